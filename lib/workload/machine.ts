@@ -1,0 +1,101 @@
+export interface CommandOptions {
+  input?: string;
+  env?: Record<string, string>;
+  /** The command is killed after this long. Default: 60 s. */
+  timeoutMs?: number;
+  /** The command is stopped as soon as its output matches, for a trial run of a daemon. */
+  until?: RegExp;
+}
+
+export interface CommandResult {
+  /** `exited` by itself, `matched` the `until` pattern, `timed-out`, or `missing` when it could not be started. */
+  ended: 'exited' | 'matched' | 'timed-out' | 'missing';
+  /** -1 unless it exited by itself. */
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+}
+
+export interface HttpRequest {
+  url: string;
+  method?: string;
+  headers?: Record<string, string>;
+  body?: string;
+  /** PEM. `ca` replaces the system's trusted roots. */
+  tls?: { ca?: string; cert?: string; key?: string; serverName?: string };
+  /** Without this, no proxy is used, whatever the environment says. */
+  proxy?: string;
+  /** Default: 5 s. */
+  timeoutMs?: number;
+}
+
+export interface HttpResponse {
+  /** 0 when no answer came; `body` then holds the reason. */
+  status: number;
+  /** Names are in lower case. */
+  headers: Record<string, string>;
+  body: string;
+}
+
+export interface ServiceState {
+  /** False while systemd waits to start a crashed service again. */
+  running: boolean;
+  /** Differs after every start, by hand or by systemd. Empty if it has not started since boot. */
+  invocation: string;
+}
+
+export interface SnapState {
+  version: string;
+  channel: string;
+}
+
+/** The half of a machine that changes nothing. `run` and `request` can, so use them here for questions only. */
+export interface MachineReader {
+  hostname(): string;
+  /** A variable of the machine's own environment, `/etc/environment`, which Juju does not pass to hooks. */
+  environment(name: string): string | undefined;
+  /** Milliseconds since 1970. */
+  now(): number;
+  readFile(path: string): string | undefined;
+  /** The permission bits, or undefined when nothing is there. */
+  fileMode(path: string): number | undefined;
+  /** Sorted names; empty when the directory is missing. */
+  listDirectory(path: string): string[];
+  run(command: string, args: readonly string[], options?: CommandOptions): Promise<CommandResult>;
+  request(request: HttpRequest): Promise<HttpResponse>;
+  serviceState(service: string): Promise<ServiceState>;
+  /** The service's most recent log lines, oldest first, leaving out systemd's own and those before `since`. */
+  serviceLog(service: string, since: number): Promise<string[]>;
+  snap(name: string): Promise<SnapState | undefined>;
+  snapOption(name: string, key: string): Promise<string | undefined>;
+}
+
+/** The unit's machine. A method that changes it throws a `MachineError` when the machine cannot comply. */
+export interface Machine extends MachineReader {
+  sleep(ms: number): Promise<void>;
+  /** Atomic and durable. Makes missing directories. */
+  writeFile(path: string, content: string, mode: number): void;
+  /** As `writeFile`, for a file that need not be text. */
+  copyFile(from: string, to: string, mode: number): void;
+  /** Removes a file or a whole directory, if it is there. */
+  remove(path: string): void;
+  /** Makes systemd read its unit files again. */
+  reloadServices(): Promise<void>;
+  /** Enables the service and queues a restart; returns once the old process is gone or about 15 s have passed. */
+  restartService(service: string): Promise<void>;
+  /** Stops and disables the service, if it exists. */
+  stopService(service: string): Promise<void>;
+  /** Installs the Debian packages that are missing, and starts none of their services. */
+  installPackages(names: readonly string[]): Promise<void>;
+  /** Installs the snap or moves it to the channel, and holds it against snapd's own refreshes. */
+  installSnap(name: string, channel: string, classic: boolean): Promise<void>;
+  /** `undefined` unsets the option. */
+  setSnapOption(name: string, key: string, value: string | undefined): Promise<void>;
+  /** Runs the hook `charmkit-wake` for this unit after a delay, in place of any wake-up that is still to come. */
+  wakeAfter(unit: string, seconds: number): Promise<void>;
+}
+
+/** The machine could not do something: a full disk, a store that is down. The next pass tries again. */
+export class MachineError extends Error {
+  override name = 'MachineError';
+}
