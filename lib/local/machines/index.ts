@@ -1,0 +1,12 @@
+/**
+ * Machines made of Linux namespaces.
+ *
+ * Outside: `findObstacle`, `fetchBinaries`, `launchIsolated`, `isRunning`, `commandOnNetwork`, `teardown`.
+ * In the launched process: `openMachineHost`.
+ */
+export { fetchBinaries } from './cache.js';
+export { openMachineHost } from './host.js';
+export { commandOnNetwork, isRunning, launchIsolated, teardown } from './isolation.js';
+export { BRIDGE_ADDRESS, MACHINE_NETWORK, POD_NETWORK } from './network.js';
+export { findObstacle } from './prerequisites.js';
+export type * from './types.js';
