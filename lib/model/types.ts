@@ -1,0 +1,321 @@
+import type { ToolResult } from '../juju/boundary.js';
+
+/** A command that Juju would refuse. The message is Juju's, without the leading `ERROR`. */
+export class ModelError extends Error {
+  override name = 'ModelError';
+}
+
+export type ConfigValue = string | number | boolean;
+export type Databag = Record<string, string>;
+export type Life = 'alive' | 'dying';
+export type LogLevel = 'TRACE' | 'DEBUG' | 'INFO' | 'WARNING' | 'ERROR' | 'CRITICAL';
+
+/** Times are milliseconds since 1970 throughout. */
+export interface Status {
+  current: string;
+  message: string;
+  since: number;
+}
+
+/** The parsed YAML files of a charm. */
+export interface CharmSource {
+  metadata: unknown;
+  config?: unknown;
+  actions?: unknown;
+  /** How the caller finds the charm's code again, such as the path of the archive. */
+  ref: string;
+}
+
+export interface Endpoint {
+  name: string;
+  role: 'provider' | 'requirer' | 'peer';
+  interface: string;
+  scope: 'global' | 'container';
+  limit?: number;
+}
+
+export interface OptionSpec {
+  type: 'string' | 'int' | 'float' | 'boolean' | 'secret';
+  description: string;
+  default?: ConfigValue;
+}
+
+export interface ActionSpec {
+  description: string;
+  parallel: boolean;
+  schema: Record<string, unknown>;
+}
+
+export interface CharmRevision {
+  name: string;
+  revision: number;
+  ref: string;
+  subordinate: boolean;
+  endpoints: Map<string, Endpoint>;
+  extraBindings: string[];
+  options: Map<string, OptionSpec>;
+  actions: Map<string, ActionSpec>;
+}
+
+/** As `credential-get --format json` prints it. */
+export interface CloudSpec {
+  type: string;
+  name: string;
+  region?: string;
+  endpoint?: string;
+  'identity-endpoint'?: string;
+  'storage-endpoint'?: string;
+  credential?: { 'auth-type': string; attrs?: Record<string, string>; redacted?: string[] };
+  cacertificates?: string[];
+  'skip-tls-verify'?: boolean;
+  'is-controller-cloud'?: boolean;
+}
+
+/** What is stored with the model. */
+export interface ModelSettings {
+  name: string;
+  uuid: string;
+  jujuVersion: string;
+  /** Machine n has the address n + 10 in this network, unless `startMachine` gives another. */
+  network: string;
+  cloud?: CloudSpec;
+  /** Juju's `automatically-retry-hooks`. */
+  retryHooks: boolean;
+  /** 0 turns the timer off. */
+  updateStatusMs: number;
+  /** Further variables for every hook, such as `JUJU_CHARM_HTTP_PROXY`. */
+  hookEnvironment: Record<string, string>;
+}
+
+/** What the model's host lends it. */
+export interface ModelHost {
+  now(): number;
+  /** Called in the middle of a change: take note, and call the model afterwards. */
+  notify?(event: ModelEvent): void;
+}
+
+export type ModelEvent =
+  | { kind: 'machine-added' | 'machine-removed'; machine: string }
+  | { kind: 'unit-added' | 'unit-removed'; unit: string; machine: string }
+  | { kind: 'log'; entry: LogEntry }
+  | { kind: 'task-logged' | 'task-finished'; task: Task };
+
+export interface LogEntry {
+  time: number;
+  /** `app/0`. */
+  unit: string;
+  level: LogLevel;
+  module: string;
+  message: string;
+}
+
+/** Strings are parsed as on the command line, other values as in a YAML file; `null` resets. `trust` is a key too. */
+export type ConfigChanges = Readonly<Record<string, unknown>>;
+
+export interface DeployOptions {
+  name?: string;
+  /** Default: 1, or 0 for a subordinate. */
+  units?: number;
+  /** Ids of existing machines, or `new`; further units get new machines. */
+  to?: readonly string[];
+  config?: ConfigChanges;
+  trust?: boolean;
+  /** Default: `ubuntu@24.04`. */
+  base?: string;
+  constraints?: string;
+  /** Overrides `assumes`. */
+  force?: boolean;
+}
+
+export interface RefreshOptions {
+  config?: ConfigChanges;
+  trust?: boolean;
+  force?: boolean;
+  forceUnits?: boolean;
+  /** Allows a charm of another name. */
+  switch?: boolean;
+}
+
+export interface ExecOptions {
+  /** Skips the machine lock. */
+  parallel?: boolean;
+  /** From `juju-exec` on the machine: it takes no task number and is forgotten once finished. */
+  local?: boolean;
+  relationId?: number;
+  remoteUnit?: string;
+}
+
+/** An action, or a command in a hook context. */
+export interface Task {
+  id: string;
+  unit: string;
+  status: 'pending' | 'running' | 'completed' | 'failed' | 'aborted';
+  action?: { name: string; params: Record<string, unknown> };
+  exec?: ExecOptions & { command: string };
+  message: string;
+  log: { time: number; message: string }[];
+  /** With `return-code`, and `stdout` and `stderr` when there were any. */
+  results: Record<string, unknown>;
+  enqueued: number;
+  started?: number;
+  completed?: number;
+}
+
+export interface Hook {
+  kind: 'hook';
+  /** `install`, `db-relation-changed`. */
+  name: string;
+  relation?: {
+    id: number;
+    endpoint: string;
+    event: 'created' | 'joined' | 'changed' | 'departed' | 'broken';
+    remoteApp: string;
+    remoteUnit?: string;
+    departingUnit?: string;
+    /** The version of the bag that this hook reports. */
+    version?: number;
+  };
+  secret?: { id: string; revision: number };
+}
+
+export type Operation = Hook | { kind: 'action'; name: string; task: string } | ExecOperation;
+
+export interface ExecOperation {
+  kind: 'exec';
+  command: string;
+  task: string;
+}
+
+export interface ToolInput {
+  stdin?: string;
+  /** Reads a file for `--file` and `key#file=`; throws when it cannot. */
+  readFile?(path: string): string;
+  /** Writes the file for `-o`. */
+  writeFile?(path: string, content: string): void;
+}
+
+export interface RunEnd {
+  /** `killed` is a signal to the hook's process: a hook is queued again, and a task fails. */
+  exitCode: number | 'killed';
+  /** Kept as a task's results. Send a hook's output to `Run.log` as it comes. */
+  stdout?: string;
+  stderr?: string;
+  /** Makes the commit fail with this message. */
+  commitError?: string;
+}
+
+export interface RunOutcome {
+  result: 'done' | 'failed' | 'requeued';
+  /** Why it failed. */
+  error?: string;
+  /** The charm asked for a reboot: do it, between `stopMachine` and `startMachine`. */
+  reboot: boolean;
+}
+
+/** One operation under way. It holds its unit and, unless it is parallel, the machine lock. */
+export interface Run {
+  readonly unit: string;
+  readonly machine: string;
+  readonly operation: Operation;
+  /** The revision that must be unpacked in `env.JUJU_CHARM_DIR` first. It moves on a refresh. */
+  readonly charm: CharmRevision;
+  /** The whole environment. */
+  readonly env: Readonly<Record<string, string>>;
+  /** True after `juju-reboot --now`: kill the process. */
+  readonly rebootNow: boolean;
+  call(tool: string, args: readonly string[], input?: ToolInput): ToolResult;
+  /** Logs a line of the hook's output. */
+  log(stream: 'stdout' | 'stderr', line: string): void;
+  finish(end: RunEnd): RunOutcome;
+}
+
+export interface MachineInfo {
+  id: string;
+  hostname: string;
+  address: string;
+  base: string;
+  constraints: string;
+  started: boolean;
+  since: number;
+  units: string[];
+}
+
+export interface ApplicationInfo {
+  name: string;
+  charm: CharmRevision;
+  life: Life;
+  base: string;
+  constraints: string;
+  trust: boolean;
+  /** Only what the operator set. */
+  settings: Record<string, ConfigValue>;
+  /** With the defaults. */
+  config: Record<string, ConfigValue>;
+  /** The leader's, or else the most severe of the units'. */
+  status: Status;
+  version: string;
+  leader?: string;
+  units: string[];
+}
+
+export interface UnitInfo {
+  name: string;
+  application: string;
+  machine: string;
+  address: string;
+  life: Life;
+  leader: boolean;
+  /** `error` while a hook is failed. */
+  workload: Status;
+  agent: Status;
+  version: string;
+  ports: string[];
+  /** The revision that the unit runs. */
+  charm: CharmRevision;
+  principal?: string;
+  subordinates: string[];
+  state: Databag;
+}
+
+export interface RelationInfo {
+  id: number;
+  /** `requirer:endpoint provider:endpoint`, or one such name for peers. */
+  key: string;
+  interface: string;
+  scope: Endpoint['scope'];
+  life: Life;
+  /** Requirer, then provider; one end for peers. */
+  ends: {
+    application: string;
+    endpoint: Endpoint;
+    data: Databag;
+    /** Those in scope. */
+    units: Record<string, Databag>;
+  }[];
+}
+
+export interface SecretInfo {
+  id: string;
+  uri: string;
+  /** An application, a unit, or undefined for a user secret. */
+  owner?: string;
+  /** A user secret's name, or the owner's label. */
+  label: string;
+  description: string;
+  rotate?: string;
+  expires?: number;
+  autoPrune: boolean;
+  revision: number;
+  revisions: { revision: number; created: number; content: Databag }[];
+  /** `to` is an application or a unit. */
+  grants: { to: string; relationId?: number }[];
+  created: number;
+  updated: number;
+}
+
+export interface UserSecretChanges {
+  content?: Databag;
+  name?: string;
+  description?: string;
+  autoPrune?: boolean;
+}
