@@ -1,6 +1,16 @@
 // Strips the types from lib/ and charms/ into dist/, and copies the files that the code reads. `npm run check` checks the types.
 import { transform } from 'esbuild';
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -15,7 +25,13 @@ function filesUnder(folder) {
 
 async function compile(from, to) {
   if (!from.endsWith('.ts')) return readFileSync(from);
-  const options = { loader: 'ts', format: 'esm', target: 'node20', sourcemap: 'inline', sourcefile: relative(dirname(to), from) };
+  const options = {
+    loader: 'ts',
+    format: 'esm',
+    target: 'node20',
+    sourcemap: 'inline',
+    sourcefile: relative(dirname(to), from),
+  };
   return (await transform(readFileSync(from, 'utf8'), options)).code;
 }
 

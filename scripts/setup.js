@@ -14,6 +14,10 @@ const stale = Object.entries(packagesOf('package-lock.json')).some(
 if (stale) {
   if (process.stderr.isTTY) process.stderr.write('Installing dependencies...\r');
   const args = ['ci', '--ignore-scripts', '--include=dev', '--no-audit', '--no-fund', '--loglevel=error'];
-  const npm = spawnSync('npm', args, { cwd: root, stdio: ['ignore', 'ignore', 'inherit'], shell: process.platform === 'win32' });
+  const npm = spawnSync('npm', args, {
+    cwd: root,
+    stdio: ['ignore', 'ignore', 'inherit'],
+    shell: process.platform === 'win32',
+  });
   process.exit(npm.status ?? 1);
 }

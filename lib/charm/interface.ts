@@ -1,0 +1,101 @@
+import { canonicalJson } from '../workload/digest.js';
+import { schema, validator, type Schema, type Validator } from '../workload/schema.js';
+
+/** One key of a databag: how its text becomes a value, and back. */
+export interface Field<T = unknown> {
+  /** May throw on text that it cannot read. */
+  decode(text: string): unknown;
+  encode(value: T): string;
+  readonly validate: Validator;
+  readonly secret: boolean;
+}
+
+interface FieldOptions {
+  /** Keeps the value out of logs, status and action output. */
+  secret?: boolean;
+}
+
+function custom<T>(accepted: Schema<T>, codec: Pick<Field<T>, 'decode' | 'encode'> & FieldOptions): Field<T> {
+  return { ...codec, secret: codec.secret ?? false, validate: validator(accepted) };
+}
+
+export const field = {
+  /** Plain text. Juju drops a key whose text is empty. */
+  text: <T extends string = string>(accepted?: Schema<T>, options?: FieldOptions): Field<T> =>
+    custom(accepted ?? (schema.string() as Schema<T>), { decode: (text) => text, encode: (text) => text, ...options }),
+  /** JSON text, with sorted keys. */
+  json: <T>(accepted: Schema<T>, options?: FieldOptions): Field<T> =>
+    custom(accepted, { decode: (text) => JSON.parse(text) as unknown, encode: canonicalJson, ...options }),
+  custom,
+};
+
+export type Fields = Record<string, Field>;
+
+/** The keys that one side of a relation writes. */
+export interface Side {
+  unit?: Fields;
+  app?: Fields;
+}
+
+export interface Interface {
+  name: string;
+  provider: Side;
+  requirer: Side;
+}
+
+/** A wire format. A peer relation uses the `provider` side in both directions. */
+export function defineInterface<const I extends Interface>(declared: I): I {
+  return declared;
+}
+
+export interface Endpoint<I extends Interface = Interface> {
+  interface: I;
+  limit?: number;
+  optional?: boolean;
+  scope?: 'container';
+  /** Keeps the remote units' bags on disk between hooks. For an endpoint with many units, whose bags hold no secret. */
+  keepBags?: boolean;
+}
+
+/** The values of a bag. A key that is absent or invalid is left out. */
+export type Bag<S, Part extends 'unit' | 'app'> = S extends { [P in Part]: infer F }
+  ? { [K in keyof F]?: F[K] extends Field<infer T> ? T : never }
+  : Record<string, never>;
+
+export interface ReadBag<Data> {
+  readonly data: Data;
+  /** One line for each key that was there but invalid. */
+  readonly problems: readonly string[];
+  /** The bag as Juju holds it, with its own keys such as `ingress-address`. */
+  readonly raw: Readonly<Record<string, string>>;
+}
+
+export interface PublishOptions {
+  /** Steps that must be done first. Until then the bag stays as it is. */
+  after?: readonly string[];
+  /** On an endpoint in `rollout.watches`: what the other side's `rollout.shared` gives once it has applied this. */
+  expects?: unknown;
+}
+
+/** What a plan wants in this side's bags of one relation. Made by `Relation.publish`. */
+export interface Publication extends PublishOptions {
+  readonly relation: string;
+  readonly unit?: Record<string, string>;
+  readonly app?: Record<string, string>;
+}
+
+/** Bags are read from Juju when first used. */
+export interface Relation<Ours = Side, Theirs = Side> {
+  /** Such as `db:5`. */
+  readonly id: string;
+  /** The other application; empty if the relation has just vanished. */
+  readonly application: string;
+  /** The other side's units, or this unit's peers, in order of their numbers. */
+  readonly units: readonly (ReadBag<Bag<Theirs, 'unit'>> & { readonly name: string })[];
+  /** The other application's bag, or the peers' common one. */
+  readonly app: ReadBag<Bag<Theirs, 'app'>>;
+  /** This unit's bag, as last committed. */
+  readonly own: ReadBag<Bag<Ours, 'unit'>>;
+  /** Declared keys that a given bag leaves out are withdrawn. Only the leader writes `app`. */
+  publish(bags: { unit?: Bag<Ours, 'unit'>; app?: Bag<Ours, 'app'> }, options?: PublishOptions): Publication;
+}

@@ -1,0 +1,82 @@
+import { isStop, refuse, type Stop } from '../workload/outcome.js';
+import { schema, validator, type Schema, type Validator } from '../workload/schema.js';
+
+export type ConfigValue = string | number | boolean;
+
+export interface Option<T = unknown> {
+  readonly type: 'string' | 'int' | 'float' | 'boolean' | 'secret';
+  readonly description: string;
+  readonly default?: ConfigValue;
+  readonly sensitive?: boolean;
+  readonly choices?: readonly string[];
+  /** Says in words what a valid value is. */
+  readonly rule?: string;
+  readonly validate: Validator;
+  /** For inference only; never set. */
+  readonly value?: [T];
+}
+
+interface Spec<T> {
+  description: string;
+  default?: T;
+  /** Says in words what a valid value is, for the message when one is refused. */
+  rule?: string;
+}
+interface StringSpec extends Spec<string> {
+  pattern?: string;
+  /** Keeps the value out of logs, status and action output. */
+  sensitive?: boolean;
+}
+interface NumberSpec extends Spec<number> {
+  minimum?: number;
+  maximum?: number;
+}
+type OptionOf<S, T> = Option<S extends { default: unknown } ? T : T | undefined>;
+
+function declare<T>(type: Option['type'], spec: Spec<ConfigValue>, accepted: Schema): Option<T> {
+  return { ...spec, type, validate: validator(accepted) };
+}
+
+export const option = {
+  string: <S extends StringSpec>(spec: S): OptionOf<S, string> =>
+    declare('string', spec, schema.string({ pattern: spec.pattern })),
+  /** One of some lower-case words. Users may type it in any letter case, with stray spaces. */
+  choice: <const T extends string>(spec: Spec<NoInfer<T>> & { choices: readonly T[]; default: string }): Option<T> =>
+    declare('string', spec, schema.oneOf(spec.choices)),
+  int: <S extends NumberSpec>(spec: S): OptionOf<S, number> =>
+    declare('int', spec, schema.integer({ minimum: spec.minimum, maximum: spec.maximum })),
+  float: <S extends NumberSpec>(spec: S): OptionOf<S, number> =>
+    declare('float', spec, schema.number({ minimum: spec.minimum, maximum: spec.maximum })),
+  boolean: <S extends Spec<boolean>>(spec: S): OptionOf<S, boolean> => declare('boolean', spec, schema.boolean()),
+  /** The URI of a user secret, for `secrets.latest`. */
+  secret: (spec: { description: string }): Option<string | undefined> => declare('secret', spec, schema.string()),
+};
+
+function readOption(name: string, declared: Option, given: unknown, application: string): unknown {
+  if (given === undefined || given === null || (declared.type === 'secret' && given === '')) return declared.default;
+  const value = declared.choices ? String(given).trim().toLowerCase() || declared.default : given;
+  const [problem] = declared.validate(value);
+  if (problem === undefined) return value;
+  return refuse({
+    option: name,
+    value: declared.sensitive ? undefined : given,
+    rule: declared.rule ?? `it ${problem}`,
+    remedy: `set another with: juju config ${application} ${name}=<value>`,
+  });
+}
+
+/** The typed config. A refused value gives way to its default, and the first refusal comes with it. */
+export function readConfig(
+  options: Record<string, Option>,
+  given: Record<string, unknown>,
+  application: string,
+): { values: Record<string, unknown>; refusal?: Stop } {
+  const values: Record<string, unknown> = {};
+  let refusal: Stop | undefined;
+  for (const [name, declared] of Object.entries(options)) {
+    const value = readOption(name, declared, given[name], application);
+    if (isStop(value)) refusal ??= value;
+    values[name] = isStop(value) ? declared.default : value;
+  }
+  return { values, refusal };
+}

@@ -1,0 +1,82 @@
+import type { Machine } from './machine.js';
+import type { Stop } from './outcome.js';
+
+export interface FilePlan {
+  path: string;
+  content: string;
+  /** Default: 0o600 with `secret`, else 0o644. */
+  mode?: number;
+  /** `true` hides the whole content from diffs. A list hides the values of those keys. */
+  secret?: true | readonly string[];
+  /** Written at once, with no turn and no restart: for a file that its reader picks up by itself. */
+  immediate?: boolean;
+}
+
+export interface SnapPlan {
+  name: string;
+  channel: string;
+  classic?: boolean;
+  options?: Record<string, string>;
+}
+
+/** Gives the reason why not, or nothing when all is well. */
+export type Probe = (machine: Machine) => Promise<string | undefined>;
+
+export interface ServicePlan {
+  /** The systemd unit, without `.service`. */
+  name: string;
+  /** Paths of planned files. The service restarts when one of them changes. */
+  files?: readonly string[];
+  /** A planned snap, whose channel and options are inputs too. */
+  snap?: string;
+  /** One of the charm's `programs`, which is installed for it and is an input too. */
+  program?: string;
+  /** Steps that must be done, and services that must be healthy, before it starts. */
+  after?: readonly string[];
+  /** Tries the new inputs before anything is written. A reason refuses the change. */
+  check?: Probe;
+  /** Polled after a start, and at `update-status`. Without it, a running service is healthy. */
+  health?: Probe;
+  /** Run once in a turn, after `health` has held. A reason rolls the change back. */
+  verify?: Probe;
+  /** How long it may take to become healthy. Default: 120. */
+  timeoutSeconds?: number;
+}
+
+export interface StepPlan<Context> {
+  name: string;
+  /** Any JSON value. The step runs when it changes, and again until it succeeds. */
+  inputs: unknown;
+  /** Steps that must be done, and services that must be healthy, first. */
+  after?: readonly string[];
+  /**
+   * By default a step runs for the settings that the unit has applied, and needs no turn.
+   * `ahead` also runs for settings that still wait for their turn, so it must disturb nothing that is running.
+   * `turn-start` runs in each turn before the files are written; `turn-end` once the turn is healthy or rolled back.
+   */
+  when?: 'ahead' | 'turn-start' | 'turn-end';
+  /** Runs it again this often, though its inputs are the same. */
+  everySeconds?: number;
+  /** Must be idempotent, and should return `waiting(…)` when `context.secondsLeft()` runs out. */
+  run(context: Context): Promise<Stop | void>;
+}
+
+/** What the machine should look like. */
+export interface WorkloadPlan<Context> {
+  /** Debian packages. */
+  packages?: readonly string[];
+  snaps?: readonly SnapPlan[];
+  files?: readonly FilePlan[];
+  /** In the order in which they restart. */
+  services?: readonly ServicePlan[];
+  steps?: readonly StepPlan<Context>[];
+  /** What is not there yet. While there is any, files and services that the plan leaves out stay as they are. */
+  waiting?: readonly string[];
+}
+
+const PROGRAMS = '/opt/charmkit';
+
+/** The command line of one of the charm's `programs`. It lives outside the charm directory, so a refresh spares it. */
+export function programCommand(name: string): [node: string, script: string] {
+  return [`${PROGRAMS}/node`, `${PROGRAMS}/${name}.cjs`];
+}

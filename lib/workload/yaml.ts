@@ -1,0 +1,37 @@
+import { loadYaml } from './compilers.js';
+
+const MAX_BYTES = 256 * 1024;
+const MAX_DEPTH = 32;
+
+function tooDeep(value: unknown, room: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return room === 0 || Object.values(value).some((inner) => tooDeep(inner, room - 1));
+}
+
+function parse(text: string): unknown {
+  // JSON is the common case, and spares the hook the loading of a YAML parser.
+  try {
+    return JSON.parse(text);
+  } catch {
+    const customTags = <T>(tags: T[]): T[] =>
+      tags.filter((tag) => !(tag as { tag?: string }).tag?.endsWith('timestamp'));
+    return loadYaml().parse(text, { version: '1.1', logLevel: 'error', customTags });
+  }
+}
+
+/** Reads YAML 1.1 as a person typed it. Empty text gives `null`. The problem never quotes the text. */
+export function parseYaml(text: string): { value: unknown; problem?: undefined } | { problem: string } {
+  if (Buffer.byteLength(text) > MAX_BYTES) return { problem: `it is larger than ${MAX_BYTES / 1024} KiB` };
+  const clean = text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+  if (clean.trim() === '') return { value: null };
+  const deep = { problem: `it nests more than ${MAX_DEPTH} levels deep` };
+  try {
+    const value = parse(clean);
+    return tooDeep(value, MAX_DEPTH) ? deep : { value };
+  } catch (error) {
+    const { code, linePos } = error as { code?: string; linePos?: { line: number; col: number }[] };
+    if (error instanceof RangeError || code === 'RESOURCE_EXHAUSTION') return deep;
+    const where = linePos?.[0] ? ` at line ${linePos[0].line}, column ${linePos[0].col}` : '';
+    return { problem: `it is not valid YAML (${(code ?? 'bad alias').toLowerCase().replaceAll('_', ' ')}${where})` };
+  }
+}
