@@ -1,0 +1,33 @@
+import { ENDPOINT_VARIABLE } from '../../azure/clouds.js';
+import { METADATA_VARIABLE } from '../../azure/metadata.js';
+import type { Azure } from './state.js';
+
+/** The system's trust store, which both the Kubernetes programs and the integrator read. */
+export { TRUST_STORE as CA_PATH } from '../../azure/clouds.js';
+
+export interface CloudSpec {
+  type: string;
+  name: string;
+  region: string;
+  endpoint: string;
+  credential: { 'auth-type': string; attrs: Record<string, string> };
+}
+
+/**
+ * What `credential-get --format=json` prints, with the newest password. Its endpoint is not one of Azure's own, so the
+ * integrator treats it as Azure Stack and leaves managed identity off.
+ */
+export function cloudCredential(azure: Azure): CloudSpec {
+  const attrs = {
+    'application-id': azure.application.id,
+    'application-password': azure.application.passwords[0]?.value ?? '',
+    'subscription-id': azure.subscriptionId,
+  };
+  const credential = { 'auth-type': 'service-principal-secret', attrs };
+  return { type: 'azure', name: 'azure', region: azure.location, endpoint: azure.endpoint, credential };
+}
+
+/** The lines of a machine's `/etc/environment` that keep its charms away from the real Azure. */
+export function machineEnvironment(azure: Azure, name: string): Record<string, string> {
+  return { [METADATA_VARIABLE]: `${azure.metadataEndpoint}/machines/${name}`, [ENDPOINT_VARIABLE]: azure.endpoint };
+}

@@ -1,0 +1,149 @@
+import type { Answer, Exchange } from './exchange.js';
+import { authenticate } from './login.js';
+import { putLoadBalancer, putPublicAddress, withDerivedFields } from './network.js';
+import { assignments, definitions, may, permissionsOn, putAssignment, putDefinition, within } from './roles.js';
+import { AzureError, erase, find, groupId, guid, members, same, store, subscriptionId } from './state.js';
+import type { Azure, Resource } from './state.js';
+
+interface Target {
+  /** What the last `providers` segment hangs from. */
+  scope: string;
+  /** Such as `Microsoft.Network/virtualNetworks/subnets`. */
+  type: string;
+  /** The last part of the type, in lower case. */
+  kind: string;
+  isList: boolean;
+}
+
+function targetOf(path: string): Target {
+  const [, scope = '', provider = 'Microsoft.Resources', rest = path.slice(1)] =
+    /^(.*)\/providers\/([^/]+)\/(.*)$/i.exec(path) ?? [];
+  const segments = rest.split('/');
+  const types = segments.filter((_, index) => index % 2 === 0);
+  const kind = types.at(-1)?.toLowerCase() ?? '';
+  return { scope, type: [provider, ...types].join('/'), kind, isList: segments.length % 2 === 1 };
+}
+
+function existing(azure: Azure, id: string): Resource {
+  const resource = find(azure, id);
+  if (resource) return resource;
+  const vnet = /^(.*)\/subnets\/[^/]+$/i.exec(id)?.[1];
+  throw new AzureError(404, vnet && find(azure, vnet) ? 'NotFound' : 'ResourceNotFound', `${id} was not found.`);
+}
+
+function listed(azure: Azure, { path, url }: Exchange, { kind, scope }: Target, principal: string): unknown[] {
+  if (kind === 'permissions') return permissionsOn(azure, principal, scope);
+  if (kind === 'subnets') existing(azure, path.replace(/\/[^/]+$/, ''));
+  const [, field, wanted = ''] = /^(\w+) eq '(.*)'$/.exec(url.searchParams.get('$filter') ?? '') ?? [];
+  const related = ({ properties: { scope: other = '' } }: Resource): boolean =>
+    within(other, scope) || within(scope, other);
+  let all = members(azure, path);
+  if (kind === 'roledefinitions') all = definitions(azure);
+  if (kind === 'roleassignments') all = assignments(azure).filter(related);
+  return all
+    .filter(({ properties }) => !field || same(String(properties[field]), wanted))
+    .map((resource) => withDerivedFields(azure, resource));
+}
+
+function page(items: unknown[], { url, fault }: Exchange): Answer {
+  const start = Number(url.searchParams.get('$skiptoken') ?? 0);
+  const end = start + (fault.pageSize ?? items.length);
+  const next = new URL(url);
+  next.searchParams.set('$skiptoken', String(end));
+  return {
+    status: 200,
+    json: { value: items.slice(start, end), nextLink: end < items.length ? next.href : undefined },
+  };
+}
+
+function parseBody(text: string): Resource {
+  try {
+    const body = JSON.parse(text) as Resource;
+    return { ...body, properties: { ...body.properties } };
+  } catch {
+    throw new AzureError(400, 'InvalidRequestContent', 'The body is not a JSON object.');
+  }
+}
+
+function put(azure: Azure, { path, body: text, log }: Exchange, kind: string, principal: string): Answer {
+  const body = parseBody(text);
+  if (kind === 'roledefinitions') return { status: 201, json: putDefinition(azure, path, body.properties) };
+  if (kind === 'roleassignments') return { status: 201, json: putAssignment(azure, path, body.properties) };
+  if (kind === 'publicipaddresses') return { status: 200, json: putPublicAddress(azure, path, body) };
+  if (kind !== 'loadbalancers') return { status: 200, json: store(azure, path, body) };
+  log.subnets = body.properties.frontendIPConfigurations?.flatMap(({ properties }) => properties.subnet?.id ?? []);
+  return { status: 200, json: withDerivedFields(azure, putLoadBalancer(azure, path, body, principal)) };
+}
+
+function patchTags(azure: Azure, { path, body: text }: Exchange, scope: string): Answer {
+  const resource = existing(azure, scope);
+  const body: Resource & { operation?: string } = parseBody(text);
+  resource.tags = { ...(body.operation === 'Merge' && resource.tags), ...(body.properties.tags as object) };
+  return { status: 200, json: { id: path, name: 'default', properties: { tags: resource.tags } } };
+}
+
+/** A long-running operation. As in Azure, a type that leaves out `UserAssigned` drops those identities. */
+function patchMachine(azure: Azure, { path, body: text, fault, log }: Exchange): Answer {
+  const vm = existing(azure, path);
+  const { identity, tags } = parseBody(text);
+  if (tags) vm.tags = tags;
+  if (identity) {
+    const kept = identity.type.includes('UserAssigned') ? vm.identity?.userAssignedIdentities : undefined;
+    vm.identity = { type: identity.type, userAssignedIdentities: kept };
+  }
+  vm.properties.provisioningState = 'Updating';
+  const operation = `${subscriptionId(azure)}/providers/Microsoft.Compute/operations/${log.sequence}`;
+  azure.operations[operation] = { resource: vm.id, pollsLeft: fault.polls ?? 0 };
+  const headers = { 'azure-asyncoperation': `${azure.endpoint}${operation}?api-version=1`, 'retry-after': '1' };
+  return { status: 200, headers, json: vm };
+}
+
+/** Operations move on whenever they, or their resource, are looked at. */
+function advanceOperations(azure: Azure, path: string): void {
+  for (const [id, operation] of Object.entries(azure.operations)) {
+    if ((!same(id, path) && !same(operation.resource, path)) || operation.pollsLeft-- > 0) continue;
+    delete azure.operations[id];
+    const vm = find(azure, operation.resource);
+    if (!vm) continue;
+    vm.properties.provisioningState = 'Succeeded';
+    if (vm.identity?.type.includes('SystemAssigned')) vm.identity.principalId = guid(`identity of ${vm.id}`);
+  }
+}
+
+function admit(azure: Azure, { method, path, url }: Exchange, { type, kind }: Target, principal: string): void {
+  if (!url.searchParams.has('api-version')) throw new AzureError(400, 'MissingApiVersionParameter', 'No api-version.');
+  if (!within(path, subscriptionId(azure))) throw new AzureError(404, 'SubscriptionNotFound', 'No such subscription.');
+  const action = `${type}/${method === 'GET' ? 'read' : method === 'DELETE' ? 'delete' : 'write'}`;
+  // Before the existence check: a 403 says nothing about what exists.
+  if (kind !== 'permissions' && kind !== 'operations' && !may(azure, principal, action, path)) {
+    throw new AzureError(403, 'AuthorizationFailed', `Client ${principal} may not perform ${action} on ${path}.`);
+  }
+  const group = /\/resourceGroups\/([^/]+)/i.exec(path)?.[1];
+  if (group && !find(azure, groupId(azure, group)) && !(kind === 'resourcegroups' && method === 'PUT')) {
+    throw new AzureError(404, 'ResourceGroupNotFound', `Resource group '${group}' could not be found.`);
+  }
+}
+
+export function answerArm(azure: Azure, exchange: Exchange): Answer {
+  const { method, path } = exchange;
+  const principal = authenticate(azure, exchange);
+  const target = targetOf(path);
+  admit(azure, exchange, target, principal);
+  if (method === 'GET') {
+    advanceOperations(azure, path);
+    if (target.kind === 'operations') {
+      return { status: 200, json: { status: azure.operations[path] ? 'InProgress' : 'Succeeded' } };
+    }
+    if (target.isList) return page(listed(azure, exchange, target, principal), exchange);
+    return { status: 200, json: withDerivedFields(azure, existing(azure, path)) };
+  }
+  if (method === 'PUT' && !target.isList) return put(azure, exchange, target.kind, principal);
+  if (method === 'PATCH' && target.kind === 'tags') return patchTags(azure, exchange, target.scope);
+  if (method === 'PATCH' && target.kind === 'virtualmachines') return patchMachine(azure, exchange);
+  if (method === 'DELETE' && !target.isList) {
+    const resource = find(azure, path);
+    erase(azure, path);
+    return resource ? { status: 200, json: resource } : { status: 204 };
+  }
+  throw new AzureError(405, 'MethodNotAllowed', `The stand-in does not serve ${method} on ${target.type}.`);
+}
