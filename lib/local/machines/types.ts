@@ -16,10 +16,12 @@ export interface MachineBind {
 export interface MachineSpec {
   /** Also names the machine's directory and cgroups. Lower-case letters, digits and hyphens. */
   readonly hostname: string;
-  /** Written before the first boot, by absolute path in the machine. /etc/environment reaches every service. */
+  /** Written before the first boot, by absolute path in the machine. As on Ubuntu, snaps read /etc/environment. */
   readonly files?: Readonly<Record<string, MachineFile>>;
   /** PEM certificates that the machine trusts. */
   readonly trustedCertificates?: readonly string[];
+  /** What the placeholder cloud-node-manager sets as the Node's `spec.providerID`. */
+  readonly providerId?: string;
   /** Mounted at every boot. */
   readonly binds?: readonly MachineBind[];
 }
@@ -27,7 +29,7 @@ export interface MachineSpec {
 export interface SpawnOptions {
   /** A directory in the machine; `/` when left out. */
   readonly cwd?: string;
-  /** Added to PATH, HOME, LANG and the machine's /etc/environment. Nothing is inherited from the caller. */
+  /** Added to PATH, HOME and LANG. Nothing is inherited from the caller. */
   readonly env?: Readonly<Record<string, string>>;
   readonly stdio?: StdioOptions;
 }
@@ -42,7 +44,7 @@ export interface LocalMachine {
   readonly hostname: string;
   readonly address: string;
   readonly podRange: string;
-  /** Where a file of the machine is on the host. Not for /usr (an overlay), /run or bound directories. */
+  /** Where a file of the machine is on the host. Not for /run or bound directories, nor to write under /usr. */
   hostPath(path: string): string;
   /** Starts a command in the machine's namespaces and cgroups. It leads a process group: stop it with `kill(-pid)`. */
   spawn(command: string, args: readonly string[], options?: SpawnOptions): ChildProcess;

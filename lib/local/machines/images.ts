@@ -1,0 +1,67 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { asset, runOnHost } from './system.js';
+
+const REGISTRIES = ['rocks.canonical.com:443/cdk', 'registry.k8s.io'];
+const AZURE_MINORS = [30, 31, 32, 33, 34, 35];
+
+/** The archives that build-layers.sh makes. */
+const LAYERS = ['busybox', 'coredns', 'placeholders'] as const;
+type Layer = (typeof LAYERS)[number];
+
+interface Image {
+  readonly names: readonly string[];
+  readonly layers: readonly Layer[];
+  readonly run: { Entrypoint: string[] } | { Cmd: string[] };
+}
+
+const inRegistries = (name: string): string[] => REGISTRIES.map((registry) => `${registry}/${name}`);
+
+const IMAGES: readonly Image[] = [
+  { names: inRegistries('pause:3.9'), layers: ['busybox'], run: { Entrypoint: ['/bin/sleep', '2147483647'] } },
+  { names: inRegistries('busybox:1.35'), layers: ['busybox'], run: { Cmd: ['sh'] } },
+  { names: inRegistries('coredns/coredns:v1.12.1'), layers: ['busybox', 'coredns'], run: { Entrypoint: ['/coredns'] } },
+  ...['kube-dns', 'dnsmasq-nanny', 'sidecar'].map((program) => ({
+    names: inRegistries(`dns/k8s-dns-${program}:1.26.7`),
+    layers: LAYERS,
+    run: { Entrypoint: [`/${program}`] },
+  })),
+  ...['cloud-controller-manager', 'cloud-node-manager'].map((program) => ({
+    names: AZURE_MINORS.map((minor) => `mcr.microsoft.com/oss/kubernetes/azure-${program}:v1.${minor}.0`),
+    layers: LAYERS,
+    run: { Entrypoint: [`/usr/local/bin/${program}`] },
+  })),
+];
+
+async function digest(file: string): Promise<string> {
+  const hash = createHash('sha256');
+  await pipeline(createReadStream(file), hash);
+  return `sha256:${hash.digest('hex')}`;
+}
+
+/** Writes `directory`/images.tar, in the format of `docker save`. */
+export async function buildImages(directory: string, system: string, coredns: string): Promise<void> {
+  const draft = join(directory, 'draft');
+  await mkdir(draft, { recursive: true });
+  await runOnHost(['sh', asset('scripts/build-layers.sh'), draft, system, coredns, asset('placeholders')]);
+  const digests = new Map<Layer, string>();
+  for (const layer of LAYERS) digests.set(layer, await digest(join(draft, `${layer}.tar`)));
+
+  const manifest = [];
+  for (const [index, { names, layers, run }] of IMAGES.entries()) {
+    const config = {
+      architecture: process.arch === 'x64' ? 'amd64' : process.arch,
+      os: 'linux',
+      config: { Env: ['PATH=/usr/local/bin:/usr/bin:/bin'], ...run },
+      rootfs: { type: 'layers', diff_ids: layers.map((layer) => digests.get(layer)) },
+    };
+    await writeFile(join(draft, `${index}.json`), JSON.stringify(config));
+    manifest.push({ Config: `${index}.json`, RepoTags: names, Layers: layers.map((layer) => `${layer}.tar`) });
+  }
+  await writeFile(join(draft, 'manifest.json'), JSON.stringify(manifest));
+  await runOnHost(['tar', '-cf', join(directory, 'images.tar'), '-C', draft, '.']);
+  await rm(draft, { recursive: true });
+}
