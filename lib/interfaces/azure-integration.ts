@@ -1,13 +1,11 @@
 // The `azure-integration` interface: unit databags in both directions, every value JSON text.
-// Keys that start with `charmkit-azure` are ours. The integrator writes them only where every client has sent one.
-import { createHash } from 'node:crypto';
+// Keys that start with `x-charmkit` are ours. The integrator writes them only where every client has sent one.
+import { hash } from 'node:crypto';
 import type { Instance, Login, Network } from '../azure/index.js';
-import { isObject, parseObject } from '../azure/json.js';
+import { isObject } from '../azure/json.js';
+import { defineInterface, digest, field, schema } from '../index.js';
+import type { Bag, Publication, Relation, Secrets } from '../index.js';
 
-type Bag = Readonly<Record<string, string>>;
-
-export const AZURE_INTERFACE = 'azure-integration';
-const PROTOCOL_KEY = 'charmkit-azure';
 const PROTOCOL_VERSION = 1;
 
 export const FEATURES = [
@@ -33,38 +31,78 @@ const CONTROL_PLANE_FEATURES: Feature[] = [
   'block-storage-management',
 ];
 
-/** As Python writes it. A different spelling of the same value would count as a change, and restart Python clients. */
-function toWire(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(toWire).join(', ')}]`;
+/** As Python writes it. Another spelling of the same value would count as a change, and restart Python clients. */
+function encode(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(encode).join(', ')}]`;
   if (isObject(value)) {
     const keys = Object.keys(value).sort();
-    return `{${keys.map((key) => `${toWire(key)}: ${toWire(value[key])}`).join(', ')}}`;
+    return `{${keys.map((key) => `${encode(key)}: ${encode(value[key])}`).join(', ')}}`;
   }
   const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return JSON.stringify(value).replace(/[\u007f-\uffff]/g, escape);
 }
 
-function toBag(values: Record<string, unknown>): Record<string, string> {
-  return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, toWire(value)]));
-}
-
+const json = { encode, decode: (raw: string): unknown => JSON.parse(raw) };
 /** Bare text stays as it is, even when it looks like a number: `ops` clients do not quote their token. */
-function readText(raw = 'null'): string {
-  if (raw === 'null') return '';
-  try {
-    return raw.startsWith('"') ? (JSON.parse(raw) as string) : raw;
-  } catch {
-    return raw;
-  }
+const lenient = {
+  encode,
+  decode: (raw: string): unknown => (raw === 'null' ? '' : raw[0] === '"' ? JSON.parse(raw) : raw),
+};
+
+const text = field.custom(schema.string(), lenient);
+const flag = field.custom(schema.boolean(), json);
+const map = field.custom(schema.record(schema.string()), json);
+const version = field.custom(schema.integer(), json);
+
+function perFeature<T>(features: readonly Feature[], value: T): Record<`enable-${Feature}`, T> {
+  return Object.fromEntries(features.map((feature) => [`enable-${feature}`, value])) as Record<`enable-${Feature}`, T>;
 }
 
-function readMap(raw = ''): Record<string, string> {
-  const entries = Object.entries(parseObject(raw) ?? {}).filter(([, value]) => typeof value !== 'object');
-  return Object.fromEntries(entries.map(([key, value]) => [key, String(value)]));
-}
+export const azureIntegration = defineInterface({
+  name: 'azure-integration',
+  requirer: {
+    unit: {
+      charm: text,
+      'vm-id': text,
+      'vm-name': text,
+      'vm-location': text,
+      'res-group': text,
+      'subscription-id': text,
+      'model-uuid': text,
+      'instance-tags': map,
+      ...perFeature(FEATURES, flag),
+      requested: text,
+      'x-charmkit': version,
+    },
+  },
+  provider: {
+    unit: {
+      completed: map,
+      'resource-group-location': text,
+      'vnet-name': text,
+      'vnet-resource-group': text,
+      'subnet-name': text,
+      'security-group-name': text,
+      'security-group-resource-group': text,
+      'use-managed-identity': flag,
+      'aad-client': text,
+      'aad-client-secret': field.custom(schema.string(), { ...lenient, secret: true }),
+      'tenant-id': text,
+      'x-charmkit': version,
+      'x-charmkit-cloud': text,
+      'x-charmkit-endpoint': text,
+      'x-charmkit-login-secret': text,
+      'x-charmkit-subnet-prefixes': field.custom(schema.array(schema.string()), json),
+    },
+  },
+});
+
+type Requirer = typeof azureIntegration.requirer;
+type Provider = typeof azureIntegration.provider;
+export type RequestBag = Bag<Requirer, 'unit'>;
+export type ResponseBag = Bag<Provider, 'unit'>;
 
 export interface AzureRequest {
-  charm: string;
   vmId: string;
   vmName: string;
   resourceGroup: string;
@@ -76,55 +114,13 @@ export interface AzureRequest {
   extended: boolean;
 }
 
-/** The whole databag of a Kubernetes unit. Its token changes exactly when the request does. */
-export function kubernetesRequest(
-  role: 'control-plane' | 'worker',
-  vm: Instance,
-  cluster: { tag: string; modelUuid: string },
-): Record<string, string> {
-  const features = role === 'worker' ? WORKER_FEATURES : CONTROL_PLANE_FEATURES;
-  const request = {
-    charm: `kubernetes-${role}`,
-    'vm-id': vm.vmId,
-    'vm-name': vm.name,
-    'vm-location': vm.location,
-    'res-group': vm.resourceGroup,
-    'subscription-id': vm.subscriptionId,
-    'model-uuid': cluster.modelUuid,
-    'instance-tags': {
-      'k8s-io-cluster-name': cluster.tag,
-      ...(role !== 'worker' && { 'k8s-io-role-master': 'master' }),
-    },
-    ...Object.fromEntries(features.map((feature) => [`enable-${feature}`, true])),
-  };
-  const requested = createHash('sha256').update(toWire(request)).digest('hex');
-  return toBag({ ...request, requested, [PROTOCOL_KEY]: PROTOCOL_VERSION });
-}
-
 /** Undefined until the client has sent all that is required. */
-export function decodeRequest(bag: Bag): AzureRequest | undefined {
-  const required = {
-    charm: readText(bag.charm),
-    vmId: readText(bag['vm-id']),
-    vmName: readText(bag['vm-name']),
-    resourceGroup: readText(bag['res-group']),
-    token: readText(bag.requested),
-  };
-  if (Object.values(required).includes('')) return undefined;
-  return {
-    ...required,
-    features: FEATURES.filter((feature) => bag[`enable-${feature}`] === 'true'),
-    tags: readMap(bag['instance-tags']),
-    extended: Number(bag[PROTOCOL_KEY]) >= PROTOCOL_VERSION,
-  };
-}
-
-/** What only our own clients are told. */
-export interface Extension {
-  /** The Juju secret whose `password` replaces `aad-client-secret`. Empty under managed identity. */
-  passwordSecret: string;
-  /** The subnet's address ranges; empty when it was not looked up. */
-  subnetPrefixes: string[];
+export function decodeRequest(bag: RequestBag): AzureRequest | undefined {
+  const { charm, 'vm-id': vmId, 'vm-name': vmName, 'res-group': resourceGroup, requested: token } = bag;
+  if (!charm || !vmId || !vmName || !resourceGroup || !token) return undefined;
+  const features = FEATURES.filter((feature) => bag[`enable-${feature}`]);
+  const extended = (bag['x-charmkit'] ?? 0) >= PROTOCOL_VERSION;
+  return { vmId, vmName, resourceGroup, features, tags: bag['instance-tags'] ?? {}, token, extended };
 }
 
 export interface AzureResponse {
@@ -132,11 +128,21 @@ export interface AzureResponse {
   completed: Record<string, string>;
   network: Network;
   login: Login;
-  extension?: Extension;
+  /** What only our own clients are told. They get no password in the bag. */
+  extension?: {
+    /** The URI of a Juju secret made by `loginSecret`. Empty under managed identity. */
+    secret: string;
+    subnetPrefixes: string[];
+  };
 }
 
-export function encodeResponse({ completed, network, login, extension }: AzureResponse): Record<string, string> {
-  return toBag({
+/** The three change together, so a client never pairs a new password with an old application. */
+export function loginSecret({ clientId, clientSecret, tenantId }: Login): Record<string, string> {
+  return { 'client-id': clientId, password: clientSecret, 'tenant-id': tenantId };
+}
+
+export function encodeResponse({ completed, network, login, extension }: AzureResponse): ResponseBag {
+  return {
     completed,
     'resource-group-location': network.location,
     'vnet-name': network.vnetName,
@@ -149,76 +155,126 @@ export function encodeResponse({ completed, network, login, extension }: AzureRe
     'aad-client-secret': extension ? '' : login.clientSecret,
     'tenant-id': login.tenantId,
     ...(extension && {
-      [PROTOCOL_KEY]: PROTOCOL_VERSION,
-      [`${PROTOCOL_KEY}-cloud`]: login.cloud,
-      [`${PROTOCOL_KEY}-endpoint`]: login.endpoint,
-      [`${PROTOCOL_KEY}-secret`]: extension.passwordSecret,
-      [`${PROTOCOL_KEY}-prefixes`]: extension.subnetPrefixes.join(','),
+      'x-charmkit': PROTOCOL_VERSION,
+      'x-charmkit-cloud': login.cloud,
+      'x-charmkit-endpoint': login.endpoint,
+      'x-charmkit-login-secret': extension.secret,
+      'x-charmkit-subnet-prefixes': extension.subnetPrefixes,
     }),
-  });
+  };
 }
 
 /** Undefined until the integrator has sent the network. Integrators from before 2021 send no login. */
-export function decodeResponse(bag: Bag): AzureResponse | undefined {
+export function decodeResponse(bag: ResponseBag): AzureResponse | undefined {
   const required = {
-    location: readText(bag['resource-group-location']),
-    vnetName: readText(bag['vnet-name']),
-    vnetResourceGroup: readText(bag['vnet-resource-group']),
-    subnetName: readText(bag['subnet-name']),
-    securityGroupName: readText(bag['security-group-name']),
+    location: bag['resource-group-location'] ?? '',
+    vnetName: bag['vnet-name'] ?? '',
+    vnetResourceGroup: bag['vnet-resource-group'] ?? '',
+    subnetName: bag['subnet-name'] ?? '',
+    securityGroupName: bag['security-group-name'] ?? '',
   };
   if (Object.values(required).includes('')) return undefined;
-  const extension = {
-    passwordSecret: readText(bag[`${PROTOCOL_KEY}-secret`]),
-    subnetPrefixes: readText(bag[`${PROTOCOL_KEY}-prefixes`]).split(',').filter(Boolean),
-  };
   return {
-    completed: readMap(bag.completed),
-    network: { ...required, securityGroupResourceGroup: readText(bag['security-group-resource-group']) },
+    completed: bag.completed ?? {},
+    network: { ...required, securityGroupResourceGroup: bag['security-group-resource-group'] ?? '' },
     login: {
-      cloud: readText(bag[`${PROTOCOL_KEY}-cloud`]),
-      endpoint: readText(bag[`${PROTOCOL_KEY}-endpoint`]),
-      useManagedIdentity: bag['use-managed-identity'] !== 'false',
-      tenantId: readText(bag['tenant-id']),
-      clientId: readText(bag['aad-client']),
-      clientSecret: readText(bag['aad-client-secret']),
+      cloud: bag['x-charmkit-cloud'] ?? '',
+      endpoint: bag['x-charmkit-endpoint'] ?? '',
+      useManagedIdentity: bag['use-managed-identity'] ?? true,
+      tenantId: bag['tenant-id'] ?? '',
+      clientId: bag['aad-client'] ?? '',
+      clientSecret: bag['aad-client-secret'] ?? '',
     },
-    ...(PROTOCOL_KEY in bag && { extension }),
+    ...(bag['x-charmkit'] !== undefined && {
+      extension: {
+        secret: bag['x-charmkit-login-secret'] ?? '',
+        subnetPrefixes: bag['x-charmkit-subnet-prefixes'] ?? [],
+      },
+    }),
   };
 }
 
-export type AzureAnswer =
-  | { waiting: string }
-  | {
-      network: Network;
-      login: Login;
-      /** Empty when the integrator did not say. An internal Service with an address outside them was left behind. */
-      subnetPrefixes: string[];
-      /**
-       * False until the VM has the identity and roles of this very request. Wait for it before first use; a unit that
-       * already runs on Azure, as after a take-over, need not.
-       */
-      served: boolean;
-    };
+/** What a client puts in its settings, and gives to `rollout.shared`. The integrator expects the same value. */
+export interface AzureSettings {
+  network: Network;
+  /** Identifies the login without revealing it. */
+  loginStamp: string;
+}
 
-/**
- * What the integrator's units tell the unit that sent `request`. `peekSecret` gives a secret's newest content, or
- * undefined when it cannot be read.
- */
-export async function readAzure(
-  request: Bag,
-  integratorBags: readonly Bag[],
-  peekSecret: (uri: string) => Promise<Bag | undefined>,
-): Promise<AzureAnswer> {
-  const own = decodeRequest(request);
-  const responses = integratorBags.flatMap((bag) => decodeResponse(bag) ?? []);
-  const served = responses.find(({ completed }) => own !== undefined && completed[own.vmId] === own.token);
-  const response = served ?? responses[0];
-  if (!response) return { waiting: 'azure-integrator to send the network settings' };
-  const { network, login, extension } = response;
-  const uri = extension?.passwordSecret;
-  const clientSecret = uri ? ((await peekSecret(uri))?.password ?? '') : login.clientSecret;
-  if (!login.useManagedIdentity && clientSecret === '') return { waiting: 'azure-integrator to share its password' };
+export function azureSettings(network: Network, login: Login): AzureSettings {
+  return { network, loginStamp: digest(login) };
+}
+
+export interface AzureAnswer {
+  settings: AzureSettings;
+  /** A fact: render it as it is now, whichever settings are being planned. */
+  login: Login;
+  /** Empty when the integrator did not say. An internal Service with an address outside them was left behind. */
+  subnetPrefixes: string[];
+  /**
+   * False until the VM has the identity and roles of this very request. Wait for it before first use; a unit that
+   * already runs on Azure, as after a take-over, need not.
+   */
+  served: boolean;
+}
+
+export interface AzureClient {
+  /** For the plan's `publish`. */
+  request: Publication;
+  /** For the plan's `acceptSecrets`. */
+  secrets: string[];
+  /** Undefined while the integrator has not sent all that is needed. */
+  answer?: AzureAnswer;
+}
+
+export interface KubernetesUnit {
+  role: 'control-plane' | 'worker';
+  vm: Instance;
+  clusterTag: string;
+  modelUuid: string;
+}
+
+/** The token changes exactly when the request does. */
+function kubernetesRequest({ role, vm, clusterTag, modelUuid }: KubernetesUnit): RequestBag {
+  const request = {
+    charm: `kubernetes-${role}`,
+    'vm-id': vm.vmId,
+    'vm-name': vm.name,
+    'vm-location': vm.location,
+    'res-group': vm.resourceGroup,
+    'subscription-id': vm.subscriptionId,
+    'model-uuid': modelUuid,
+    'instance-tags': {
+      'k8s-io-cluster-name': clusterTag,
+      ...(role !== 'worker' && { 'k8s-io-role-master': 'master' }),
+    },
+    ...perFeature(role === 'worker' ? WORKER_FEATURES : CONTROL_PLANE_FEATURES, true),
+  };
+  return { ...request, requested: hash('sha256', encode(request)), 'x-charmkit': PROTOCOL_VERSION };
+}
+
+/** A Kubernetes unit's whole side of the relation, for `observe`. It works with the Python integrator too. */
+export function azureClient(
+  relation: Relation<Requirer, Provider>,
+  secrets: Secrets,
+  unit: KubernetesUnit,
+): AzureClient {
+  const bag = kubernetesRequest(unit);
+  const request = relation.publish({ unit: bag });
+  const responses = relation.units.flatMap(({ data }) => decodeResponse(data) ?? []);
+  const served = responses.find(({ completed }) => completed[unit.vm.vmId] === bag.requested);
+  // Always the same unit's, so that integrator units that are a hook apart do not look like two changes.
+  const [response] = responses;
+  if (!response) return { request, secrets: [] };
+  const { network, extension } = response;
+  const shared = extension?.secret ? secrets.latest(extension.secret) : undefined;
+  const login = { ...response.login };
+  if (shared) {
+    const { 'client-id': clientId = '', password: clientSecret = '', 'tenant-id': tenantId = '' } = shared;
+    Object.assign(login, { clientId, clientSecret, tenantId });
+  }
+  if (!login.useManagedIdentity && login.clientSecret === '') return { request, secrets: [] };
   const subnetPrefixes = extension?.subnetPrefixes ?? [];
-  return { network, login: { ...login, clientSecret }, subnetPrefixes, served: served !== undefined };
+  const answer = { settings: azureSettings(network, login), login, subnetPrefixes, served: served !== undefined };
+  return { request, secrets: shared && extension ? [extension.secret] : [], answer };
 }
