@@ -1,0 +1,84 @@
+import { Agent } from 'node:https';
+import type { Socket } from 'node:net';
+import type { ApiProxyConfig } from './config.js';
+import { httpsGet, log } from './daemon.js';
+
+/** Best first. `unproven` has not been asked yet, or answers but refuses the token. */
+const HEALTH = ['ready', 'unproven', 'not ready', 'silent'] as const;
+type Health = (typeof HEALTH)[number];
+
+/** After this many bad probes in a row, a server's clients are sent to a ready one. */
+const PATIENCE = 3;
+
+export const timeoutOf = (config: ApiProxyConfig): number => config.timeoutMs ?? 3000;
+
+export class Backend {
+  readonly sockets = new Set<Socket>();
+  readonly host: string;
+  readonly port: number;
+  health: Health = 'unproven';
+  badProbes = 0;
+
+  constructor(readonly url: string) {
+    const { hostname, port } = new URL(url);
+    this.host = hostname.replace(/^\[|\]$/g, '');
+    this.port = Number(port || 443);
+  }
+
+  mark(health: Health, detail: string): void {
+    if (health !== this.health) log(`${this.url} is ${health} (${detail})`);
+    this.health = health;
+  }
+
+  dropClients(): void {
+    for (const socket of this.sockets) socket.destroy();
+  }
+}
+
+function healthOf(status: number): Health {
+  if (status === 0) return 'silent';
+  if (status === 200) return 'ready';
+  return status === 401 || status === 403 ? 'unproven' : 'not ready';
+}
+
+/** The API servers, each with what its `/readyz` last said. */
+export class Backends {
+  private readonly byUrl = new Map<string, Backend>();
+  private readonly agent = new Agent({ keepAlive: true });
+
+  constructor(private readonly config: () => ApiProxyConfig) {}
+
+  follow(urls: readonly string[]): void {
+    for (const [url, backend] of this.byUrl) {
+      if (urls.includes(url)) continue;
+      this.byUrl.delete(url);
+      backend.dropClients();
+    }
+    for (const url of urls) {
+      if (this.byUrl.has(url)) continue;
+      const backend = new Backend(url);
+      this.byUrl.set(url, backend);
+      void this.probe(backend);
+    }
+  }
+
+  /** Every server, since a probe may be out of date. Equals are shuffled, so that the workers spread over them. */
+  inOrder(): Backend[] {
+    return [...this.byUrl.values()]
+      .map((backend) => ({ backend, rank: HEALTH.indexOf(backend.health) + Math.random() }))
+      .sort((a, b) => a.rank - b.rank)
+      .map(({ backend }) => backend);
+  }
+
+  private async probe(backend: Backend): Promise<void> {
+    if (this.byUrl.get(backend.url) !== backend) return;
+    const config = this.config();
+    const query = { caFile: config.caFile, token: config.token, timeoutMs: timeoutOf(config), agent: this.agent };
+    const { status, body } = await httpsGet(new URL('/readyz', backend.url).href, query);
+    backend.mark(healthOf(status), status === 0 ? body : `HTTP ${status}`);
+    backend.badProbes = status === 200 ? 0 : backend.badProbes + 1;
+    // A kubelet keeps one connection for ever, so it would stay with a server that hangs.
+    if (backend.badProbes >= PATIENCE && this.inOrder()[0]?.health === 'ready') backend.dropClients();
+    setTimeout(() => void this.probe(backend), config.probeIntervalMs ?? 2000);
+  }
+}
