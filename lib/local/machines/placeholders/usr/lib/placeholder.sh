@@ -38,7 +38,7 @@ api() {
     printf '%s %s HTTP/1.0\r\nAuthorization: Bearer %s\r\nContent-Type: application/json-patch+json\r\nContent-Length: %d\r\n\r\n%s' \
       "$1" "$2" "$(cat $account/token)" ${#body} "$body" |
       timeout 5 openssl s_client -quiet -verify_quiet -verify_return_error -CAfile $account/ca.crt \
-        -connect "$KUBERNETES_SERVICE_HOST:$KUBERNETES_SERVICE_PORT" 2>&1
+        -servername kubernetes.default.svc -connect "$KUBERNETES_SERVICE_HOST:$KUBERNETES_SERVICE_PORT" 2>&1
   )
   case $reply in
     'HTTP/1.'?' 200 '*) echo "$reply" ;;

@@ -1,0 +1,196 @@
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { commandOnNetwork, fetchBinaries, findObstacle, isRunning, teardown } from '../../lib/local/machines/index.js';
+import { readIsolation } from '../../lib/local/machines/isolation.js';
+import { clusterFiles, prepareNode, startControlPlane, startNode } from '../local/machines/cluster.js';
+import { eventually, openLab } from '../local/machines/lab.js';
+
+const MINOR = process.env.KUBERNETES_MINOR ?? '1.34';
+const CHANNEL = `${MINOR}/stable`;
+
+beforeAll(async () => {
+  expect(findObstacle()).toBeUndefined();
+  await fetchBinaries([MINOR]);
+}, 300_000);
+
+function hostState() {
+  const settings = ['kernel/panic', 'kernel/hostname', 'vm/overcommit_memory', 'vm/swappiness', 'net/ipv4/ip_forward'];
+  return {
+    settings: settings.map((path) => readFileSync(`/proc/sys/${path}`, 'utf8')),
+    mounts: readFileSync('/proc/self/mountinfo', 'utf8'),
+    links: readdirSync('/sys/class/net'),
+    programs: readdirSync('/usr/bin'),
+  };
+}
+
+/** Processes that have not ended, in any of these PID namespaces. */
+function processesIn(namespaces) {
+  return readdirSync('/proc').filter((pid) => {
+    try {
+      return namespaces.includes(readlinkSync(`/proc/${pid}/ns/pid`)) && readlinkSync(`/proc/${pid}/exe`);
+    } catch {
+      return false;
+    }
+  });
+}
+
+describe('a machine', () => {
+  let before, lab, one, two;
+
+  beforeAll(async () => {
+    before = hostState();
+    lab = await openLab();
+    mkdirSync(join(lab.home, 'shared'));
+    writeFileSync(join(lab.home, 'shared/note'), 'from the host');
+    one = await lab.create({
+      hostname: 'one',
+      files: {
+        '/usr/bin/greet': { content: '#!/bin/sh\necho hello', mode: 0o755 },
+        '/etc/environment': { content: 'FROM_MACHINE=yes\n' },
+      },
+      binds: [{ source: join(lab.home, 'shared'), target: '/mnt/shared', readOnly: true }],
+    });
+    two = await lab.create({ hostname: 'two' });
+  });
+  afterAll(() => lab?.close());
+
+  test('boots systemd with its own name, address and files', async () => {
+    expect(await one.sh('cat /proc/1/comm; uname -n; systemctl is-active multi-user.target')).toBe(
+      'systemd\none\nactive',
+    );
+    expect(await one.sh('greet; cat /mnt/shared/note')).toBe('hello\nfrom the host');
+    await expect(two.sh('greet')).rejects.toThrow('command not found');
+    await expect(one.sh('touch /mnt/shared/more')).rejects.toThrow('Read-only file system');
+    expect(await one.sh(`busybox ping -c 1 ${two.address}`)).toContain('1 packets received');
+    expect(await one.sh(`python3 -c 'import ssl, sqlite3; print(6 * 7)'; node --version`)).toBe(
+      `42\n${process.version}`,
+    );
+    expect(statSync(lab.directory).mode & 0o777).toBe(0o700);
+    await expect(lab.create({ hostname: 'one' })).rejects.toThrow('already a machine named one');
+  });
+
+  test('runs a command in its cgroups, with the given directory, variables and input', async () => {
+    const script =
+      'pwd; printenv ODD; cat; cut -d: -f3 /proc/self/cgroup | sort -u | grep -vxE "/|/init.scope"; exit 3';
+    const result = await one.call('run', 'sh', ['-c', script], {
+      cwd: '/var',
+      env: { ODD: '$a "b"\n=c' },
+      input: 'in',
+    });
+    expect(result).toEqual({ exitCode: 3, stdout: '/var\n$a "b"\n=c\nin', stderr: '' });
+  });
+
+  test('has no route out and does not change the host', async () => {
+    expect(await one.sh('test -w /proc/sys/vm/swappiness || echo read-only')).toBe('read-only');
+    await one.sh('sysctl -w kernel.panic=77 vm.swappiness=7 net.ipv4.ip_forward=1; touch /usr/bin/left-by-a-machine');
+    expect(await one.sh('sysctl -n kernel.panic vm.swappiness')).toBe('77\n7');
+    expect(await two.sh('sysctl -n kernel.panic')).toBe('10');
+    await expect(one.sh(`ls '${lab.home}'`)).rejects.toThrow('No such file');
+    const routes = JSON.parse(execFileSync(...commandOnNetwork(lab.directory, 'ip', ['-json', 'route'])).toString());
+    expect(routes.map(({ dst }) => dst)).toEqual([one.podRange, two.podRange, '192.168.0.0/24']);
+    expect(hostState()).toEqual(before);
+  });
+
+  test('installs packages with their units, and obeys policy-rc.d', async () => {
+    await expect(one.sh('dpkg-query -W etcd-server')).rejects.toThrow('no packages found');
+    await expect(one.sh('apt-get install -y nginx')).rejects.toThrow('Unable to locate package nginx');
+    await one.sh(`printf '#!/bin/sh\\nexit 101' >/usr/sbin/policy-rc.d; chmod +x /usr/sbin/policy-rc.d
+      apt-get update; apt-get install -y etcd-server etcd-client`);
+    expect(await one.sh(`dpkg-query -W -f='\${Status}' etcd-server`)).toBe('install ok installed');
+    expect(await one.sh('systemctl show -P ActiveState etcd')).toBe('inactive');
+    await one.sh('systemctl start etcd; etcdctl put kept through-a-reboot');
+    expect(await one.sh('stat -c %U /proc/$(systemctl show -P MainPID etcd)')).toBe('etcd');
+  });
+
+  test("starts a snap's daemon only with flags, which bash evaluates", async () => {
+    const unit = 'snap.kube-scheduler.daemon';
+    await one.sh(`snap install kube-scheduler --channel=${CHANNEL}`);
+    await eventually(async () => expect(await one.sh(`journalctl -u ${unit}`)).toContain('has no flags'));
+
+    const flags = '--master=https://127.0.0.1:6443 --secure-port=0 --leader-elect-resource-name="a $(uname -n)"';
+    await one.sh(`snap set kube-scheduler args='${flags}'; systemctl reset-failed ${unit}; systemctl restart ${unit}`);
+    const read = async (file) => (await one.sh(`cat /proc/$(systemctl show -P MainPID ${unit})/${file}`)).split('\0');
+    await eventually(async () => expect(await read('cmdline')).toContain('--leader-elect-resource-name=a one'));
+    expect(await read('environ')).toContain('FROM_MACHINE=yes');
+    await one.sh('snap remove kube-scheduler');
+  });
+
+  test.each([
+    ['a power cut', () => one.call('reboot')],
+    ['its own request', () => one.call('run', 'systemctl', ['reboot'])],
+  ])('reboots on %s, keeping its files and enabled services', async (_, reboot) => {
+    const bootId = () => one.sh('cat /proc/sys/kernel/random/boot_id');
+    const previous = await bootId();
+    await one.sh('touch /run/volatile');
+    await reboot();
+    await eventually(async () => expect(await bootId()).not.toBe(previous));
+    expect(await eventually(() => one.sh('etcdctl get kept --print-value-only'))).toBe('through-a-reboot');
+    expect(await one.sh('greet; test ! -e /run/volatile')).toBe('hello');
+  });
+
+  test('leaves nothing when it is destroyed', async () => {
+    const namespace = await two.sh('readlink /proc/1/ns/pid');
+    const root = await two.call('hostPath', '/');
+    expect(processesIn([namespace])).not.toEqual([]);
+    await two.call('destroy');
+    expect(processesIn([namespace])).toEqual([]);
+    expect(existsSync(root)).toBe(false);
+    expect(readIsolation(lab.directory).cgroups.filter(({ path }) => existsSync(join(path, 'two')))).toEqual([]);
+    await expect(two.sh('true')).rejects.toThrow('machine two is not running');
+  });
+
+  test('leaves no process, mount or cgroup after its controller is killed', async () => {
+    const { pid, cgroups } = readIsolation(lab.directory);
+    const namespaces = [readlinkSync(`/proc/${pid}/ns/pid_for_children`), await one.sh('readlink /proc/1/ns/pid')];
+    const leftCgroups = () => cgroups.filter(({ path }) => existsSync(path));
+    await expect(lab.call('', 'crash')).rejects.toThrow('the controller ended');
+    expect(isRunning(lab.directory)).toBe(false);
+    expect(leftCgroups()).not.toEqual([]);
+
+    await teardown(lab.directory);
+    expect(leftCgroups()).toEqual([]);
+    expect(processesIn(namespaces)).toEqual([]);
+    expect(existsSync(lab.directory)).toBe(false);
+    expect(hostState()).toEqual(before);
+  });
+});
+
+describe(`Kubernetes ${MINOR} on two machines`, () => {
+  const providerId = 'azure:///subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/virtualMachines/vm-1';
+  let lab, first;
+  const kubectl = (args, input?) => first.sh(`kubectl --namespace=kube-system ${args}`, input);
+
+  beforeAll(async () => {
+    lab = await openLab();
+    const files = clusterFiles(lab.home);
+    first = await lab.create({ hostname: 'first', files, providerId });
+    const nodes = [first, await lab.create({ hostname: 'second', files })];
+    await Promise.all([startControlPlane(first, CHANNEL), prepareNode(nodes[1])]);
+    await prepareNode(first);
+    await Promise.all(nodes.map((node) => startNode(node, CHANNEL)));
+    await eventually(() => kubectl('get serviceaccount/default node/first node/second'));
+    await kubectl('apply -f -', readFileSync(new URL('../local/machines/workloads.yaml', import.meta.url), 'utf8'));
+    await kubectl('wait --for=condition=Ready --timeout=90s pod --all');
+  }, 240_000);
+  afterAll(() => lab?.close());
+
+  test('the placeholder node manager initialises the Nodes', async () => {
+    await eventually(async () => {
+      const [one, two] = JSON.parse(await kubectl('get nodes -o json')).items;
+      expect(one.spec).toEqual({ providerID: providerId });
+      expect(two.spec).toEqual({ providerID: expect.stringMatching(/virtualMachines\/second$/) });
+    });
+  });
+
+  test.each([
+    ['CoreDNS, on the other machine,', '10.152.183.10'],
+    ['the kube-dns placeholder, on the same machine,', '10.152.183.11'],
+  ])('%s answers a pod through its ClusterIP', async (_, server) => {
+    const answer = await eventually(() =>
+      kubectl(`exec client -- nslookup kubernetes.default.svc.cluster.local ${server}`),
+    );
+    expect(answer).toMatch(/^Address: 10\.152\.183\.1$/m);
+  });
+});
