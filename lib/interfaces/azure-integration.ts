@@ -49,10 +49,10 @@ const lenient = {
   decode: (raw: string): unknown => (raw === 'null' ? '' : raw[0] === '"' ? JSON.parse(raw) : raw),
 };
 
-const text = field.custom(schema.string(), lenient);
-const flag = field.custom(schema.boolean(), json);
-const map = field.custom(schema.record(schema.string()), json);
-const version = field.custom(schema.integer(), json);
+const text = field.custom<string>(schema.string(), lenient);
+const flag = field.custom<boolean>(schema.boolean(), json);
+const map = field.custom<Record<string, string>>(schema.record(schema.string()), json);
+const version = field.custom<number>(schema.integer(), json);
 
 function perFeature<T>(features: readonly Feature[], value: T): Record<`enable-${Feature}`, T> {
   return Object.fromEntries(features.map((feature) => [`enable-${feature}`, value])) as Record<`enable-${Feature}`, T>;
@@ -86,13 +86,13 @@ export const azureIntegration = defineInterface({
       'security-group-resource-group': text,
       'use-managed-identity': flag,
       'aad-client': text,
-      'aad-client-secret': field.custom(schema.string(), { ...lenient, secret: true }),
+      'aad-client-secret': field.custom<string>(schema.string(), { ...lenient, secret: true }),
       'tenant-id': text,
       'x-charmkit': version,
       'x-charmkit-cloud': text,
       'x-charmkit-endpoint': text,
       'x-charmkit-login-secret': text,
-      'x-charmkit-subnet-prefixes': field.custom(schema.array(schema.string()), json),
+      'x-charmkit-subnet-prefixes': field.custom<string[]>(schema.array(schema.string()), json),
     },
   },
 });
