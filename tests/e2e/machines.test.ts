@@ -1,7 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { commandOnNetwork, fetchBinaries, findObstacle, isRunning, teardown } from '../../lib/local/machines/index.js';
 import { readIsolation } from '../../lib/local/machines/isolation.js';
 import { clusterFiles, prepareNode, startControlPlane, startNode } from '../local/machines/cluster.js';
@@ -9,6 +11,7 @@ import { eventually, openLab } from '../local/machines/lab.js';
 
 const MINOR = process.env.KUBERNETES_MINOR ?? '1.34';
 const CHANNEL = `${MINOR}/stable`;
+const OTHER_MINOR = MINOR === '1.29' ? '1.34' : '1.29';
 
 beforeAll(async () => {
   expect(findObstacle()).toBeUndefined();
@@ -114,7 +117,76 @@ describe('a machine', () => {
     const read = async (file) => (await one.sh(`cat /proc/$(systemctl show -P MainPID ${unit})/${file}`)).split('\0');
     await eventually(async () => expect(await read('cmdline')).toContain('--leader-elect-resource-name=a one'));
     expect(await read('environ')).toContain('FROM_MACHINE=yes');
+  });
+
+  test('refreshes a snap: the daemon restarts on the new program, and edits to its args file are lost', async () => {
+    const program = () => one.sh('readlink /proc/$(systemctl show -P MainPID snap.kube-scheduler.daemon)/exe');
+    const args = () => one.sh('cat /var/snap/kube-scheduler/current/args');
+    await one.sh('snap set kube-scheduler v=2');
+    const configured = await args();
+    expect(configured).toMatch(/^--master=.*\n--v "2"$/);
+
+    await one.sh(`echo --edited >/var/snap/kube-scheduler/current/args
+      snap refresh kube-scheduler --channel ${OTHER_MINOR}/stable; snap refresh --hold kube-scheduler`);
+    await eventually(async () => expect(await program()).toContain(`kubernetes-${OTHER_MINOR}/`));
+    expect(await args()).toBe(configured);
+    const listed = (await one.sh('snap list kube-scheduler')).split('\n')[1].split(/ +/);
+    expect(listed).toMatchObject({ 1: expect.stringContaining(OTHER_MINOR), 3: `${OTHER_MINOR}/stable`, 5: 'held' });
+  }, 300_000);
+
+  test('keeps any text as a snap option', async () => {
+    const pieces = [
+      '\\',
+      '"',
+      '\n',
+      '\t',
+      '\r',
+      '\x01',
+      ' ',
+      'n',
+      'c',
+      'u0041',
+      'x41',
+      '/',
+      '&',
+      '%s',
+      '$a',
+      '*',
+      'é',
+      '😀',
+    ];
+    const roundTrip = fc.asyncProperty(fc.string({ unit: fc.constantFrom(...pieces) }), async (text) => {
+      await one.call('run', 'snap', ['set', '-t', 'kube-scheduler', `args=${JSON.stringify(text)}`]);
+      expect(JSON.parse(await one.sh('snap get -d kube-scheduler args'))).toEqual({ args: text });
+    });
+    await fc.assert(roundTrip, { numRuns: 40, examples: [[pieces.join('')]] });
+    await one.sh('snap unset kube-scheduler args');
+    await expect(one.sh('snap get -d kube-scheduler args')).rejects.toThrow('has no "args" configuration option');
     await one.sh('snap remove kube-scheduler');
+  });
+
+  test('unpacks a downloaded snap without installing it', async () => {
+    const version =
+      await one.sh(`snap download kubelet --channel=${CHANNEL} --target-directory=/tmp/d --basename=next >&2
+      unsquashfs -d /tmp/d/tree /tmp/d/next.snap; /tmp/d/tree/kubelet --version`);
+    expect(version).toContain(`v${MINOR}.`);
+    await expect(one.sh('snap list kubelet')).rejects.toThrow('no matching snaps installed');
+  });
+
+  test.each([
+    ['snap install kubelet --classic --channel=1.34/daily', 'not available on "1.34/daily"'],
+    [`snap install kubelet --channel=${CHANNEL}`, 'including --classic'],
+    [`snap install firefox --channel=${CHANNEL}`, 'snap "firefox" not found'],
+    ['snap set kubelet args=--v=2', 'snap "kubelet" is not installed'],
+    ['sysctl -w net.ipv4.ip_forwrad=1', 'cannot stat /proc/sys/net/ipv4/ip_forwrad'],
+    ['sysctl -w net.ipv4.ip_forward=maybe', 'Invalid argument'],
+  ])('refuses %s', async (command, message) => {
+    await expect(one.sh(command)).rejects.toThrow(message);
+  });
+
+  test('fires a transient timer', async () => {
+    await one.sh('systemd-run --on-active=100ms --timer-property=AccuracySec=100ms /usr/bin/touch /run/fired');
+    expect(await eventually(() => one.sh('ls /run/fired'))).toBe('/run/fired');
   });
 
   test.each([
@@ -157,6 +229,17 @@ describe('a machine', () => {
   });
 });
 
+test('a machine boots where cgroup version 2 is all that is mounted', () => {
+  const onlyVersion2 = 'if [ -d unified ]; then mount --bind unified .; fi; cd /; exec "$@"';
+  const script = fileURLToPath(new URL('../local/machines/boot-once.js', import.meta.url));
+  // systemd can hand controllers to services only while no process is in its root cgroup.
+  const inside = `stat -f -c %T /sys/fs/cgroup; wc -l </sys/fs/cgroup/cgroup.procs
+    systemd-run --quiet --unit=probe sleep 60; grep ^0: /proc/$(systemctl show -P MainPID probe)/cgroup`;
+  const argv = ['--mount', 'sh', '-ec', onlyVersion2, 'sh', process.execPath, script, inside];
+  const output = execFileSync('unshare', argv, { cwd: '/sys/fs/cgroup', encoding: 'utf8' });
+  expect(output).toBe('cgroup2fs\n0\n0::/system.slice/probe.service\n');
+});
+
 describe(`Kubernetes ${MINOR} on two machines`, () => {
   const providerId = 'azure:///subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/virtualMachines/vm-1';
   let lab, first;
@@ -175,6 +258,13 @@ describe(`Kubernetes ${MINOR} on two machines`, () => {
     await kubectl('wait --for=condition=Ready --timeout=90s pod --all');
   }, 240_000);
   afterAll(() => lab?.close());
+
+  test("the kubelet measures the machine's own storage, however full the host's disk is", async () => {
+    await eventually(async () => {
+      const { node } = JSON.parse(await kubectl('get --raw /api/v1/nodes/first/proxy/stats/summary'));
+      expect([node.fs.capacityBytes, node.runtime.imageFs.capacityBytes]).toEqual([8 * 2 ** 30, 8 * 2 ** 30]);
+    });
+  });
 
   test('the placeholder node manager initialises the Nodes', async () => {
     await eventually(async () => {

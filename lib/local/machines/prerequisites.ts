@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { BinaryCache, cacheDirectory, corednsEntry, findCondaClient, systemEntry } from './cache.js';
 import { CGROUP_ROOT, hostCgroups } from './cgroups.js';
 import { findCommand, SYSTEM_PATH } from './system.js';
@@ -48,7 +48,10 @@ const thisHost: HostProbe = {
     return { version2Only, controllers };
   },
   hasSystemPackages: () => new BinaryCache(cacheDirectory()).has(systemEntry()),
-  hasCondaPackages: () => new BinaryCache(cacheDirectory()).has(corednsEntry()),
+  hasCondaPackages() {
+    const cache = new BinaryCache(cacheDirectory());
+    return cache.has(corednsEntry()) && readdirSync(cache.directory).some((name) => name.startsWith('kubernetes-'));
+  },
   hasCondaClient: () => findCondaClient(process.env.PATH ?? '') !== undefined,
 };
 

@@ -8,8 +8,11 @@ if [ -z "$client" ]; then
   exit 1
 fi
 
-MAMBA_ROOT_PREFIX=$draft/root CONDA_PKGS_DIRS=$draft/root/pkgs XDG_CACHE_HOME=$draft/root \
-  CONDA_REGISTER_ENVS=false MAMBA_REGISTER_ENVS=false \
+# The clients list each environment under HOME, so they get one in the draft, with the user's settings linked in.
+for settings in .condarc .mambarc .netrc; do
+  if [ -f "${HOME-}/$settings" ]; then ln -s "$HOME/$settings" "$draft/"; fi
+done
+HOME=$draft XDG_CACHE_HOME=$draft/cache MAMBA_ROOT_PREFIX=$draft/root CONDA_PKGS_DIRS=$draft/root/pkgs \
   "$client" create --yes --prefix "$draft/env" --override-channels --channel conda-forge "$@"
 mkdir -p "$draft/out/bin"
 for program in $programs; do
