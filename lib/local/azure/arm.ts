@@ -37,6 +37,7 @@ function listed(azure: Azure, { path, url }: Exchange, { kind, scope }: Target, 
   const [, field, wanted = ''] = /^(\w+) eq '(.*)'$/.exec(url.searchParams.get('$filter') ?? '') ?? [];
   const related = ({ properties: { scope: other = '' } }: Resource): boolean =>
     within(other, scope) || within(scope, other);
+  if (kind === 'resources') return members(azure, path.replace(/resources$/i, `providers/${wanted}`));
   let all = members(azure, path);
   if (kind === 'roledefinitions') all = definitions(azure);
   if (kind === 'roleassignments') all = assignments(azure).filter(related);

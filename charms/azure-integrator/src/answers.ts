@@ -1,0 +1,129 @@
+import { usesManagedIdentity } from '../../../lib/azure/account.js';
+import type { Account } from '../../../lib/azure/account.js';
+import { CUSTOM_CLOUD } from '../../../lib/azure/clouds.js';
+import type { Login, Network } from '../../../lib/azure/index.js';
+import { sameName } from '../../../lib/azure/names.js';
+import { digest } from '../../../lib/index.js';
+import { decodeResponse, encodeResponse } from '../../../lib/interfaces/azure-integration.js';
+import type { ResponseBag } from '../../../lib/interfaces/azure-integration.js';
+import type { Client } from './clients.js';
+import type { AcceptedNetwork, Answer, ClientRelation } from './declaration.js';
+import { namesDigest } from './names.js';
+
+/** All that has been verified. */
+export interface Accepted {
+  account: Account;
+  network: AcceptedNetwork;
+  /** The clients whose resource group has been looked up. */
+  clients: Client[];
+}
+
+/** How far Azure has been prepared for a client. */
+export interface Progress {
+  /** All that it asked for is there. */
+  served(client: Client): boolean;
+  /** It has what it needs to use the accepted network and way of logging in. */
+  canMove(client: Client): boolean;
+}
+
+/** Our own clients never get a password that they would not use. */
+export function loginFor({ credential, cloud, tenantId }: Account, { useManagedIdentity, extended }: Answer): Login {
+  return {
+    cloud: cloud.name,
+    endpoint: cloud.name === CUSTOM_CLOUD ? cloud.endpoint : '',
+    useManagedIdentity,
+    tenantId,
+    clientId: credential.applicationId,
+    clientSecret: extended && useManagedIdentity ? '' : credential.password,
+  };
+}
+
+export function bagFor(account: Account, answer: Answer, secretUri: string): ResponseBag {
+  const { completed, network, subnetPrefixes, extended, useManagedIdentity } = answer;
+  const extension = extended ? { secret: useManagedIdentity ? '' : secretUri, subnetPrefixes } : undefined;
+  return encodeResponse({ completed, network, login: loginFor(account, answer), extension });
+}
+
+/** A change of letter case names the same resource, so it is not worth a restart. */
+function keepSpelling(network: Network, before: Network | undefined): Network {
+  const kept = { ...network };
+  for (const key of Object.keys(kept) as (keyof Network)[]) {
+    if (before && sameName(before[key], kept[key])) kept[key] = before[key];
+  }
+  return kept;
+}
+
+/** The answer that a relation should come to have. Undefined while none of its units can be answered. */
+export function wantedAnswer(accepted: Accepted, relation: string, before: Answer | undefined): Answer | undefined {
+  const { names, places } = accepted.network;
+  const clients = accepted.clients.filter((client) => client.relation === relation);
+  const [first] = clients;
+  const place = first && places[first.group];
+  if (!place) return undefined;
+  const network = {
+    ...names,
+    vnetResourceGroup: names.vnetResourceGroup || first.resourceGroup,
+    location: place.location,
+  };
+  return {
+    network: keepSpelling(network, before?.network),
+    subnetPrefixes: place.subnetPrefixes,
+    useManagedIdentity: usesManagedIdentity(accepted.account),
+    extended: clients.every(({ extended }) => extended),
+    completed: before?.completed ?? {},
+  };
+}
+
+/** The keys whose values would change from those that the Python charm left. */
+export function differences(account: Account, wanted: Answer, relation: ClientRelation): (keyof ResponseBag)[] {
+  const bag = bagFor(account, wanted, '');
+  const keys = (Object.keys(bag) as (keyof ResponseBag)[]).filter((key) => key !== 'completed');
+  return keys.filter((key) => !key.startsWith('x-') && bag[key] !== relation.own.data[key]);
+}
+
+const choiceDigest = ({ network, account }: Accepted): string => digest([namesDigest(network.names), account]);
+
+/** A relation with no recorded answer has values only if the Python charm wrote them. */
+export function inheritedAnswer(accepted: Accepted, relation: ClientRelation): Answer | undefined {
+  const response = decodeResponse(relation.own.data);
+  if (!response) return undefined;
+  const { network, completed, login } = response;
+  const { useManagedIdentity } = login;
+  return {
+    network,
+    completed,
+    useManagedIdentity,
+    subnetPrefixes: [],
+    extended: false,
+    inherited: choiceDigest(accepted),
+  };
+}
+
+/** The units of a relation share one bag, so its values move only when every unit that uses them can follow. */
+export function nextAnswer(
+  accepted: Accepted,
+  relation: ClientRelation,
+  before: Answer | undefined,
+  progress: Progress,
+  adopted: boolean,
+): Answer | undefined {
+  const wanted = wantedAnswer(accepted, relation.id, before);
+  if (!wanted) return before;
+  const clients = accepted.clients.filter((client) => client.relation === relation.id);
+  const served = clients.filter(progress.served);
+  if (!before && served.length === 0) return undefined;
+  const tokens = { ...before?.completed, ...Object.fromEntries(served.map(({ vmId, token }) => [vmId, token])) };
+  const present = new Set(clients.map(({ vmId }) => vmId));
+  // Dropping a departed VM is a write, which would restart Python clients.
+  const completed = Object.fromEntries(
+    Object.entries(tokens).filter(([vmId]) => !wanted.extended || present.has(vmId)),
+  );
+  if (!before) return { ...wanted, completed };
+  const awaitsAdoption =
+    !adopted &&
+    before.inherited === choiceDigest(accepted) &&
+    differences(accepted.account, wanted, relation).length > 0;
+  const stuck = clients.some((client) => before.completed[client.vmId] !== undefined && !progress.canMove(client));
+  if (!awaitsAdoption && !stuck) return { ...wanted, completed };
+  return { ...before, completed, extended: before.inherited === undefined && wanted.extended };
+}

@@ -1,0 +1,33 @@
+import { blocked, defineCharm, isStop } from '../../../lib/index.js';
+import { readOffer } from './credentials.js';
+import { declaration } from './declaration.js';
+import { observe } from './observe.js';
+import { awaitingAdoption, plan } from './plan.js';
+import type { Settings } from './plan.js';
+import { logIn } from './steps.js';
+
+export default defineCharm({
+  ...declaration,
+  observe,
+  settings: ({ facts }) =>
+    facts.refusal ?? ({ network: facts.network?.names, credential: facts.login?.stamp } as Settings),
+  plan,
+  rollout: { watches: 'clients' },
+  run: {
+    async 'refresh-credentials'(context) {
+      const offer = readOffer(context);
+      if (isStop(offer)) return offer;
+      return (
+        (await logIn(context, offer)) ?? { source: offer.source, changed: offer.stamp !== context.facts.login?.stamp }
+      );
+    },
+    adopt(context, { 'dry-run': dryRun }) {
+      const { unit, facts, relations } = context;
+      const differences = awaitingAdoption(facts, relations.clients).join('\n');
+      if (dryRun || differences === '') return { differences: differences || 'none', adopted: false };
+      if (!unit.leader) return blocked(`only the leader can adopt; run: juju run ${unit.application}/leader adopt`);
+      context.setAppState({ adopted: true });
+      return { differences, adopted: true };
+    },
+  },
+});

@@ -1,0 +1,132 @@
+import { defineInterface, option, schema } from '../../../lib/index.js';
+import type { Context, Declaration, EffectContext, Infer } from '../../../lib/index.js';
+import { azureIntegration } from '../../../lib/interfaces/azure-integration.js';
+
+const text = schema.string();
+const names = {
+  vnetName: text,
+  vnetResourceGroup: text,
+  subnetName: text,
+  securityGroupName: text,
+  securityGroupResourceGroup: text,
+};
+
+/** The credential that Azure last accepted, but for its secret part. */
+const acceptedLogin = schema.object({
+  stamp: text,
+  tenantId: text,
+  cloud: schema.object({ name: text, endpoint: text, authority: text, audience: text }),
+});
+
+/** The last good names, and what they mean for the clients in each resource group (in lower case). */
+const acceptedNetwork = schema.object({
+  names: schema.object(names),
+  places: schema.record(schema.object({ location: text, subnetPrefixes: schema.array(text) })),
+});
+
+/** A principal that may hold roles from this application: a client's VM, or the service principal. */
+const holder = schema.object({
+  principal: schema.optional(text),
+  units: schema.array(text),
+  /** The resource groups of the VMs that log in as it. */
+  groups: schema.array(text),
+  /** Digests of the last need that was met in full, of its roles, and of its roles outside the VM's group. */
+  met: schema.optional(schema.object({ need: text, grants: text, foreign: text })),
+  /** When its roles last changed, until those that it no longer needs are gone. */
+  changedAt: schema.optional(schema.number()),
+  failing: schema.optional(schema.boolean()),
+});
+
+/** What every unit publishes on one relation, but for the login. */
+const answer = schema.object({
+  network: schema.object({ ...names, location: text }),
+  subnetPrefixes: schema.array(text),
+  useManagedIdentity: schema.boolean(),
+  extended: schema.boolean(),
+  completed: schema.record(text),
+  /** Set while the Python charm's values stay published: a digest of the settings at the take-over. */
+  inherited: schema.optional(text),
+});
+
+export type AcceptedLogin = Infer<typeof acceptedLogin>;
+export type AcceptedNetwork = Infer<typeof acceptedNetwork>;
+export type Holder = Infer<typeof holder>;
+export type Answer = Infer<typeof answer>;
+
+const unusedOption = option.string({
+  description: 'Ignored. The Python charm installed the az command from here; this charm does not need it.',
+  default: '',
+});
+
+export const declaration = {
+  name: 'azure-integrator',
+  summary: 'Gives related charms access to Azure',
+  description:
+    'Checks network settings in Azure, grants the identities, tags and roles that related units ask for, and ' +
+    'publishes the settings to them. A change is published only once it is known to be good.',
+  config: {
+    vnetName: option.string({
+      description: 'The virtual network of the subnet for internal load balancers.',
+      default: 'juju-internal-network',
+    }),
+    vnetResourceGroup: option.string({
+      description: "The virtual network's resource group. Empty means that of each client's VM.",
+      default: '',
+    }),
+    subnetName: option.string({
+      description: 'The subnet where new internal load balancers get their addresses.',
+      default: 'juju-internal-subnet',
+    }),
+    vnetSecurityGroup: option.string({
+      description: 'The network security group that gets the rules for LoadBalancer Services.',
+      default: 'juju-internal-nsg',
+    }),
+    vnetSecurityGroupResourceGroup: option.string({
+      description: "The security group's resource group. Empty means that of each client's VM, not the network's.",
+      default: '',
+    }),
+    'verify-network': option.boolean({
+      description: 'Look the names up in Azure before publishing them, and every five minutes after.',
+      default: true,
+    }),
+    credentials: option.string({
+      description:
+        'A JSON object, as it is or in base64, with application-id, application-password and subscription-id, and ' +
+        'optionally tenant-id, endpoint and managed-identity. It is used in place of `juju trust`. Anyone who can ' +
+        'read the config can read it, so prefer credentials-secret.',
+      default: '',
+      sensitive: true,
+    }),
+    'credentials-secret': option.secret({
+      description: 'A user secret with the same keys as credentials. It is used in place of that and of `juju trust`.',
+    }),
+    install_sources: unusedOption,
+    install_keys: unusedOption,
+  },
+  provides: {
+    clients: { interface: azureIntegration, keepBags: true },
+    // Juju refuses a refresh from the Python charm that drops a related endpoint.
+    'lb-consumers': { interface: defineInterface({ name: 'loadbalancer', provider: {}, requirer: {} }) },
+  },
+  actions: {
+    'refresh-credentials': { description: 'Reads the credential again and tries it against Azure now.' },
+    adopt: {
+      description: 'After a refresh from the Python charm, publishes the values that differ from what it published.',
+      params: { 'dry-run': schema.boolean({ description: 'Only list the differences.', default: false }) },
+    },
+  },
+  appState: {
+    login: acceptedLogin,
+    network: acceptedNetwork,
+    /** By VM id, or by application id for the service principal. */
+    holders: schema.record(holder),
+    /** By relation id. */
+    answers: schema.record(answer),
+    adopted: schema.boolean(),
+  },
+} satisfies Declaration;
+
+export type Declared = typeof declaration;
+export type Observing = Context<Declared>;
+export type Acting = EffectContext<Declared>;
+export type ClientRelation = Observing['relations']['clients'][number];

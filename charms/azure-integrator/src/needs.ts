@@ -1,0 +1,75 @@
+import { usesManagedIdentity } from '../../../lib/azure/account.js';
+import type { Account } from '../../../lib/azure/account.js';
+import type { NetworkNames } from '../../../lib/azure/network.js';
+import type { Grant, Role } from '../../../lib/azure/roles.js';
+import { digest } from '../../../lib/index.js';
+import type { Feature } from '../../../lib/interfaces/azure-integration.js';
+import type { Client } from './clients.js';
+import type { Holder } from './declaration.js';
+
+/** `dns` has none: granting it would give every Kubernetes node a right that it has never had. */
+const ROLES: Partial<Record<Feature, Role>> = {
+  'instance-inspection': 'vm-reader',
+  'network-management': 'Network Contributor',
+  'security-management': 'Security Manager',
+  'loadbalancer-management': 'lb-manager',
+  'block-storage-management': 'disk-manager',
+  'object-storage-management': 'Storage Blob Data Contributor',
+  'object-storage-access': 'Storage Blob Data Reader',
+  'dns-management': 'DNS Zone Contributor',
+};
+
+/** What one principal must have in Azure before its clients are answered. */
+export interface Need {
+  /** Absent for the service principal, which clients share when managed identity is off. */
+  vm?: { group: string; name: string; tags: Record<string, string> };
+  clients: Client[];
+  grants: Grant[];
+  digests: NonNullable<Holder['met']>;
+}
+
+/** The roles outside the VM's own resource group. */
+function foreignGrants({ features, group }: Client, names: NetworkNames): Grant[] {
+  if (!features.includes('loadbalancer-management')) return [];
+  const grants: Grant[] = [
+    { role: 'lb-manager', group: names.vnetResourceGroup.toLowerCase() },
+    { role: 'nsg-manager', group: names.securityGroupResourceGroup.toLowerCase() },
+  ];
+  return grants.filter((grant) => grant.group !== '' && grant.group !== group);
+}
+
+function ownGrants({ features, group }: Client): Grant[] {
+  return features.flatMap((feature) => ROLES[feature] ?? []).map((role) => ({ role, group }));
+}
+
+function distinct(grants: Grant[]): Grant[] {
+  const byKey = new Map(grants.map((grant) => [`${grant.group}/${grant.role}`, grant]));
+  return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, grant]) => grant);
+}
+
+/** The key of the holder that serves a client, or undefined when it needs nothing in Azure. */
+export function holderKey(client: Client, names: NetworkNames, account: Account): string | undefined {
+  if (usesManagedIdentity(account)) return client.vmId;
+  return foreignGrants(client, names).length > 0 ? account.credential.applicationId : undefined;
+}
+
+/** By holder key. Units that share a VM share its identity, which gets what any of them asks for. */
+export function needsOf(all: readonly Client[], names: NetworkNames, account: Account): Map<string, Need> {
+  const byHolder = new Map<string, [Client, ...Client[]]>();
+  for (const client of all) {
+    const key = holderKey(client, names, account);
+    if (key !== undefined) byHolder.set(key, [client, ...(byHolder.get(key) ?? [])]);
+  }
+  const needs = new Map<string, Need>();
+  for (const [key, clients] of byHolder) {
+    const [{ resourceGroup: group, vmName: name }] = clients;
+    const tags = Object.fromEntries(clients.flatMap((client) => Object.entries(client.tags)));
+    const vm = usesManagedIdentity(account) ? { group, name, tags } : undefined;
+    const foreign = distinct(clients.flatMap((client) => foreignGrants(client, names)));
+    const grants = distinct([...foreign, ...(vm ? clients.flatMap(ownGrants) : [])]);
+    const tokens = vm && clients.map(({ token }) => token).sort();
+    const digests = { need: digest({ vm, grants, tokens }), grants: digest(grants), foreign: digest(foreign) };
+    needs.set(key, { vm, clients, grants, digests });
+  }
+  return needs;
+}

@@ -1,0 +1,90 @@
+import type { Account } from '../../../lib/azure/account.js';
+import type { NetworkNames } from '../../../lib/azure/network.js';
+import type { Plan, PlanInput, Publication, SecretPlan } from '../../../lib/index.js';
+import { azureSettings, loginSecret } from '../../../lib/interfaces/azure-integration.js';
+import { bagFor, differences, loginFor, wantedAnswer } from './answers.js';
+import { ACCOUNT_SECRET, accountSecret } from './credentials.js';
+import type { Answer, ClientRelation, Declared } from './declaration.js';
+import { CLIENT_SECRET, acceptedOf } from './observe.js';
+import type { Facts } from './observe.js';
+import { RECHECK_SECONDS, leaderSteps } from './steps.js';
+
+/** What has been verified, for the record of generations. The plan follows the leader's answers, not these. */
+export interface Settings {
+  network?: NetworkNames;
+  credential?: string;
+}
+
+type Input = PlanInput<Declared, Facts, Settings>;
+
+function publication(
+  relation: ClientRelation,
+  answer: Answer,
+  account: Account,
+  secretUri?: string,
+): Publication | undefined {
+  const { own } = relation;
+  if (answer.inherited !== undefined) {
+    return own.data['vnet-name'] ? relation.publish({ unit: { ...own.data, completed: answer.completed } }) : undefined;
+  }
+  const login = loginFor(account, answer);
+  const unusable = login.clientSecret === '' || (answer.extended && secretUri === undefined);
+  if (!answer.useManagedIdentity && unusable) return undefined;
+  const expects = { 'azure-integrator': azureSettings(answer.network, login) };
+  return relation.publish({ unit: bagFor(account, answer, secretUri ?? '') }, { expects });
+}
+
+function secretsOf({ account, answers, secrets }: Facts, relations: readonly ClientRelation[]): SecretPlan[] {
+  const sharing = relations.flatMap(({ id }) => {
+    const answer = answers[id];
+    return answer?.extended && !answer.useManagedIdentity ? [{ relation: id, answer }] : [];
+  });
+  const [first] = sharing;
+  const own = account ? accountSecret(account) : secrets[ACCOUNT_SECRET];
+  // A credential with no password replaces the shared one only once the clients have identities of their own.
+  const shared =
+    first && (account?.credential.password ? loginSecret(loginFor(account, first.answer)) : secrets[CLIENT_SECRET]);
+  const grants = sharing.map(({ relation }) => ({ relation }));
+  return [
+    ...(own ? [{ label: ACCOUNT_SECRET, content: own }] : []),
+    ...(shared ? [{ label: CLIENT_SECRET, content: shared, grants }] : []),
+  ];
+}
+
+/** For each application that still has the Python charm's values, the keys that `adopt` would change. */
+export function awaitingAdoption(facts: Facts, relations: readonly ClientRelation[]): string[] {
+  const accepted = acceptedOf(facts);
+  return relations.flatMap((relation) => {
+    const answer = facts.answers[relation.id];
+    const wanted = accepted && answer?.inherited !== undefined && wantedAnswer(accepted, relation.id, answer);
+    const keys = wanted && relation.own.data['vnet-name'] ? differences(accepted.account, wanted, relation) : [];
+    return keys.length > 0 ? [`${keys.join(', ')} for ${relation.application}`] : [];
+  });
+}
+
+export function plan({ facts, relations, unit, appState, secretUri }: Input): Plan<Declared> {
+  const { account, answers, offer } = facts;
+  const publish = relations.clients.flatMap((relation) => {
+    const answer = answers[relation.id];
+    return (answer && account && publication(relation, answer, account, secretUri(CLIENT_SECRET))) ?? [];
+  });
+  const blocked = [...facts.clientProblems];
+  const unadopted = appState.adopted ? [] : awaitingAdoption(facts, relations.clients);
+  if (unadopted.length > 0) {
+    blocked.push(
+      `the Python charm's values stay published, since this charm would change ${unadopted.join('; ')}; ` +
+        `change them with: juju run ${unit.application}/leader adopt`,
+    );
+  }
+  return {
+    publish,
+    secrets: secretsOf(facts, relations.clients),
+    acceptSecrets: offer?.secretUri && offer.stamp === facts.login?.stamp ? [offer.secretUri] : [],
+    steps: unit.leader ? leaderSteps(facts, appState.adopted ?? false) : [],
+    blocked,
+    waiting: facts.network ? [] : ['the leader has yet to verify the credential and the network'],
+    message: 'Ready',
+    // A changed cloud credential fires no hook.
+    wakeAfter: RECHECK_SECONDS,
+  };
+}

@@ -1,0 +1,37 @@
+import type { Account } from '../../../lib/azure/account.js';
+import type { Arm } from '../../../lib/azure/arm.js';
+import type { AzureFailure } from '../../../lib/azure/failure.js';
+import type { Route } from '../../../lib/azure/transport.js';
+import { blocked, waiting } from '../../../lib/index.js';
+import type { Stop } from '../../../lib/index.js';
+import type { Acting, Observing } from './declaration.js';
+
+const BUDGET_SECONDS = 20;
+const OUTAGE_RETRY_SECONDS = 30;
+
+export function routeOf(context: Observing | Acting): Route {
+  const { machine, proxy } = context;
+  const route = { machine, proxy, caCertificates: context.cloud()?.cacertificates ?? [] };
+  if (context.preview || !('secondsLeft' in context))
+    return { ...route, deadline: machine.now() + BUDGET_SECONDS * 1000 };
+  const seconds = Math.min(BUDGET_SECONDS, context.secondsLeft());
+  return { ...route, deadline: machine.now() + seconds * 1000, sleep: (ms) => context.machine.sleep(ms) };
+}
+
+/** The one place where the Azure SDK is loaded. */
+export async function connect(route: Route, account: Account): Promise<Arm> {
+  const { Arm } = await import('../../../lib/azure/arm.js');
+  return Arm.login(route, account);
+}
+
+/** Says what kind of trouble it is, so that nobody takes an outage or a missing right for a wrong name. */
+export function stopFor(doing: string, { kind, message, details }: AzureFailure, remedy?: string): Stop {
+  if (kind === 'unfinished') return waiting(message);
+  const start = `cannot ${doing}`;
+  if (kind === 'unavailable') {
+    return waiting(`${start} for now: ${message}; trying again`, details.retrySeconds ?? OUTAGE_RETRY_SECONDS);
+  }
+  if (kind === 'rejected') return blocked(`${start}: Azure no longer accepts the credential (${message}); replace it`);
+  if (kind !== 'forbidden') return blocked(`${start}: ${message}`);
+  return blocked(`${start}: ${message}; give the credential that right${remedy ? `, or ${remedy}` : ''}`);
+}

@@ -1,0 +1,101 @@
+// The leader's work. Each step acts on what Juju has committed of the one before: log in, verify, grant, and only
+// then record the answers that every unit publishes.
+import { digest, isStop } from '../../../lib/index.js';
+import type { Step, Stop } from '../../../lib/index.js';
+import { inheritedAnswer, nextAnswer, wantedAnswer } from './answers.js';
+import type { Accepted } from './answers.js';
+import type { Client } from './clients.js';
+import type { Offer } from './credentials.js';
+import type { Acting, Answer, Declared, Holder } from './declaration.js';
+import { grantRoles } from './grant.js';
+import { namesDigest } from './names.js';
+import { holderKey, needsOf } from './needs.js';
+import { acceptedOf, groupsOf } from './observe.js';
+import type { Facts } from './observe.js';
+import { revokeRoles } from './revoke.js';
+import { verifyLogin, verifyNetwork } from './verify.js';
+
+export const RECHECK_SECONDS = 300;
+
+export async function logIn(context: Acting, offer: Offer): Promise<Stop | undefined> {
+  const login = await verifyLogin(context, offer);
+  if (isStop(login)) return login;
+  if (context.unit.leader) context.setAppState({ login });
+  return undefined;
+}
+
+function holdersOf(context: Acting): Record<string, Holder> {
+  const { holders = {} } = context.setAppState({});
+  return Object.fromEntries(Object.entries(holders).map(([key, holder]) => [key, { ...holder }]));
+}
+
+async function serveClients(context: Acting, accepted: Accepted): Promise<Stop | undefined> {
+  const { account, network, clients } = accepted;
+  const needs = needsOf(clients, network.names, account);
+  const holders = holdersOf(context);
+  const stop = await grantRoles(context, account, needs, holders);
+  const has = (part: 'need' | 'foreign') => (client: Client) => {
+    const key = holderKey(client, network.names, account);
+    return key === undefined || holders[key]?.met?.[part] === needs.get(key)?.digests[part];
+  };
+  const progress = { served: has('need'), canMove: has('foreign') };
+  const { answers: recorded = {}, adopted = false } = context.setAppState({});
+  const answers: Record<string, Answer> = {};
+  for (const relation of context.relations.clients) {
+    const before = recorded[relation.id] ?? inheritedAnswer(accepted, relation);
+    const answer = nextAnswer(accepted, relation, before, progress, adopted);
+    if (answer) answers[relation.id] = answer;
+  }
+  context.setAppState({ holders, answers });
+  return stop;
+}
+
+async function revokeUnused(context: Acting, accepted: Accepted): Promise<Stop | undefined> {
+  const { account, network, clients } = accepted;
+  const answered = Object.entries(context.appState.answers ?? {}).every(
+    ([relation, answer]) => digest(wantedAnswer(accepted, relation, answer) ?? answer) === digest(answer),
+  );
+  const holders = holdersOf(context);
+  const needs = needsOf(clients, network.names, account);
+  const stop = await revokeRoles(context, account, needs, holders, answered && context.behind === 0);
+  context.setAppState({ holders });
+  return stop;
+}
+
+/** With no usable credential on offer, as after `juju trust --remove`, Azure is left alone. */
+export function leaderSteps(facts: Facts, adopted: boolean): Step<Declared>[] {
+  const { offer, login, account } = facts;
+  if (!offer) return [];
+  const steps: Step<Declared>[] = [];
+  if (offer.stamp !== login?.stamp) {
+    steps.push({ name: 'log-in', inputs: [offer.stamp, login?.stamp], run: (context) => logIn(context, offer) });
+  }
+  const names = facts.names ?? facts.network?.names;
+  if (account && names) {
+    const groups = groupsOf(facts);
+    steps.push({
+      name: 'verify-network',
+      inputs: [namesDigest(names), groups, facts.verifyNetwork, login?.stamp],
+      everySeconds: RECHECK_SECONDS,
+      async run(context) {
+        const { network, stop } = await verifyNetwork(context, account, names, groups);
+        if (network) context.setAppState({ network });
+        return stop;
+      },
+    });
+  }
+  const accepted = acceptedOf(facts);
+  if (accepted) {
+    const inputs = digest([accepted.clients, accepted.network, login?.stamp, adopted]);
+    steps.push(
+      { name: 'grant-roles', inputs, run: (context) => serveClients(context, accepted) },
+      {
+        name: 'revoke-roles',
+        inputs,
+        everySeconds: RECHECK_SECONDS,
+        run: (context) => revokeUnused(context, accepted),
+      },
+    );
+  }
+  return steps;
+}
