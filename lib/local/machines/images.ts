@@ -3,10 +3,10 @@ import { createReadStream } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { AZURE_PATCHES, azureImage, CORE_DNS_IMAGES, KUBE_DNS_IMAGES } from '../../kubernetes/addons/images.js';
 import { asset, runOnHost } from './system.js';
 
 const REGISTRIES = ['rocks.canonical.com:443/cdk', 'registry.k8s.io'];
-const AZURE_MINORS = [30, 31, 32, 33, 34, 35];
 
 /** The archives that build-layers.sh makes. */
 const LAYERS = ['busybox', 'coredns', 'placeholders'] as const;
@@ -23,14 +23,18 @@ const inRegistries = (name: string): string[] => REGISTRIES.map((registry) => `$
 const IMAGES: readonly Image[] = [
   { names: inRegistries('pause:3.9'), layers: ['busybox'], run: { Entrypoint: ['/bin/sleep', '2147483647'] } },
   { names: inRegistries('busybox:1.35'), layers: ['busybox'], run: { Cmd: ['sh'] } },
-  { names: inRegistries('coredns/coredns:v1.12.1'), layers: ['busybox', 'coredns'], run: { Entrypoint: ['/coredns'] } },
-  ...['kube-dns', 'dnsmasq-nanny', 'sidecar'].map((program) => ({
-    names: inRegistries(`dns/k8s-dns-${program}:1.26.7`),
+  {
+    names: Object.values(CORE_DNS_IMAGES).flatMap(inRegistries),
+    layers: ['busybox', 'coredns'],
+    run: { Entrypoint: ['/coredns'] },
+  },
+  ...Object.values(KUBE_DNS_IMAGES).map((path) => ({
+    names: inRegistries(path),
     layers: LAYERS,
-    run: { Entrypoint: [`/${program}`] },
+    run: { Entrypoint: [path.replace(/^dns\/k8s-dns-(.*):.*/, '/$1')] },
   })),
   ...['cloud-controller-manager', 'cloud-node-manager'].map((program) => ({
-    names: AZURE_MINORS.map((minor) => `mcr.microsoft.com/oss/kubernetes/azure-${program}:v1.${minor}.0`),
+    names: Object.keys(AZURE_PATCHES).map((minor) => azureImage(program, Number(minor))),
     layers: LAYERS,
     run: { Entrypoint: [`/usr/local/bin/${program}`] },
   })),

@@ -39,7 +39,7 @@ items:
           tolerations: [{ operator: Exists }]
           containers:
             - name: main
-              image: mcr.microsoft.com/oss/kubernetes/azure-cloud-node-manager:v1.34.0
+              image: mcr.microsoft.com/oss/v2/kubernetes/azure-cloud-node-manager:v1.34.3
               command: [cloud-node-manager, --wait-routes=false]
               env: [{ name: NODE_NAME, valueFrom: { fieldRef: { fieldPath: spec.nodeName } } }]
   - apiVersion: v1
@@ -50,7 +50,7 @@ items:
       hostNetwork: true
       containers:
         - name: main
-          image: mcr.microsoft.com/oss/kubernetes/azure-cloud-controller-manager:v1.34.0
+          image: mcr.microsoft.com/oss/v2/kubernetes/azure-cloud-controller-manager:v1.34.3
           args: [--cloud-provider=azure, --secure-port=10267]
           securityContext: &unprivileged { runAsUser: 1001, runAsGroup: 1001, readOnlyRootFilesystem: true }
           readinessProbe: { periodSeconds: 1, httpGet: { scheme: HTTPS, port: 10267, path: /healthz } }

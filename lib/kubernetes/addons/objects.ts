@@ -1,0 +1,76 @@
+import type { KubeObject } from '../api.js';
+
+// The fields that the add-ons read.
+
+export type Labels = Record<string, string>;
+
+export interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+}
+
+export interface WorkloadBody {
+  spec: {
+    replicas?: number;
+    selector: { matchLabels: Labels };
+    template: { metadata: { labels: Labels; annotations?: Labels } };
+  };
+  status?: {
+    observedGeneration?: number;
+    conditions?: Condition[];
+    replicas?: number;
+    updatedReplicas?: number;
+    availableReplicas?: number;
+    desiredNumberScheduled?: number;
+    updatedNumberScheduled?: number;
+    numberAvailable?: number;
+  };
+}
+export type Workload = KubeObject<WorkloadBody>;
+
+export interface ContainerStatus {
+  name: string;
+  ready?: boolean;
+  restartCount?: number;
+  state?: { waiting?: { reason?: string; message?: string } };
+  lastState?: { terminated?: { exitCode: number; message?: string } };
+}
+
+export interface PodBody {
+  spec: { nodeName?: string; dnsPolicy?: string; hostNetwork?: boolean };
+  status?: { phase?: string; conditions?: Condition[]; containerStatuses?: ContainerStatus[] };
+}
+export type Pod = KubeObject<PodBody>;
+
+export interface NodeBody {
+  spec?: { providerID?: string; taints?: { key: string; value?: string; effect: string }[] };
+  status?: { conditions?: Condition[] };
+}
+export type Node = KubeObject<NodeBody>;
+
+export const NODES = { apiVersion: 'v1', kind: 'Node' };
+export const PODS = { apiVersion: 'v1', kind: 'Pod' };
+
+export function isWorkload(object: KubeObject<unknown>): object is Workload {
+  return object.apiVersion === 'apps/v1';
+}
+
+export function isReady({ status }: Pod | Node): boolean {
+  return status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+}
+
+export function belongsTo(pod: Pod, workload: Workload): boolean {
+  return Object.entries(workload.spec.selector.matchLabels).every(
+    ([key, value]) => pod.metadata.labels?.[key] === value,
+  );
+}
+
+export const titleOf = ({ kind, metadata }: KubeObject<unknown>): string => `${kind} ${metadata.name}`;
+
+/** For a status line, which has room for a few. */
+export function someNames(objects: readonly KubeObject<unknown>[]): string {
+  const names = objects.slice(0, 3).map(({ metadata }) => metadata.name);
+  return names.join(', ') + (objects.length > names.length ? ` and ${objects.length - names.length} more` : '');
+}
