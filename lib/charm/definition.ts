@@ -5,6 +5,7 @@ import type { StepPlan, WorkloadPlan } from '../workload/plan.js';
 import type { InferShape, Shape } from '../workload/schema.js';
 import type { Endpoint, Publication, Relation } from './interface.js';
 import type { Option } from './options.js';
+import { paramsValidator } from './params.js';
 
 export type Options = Record<string, Option>;
 export type Endpoints = Record<string, Endpoint>;
@@ -71,6 +72,8 @@ export interface View<D> {
   readonly preview: boolean;
   /** The URI of a secret that the application owns, once Juju has committed it. */
   secretUri(label: string): string | undefined;
+  /** How many reporting units of a relation in `rollout.watches` have not applied `expects`. */
+  unitsBehind(relation: { id: string }, expects: Record<string, unknown>): number;
 }
 
 export interface Secrets {
@@ -268,5 +271,6 @@ export function defineCharm<
   const erased = charm as unknown as Charm;
   const unhandled = Object.keys(erased.actions ?? {}).filter((name) => !erased.run?.[name]);
   if (unhandled.length > 0) throw new Error(`${charm.name} declares ${unhandled.join(', ')} with no handler in "run"`);
+  for (const action of Object.values(erased.actions ?? {})) paramsValidator(action);
   return erased;
 }

@@ -74,7 +74,7 @@ export interface PublishOptions {
   /** Steps that must be done first. Until then the bag stays as it is. */
   after?: readonly string[];
   /** On an endpoint in `rollout.watches`: what the other side's `rollout.shared` gives once it has applied this. */
-  expects?: unknown;
+  expects?: Record<string, unknown>;
 }
 
 /** What a plan wants in this side's bags of one relation. Made by `Relation.publish`. */

@@ -1,0 +1,61 @@
+import { generationOf } from '../../rollout/protocol.js';
+import { inputsDigest } from '../../workload/delta.js';
+import { describeChange } from '../../workload/diff.js';
+import { findDrift } from '../../workload/drift.js';
+import type { StoredSettings } from '../../workload/journal.js';
+import { hideSecretLines } from '../../workload/redact.js';
+import { labelOf } from '../../workload/resources.js';
+import { contextsOf } from '../contexts.js';
+import type { ActionResults } from '../definition.js';
+import type { Session } from '../session.js';
+import { survey, type AnyPlan } from '../survey.js';
+import { turnSourceOf } from '../turn-source.js';
+import { describeDelta } from './changes.js';
+
+async function runningServices({ machine, workload: { journal } }: Session, plan: AnyPlan): Promise<string> {
+  const lines: string[] = [];
+  for (const [name, record] of Object.entries(journal.services)) {
+    const { running } = await machine.serviceState(name);
+    const trouble = running
+      ? await plan.services?.find((service) => service.name === name)?.health?.(machine)
+      : undefined;
+    const current = record.digest === inputsDigest(record.inputs, journal) ? 'the written config' : 'an older config';
+    lines.push(
+      `${name}: ${running ? `running ${current}, ${trouble === undefined ? 'healthy' : `unhealthy: ${trouble}`}` : 'not running'}`,
+    );
+  }
+  return lines.join('\n') || 'no services';
+}
+
+export async function showConfig(session: Session): Promise<ActionResults> {
+  const { machine, workload } = session;
+  const { journal } = workload;
+  const { wanted, stop, planFor } = await survey(session, contextsOf(session));
+  const applied = session.applied();
+  const plan = applied ? planFor(applied) : {};
+  const ledger = turnSourceOf(session)?.ledger;
+  const describe = (settings: StoredSettings | undefined): ActionResults => ({
+    hash: settings?.id,
+    generation: generationOf(ledger, settings?.id),
+    settings: settings && hideSecretLines(JSON.stringify(settings.value, null, 2)),
+  });
+
+  const resources = workload.resources(plan);
+  const drift: string[] = [];
+  for (const [key, found] of await findDrift(machine, journal)) {
+    drift.push(await describeChange(key, resources[key], found, journal.resources[key]?.secret));
+  }
+  const written = Object.entries(journal.resources).map(
+    ([key, { digest, secret }]) => `${labelOf(key)}: ${secret === true ? 'secret' : digest}`,
+  );
+  return {
+    wanted: {
+      ...describe(wanted),
+      [stop?.kind === 'waiting' ? 'waiting' : 'refused']: stop?.message,
+      pending: wanted && (await describeDelta(session, workload.delta(planFor(wanted)))),
+    },
+    written: { ...describe(applied), files: written.join('\n') || 'none' },
+    running: await runningServices(session, plan),
+    drift: drift.join('\n') || 'none',
+  };
+}

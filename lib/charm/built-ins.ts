@@ -1,0 +1,66 @@
+// What the framework adds to every charm's declaration.
+import { BUDGET_PATTERN } from '../rollout/protocol.js';
+import { schema } from '../workload/schema.js';
+import type { Actions, Charm, Endpoints, Options } from './definition.js';
+import { option } from './options.js';
+import { paramsValidator } from './params.js';
+
+export const BUDGET_OPTION = 'rollout-max-unavailable';
+const DEFAULT_PEER = 'charmkit-peers';
+
+const budgetOption = option.string({
+  description:
+    'How many units may be unavailable at once during a rollout, after the first: a number, or a percentage of the units.',
+  default: '25%',
+  pattern: BUDGET_PATTERN,
+  rule: 'it is a whole number from 1, or a percentage from 1% to 100%',
+});
+
+export const builtInActions = {
+  preview: {
+    description:
+      'Shows whether a config change would be accepted, what it would change and what would restart. Changes nothing.',
+    params: {
+      config: schema.optional(
+        schema.unknown({
+          type: ['object', 'string'],
+          description: 'Options and their new values, as a YAML map: {name: value}',
+        }),
+      ),
+    },
+  },
+  'show-config': { description: "Shows this unit's wanted, written and running config, and any drift." },
+  'rollout-status': { description: "Shows each unit's generation and state, and the recent history." },
+  'rollout-pause': { description: 'Lets the turns in progress end, and begins no more. Run it on the leader.' },
+  'rollout-resume': { description: 'Carries on after rollout-pause. Run it on the leader.' },
+  'rollout-retry': {
+    description: 'Tries a halted change again, starting on the unit where it failed. Run it on the leader.',
+    params: {
+      skip: schema.optional(
+        schema.string({ description: 'A unit that is gone for good. The rollout goes on without it.' }),
+      ),
+    },
+  },
+  'rollout-restart': {
+    description: 'Restarts services in turns, with no change. Run it on the leader.',
+    params: {
+      service: schema.optional(schema.string({ description: 'The one service to restart. Default: all of them.' })),
+    },
+  },
+} satisfies Actions;
+
+for (const action of Object.values(builtInActions as Actions)) paramsValidator(action);
+
+export const peerEndpointOf = (charm: Charm): string => charm.rollout?.peer ?? DEFAULT_PEER;
+
+export const optionsOf = (charm: Charm): Options => ({
+  ...charm.config,
+  ...(charm.rollout?.batches ? { [BUDGET_OPTION]: budgetOption } : {}),
+});
+
+export const peersOf = (charm: Charm): Endpoints => ({
+  [peerEndpointOf(charm)]: { interface: { name: DEFAULT_PEER, provider: {}, requirer: {} } },
+  ...charm.peers,
+});
+
+export const actionsOf = (charm: Charm): Actions => ({ ...charm.actions, ...builtInActions });

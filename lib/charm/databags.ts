@@ -1,0 +1,73 @@
+import type { Databag, HookTools } from '../juju/tools.js';
+import { digest } from '../workload/digest.js';
+import { inUnitOrder, type Hook } from './hook.js';
+import type { KeptBags } from './kept-bags.js';
+import { lazy } from './lazy.js';
+
+export type BagName = 'unit' | 'app';
+
+export interface DatabagOptions {
+  tools: HookTools;
+  hook: Hook;
+  isPeer: boolean;
+  kept?: KeptBags;
+}
+
+/** One relation's bags as text. Reads give what Juju has committed; writes wait for `flush`. */
+export class Databags {
+  readonly application: () => string;
+  readonly unitNames: () => string[];
+  readonly units: () => Map<string, Databag>;
+  /** The other application's bag, or the peers' common one. */
+  readonly app: () => Databag;
+  private readonly ours: Partial<Record<BagName, Databag>> = {};
+  private readonly pending: Record<BagName, Map<string, Databag>> = { unit: new Map(), app: new Map() };
+
+  constructor(
+    readonly id: string,
+    private readonly options: DatabagOptions,
+  ) {
+    const { tools, hook, isPeer, kept } = options;
+    this.application = lazy(() => (isPeer ? hook.application : (tools.relationApplication(id) ?? '')));
+    this.unitNames = lazy(() => inUnitOrder(tools.relationUnits(id)));
+    this.app = lazy(() => (isPeer ? this.own('app') : this.application() ? tools.appBag(id, this.application()) : {}));
+    this.units = lazy(() => {
+      const names = this.unitNames();
+      const fetch = (units: string[]): Databag[] => tools.unitBags(id, units);
+      const bags = kept ? kept.read(id, names, fetch) : fetch(names);
+      return new Map(names.map((name, index) => [name, bags[index] ?? {}]));
+    });
+  }
+
+  /** Outside a peer relation, only the leader may read its application's bag. */
+  own(bag: BagName): Databag {
+    const { tools, hook } = this.options;
+    return (this.ours[bag] ??=
+      bag === 'app' ? tools.appBag(this.id, hook.application) : (tools.unitBags(this.id, [hook.unit])[0] ?? {}));
+  }
+
+  /** `group` names a set of keys that are always given together. An empty value withdraws its key. */
+  put(bag: BagName, group: string, values: Databag): void {
+    this.pending[bag].set(group, values);
+  }
+
+  putJson(bag: BagName, key: string, value: unknown): void {
+    this.put(bag, key, { [key]: value === undefined ? '' : JSON.stringify(value) });
+  }
+
+  /** Sends what differs. `sent` holds a digest of each group as last sent, which spares reading the bag. */
+  flush(bag: BagName, sent: Record<string, string>): void {
+    const { tools, hook } = this.options;
+    const changes: Databag = {};
+    const digests: Record<string, string> = {};
+    for (const [group, values] of this.pending[bag]) {
+      const slot = `${this.id} ${bag} ${group}`;
+      const committed = hook.thorough ? this.own(bag) : this.ours[bag];
+      digests[slot] = digest(values);
+      if (!committed && sent[slot] === digests[slot]) continue;
+      for (const [key, value] of Object.entries(values))
+        if (!committed || (committed[key] ?? '') !== value) changes[key] = value;
+    }
+    if (Object.keys(changes).length === 0 || tools.relationSet(this.id, bag, changes)) Object.assign(sent, digests);
+  }
+}

@@ -1,0 +1,69 @@
+import type { JujuBoundary } from '../juju/boundary.js';
+import { HookTools } from '../juju/tools.js';
+import { unitDirectory } from '../workload/journal.js';
+import { Killed } from '../workload/killed.js';
+import type { Machine } from '../workload/machine.js';
+import { Redactor } from '../workload/redact.js';
+import { kindOf, writeResource } from '../workload/resources.js';
+import { NewerFormatError } from '../workload/versioned.js';
+import { contextsOf, handlerContextOf, type AnyHandlerContext } from './contexts.js';
+import type { Charm } from './definition.js';
+import { hookOf } from './hook.js';
+import { runPass } from './pass.js';
+import { Session } from './session.js';
+
+/** A unit that is being removed sees its relations end, and must not take that for a change to roll out. */
+function isLeaving({ hook, juju, store, goalState }: Session): boolean {
+  if (store.framework.dying || hook.name === 'stop' || hook.name === 'remove') return true;
+  if (hook.name.endsWith('-relation-departed')) return juju.env.JUJU_DEPARTING_UNIT === hook.unit;
+  return hook.brokenRelation !== undefined && (goalState().units[hook.unit]?.status ?? 'dying') === 'dying';
+}
+
+/** Leaves no service running and no secret behind, on a machine that may outlive the unit. */
+async function dismantle({ workload, machine, hook }: Session): Promise<void> {
+  const { services, resources } = workload.journal;
+  for (const name of Object.keys(services).reverse()) await machine.stopService(name);
+  for (const key of Object.keys(resources)) {
+    if (kindOf(key) === 'file' || kindOf(key) === 'program') await writeResource(machine, key, null, hook.charmDir);
+  }
+}
+
+async function runHook(session: Session): Promise<void> {
+  const { charm, hook, juju, store } = session;
+  const contexts = contextsOf(session);
+  if (isLeaving(session)) store.framework.dying = true;
+
+  const handlers = charm.on as Record<string, ((context: AnyHandlerContext) => unknown) | undefined> | undefined;
+  await handlers?.[hook.name]?.(await handlerContextOf(session, contexts));
+  if (hook.name === 'secret-remove' && juju.env.JUJU_SECRET_ID) {
+    session.tools.secretRemove(juju.env.JUJU_SECRET_ID, Number(juju.env.JUJU_SECRET_REVISION));
+  }
+
+  if (hook.name === 'stop') await dismantle(session);
+  else if (hook.name === 'remove') session.machine.remove(unitDirectory(hook.unit));
+  else if (!store.framework.dying) await runPass(session, contexts);
+  if (hook.name === 'start' || hook.name === 'upgrade-charm') store.framework.started = true;
+}
+
+/** Runs one hook or action, and gives its exit code. */
+export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machine): Promise<number> {
+  const redactor = new Redactor();
+  const { isAction } = hookOf(juju.env);
+  try {
+    const session = new Session(charm, juju, machine, redactor);
+    if (isAction) await (await import('./actions/run.js')).runAction(session);
+    else await runHook(session);
+    await session.flush();
+    return 0;
+  } catch (error) {
+    if (error instanceof Killed) throw error;
+    const tools = new HookTools(juju);
+    if (!(error instanceof NewerFormatError)) {
+      tools.log('ERROR', redactor.scrub(error instanceof Error ? (error.stack ?? error.message) : String(error)));
+      return 1;
+    }
+    if (isAction) tools.actionFail(error.message);
+    else tools.statusSet('unit', 'blocked', error.message);
+    return 0;
+  }
+}

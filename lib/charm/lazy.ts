@@ -1,0 +1,19 @@
+/** Computes a value when it is first asked for. Each hook tool call is a process, so none is made on spec. */
+export function lazy<T>(compute: () => T): () => T {
+  let known: { value: T } | undefined;
+  return () => (known ??= { value: compute() }).value;
+}
+
+export function lazyBy<T>(compute: (key: string) => T): (key: string) => T {
+  const known = new Map<string, T>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as T;
+  };
+}
+
+/** Like a spread, but getters stay getters. */
+export function extend<A extends object, B extends object>(base: A, more: B): Omit<A, keyof B> & B {
+  const descriptors = { ...Object.getOwnPropertyDescriptors(base), ...Object.getOwnPropertyDescriptors(more) };
+  return Object.defineProperties({}, descriptors) as Omit<A, keyof B> & B;
+}

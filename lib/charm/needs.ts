@@ -1,0 +1,75 @@
+import { checkDelta, RECHECK_SECONDS } from '../workload/check.js';
+import type { Delta } from '../workload/delta.js';
+import { digest } from '../workload/digest.js';
+import type { StoredSettings } from '../workload/journal.js';
+import { blocked, waiting, type Stop } from '../workload/outcome.js';
+import type { Steps } from '../workload/steps.js';
+import type { Declaration, EffectContext, Step } from './definition.js';
+import type { Session } from './session.js';
+import { BROKEN_PLAN, type AnyPlan, type Survey } from './survey.js';
+
+export type AnySteps = Steps<EffectContext<Declaration>>;
+
+export interface TurnRequest {
+  id: string;
+  delta: Delta;
+  settings?: StoredSettings;
+}
+
+/** The turns that a unit needs, and what keeps it from asking for one. */
+export interface Needs {
+  change?: TurnRequest;
+  repair?: TurnRequest;
+  stops: Stop[];
+}
+
+export const aheadSteps = (plan: AnyPlan | undefined): Step<Declaration>[] =>
+  plan?.steps?.filter(({ when }) => when === 'ahead') ?? [];
+
+/** The settings to move to, if they are not the applied ones. */
+export function pendingChange(session: Session, { target }: Survey): StoredSettings | undefined {
+  return target?.id === session.applied()?.id ? undefined : target;
+}
+
+/** Why a change cannot be weighed yet: its plan lacks something that the running one has. */
+export function postponement(plan: AnyPlan, delta: Delta, steps: AnySteps): Stop[] {
+  if (plan.waiting?.includes(BROKEN_PLAN)) return (plan.blocked ?? []).map((message) => blocked(message));
+  const [step] = steps.unfinished(aheadSteps(plan));
+  if (step) return [...steps.stops(aheadSteps(plan)), waiting(`waiting to run ${step.name}`)];
+  return delta.held.length > 0 ? (plan.waiting ?? []).map((message) => waiting(message)) : [];
+}
+
+const rolledBack = (reason: string, remedy: string, application: string): Stop =>
+  blocked(`rolled back: ${reason}; ${remedy}, or try again with: juju run ${application}/leader rollout-retry`);
+
+export async function needsOf(session: Session, world: Survey, steps: AnySteps): Promise<Needs> {
+  const { workload, hook } = session;
+  const { failures, turn, restartsSeen } = workload.journal;
+  const needs: Needs = { stops: [] };
+  const applied = session.applied();
+  if (!applied || turn) return needs;
+
+  async function checked(request: TurnRequest): Promise<TurnRequest | undefined> {
+    const refusal = await checkDelta(workload, request.delta);
+    if (refusal !== undefined) needs.stops.push(blocked(refusal, RECHECK_SECONDS));
+    return refusal === undefined ? request : undefined;
+  }
+
+  const settings = pendingChange(session, world);
+  if (settings && failures.change?.of === settings.id) {
+    needs.stops.push(rolledBack(failures.change.reason, 'correct or revert the setting', hook.application));
+  } else if (settings) {
+    const plan = world.planFor(settings);
+    const delta = workload.delta(plan);
+    needs.stops.push(...postponement(plan, delta, steps));
+    if (needs.stops.length === 0) needs.change = await checked({ id: settings.id, delta, settings });
+  }
+
+  const delta = workload.delta(world.planFor(applied));
+  if (delta.needsTurn && failures.repair?.of === delta.content) {
+    needs.stops.push(rolledBack(failures.repair.reason, 'put the cause right', hook.application));
+  } else if (delta.needsTurn) {
+    needs.repair = await checked({ id: digest([applied.id, restartsSeen]), delta });
+  }
+  return needs;
+}

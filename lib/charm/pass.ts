@@ -1,0 +1,62 @@
+import { addSummaries, summariseClients, type Client } from '../rollout/progress.js';
+import { generationOf, type Summary } from '../rollout/protocol.js';
+import { clientsOf } from './clients.js';
+import type { Contexts } from './contexts.js';
+import { ordersOf } from './controls.js';
+import { Convergence } from './converge.js';
+import { lead } from './lead.js';
+import { publish } from './publish.js';
+import { reportOf, sendReports, stopsOf } from './report.js';
+import type { Session } from './session.js';
+import { applicationStatus, unitStatus, type StatusInput } from './status.js';
+import type { AnyPlan } from './survey.js';
+import { turnSourceOf } from './turn-source.js';
+
+export function watchedClients(session: Session, plan: AnyPlan): Client[] {
+  return session
+    .bags(session.charm.rollout?.watches)
+    .flatMap((bags) => clientsOf(bags, plan.publish?.find(({ relation }) => relation === bags.id)?.expects));
+}
+
+/** The one pass that every hook runs: observe, plan, apply, and tell the others. */
+export async function runPass(session: Session, contexts: Contexts): Promise<void> {
+  const orders = ordersOf(session);
+  const source = turnSourceOf(session);
+  const standing = await new Convergence(session, contexts, orders, source).run();
+  const { plan, world, steps } = standing;
+  await publish(session, standing);
+
+  const report = reportOf(session, contexts, standing, orders);
+  const [own, ...followers] = source && session.isLeader() ? lead(session, source, report, orders, world) : [];
+  const ledger = own?.ledger ?? source?.ledger;
+  const stuck = [own?.summary, ...followers].find((summary) => summary?.hold?.cause === 'stuck')?.hold?.message;
+  sendReports(session, report, source, stuck);
+
+  // A charm that only passes settings on counts its clients, and not itself.
+  const watching = session.charm.rollout?.watches !== undefined;
+  const clients = watchedClients(session, plan);
+  const summaries: Summary[] = clients.length > 0 ? [summariseClients(clients)] : [];
+  if (own && (!watching || plan.services?.length)) summaries.push(own.summary, ...followers);
+
+  const stops = stopsOf(session, standing);
+  const input: StatusInput = {
+    report,
+    stops,
+    hold: ledger?.hold,
+    pausedBy: orders.pausedBy,
+    message: plan.message,
+    generation: watching ? undefined : generationOf(ledger, report.applied),
+    summary: summaries.length > 0 ? addSummaries(summaries) : undefined,
+    watching,
+  };
+  const status = unitStatus(input);
+  session.setStatus('unit', status);
+  if (session.isLeader()) session.setStatus('app', applicationStatus(input, status));
+
+  for (const { retrySeconds } of stops) session.wake(retrySeconds);
+  for (const step of plan.steps ?? []) {
+    const due = step.everySeconds === undefined ? undefined : steps.secondsUntilDue(step);
+    if (due !== undefined && due > 0) session.wake(due);
+  }
+  session.wake(plan.wakeAfter);
+}

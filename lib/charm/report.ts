@@ -1,0 +1,91 @@
+import { KEYS, PROTOCOL_VERSION, type Receipt, type Report, type Shared } from '../rollout/protocol.js';
+import type { StoredSettings } from '../workload/journal.js';
+import { blocked, waiting, type Stop } from '../workload/outcome.js';
+import { BUDGET_OPTION } from './built-ins.js';
+import { sharedDigests } from './clients.js';
+import type { Contexts } from './contexts.js';
+import { controlsIn, type Orders } from './controls.js';
+import type { Standing } from './converge.js';
+import type { Session } from './session.js';
+import type { TurnSource } from './turn-source.js';
+
+/** All that keeps the unit from being active, apart from its turn. Blocks come first. */
+export function stopsOf(session: Session, { world, plan, needs, steps, stops }: Standing): Stop[] {
+  const { services, turn } = session.workload.journal;
+  const unfinished = [
+    ...(plan.services ?? [])
+      .filter(({ name }) => !services[name]?.established)
+      .map(({ name }) => `waiting to start ${name}`),
+    ...(turn ? [] : steps.unfinished(plan.steps)).slice(0, 1).map(({ name }) => `waiting to run ${name}`),
+  ];
+  const all = [
+    ...(world.stop ? [world.stop] : []),
+    ...needs.stops,
+    ...(plan.blocked ?? []).map((message) => blocked(message)),
+    ...stops,
+    ...[...(plan.waiting ?? []), ...unfinished].map((message) => waiting(message)),
+  ];
+  return [...all.filter(({ kind }) => kind === 'blocked'), ...all.filter(({ kind }) => kind === 'waiting')];
+}
+
+export function reportOf(session: Session, contexts: Contexts, standing: Standing, orders: Orders): Report {
+  const { charm, workload } = session;
+  const { installed, turn, lastTurn, failures, services } = workload.journal;
+  const { world, plan, needs, steps } = standing;
+  const applied = session.applied();
+  const shared = (settings: StoredSettings | undefined): Shared | undefined =>
+    settings && charm.rollout?.shared && sharedDigests(charm.rollout.shared(settings.value));
+  const [stop] = stopsOf(session, standing);
+  const failure = failures.change?.of === world.target?.id ? failures.change : undefined;
+  const unfinished = steps.unfinished(plan.steps).some((step) => steps.secondsUntilDue(step) === undefined);
+  const starting = plan.services?.some(({ name }) => !services[name]?.established);
+  return {
+    version: 1,
+    installed,
+    applied: applied?.id,
+    wanted: world.target?.id,
+    shared: shared(applied),
+    wantedShared: shared(world.target),
+    change: needs.change?.id,
+    repair: needs.repair?.id,
+    busy: turn && true,
+    lastTurn,
+    failed: failure && { id: failure.of, reason: session.tidy(failure.reason) },
+    down:
+      (!turn && Object.values(services).some(({ established, watch, dead }) => established && (watch ?? dead))) ||
+      undefined,
+    pending: (!turn && (unfinished || starting || !!plan.waiting?.length)) || undefined,
+    problem: stop?.kind === 'blocked' ? session.tidy(stop.message) : undefined,
+    paused: orders.pausedBy !== undefined || undefined,
+    retry: orders.retry || undefined,
+    budget: (contexts.context.config[BUDGET_OPTION] as string | undefined)?.trim(),
+    skip: Object.keys(orders.skip).length > 0 && session.isLeader() ? orders.skip : undefined,
+  };
+}
+
+/** `stuck` is what a leader knows to hold the whole application up. */
+function receiptOf(report: Report, stuck: string | undefined): Receipt {
+  const { installed, busy, pending, shared, wantedShared, failed, paused } = report;
+  const problem = failed?.reason ?? report.problem ?? stuck;
+  const applied = installed && !pending && !(busy && report.wanted === report.applied) ? shared : undefined;
+  return { version: 1, applied, wanted: problem === undefined ? undefined : wantedShared, problem, paused };
+}
+
+export function sendReports(
+  session: Session,
+  report: Report,
+  source: TurnSource | undefined,
+  stuck: string | undefined,
+): void {
+  const { follows, reportsTo } = session.charm.rollout ?? {};
+  for (const bags of [...session.bags(follows), ...session.bags(reportsTo)]) {
+    bags.put('unit', KEYS.hello, { [KEYS.hello]: String(PROTOCOL_VERSION) });
+  }
+  for (const bags of session.bags(reportsTo)) {
+    if (controlsIn(bags)) bags.putJson('unit', KEYS.report, receiptOf(report, stuck));
+  }
+  // Each write to a peer bag wakes every peer, so a unit that may yet get a leader elsewhere holds its peace.
+  const undecided = follows !== undefined && !source?.following && !report.installed;
+  if (!undecided || (report.change ?? report.repair ?? report.lastTurn))
+    source?.bags.putJson('unit', KEYS.report, report);
+}

@@ -1,0 +1,153 @@
+import type { JujuBoundary } from '../juju/boundary.js';
+import { HookTools, type LogLevel, type StatusName } from '../juju/tools.js';
+import type { StoredSettings } from '../workload/journal.js';
+import type { Machine } from '../workload/machine.js';
+import type { Redactor } from '../workload/redact.js';
+import { Workload } from '../workload/workload.js';
+import { peerEndpointOf, peersOf } from './built-ins.js';
+import { Databags } from './databags.js';
+import type { Charm } from './definition.js';
+import { hookOf, WAKE_HOOK, type Hook } from './hook.js';
+import type { Endpoint } from './interface.js';
+import { KeptBags } from './kept-bags.js';
+import { lazy, lazyBy } from './lazy.js';
+import { SecretStore } from './secrets.js';
+import { migratedSettings, PEER_KEYS, readValues, stamped, UnitStore, type Values } from './stored.js';
+
+const MAX_STATUS_LENGTH = 700;
+
+export interface Status {
+  name: StatusName;
+  message: string;
+}
+
+/** One hook's connection to Juju and the machine. It caches reads, and holds writes back until `flush`. */
+export class Session {
+  readonly hook: Hook;
+  readonly tools: HookTools;
+  readonly store: UnitStore;
+  readonly workload: Workload;
+  readonly secrets: SecretStore;
+  readonly isLeader = lazy(() => this.tools.isLeader());
+  readonly goalState = lazy(() => this.tools.goalState());
+  readonly rawConfig = lazy(() => this.tools.configGet());
+  readonly cloud = lazy(() => {
+    const cloud = this.tools.credentialGet();
+    this.redactor.conceal(cloud?.credential?.attrs);
+    return cloud;
+  });
+  readonly network = lazyBy((binding) => this.tools.networkGet(binding));
+  readonly appState = lazy(() => readValues(this.charm, 'appState', this.peer()?.app()[PEER_KEYS.appState]));
+  /** The settings that every unit had at the same time. */
+  readonly agreedSettings = lazy(() => {
+    const text = this.peer()?.app()[PEER_KEYS.settings];
+    return text ? migratedSettings(this.charm, JSON.parse(text) as StoredSettings) : undefined;
+  });
+
+  private readonly kept: KeptBags;
+  private readonly opened = new Map<string, Databags[]>();
+  private nextAppState?: Values;
+  private wakeSeconds = Infinity;
+
+  constructor(
+    readonly charm: Charm,
+    readonly juju: JujuBoundary,
+    readonly machine: Machine,
+    readonly redactor: Redactor,
+  ) {
+    this.hook = hookOf(juju.env);
+    this.tools = new HookTools(juju);
+    this.store = new UnitStore(this.tools, charm);
+    this.kept = new KeptBags(machine, this.hook);
+    this.secrets = new SecretStore(this.tools, redactor, () => this.peer());
+    this.workload = new Workload(machine, { ...this.hook, log: (message, level) => this.log(message, level) });
+  }
+
+  log(message: string, level: LogLevel = 'INFO'): void {
+    this.tools.log(level, this.redactor.scrub(message));
+  }
+
+  /** Fit for a status or for another unit to show. */
+  tidy(message: string): string {
+    const line = this.redactor.scrub(message).replace(/\s*\n\s*/g, ' ');
+    return line.length > MAX_STATUS_LENGTH ? `${line.slice(0, MAX_STATUS_LENGTH - 3)}...` : line;
+  }
+
+  setStatus(of: 'unit' | 'app', { name, message }: Status): void {
+    this.tools.statusSet(of, name, this.tidy(message));
+  }
+
+  bags(endpoint: string | undefined): Databags[] {
+    if (endpoint === undefined) return [];
+    const known = this.opened.get(endpoint);
+    if (known) return known;
+    const { charm, tools, hook } = this;
+    const peers = peersOf(charm);
+    const declared: Endpoint | undefined = peers[endpoint] ?? charm.provides?.[endpoint] ?? charm.requires?.[endpoint];
+    const options = { tools, hook, isPeer: endpoint in peers, kept: declared?.keepBags ? this.kept : undefined };
+    const number = (id: string): number => Number(id.slice(id.indexOf(':') + 1));
+    const ids = tools.relationIds(endpoint).filter((id) => id !== hook.brokenRelation);
+    const bags = ids.sort((a, b) => number(a) - number(b)).map((id) => new Databags(id, options));
+    this.opened.set(endpoint, bags);
+    return bags;
+  }
+
+  bagsById(relation: string): Databags | undefined {
+    return this.bags(relation.split(':')[0]).find(({ id }) => id === relation);
+  }
+
+  /** Absent until its `relation-created` hook. */
+  peer(): Databags | undefined {
+    return this.bags(peerEndpointOf(this.charm))[0];
+  }
+
+  /** The settings that this unit has applied. */
+  applied(): StoredSettings | undefined {
+    const { journal } = this.workload;
+    return (journal.applied &&= migratedSettings(this.charm, journal.applied));
+  }
+
+  setAppState(values: Values): Values {
+    if (!this.isLeader()) throw new Error('only the leader can set appState');
+    this.nextAppState = { ...(this.nextAppState ?? this.appState()), ...values };
+    this.peer()?.putJson('app', PEER_KEYS.appState, stamped(this.charm, this.nextAppState));
+    return this.nextAppState;
+  }
+
+  /** Asks for another pass within this many seconds. */
+  wake(seconds: number | undefined): void {
+    this.wakeSeconds = Math.min(this.wakeSeconds, Math.max(1, seconds ?? Infinity));
+  }
+
+  private async setTimer(): Promise<void> {
+    const { framework } = this.store;
+    const now = this.machine.now();
+    // A timer does not outlive a reboot, which `start` follows.
+    if ([WAKE_HOOK, 'start'].includes(this.hook.name) || (framework.wakeAt ?? 0) <= now) delete framework.wakeAt;
+    const at = now + this.wakeSeconds * 1000;
+    if (at + 1000 >= (framework.wakeAt ?? Infinity)) return;
+    await this.machine.wakeAfter(this.hook.unit, Math.ceil(this.wakeSeconds));
+    framework.wakeAt = at;
+  }
+
+  /** `juju-exec` commits what it has even when killed, so the record of what was sent goes last. */
+  async flush(): Promise<void> {
+    const { sent } = this.store.framework;
+    const relations = [...this.opened.values()].flat();
+    const leading = this.isLeader() && this.hook.name !== 'leader-elected';
+    for (const slot of Object.keys(sent)) {
+      const [id = '', bag] = slot.split(' ');
+      const gone = this.opened.get(id.split(':')[0] ?? '')?.every((relation) => relation.id !== id);
+      // Another leader may have written the application's bags since.
+      if (gone || (bag === 'app' && !leading)) delete sent[slot];
+    }
+    await this.setTimer();
+    const peer = this.peer();
+    for (const relation of new Set([...(peer ? [peer] : []), ...relations])) {
+      if (this.isLeader()) relation.flush('app', sent);
+      relation.flush('unit', sent);
+    }
+    this.kept.close();
+    this.store.flush();
+  }
+}

@@ -1,0 +1,63 @@
+import { isComplete, progressText } from '../rollout/progress.js';
+import type { Hold, Report, Summary } from '../rollout/protocol.js';
+import type { Stop } from '../workload/outcome.js';
+import type { Status } from './session.js';
+
+/** Tools that wait for a model to settle look for this: such a unit will not move until an operator acts. */
+const HELD = 'held: ';
+
+export interface StatusInput {
+  report: Report;
+  stops: Stop[];
+  /** Why the unit's group gets no turns. */
+  hold?: Hold;
+  pausedBy?: string;
+  message?: string;
+  generation?: number;
+  /** Known to a leader, and to a unit that watches clients. */
+  summary?: Summary;
+  /** The summary is of clients, whose trouble shows nowhere else on this application. */
+  watching: boolean;
+}
+
+const joined = (...parts: (string | undefined | false)[]): string => parts.filter(Boolean).join('; ');
+const pausedText = (application: string): string =>
+  `rollout paused; resume with: juju run ${application}/leader rollout-resume`;
+
+export function unitStatus({
+  report,
+  stops,
+  hold,
+  pausedBy,
+  message,
+  generation,
+  summary,
+  watching,
+}: StatusInput): Status {
+  const [stop] = stops;
+  if (stop?.kind === 'blocked') return { name: 'blocked', message: stop.message };
+  if (report.busy) return { name: 'maintenance', message: joined('in its turn', stop?.message) };
+  const progress = summary && progressText(summary);
+  const trouble = summary?.hold?.cause === 'stuck' ? summary.hold.message : watching ? summary?.problem : undefined;
+  if (trouble !== undefined) return { name: 'blocked', message: joined(trouble, progress) };
+
+  if (report.change ?? report.repair) {
+    const held = pausedBy === undefined ? hold?.message : pausedText(pausedBy);
+    return { name: 'waiting', message: joined(held === undefined ? 'waiting for its turn' : HELD + held, progress) };
+  }
+  if (stop) return { name: 'waiting', message: stop.message };
+  const applied = generation === undefined ? undefined : `generation ${generation}`;
+  return { name: 'active', message: joined(message, progress ?? applied, pausedBy !== undefined && 'rollout paused') };
+}
+
+/** Once a leader sets it, Juju no longer derives it from the units, so it must speak for them all. */
+export function applicationStatus({ report, summary }: StatusInput, leader: Status): Status {
+  if (!summary || (leader.name === 'blocked' && !report.failed)) return leader;
+  const { problem, hold } = summary;
+  const progress = progressText(summary);
+  if (problem !== undefined) return { name: 'blocked', message: joined(problem, progress) };
+  if (hold?.cause === 'paused') return { name: 'waiting', message: joined(HELD + hold.message, progress) };
+  if (hold) return { name: 'blocked', message: joined(hold.message, progress) };
+  if (!report.installed) return leader;
+  return isComplete(summary) ? leader : { name: 'maintenance', message: progress };
+}

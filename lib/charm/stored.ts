@@ -1,0 +1,96 @@
+// The formats in which the framework keeps data in Juju. Each has a version.
+import type { HookTools } from '../juju/tools.js';
+import { digest } from '../workload/digest.js';
+import type { StoredSettings } from '../workload/journal.js';
+import { NewerFormatError, parseVersioned } from '../workload/versioned.js';
+import type { Charm } from './definition.js';
+
+/** Keys of the peer relation's application bag. */
+export const PEER_KEYS = {
+  settings: 'charmkit-settings',
+  appState: 'charmkit-state',
+  secrets: 'charmkit-secrets',
+} as const;
+
+const UNIT_STATE_KEY = 'charmkit';
+const CHARM_STATE_KEY = 'charmkit-charm';
+
+/** The framework's own unit state. It is committed with the writes that it describes. */
+export interface UnitState {
+  version: 1;
+  /** Counts the transactions that the journal depends on. */
+  commit: number;
+  /** Digests of what was last sent to each bag. */
+  sent: Record<string, string>;
+  /** Digests of the accepted content of other owners' secrets, by URI. */
+  accepted: Record<string, string>;
+  ports?: string[];
+  workloadVersion?: string;
+  wakeAt?: number;
+  /** A later `start` hook means a reboot. */
+  started?: boolean;
+  dying?: boolean;
+}
+
+type Kind = Parameters<NonNullable<Charm['migrate']>>[0]['kind'];
+export type Values = Record<string, unknown>;
+
+/** A value of the charm's own, under the charm's `storedVersion`. */
+export interface CharmValue {
+  version: number;
+  value: unknown;
+}
+
+export const stamped = (charm: Charm, value: unknown): CharmValue => ({ version: charm.storedVersion ?? 1, value });
+
+export function migrated(charm: Charm, kind: Kind, stored: CharmValue): unknown {
+  const current = charm.storedVersion ?? 1;
+  if (stored.version > current) throw new NewerFormatError(`the charm's stored ${kind}`, stored.version, current);
+  let { value } = stored;
+  for (let version = stored.version; version < current; version++) {
+    if (!charm.migrate) throw new Error(`${charm.name} has storedVersion ${current} and no migrate`);
+    value = charm.migrate({ kind, version, value });
+  }
+  return value;
+}
+
+export function readValues(charm: Charm, kind: Kind, text: string | undefined): Values {
+  return text ? (migrated(charm, kind, JSON.parse(text) as CharmValue) as Values) : {};
+}
+
+/** Goes through JSON at once, so that a plan sees the same value before and after it is stored. */
+export function storedSettings(charm: Charm, settings: unknown): StoredSettings {
+  const value: unknown = JSON.parse(JSON.stringify(settings) ?? 'null');
+  return { id: digest(value), ...stamped(charm, value) };
+}
+
+export function migratedSettings(charm: Charm, stored: StoredSettings): StoredSettings {
+  return stored.version === (charm.storedVersion ?? 1)
+    ? stored
+    : storedSettings(charm, migrated(charm, 'settings', stored));
+}
+
+export class UnitStore {
+  readonly framework: UnitState;
+  charmValues: Values;
+  private readonly committed: Record<string, string>;
+
+  constructor(
+    private readonly tools: HookTools,
+    private readonly charm: Charm,
+  ) {
+    this.committed = tools.stateGet();
+    const empty: UnitState = { version: 1, commit: 0, sent: {}, accepted: {} };
+    this.framework = parseVersioned<UnitState>(this.committed[UNIT_STATE_KEY], 'the unit state', 1) ?? empty;
+    this.charmValues = readValues(charm, 'state', this.committed[CHARM_STATE_KEY]);
+  }
+
+  flush(): void {
+    const wanted = { [UNIT_STATE_KEY]: JSON.stringify(this.framework) } as Record<string, string>;
+    if (CHARM_STATE_KEY in this.committed || Object.keys(this.charmValues).length > 0) {
+      wanted[CHARM_STATE_KEY] = JSON.stringify(stamped(this.charm, this.charmValues));
+    }
+    const changed = Object.entries(wanted).filter(([key, text]) => this.committed[key] !== text);
+    if (changed.length > 0) this.tools.stateSet(Object.fromEntries(changed));
+  }
+}

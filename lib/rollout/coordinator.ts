@@ -1,0 +1,212 @@
+import { digest } from '../workload/digest.js';
+import { recordAgreement, recordHalt, recordStart } from './history.js';
+import { budgetOf, tokenOf, type Hold, type Ledger, type Report, type Skips } from './protocol.js';
+
+/** Only names the unit. A time-out never frees a turn, since a silent unit may be in the middle of a restart. */
+export const SILENCE_SECONDS = 600;
+/** Each batch wakes every unit, so a small one waits this long for units that have not heard of the change. */
+const GATHER_SECONDS = 10;
+const DEPARTURE_POLL_SECONDS = 15;
+const PROVEN_KEPT = 8;
+
+/** Whether something outside the group keeps a unit's turn back: for a while (`true`), or until it is put right. */
+export type Gate = (report: Report, kind: 'change' | 'repair') => Hold | boolean;
+
+export interface Group {
+  relation: string;
+  now: number;
+  /** In the order in which units take turns. */
+  reports: ReadonlyMap<string, Report>;
+  /** The application whose leader takes the rollout actions. */
+  application: string;
+  skips: Skips;
+  /** Asks Juju about a unit with no report, since a new leader may just not have met it yet. */
+  isGone(unit: string): boolean;
+  gate?: Gate;
+}
+
+export interface Decision {
+  ledger: Ledger;
+  /** When to decide again, though no report changes. */
+  wakeSeconds?: number;
+  /** Turns are running or about to. */
+  rolling: boolean;
+}
+
+interface Candidate {
+  unit: string;
+  id: string;
+  report: Report;
+}
+
+/** The reports that count: all but those of skipped units. */
+export function membersOf(ledger: Ledger, reports: Group['reports']): Map<string, Report> {
+  return new Map([...reports].filter(([unit]) => ledger.skipped[unit]?.report === undefined));
+}
+
+function applySkips(ledger: Ledger, { reports, skips }: Group): void {
+  const lastWord = (unit: string): string => digest(reports.get(unit) ?? null);
+  for (const [unit, token] of Object.entries(skips)) {
+    if (ledger.skipped[unit]?.token !== token) ledger.skipped[unit] = { token, report: lastWord(unit) };
+  }
+  for (const [unit, skip] of Object.entries(ledger.skipped)) {
+    if (skip.report !== undefined && reports.has(unit) && skip.report !== lastWord(unit)) delete skip.report;
+  }
+}
+
+/** A halt outlives a revert, so that a unit that hears of the bad change late is still kept from it. */
+function haltIsOver({ halt }: Ledger, members: Map<string, Report>, group: Group): boolean {
+  if (!halt) return false;
+  const wanting = [...members.values()].filter(({ wanted, applied }) => wanted === halt.id && applied !== halt.id);
+  const failed = members.get(halt.unit);
+  if (failed) return failed.applied !== halt.applied && (failed.applied === halt.id || wanting.length === 0);
+  const retried = wanting.some(({ retry }) => retry !== halt.retry);
+  return (retried || wanting.length === 0) && (group.reports.has(halt.unit) || group.isGone(halt.unit));
+}
+
+function updateHalt(ledger: Ledger, members: Map<string, Report>, group: Group): void {
+  if (haltIsOver(ledger, members, group)) delete ledger.halt;
+  const standing = ledger.halt && members.get(ledger.halt.unit)?.failed ? ledger.halt.unit : undefined;
+  const unit = standing ?? [...members.keys()].find((name) => members.get(name)?.failed);
+  const { failed, applied, retry } = members.get(unit ?? '') ?? {};
+  if (!unit || !failed) return;
+  const halt = { id: failed.id, unit, reason: failed.reason, applied, retry };
+  if (digest(halt) === digest(ledger.halt)) return;
+  ledger.halt = halt;
+  ledger.proven = ledger.proven.filter((id) => id !== failed.id);
+  if (ledger.batch) ledger.batch.cancelled = true;
+  recordHalt(ledger, halt, group.now);
+}
+
+/** After a failure, whatever comes next starts on the unit that failed. */
+function haltOn({ halt }: Ledger, members: Map<string, Report>, unit: string, id: string): Hold | boolean {
+  if (!halt || halt.unit === unit) return false;
+  const failed = members.get(halt.unit);
+  if (failed ? failed.applied === id : halt.id !== id) return false;
+  if (!failed || failed.failed?.id === id) {
+    return { cause: 'halted', message: `rollout halted on ${halt.unit}: ${halt.reason}` };
+  }
+  return failed.problem ? { cause: 'halted', message: `rollout waits for ${halt.unit}: ${failed.problem}` } : true;
+}
+
+/** Ends the batch once each of its units has answered or gone, and gives those that have not. */
+function settleBatch(ledger: Ledger, members: Map<string, Report>, group: Group): string[] {
+  if (!ledger.batch) return [];
+  const token = tokenOf(group.relation, ledger);
+  const granted = Object.keys(ledger.batch.grants);
+  const outstanding = granted.filter((unit) => {
+    if (ledger.skipped[unit]?.report !== undefined) return false;
+    return members.has(unit) ? members.get(unit)?.lastTurn?.token !== token : !group.isGone(unit);
+  });
+  if (outstanding.length > 0) return outstanding;
+
+  const passed = granted.flatMap((unit) => members.get(unit)?.lastTurn ?? []).filter(({ ok }) => ok);
+  if (!ledger.batch.cancelled) {
+    ledger.proven = [...new Set([...ledger.proven, ...passed.map(({ id }) => id)])].slice(-PROVEN_KEPT);
+  }
+  delete ledger.batch;
+  return [];
+}
+
+function requestsOf(
+  ledger: Ledger,
+  members: Map<string, Report>,
+  gate: Gate | undefined,
+): { ready: Candidate[]; holds: Hold[] } {
+  const ready: Candidate[] = [];
+  const holds: Hold[] = [];
+  for (const [unit, report] of members) {
+    const { change, repair } = report;
+    if (report.busy || (change === undefined && repair === undefined)) continue;
+    if (report.paused) {
+      holds.push({ cause: 'paused', message: 'rollout paused' });
+      continue;
+    }
+    if (change !== undefined) {
+      const obstacle = haltOn(ledger, members, unit, change) || (gate?.(report, 'change') ?? false);
+      if (obstacle === false) ready.push({ unit, id: change, report });
+      // The change will make any repair too, unless it is held for good.
+      if (typeof obstacle === 'boolean') continue;
+      holds.push(obstacle);
+    }
+    if (repair !== undefined && !gate?.(report, 'repair')) ready.push({ unit, id: repair, report });
+  }
+  return { ready, holds };
+}
+
+function chooseBatch(
+  ledger: Ledger,
+  members: Map<string, Report>,
+  ready: Candidate[],
+): { chosen: Candidate[]; room: number } {
+  const budget = Math.min(...ready.map(({ report }) => budgetOf(report.budget, members.size)));
+  const unavailable = [...members.values()].filter(({ down, busy }) => down || busy).length;
+  const proven = ready.filter(({ id }) => ledger.proven.includes(id));
+  const [pool, size] = proven.length > 0 ? [proven, budget] : [ready, 1];
+  // A unit that is already down costs nothing more, and its turn may be its cure.
+  const cures = [...members.values()].some(({ busy }) => busy) ? [] : ready.filter(({ report }) => report.down);
+  if (cures.length > 0)
+    return { chosen: cures.slice(0, cures.every((cure) => proven.includes(cure)) ? budget : 1), room: 0 };
+  const room = Math.max(0, Math.min(size, budget - unavailable));
+  return { chosen: pool.slice(0, room), room };
+}
+
+const stuckOn = (unit: string, why: string, { application }: Group): Hold => ({
+  cause: 'stuck',
+  message: `rollout stopped: ${unit} ${why}; if it is gone for good: juju run ${application}/leader rollout-retry skip=${unit}`,
+});
+
+function awaitBatch(ledger: Ledger, outstanding: string[], group: Group): Decision {
+  const remaining = SILENCE_SECONDS - (group.now - ledger.grantedAt) / 1000;
+  if (remaining <= 0) {
+    ledger.hold = stuckOn(outstanding[0] as string, `has not ended its turn in ${SILENCE_SECONDS / 60} minutes`, group);
+  }
+  // No hook tells when a departed unit's removal is complete.
+  const departing = outstanding.some((unit) => !group.reports.has(unit));
+  const wakeSeconds =
+    departing && remaining > 0 ? DEPARTURE_POLL_SECONDS : remaining > 0 ? remaining : departing ? 60 : undefined;
+  return { ledger, wakeSeconds, rolling: remaining > 0 };
+}
+
+/** Decides whose turn it is. A turn is taken back only by its unit's own word, its removal, or the operator. */
+export function coordinate(previous: Ledger, group: Group): Decision {
+  const ledger = JSON.parse(JSON.stringify(previous)) as Ledger;
+  delete ledger.hold;
+  applySkips(ledger, group);
+  const members = membersOf(ledger, group.reports);
+  updateHalt(ledger, members, group);
+  const outstanding = settleBatch(ledger, members, group);
+  if (outstanding.length > 0) return awaitBatch(ledger, outstanding, group);
+  recordAgreement(ledger, [...members.values()], group.now);
+
+  const { ready, holds } = requestsOf(ledger, members, group.gate);
+  if (ready.length === 0) {
+    if (holds[0]) ledger.hold = holds[0];
+    return { ledger, rolling: false };
+  }
+
+  const { chosen, room } = chooseBatch(ledger, members, ready);
+  const [first] = chosen;
+  if (!first) {
+    const down = [...members.keys()].find((unit) => members.get(unit)?.down);
+    if (down) ledger.hold = stuckOn(down, 'is unhealthy', group);
+    return { ledger, rolling: !down };
+  }
+
+  const unaware = ({ wanted, problem }: Report): boolean => wanted !== first.id && problem === undefined;
+  const gathering = GATHER_SECONDS - (group.now - ledger.grantedAt) / 1000;
+  if (
+    chosen.length < room &&
+    gathering > 0 &&
+    first.id === first.report.change &&
+    [...members.values()].some(unaware)
+  ) {
+    return { ledger, wakeSeconds: gathering, rolling: true };
+  }
+
+  if (first.id === first.report.change) recordStart(ledger, first.id, group.now);
+  ledger.attempt += 1;
+  ledger.grantedAt = group.now;
+  ledger.batch = { grants: Object.fromEntries(chosen.map(({ unit, id }) => [unit, id])) };
+  return { ledger, wakeSeconds: SILENCE_SECONDS, rolling: true };
+}

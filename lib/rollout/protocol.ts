@@ -1,0 +1,152 @@
+// What units and leaders tell each other. docs/architecture.md describes the exchange.
+
+export const PROTOCOL_VERSION = 1;
+
+export const KEYS = {
+  /** Unit bag, written once: this unit speaks the protocol. */
+  hello: 'charmkit',
+  /** Unit bag: a `Report`, or on a watched relation a `Receipt`. */
+  report: 'charmkit-report',
+  /** Application bag of whoever gives the turns. */
+  ledger: 'charmkit-rollout',
+  /** Application bag: what the operator asked for. */
+  controls: 'charmkit-controls',
+} as const;
+
+/** Digests of the inputs that came from other applications, by source. */
+export type Shared = Record<string, string>;
+
+/** A unit's account of itself, to whoever gives it turns. */
+export interface Report {
+  version: 1;
+  installed: boolean;
+  /** Ids of settings. `wanted` is absent while the config is refused. */
+  applied?: string;
+  wanted?: string;
+  shared?: Shared;
+  wantedShared?: Shared;
+  /** The ids that it asks a turn for. A repair keeps the applied settings. */
+  change?: string;
+  repair?: string;
+  busy?: boolean;
+  lastTurn?: { token: string; id: string; ok: boolean };
+  failed?: { id: string; reason: string };
+  /** A service that others may depend on is not healthy. */
+  down?: boolean;
+  /** Its plan is waiting, or has steps to finish. */
+  pending?: boolean;
+  /** Why it is blocked. */
+  problem?: string;
+  paused?: boolean;
+  /** Changes with each `rollout-retry`. */
+  retry?: string;
+  /** How many units may be unavailable: a number or a percentage. */
+  budget?: string;
+  skip?: Skips;
+}
+
+/** A unit's account to the application that it got settings from. */
+export interface Receipt {
+  version: 1;
+  applied?: Shared;
+  /** The inputs that `problem` holds up. */
+  wanted?: Shared;
+  problem?: string;
+  paused?: boolean;
+}
+
+/** Units to go on without, each with a token that differs for every request. */
+export type Skips = Record<string, string>;
+
+export interface Controls {
+  version: 1;
+  paused?: boolean;
+  retries?: number;
+  /** Counters by service; `*` is all of them. */
+  restarts?: Record<string, number>;
+  skip?: Skips;
+}
+
+export interface Halt {
+  id: string;
+  unit: string;
+  reason: string;
+  /** What the unit had applied, and the retries so far, when it failed. */
+  applied?: string;
+  retry?: string;
+}
+
+export interface Generation {
+  number: number;
+  id: string;
+  at: number;
+  outcome: 'rolling out' | 'applied' | 'halted' | 'superseded';
+  note?: string;
+}
+
+/** Why units that want a turn get none, and will get none until something is put right. */
+export interface Hold {
+  cause: 'halted' | 'paused' | 'stuck';
+  message: string;
+}
+
+export interface Summary {
+  done: number;
+  total: number;
+  notReporting: number;
+  problem?: string;
+  hold?: Hold;
+}
+
+/** The leader's record for one group of units. */
+export interface Ledger {
+  version: 1;
+  /** Counts batches. With the relation's id it makes a grant's token. */
+  attempt: number;
+  grantedAt: number;
+  /** The turns now given, as unit and id. A cancelled batch's turns must not begin. */
+  batch?: { grants: Record<string, string>; cancelled?: boolean };
+  halt?: Halt;
+  hold?: Hold;
+  /** Ids that have passed a turn, and so need no canary. */
+  proven: string[];
+  /** The id that every installed unit last had at the same time. */
+  agreed?: string;
+  /** Newest last. */
+  history: Generation[];
+  /** `report` is a digest of the unit's last word; a new one means that it is back. */
+  skipped: Record<string, { token: string; report?: string }>;
+  /** For units that cannot see each other's reports: the state of the group when the ledger last changed. */
+  snapshot?: { summary: Summary; units: Record<string, string> };
+}
+
+export const emptyLedger = (): Ledger => ({
+  version: 1,
+  attempt: 0,
+  grantedAt: 0,
+  proven: [],
+  history: [],
+  skipped: {},
+});
+
+export const tokenOf = (relation: string, ledger: Ledger): string => `${relation.split(':').pop()}/${ledger.attempt}`;
+
+export const generationOf = (ledger: Ledger | undefined, id: string | undefined): number | undefined =>
+  ledger?.history.findLast((generation) => generation.id === id)?.number;
+
+/** A report that cannot be read, or is from a later protocol, counts as not reporting. */
+export function parseReport<T extends Report | Receipt>(text: string | undefined): T | undefined {
+  try {
+    const report = JSON.parse(text ?? 'null') as T | null;
+    return report?.version === PROTOCOL_VERSION ? report : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export const BUDGET_PATTERN = String.raw`^\s*([1-9]\d{0,5}|([1-9]\d?|100)\s*%)\s*$`;
+
+export function budgetOf(budget: string | undefined, units: number): number {
+  const amount = Number.parseInt(budget ?? '1', 10) || 1;
+  return Math.max(1, budget?.includes('%') ? Math.floor((units * amount) / 100) : amount);
+}

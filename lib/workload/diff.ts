@@ -1,0 +1,39 @@
+import { hideSecretLines } from './redact.js';
+import { kindOf, labelOf, type Resource } from './resources.js';
+
+const MAX_LINES = 200;
+
+/** Spreads one-line JSON and flags over several lines, so that a diff shows the part that differs. */
+function readable(key: string, value = ''): string {
+  if (kindOf(key) === 'snap-option') return `${value.replace(/ (?=--)/g, '\n').trimEnd()}\n`;
+  try {
+    return value.startsWith('{') ? `${JSON.stringify(JSON.parse(value), null, 2)}\n` : value;
+  } catch {
+    return value;
+  }
+}
+
+/** A redacted diff of one resource. */
+export async function describeChange(
+  key: string,
+  from: Resource | undefined,
+  to: Resource | undefined,
+  secret: Resource['secret'],
+): Promise<string> {
+  const label = labelOf(key);
+  if (!to) return `${label}: removed`;
+  const lines = [`${label}:`];
+  if (from && from.mode !== to.mode) lines.push(`mode ${from.mode?.toString(8)} -> ${to.mode?.toString(8)}`);
+  if (from?.value === to.value) return lines.join('\n');
+  if (secret === true) return [...lines, '(secret content differs)'].join('\n');
+
+  const { structuredPatch } = await import('diff');
+  const patch = structuredPatch('', '', readable(key, from?.value), readable(key, to.value), '', '', {
+    context: 0,
+    timeout: 2000,
+  });
+  const changed = patch?.hunks.flatMap((hunk) => hunk.lines).filter((line) => !line.startsWith('\\')) ?? [];
+  const shown = hideSecretLines(changed.slice(0, MAX_LINES).join('\n'), secret);
+  const more = changed.length > MAX_LINES ? [`(${changed.length - MAX_LINES} more lines)`] : [];
+  return [...lines, shown || '(differs in layout, or too widely to show)', ...more].join('\n');
+}

@@ -1,0 +1,111 @@
+import type { MachineReader } from './machine.js';
+import type { Changes, Resource } from './resources.js';
+import { parseVersioned } from './versioned.js';
+
+/** Stands for a digest from just before a write until it is known to be whole. It equals no real one. */
+export const UNSURE = 'unsure';
+
+export interface StoredSettings {
+  id: string;
+  /** The charm's `storedVersion`. */
+  version: number;
+  value: unknown;
+}
+
+export interface ResourceRecord extends Pick<Resource, 'immediate' | 'secret'> {
+  digest: string;
+  /** Somebody else has changed it since. */
+  drifted?: boolean;
+}
+
+/** A start whose outcome is not known yet, or a service that was found unhealthy. */
+export interface Watch {
+  since: number;
+  /** The invocation from before the restart, and the last one seen after it. */
+  old: string;
+  seen?: string;
+  exits: number;
+  healthySince?: number;
+  stoppedSince?: number;
+}
+
+export interface ServiceRecord {
+  inputs: string[];
+  /** Of the inputs that it was last started with. */
+  digest: string;
+  /** It has been healthy, so others may depend on it and a restart needs a turn. */
+  established: boolean;
+  /** Present until it is known to be healthy. */
+  watch?: Watch;
+  dead?: boolean;
+  restartRequested?: boolean;
+}
+
+export interface Turn {
+  /** Names the grant. */
+  token: string;
+  id: string;
+  /** Absent in a repair, which keeps the settings. */
+  settings?: StoredSettings;
+  /** Identifies what the turn writes and restarts. */
+  content: string;
+  startedAt: number;
+  phase: 'prepare' | 'write' | 'restart' | 'finish';
+  writes: Changes;
+  backup: Changes;
+  stop: string[];
+  restart: { name: string; inputs: string[] }[];
+  /** How many of `restart` are healthy again. */
+  restarted: number;
+  stepsDone: string[];
+  /** Once set, the turn is being undone. */
+  failure?: string;
+}
+
+export interface Failure {
+  /** The change's id, or a repair's content. */
+  of: string;
+  reason: string;
+  /** The operator's retries so far; one more clears the failure. */
+  retry: string;
+}
+
+/** What this unit has done to its machine. It is on disk, since Juju's state is lost with a failed hook and files are not. */
+export interface Journal {
+  version: 1;
+  applied?: StoredSettings;
+  /** A whole plan has been up and healthy. */
+  installed: boolean;
+  packages: string[];
+  resources: Record<string, ResourceRecord>;
+  services: Record<string, ServiceRecord>;
+  /** By digest of name and inputs. `commit` numbers the Juju transaction that holds what the step stored. */
+  steps: Record<string, { at: number; commit: number }>;
+  /** The transaction in which secrets were last changed; Juju may keep those though it drops the rest. */
+  secretsCommit?: number;
+  checks: { content: string; at: number; refusal?: string }[];
+  turn?: Turn;
+  lastTurn?: { token: string; id: string; ok: boolean };
+  failures: { change?: Failure; repair?: Failure };
+  /** The `rollout-restart` counters already seen, by source and service. */
+  restartsSeen: Record<string, Record<string, number>>;
+}
+
+export const unitDirectory = (unit: string): string => `/var/lib/charmkit/${unit.replace('/', '-')}`;
+export const journalPath = (unit: string): string => `${unitDirectory(unit)}/journal.json`;
+
+export function readJournal(machine: MachineReader, unit: string): Journal {
+  return (
+    parseVersioned<Journal>(machine.readFile(journalPath(unit)), journalPath(unit), 1) ?? {
+      version: 1,
+      installed: false,
+      packages: [],
+      resources: {},
+      services: {},
+      steps: {},
+      checks: [],
+      failures: {},
+      restartsSeen: {},
+    }
+  );
+}

@@ -1,0 +1,34 @@
+const HIDDEN = '<redacted>';
+/** Shorter values would match ordinary words. */
+const MIN_LENGTH = 6;
+const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g;
+const SECRET_NAME = String.raw`[\w-]*(?:secret|password|passwd|token|key-data)`;
+/** Keys of a secret or a credential that name something, and that a message may need to show. */
+const PUBLIC_KEY = /(^|-)(id|endpoint|stamp|path|name|type|identity|cloud)$/;
+
+/** Hides the value on each `key: value` or `key=value` line whose key is named or sounds secret. */
+export function hideSecretLines(text: string, keys: readonly string[] = []): string {
+  const names = [SECRET_NAME, ...keys.map((key) => key.replace(/\W/g, '\\$&'))].join('|');
+  return text.replace(new RegExp(String.raw`(?<![\w-])((?:${names})\\?["']?\s*[:=] ?).+`, 'gi'), `$1${HIDDEN}`);
+}
+
+/** Remembers the secret values that a hook has seen, and takes them out of what it says. */
+export class Redactor {
+  private readonly values = new Set<string>();
+
+  conceal(value: unknown): void {
+    if (typeof value === 'object' && value !== null) {
+      for (const [key, inner] of Object.entries(value)) if (!PUBLIC_KEY.test(key)) this.conceal(inner);
+    } else if (typeof value === 'string' && value.trim().length >= MIN_LENGTH) {
+      this.values.add(value.trim());
+    }
+  }
+
+  scrub(text: string): string {
+    let clean = text.replace(PRIVATE_KEY, HIDDEN);
+    for (const value of [...this.values].sort((a, b) => b.length - a.length)) {
+      clean = clean.replaceAll(value, HIDDEN).replaceAll(JSON.stringify(value).slice(1, -1), HIDDEN);
+    }
+    return clean;
+  }
+}

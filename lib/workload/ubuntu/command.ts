@@ -1,0 +1,39 @@
+import type { CommandOptions, CommandResult } from '../machine.js';
+
+const KEPT_FOR_MATCHING = 16_384;
+
+export async function runCommand(
+  command: string,
+  args: readonly string[],
+  options: CommandOptions = {},
+): Promise<CommandResult> {
+  const { execa } = await import('execa');
+  const child = execa(command, args, {
+    input: options.input ?? '',
+    // Juju gives a hook no HOME, and its PATH may lack the snaps.
+    env: { HOME: '/root', PATH: `${process.env.PATH}:/usr/sbin:/sbin:/snap/bin`, ...options.env },
+    timeout: options.timeoutMs ?? 60_000,
+    forceKillAfterDelay: 2000,
+    stripFinalNewline: false,
+    reject: false,
+  });
+
+  let matched = false;
+  const { until } = options;
+  for (const stream of until ? [child.stdout, child.stderr] : []) {
+    let recent = '';
+    stream.on('data', (chunk: Buffer) => {
+      recent = recent.slice(-KEPT_FOR_MATCHING) + chunk.toString();
+      if (matched || recent.search(until as RegExp) < 0) return;
+      matched = true;
+      child.kill();
+    });
+  }
+
+  const { exitCode, signal, timedOut, stdout = '', stderr = '', code } = await child;
+  if (matched || timedOut) return { ended: matched ? 'matched' : 'timed-out', exitCode: -1, stdout, stderr };
+  if (exitCode === undefined && signal === undefined) {
+    return { ended: 'missing', exitCode: -1, stdout, stderr: `cannot run ${command}: ${code}` };
+  }
+  return { ended: 'exited', exitCode: exitCode ?? 128, stdout, stderr };
+}

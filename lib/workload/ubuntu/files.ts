@@ -1,0 +1,58 @@
+import fs from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { MachineError } from '../machine.js';
+
+function changing(path: string, change: () => void): void {
+  try {
+    change();
+  } catch (error) {
+    throw new MachineError(`cannot change ${path}: ${(error as Error).message.split(',')[0]}`, { cause: error });
+  }
+}
+
+function reading<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'EISDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
+    throw new MachineError((error as Error).message, { cause: error });
+  }
+}
+
+function sync(path: string): void {
+  const descriptor = fs.openSync(path, 'r');
+  try {
+    fs.fsyncSync(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+/** The draft is hidden and has a fixed name, so no reader of the directory takes it up and kills leave at most one. */
+function replace(path: string, mode: number, fill: (draft: string) => void): void {
+  const draft = join(dirname(path), `.${basename(path)}.charmkit`);
+  changing(path, () => {
+    fs.mkdirSync(dirname(path), { recursive: true });
+    fs.rmSync(draft, { force: true });
+    try {
+      fill(draft);
+      fs.chmodSync(draft, mode);
+      sync(draft);
+      fs.renameSync(draft, path);
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
+    sync(dirname(path));
+  });
+}
+
+export const files = {
+  readFile: (path: string): string | undefined => reading(() => fs.readFileSync(path, 'utf8')),
+  fileMode: (path: string): number | undefined => reading(() => fs.statSync(path).mode & 0o7777),
+  listDirectory: (path: string): string[] => reading(() => fs.readdirSync(path).sort()) ?? [],
+  writeFile: (path: string, content: string, mode: number): void =>
+    replace(path, mode, (draft) => fs.writeFileSync(draft, content, { mode: 0o600, flag: 'wx' })),
+  copyFile: (from: string, to: string, mode: number): void =>
+    replace(to, mode, (draft) => fs.copyFileSync(from, draft, fs.constants.COPYFILE_FICLONE)),
+  remove: (path: string): void => changing(path, () => fs.rmSync(path, { force: true, recursive: true })),
+};

@@ -1,0 +1,149 @@
+import { MachineError, type CommandOptions, type Machine } from '../machine.js';
+import { runCommand } from './command.js';
+import { files } from './files.js';
+import { sendRequest } from './http.js';
+
+const DOWNLOAD: CommandOptions = { timeoutMs: 15 * 60_000 };
+const POLICY_PATH = '/usr/sbin/policy-rc.d';
+const START_NOTHING =
+  '#!/bin/sh\n# Keeps packages from starting their services while a charm installs them.\nexit 101\n';
+
+async function must(command: string, args: string[], options?: CommandOptions): Promise<string> {
+  const { exitCode, ended, stdout, stderr } = await runCommand(command, args, options);
+  if (exitCode === 0) return stdout;
+  const reason = stderr.trim().replace(/\s+/g, ' ').slice(-300) || ended;
+  // Later arguments may hold a user's flags.
+  throw new MachineError(`${command} ${args.find((arg) => !arg.startsWith('-')) ?? ''} failed: ${reason}`);
+}
+
+async function installPackages(names: readonly string[]): Promise<void> {
+  const missing: string[] = [];
+  for (const name of names) {
+    const { stdout } = await runCommand('dpkg-query', ['-W', '-f=${Status}', name]);
+    if (!stdout.includes('ok installed')) missing.push(name);
+  }
+  try {
+    if (missing.length === 0) return;
+    if (files.fileMode(POLICY_PATH) === undefined) files.writeFile(POLICY_PATH, START_NOTHING, 0o755);
+    // An unreachable third-party source fails the update, and need not fail the install.
+    await runCommand('apt-get', ['update'], DOWNLOAD);
+    const options = ['-oDPkg::Lock::Timeout=120', '-oDPkg::Options::=--force-confold'];
+    await must('apt-get', ['install', '-y', ...options, ...missing], DOWNLOAD);
+  } finally {
+    if (files.readFile(POLICY_PATH) === START_NOTHING) files.remove(POLICY_PATH);
+  }
+}
+
+async function snap(name: string): ReturnType<Machine['snap']> {
+  const { exitCode, stdout } = await runCommand('snap', ['list', name]);
+  const [, version, , channel] = stdout.trim().split('\n')[1]?.split(/\s+/) ?? [];
+  return exitCode === 0 && version && channel ? { version, channel } : undefined;
+}
+
+async function wakeAfter(unit: string, seconds: number): Promise<void> {
+  const prefix = `charmkit-wake-${unit.replace('/', '-')}`;
+  const listed = await runCommand('systemctl', ['list-units', '--plain', '--no-legend', `${prefix}-at*.timer`]);
+  // A name of its own each time, since this may be running inside the previous wake-up's service.
+  await must('systemd-run', [
+    `--unit=${prefix}-at${Date.now()}`,
+    `--on-active=${Math.max(1, Math.ceil(seconds))}s`,
+    '--timer-property=AccuracySec=100ms',
+    '--timer-property=RemainAfterElapse=no',
+    '--property=Restart=on-failure',
+    '--property=RestartSec=5',
+    '--property=StartLimitIntervalSec=0',
+    `--property=ConditionPathExists=/var/lib/juju/agents/unit-${unit.replace('/', '-')}/charm/dispatch`,
+    '--collect',
+    '/usr/bin/juju-exec',
+    unit,
+    'JUJU_DISPATCH_PATH=hooks/charmkit-wake ./dispatch',
+  ]);
+  const earlier = listed.stdout.match(/charmkit-wake-\S+\.timer/g);
+  if (earlier) await runCommand('systemctl', ['stop', ...earlier]);
+}
+
+/** The machine that this process runs on. */
+export const ubuntuMachine: Machine = {
+  ...files,
+  run: runCommand,
+  request: sendRequest,
+  installPackages,
+  snap,
+  wakeAfter,
+  now: () => Date.now(),
+  sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
+  hostname: () => files.readFile('/proc/sys/kernel/hostname')?.trim() ?? 'localhost',
+
+  environment(name) {
+    const lines = files.readFile('/etc/environment')?.split('\n') ?? [];
+    const line = lines
+      .map((each) => each.trim().replace(/^export\s+/, ''))
+      .findLast((each) => each.startsWith(`${name}=`));
+    return line?.slice(name.length + 1).replace(/^(["'])(.*)\1$/, '$2');
+  },
+
+  async serviceState(service) {
+    const shown = await must('systemctl', [
+      'show',
+      '--property=ActiveState,SubState,InvocationID',
+      `${service}.service`,
+    ]);
+    return {
+      running: /^(ActiveState=(active|reloading)|SubState=start(-post)?)$/m.test(shown),
+      invocation: /^InvocationID=(.*)$/m.exec(shown)?.[1] ?? '',
+    };
+  },
+
+  async serviceLog(service, since) {
+    const from = `--since=@${Math.floor(since / 1000)}`;
+    const { stdout } = await runCommand('journalctl', [
+      `_SYSTEMD_UNIT=${service}.service`,
+      from,
+      '--lines=400',
+      '--output=cat',
+      '--quiet',
+    ]);
+    return stdout.split('\n');
+  },
+
+  async reloadServices() {
+    await must('systemctl', ['daemon-reload']);
+  },
+
+  async restartService(service) {
+    await must('systemctl', ['enable', '--no-reload', '--quiet', `${service}.service`]);
+    await runCommand('systemctl', ['reset-failed', `${service}.service`]);
+    await must('systemctl', ['restart', '--no-block', `${service}.service`]);
+  },
+
+  async stopService(service) {
+    await runCommand('systemctl', ['disable', '--no-reload', '--quiet', `${service}.service`]);
+    await runCommand('systemctl', ['stop', `${service}.service`], { timeoutMs: 15_000 });
+  },
+
+  async installSnap(name, channel, classic) {
+    const installed = await snap(name);
+    if (installed?.channel !== channel) {
+      await must(
+        'snap',
+        [installed ? 'refresh' : 'install', name, `--channel=${channel}`, ...(classic ? ['--classic'] : [])],
+        DOWNLOAD,
+      );
+    }
+    await must('snap', ['refresh', '--hold', name]);
+  },
+
+  async snapOption(name, key) {
+    const { exitCode, stdout } = await runCommand('snap', ['get', '-d', name, key]);
+    const value = exitCode === 0 ? (JSON.parse(stdout) as Record<string, unknown>)[key] : undefined;
+    return value === undefined || typeof value === 'string' ? value : JSON.stringify(value);
+  },
+
+  async setSnapOption(name, key, value) {
+    // Without -t, snapd would take a value such as 10 or true for a number or a boolean.
+    await must(
+      'snap',
+      value === undefined ? ['unset', name, key] : ['set', '-t', name, `${key}=${JSON.stringify(value)}`],
+    );
+  },
+};
