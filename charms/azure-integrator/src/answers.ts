@@ -4,7 +4,7 @@ import { CUSTOM_CLOUD } from '../../../lib/azure/clouds.js';
 import type { Login, Network } from '../../../lib/azure/index.js';
 import { sameName } from '../../../lib/azure/names.js';
 import { digest } from '../../../lib/index.js';
-import { decodeResponse, encodeResponse } from '../../../lib/interfaces/azure-integration.js';
+import { azureSettings, decodeResponse, encodeResponse } from '../../../lib/interfaces/azure-integration.js';
 import type { ResponseBag } from '../../../lib/interfaces/azure-integration.js';
 import type { Client } from './clients.js';
 import type { AcceptedNetwork, Answer, ClientRelation } from './declaration.js';
@@ -44,6 +44,11 @@ export function bagFor(account: Account, answer: Answer, secretUri: string): Res
   return encodeResponse({ completed, network, login: loginFor(account, answer), extension });
 }
 
+/** What our own clients report once they have applied an answer. */
+export function expectation(account: Account, answer: Answer): Record<string, unknown> {
+  return { 'azure-integrator': azureSettings(answer.network, loginFor(account, answer)) };
+}
+
 /** A change of letter case names the same resource, so it is not worth a restart. */
 function keepSpelling(network: Network, before: Network | undefined): Network {
   const kept = { ...network };
@@ -72,6 +77,12 @@ export function wantedAnswer(accepted: Accepted, relation: string, before: Answe
     extended: clients.every(({ extended }) => extended),
     completed: before?.completed ?? {},
   };
+}
+
+/** Whether every relation has the answer that it should come to have. */
+export function allAnswered(accepted: Accepted, answers: Record<string, Answer>): boolean {
+  const relations = new Set(accepted.clients.map(({ relation }) => relation));
+  return [...relations].every((id) => digest(wantedAnswer(accepted, id, answers[id])) === digest(answers[id]));
 }
 
 /** The keys whose values would change from those that the Python charm left. */

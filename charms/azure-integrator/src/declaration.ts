@@ -115,6 +115,17 @@ export const declaration = {
       params: { 'dry-run': schema.boolean({ description: 'Only list the differences.', default: false }) },
     },
   },
+  state: {
+    /** By step: why it last stopped, for which inputs, and when Azure may be asked again. */
+    stopped: schema.record(
+      schema.object({
+        inputs: text,
+        kind: schema.oneOf(['waiting', 'blocked']),
+        message: text,
+        until: schema.number(),
+      }),
+    ),
+  },
   appState: {
     login: acceptedLogin,
     network: acceptedNetwork,

@@ -1,10 +1,11 @@
 import type { Account } from '../../../lib/azure/account.js';
 import type { NetworkNames } from '../../../lib/azure/network.js';
 import type { Plan, PlanInput, Publication, SecretPlan } from '../../../lib/index.js';
-import { azureSettings, loginSecret } from '../../../lib/interfaces/azure-integration.js';
-import { bagFor, differences, loginFor, wantedAnswer } from './answers.js';
+import { loginSecret } from '../../../lib/interfaces/azure-integration.js';
+import { allAnswered, bagFor, differences, expectation, loginFor, wantedAnswer } from './answers.js';
 import { ACCOUNT_SECRET, accountSecret } from './credentials.js';
 import type { Answer, ClientRelation, Declared } from './declaration.js';
+import { namesDigest } from './names.js';
 import { CLIENT_SECRET, acceptedOf } from './observe.js';
 import type { Facts } from './observe.js';
 import { RECHECK_SECONDS, leaderSteps } from './steps.js';
@@ -30,8 +31,10 @@ function publication(
   const login = loginFor(account, answer);
   const unusable = login.clientSecret === '' || (answer.extended && secretUri === undefined);
   if (!answer.useManagedIdentity && unusable) return undefined;
-  const expects = { 'azure-integrator': azureSettings(answer.network, login) };
-  return relation.publish({ unit: bagFor(account, answer, secretUri ?? '') }, { expects });
+  return relation.publish(
+    { unit: bagFor(account, answer, secretUri ?? '') },
+    { expects: expectation(account, answer) },
+  );
 }
 
 function secretsOf({ account, answers, secrets }: Facts, relations: readonly ClientRelation[]): SecretPlan[] {
@@ -62,6 +65,17 @@ export function awaitingAdoption(facts: Facts, relations: readonly ClientRelatio
   });
 }
 
+/** Only the leader knows why a change is not through, so the other units stay active on the last good values. */
+function unfinished(facts: Facts, leader: boolean): string[] {
+  const { offer, login, names, answers } = facts;
+  const accepted = acceptedOf(facts);
+  if (!accepted) return ['the leader to verify the credential and the network'];
+  if (!leader || !offer || !names) return [];
+  const verified = offer.stamp === login?.stamp && namesDigest(names) === namesDigest(accepted.network.names);
+  const whole = accepted.clients.length === facts.clients.length;
+  return verified && whole && allAnswered(accepted, answers) ? [] : ['Azure to be ready for the change'];
+}
+
 export function plan({ facts, relations, unit, appState, secretUri }: Input): Plan<Declared> {
   const { account, answers, offer } = facts;
   const publish = relations.clients.flatMap((relation) => {
@@ -82,7 +96,7 @@ export function plan({ facts, relations, unit, appState, secretUri }: Input): Pl
     acceptSecrets: offer?.secretUri && offer.stamp === facts.login?.stamp ? [offer.secretUri] : [],
     steps: unit.leader ? leaderSteps(facts, appState.adopted ?? false) : [],
     blocked,
-    waiting: facts.network ? [] : ['the leader has yet to verify the credential and the network'],
+    waiting: unfinished(facts, unit.leader),
     message: 'Ready',
     // A changed cloud credential fires no hook.
     wakeAfter: RECHECK_SECONDS,

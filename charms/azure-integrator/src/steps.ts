@@ -2,7 +2,7 @@
 // then record the answers that every unit publishes.
 import { digest, isStop } from '../../../lib/index.js';
 import type { Step, Stop } from '../../../lib/index.js';
-import { inheritedAnswer, nextAnswer, wantedAnswer } from './answers.js';
+import { allAnswered, expectation, inheritedAnswer, nextAnswer } from './answers.js';
 import type { Accepted } from './answers.js';
 import type { Client } from './clients.js';
 import type { Offer } from './credentials.js';
@@ -12,6 +12,7 @@ import { namesDigest } from './names.js';
 import { holderKey, needsOf } from './needs.js';
 import { acceptedOf, groupsOf } from './observe.js';
 import type { Facts } from './observe.js';
+import { patient } from './patience.js';
 import { revokeRoles } from './revoke.js';
 import { verifyLogin, verifyNetwork } from './verify.js';
 
@@ -52,12 +53,14 @@ async function serveClients(context: Acting, accepted: Accepted): Promise<Stop |
 
 async function revokeUnused(context: Acting, accepted: Accepted): Promise<Stop | undefined> {
   const { account, network, clients } = accepted;
-  const answered = Object.entries(context.appState.answers ?? {}).every(
-    ([relation, answer]) => digest(wantedAnswer(accepted, relation, answer) ?? answer) === digest(answer),
-  );
+  const { answers = {} } = context.appState;
+  const applied = context.relations.clients.every((relation) => {
+    const answer = answers[relation.id];
+    return !answer || context.unitsBehind(relation, expectation(account, answer)) === 0;
+  });
   const holders = holdersOf(context);
   const needs = needsOf(clients, network.names, account);
-  const stop = await revokeRoles(context, account, needs, holders, answered && context.behind === 0);
+  const stop = await revokeRoles(context, account, needs, holders, applied && allAnswered(accepted, answers));
   context.setAppState({ holders });
   return stop;
 }
@@ -97,5 +100,5 @@ export function leaderSteps(facts: Facts, adopted: boolean): Step<Declared>[] {
       },
     );
   }
-  return steps;
+  return steps.map(patient);
 }
