@@ -12,7 +12,7 @@ export default defineCharm({
   settings: ({ facts }) =>
     facts.refusal ?? ({ network: facts.network?.names, credential: facts.login?.stamp } as Settings),
   plan,
-  rollout: { watches: 'clients' },
+  rollout: { peer: 'peers', watches: 'clients' },
   run: {
     async 'refresh-credentials'(context) {
       const offer = readOffer(context);

@@ -108,6 +108,7 @@ export const declaration = {
     // Juju refuses a refresh from the Python charm that drops a related endpoint.
     'lb-consumers': { interface: defineInterface({ name: 'loadbalancer', provider: {}, requirer: {} }) },
   },
+  peers: { peers: { interface: defineInterface({ name: 'azure-integrator-peers', provider: {}, requirer: {} }) } },
   actions: {
     'refresh-credentials': { description: 'Reads the credential again and tries it against Azure now.' },
     adopt: {

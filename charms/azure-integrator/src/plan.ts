@@ -94,7 +94,8 @@ export function plan({ facts, relations, unit, appState, secretUri }: Input): Pl
     publish,
     secrets: secretsOf(facts, relations.clients),
     acceptSecrets: offer?.secretUri && offer.stamp === facts.login?.stamp ? [offer.secretUri] : [],
-    steps: unit.leader ? leaderSteps(facts, appState.adopted ?? false) : [],
+    // What the steps find is kept in peer data, which is not there yet in the first hooks.
+    steps: unit.leader && relations.peers.length > 0 ? leaderSteps(facts, appState.adopted ?? false) : [],
     blocked,
     waiting: unfinished(facts, unit.leader),
     message: 'Ready',
