@@ -1,0 +1,58 @@
+import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { clientOf } from './client.js';
+import { CommandError } from './errors.js';
+import type { Home } from './home.js';
+import { fetchBinaries, findObstacle, isRunning, launchIsolated, teardown } from './machines/index.js';
+
+const START_TIMEOUT_MS = 120_000;
+
+export interface BootstrapOptions {
+  model: string;
+  config: Record<string, unknown>;
+  /** Kubernetes versions to fetch now, such as `1.29`, and not when a charm first installs them. */
+  kubernetes: string[];
+  progress(line: string): void;
+}
+
+async function startDaemon(home: Home): Promise<void> {
+  const log = openSync(home.daemonLog, 'a', 0o600);
+  const daemon = await launchIsolated({
+    directory: home.machines,
+    command: process.execPath,
+    args: [fileURLToPath(new URL('daemon/main.js', import.meta.url))],
+    env: { ...process.env, JUJU_LOCAL_HOME: home.path },
+    stdio: ['ignore', log, log],
+  }).finally(() => closeSync(log));
+  daemon.unref();
+  const answers = (): Promise<boolean> => clientOf(home)('modelConfig', {}).then(Boolean, () => false);
+  for (
+    const deadline = Date.now() + START_TIMEOUT_MS;
+    !(existsSync(home.socket) && (await answers()));
+    await sleep(25)
+  ) {
+    if (isRunning(home.machines) && Date.now() < deadline) continue;
+    throw new CommandError(`the controller did not start:\n${readFileSync(home.daemonLog, 'utf8').trim()}`);
+  }
+}
+
+/** Starts a controller, or leaves nothing. */
+export async function bootstrap(home: Home, options: BootstrapOptions): Promise<void> {
+  const obstacle = findObstacle();
+  if (obstacle) throw new CommandError(`cannot bootstrap: ${obstacle.reason}; ${obstacle.remedy}`);
+  if (!home.bootstrapped) await fetchBinaries(options.kubernetes, options.progress);
+  home.create(options.model);
+  try {
+    await startDaemon(home);
+    await clientOf(home)('modelConfig', { changes: options.config });
+  } catch (error) {
+    await destroyController(home);
+    throw error;
+  }
+}
+
+/** Needs no answer from the daemon, so it works after a crash too. */
+export function destroyController(home: Home): Promise<void> {
+  return home.remove(() => teardown(home.machines));
+}

@@ -1,0 +1,83 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Call } from '../client.js';
+import { CommandError } from '../errors.js';
+import { CONTROLLER_NAME, type Home } from '../home.js';
+import { parseDuration } from '../input/duration.js';
+
+export interface Terminal {
+  /** Results. */
+  out(text: string): void;
+  /** Progress and errors. */
+  err(text: string): void;
+  /** Whether a person watches the results. */
+  interactive: boolean;
+  /** The line typed in answer to a question. */
+  ask(question: string): Promise<string>;
+}
+
+/** What every command works with. */
+export interface Session extends Terminal {
+  home: Home;
+  call: Call;
+}
+
+/** Adds a command that needs the controller, and takes `-m`. */
+export function modelCommand(parent: Command, { home }: Session, usage: string, description: string): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .option('-m, --model <name>', 'the model; a controller has only one')
+    .hook('preAction', (command) => {
+      const name = home.model();
+      const { model = name } = command.opts<{ model?: string }>();
+      if (model.replace(`${CONTROLLER_NAME}:`, '').replace('admin/', '') === name) return;
+      throw new CommandError(`model ${CONTROLLER_NAME}:admin/${model} not found; the only model is "${name}"`);
+    });
+}
+
+export function formatOption(...formats: [string, ...string[]]): Option {
+  return new Option('--format <format>', 'how to print the result').choices(formats).default(formats[0]);
+}
+
+export async function formatted(value: unknown, format: string): Promise<string> {
+  if (format === 'json') return `${JSON.stringify(value)}\n`;
+  const { stringify } = await import('yaml');
+  return stringify(value, { version: '1.1', lineWidth: 0, indentSeq: false, aliasDuplicateObjects: false });
+}
+
+/** Refuses flags of Juju's whose subject is not simulated, rather than ignore them. */
+export function withoutSupportFor(command: Command, ...flags: string[]): Command {
+  for (const flag of flags) {
+    const refuse = (): never => {
+      throw new CommandError(`juju-local does not simulate ${flag}; leave it out`);
+    };
+    command.addOption(new Option(`${flag} <value>`).hideHelp().argParser(refuse));
+  }
+  return command;
+}
+
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function commaList(value: string, earlier: string[] = []): string[] {
+  const items = value.split(',').map((item) => item.trim());
+  if (items.includes('')) throw new InvalidArgumentError('give names with commas between them');
+  return [...earlier, ...items];
+}
+
+export function duration(value: string): number {
+  const milliseconds = parseDuration(value.trim());
+  if (milliseconds === undefined) throw new InvalidArgumentError('give a duration with its unit, such as 90s or 10m');
+  return milliseconds;
+}
+
+export function durationOption(flag: string, description: string, initial: string): Option {
+  return new Option(`${flag} <duration>`, description).argParser(duration).default(duration(initial), initial);
+}
+
+export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (value: string) => number {
+  const range = most === Number.MAX_SAFE_INTEGER ? `of ${least} or more` : `from ${least} to ${most}`;
+  return (value) => {
+    if (/^\d+$/.test(value.trim()) && Number(value) >= least && Number(value) <= most) return Number(value);
+    throw new InvalidArgumentError(`give a whole number ${range}`);
+  };
+}

@@ -1,0 +1,68 @@
+import type { Server, Socket } from 'node:net';
+import { providerId } from '../../azure/index.js';
+import { addMachine, type Azure, machineEnvironment, removeMachine } from '../azure/index.js';
+import { CommandError } from '../errors.js';
+import type { MachineHost } from '../machines/index.js';
+import { listen } from '../sockets.js';
+import { BOOT_FILES, Guest } from './guest.js';
+
+export interface Cloud {
+  host: MachineHost;
+  azure: Azure;
+  /** The stand-in's certificate, which every machine trusts. */
+  certificate: string;
+}
+
+/** The machines behind the model's machine ids, each also a VM in the Azure stand-in. */
+export class Fleet {
+  readonly #guests = new Map<string, Guest>();
+  readonly #servers = new Map<string, Server>();
+
+  constructor(
+    readonly cloud: Cloud,
+    readonly charmStore: string,
+    readonly serve: (machine: string, socket: Socket) => Promise<void>,
+  ) {}
+
+  find(id: string): Guest | undefined {
+    return this.#guests.get(id);
+  }
+
+  get(id: string): Guest {
+    const guest = this.find(id);
+    if (!guest) throw new CommandError(`machine ${id} is not running`);
+    return guest;
+  }
+
+  async create(id: string, hostname: string): Promise<Guest> {
+    const { host, azure, certificate } = this.cloud;
+    const environment = Object.entries(machineEnvironment(azure, hostname)).map(
+      ([name, value]) => `${name}=${value}\n`,
+    );
+    const machine = await host.create({
+      hostname,
+      files: { ...BOOT_FILES, '/etc/environment': { content: environment.join('') } },
+      trustedCertificates: [certificate],
+      providerId: providerId({
+        subscriptionId: azure.subscriptionId,
+        resourceGroup: azure.resourceGroup,
+        name: hostname,
+      }),
+    });
+    addMachine(azure, hostname, machine.address);
+    const guest = new Guest(id, machine, this.charmStore);
+    this.#guests.set(id, guest);
+    this.#servers.set(id, await listen(guest.socket, (socket) => this.serve(id, socket)));
+    return guest;
+  }
+
+  async destroy(id: string): Promise<void> {
+    const machine = this.find(id)?.machine;
+    if (!machine) return;
+    this.#servers.get(id)?.close();
+    this.#servers.delete(id);
+    this.#guests.delete(id);
+    await machine.destroy();
+    removeMachine(this.cloud.azure, machine.hostname);
+  }
+}

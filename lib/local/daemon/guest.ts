@@ -1,0 +1,68 @@
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type CharmRevision, hookTools } from '../../model/index.js';
+import { installCharm } from '../charms/install.js';
+import { unitTag } from '../debug-log.js';
+import type { LocalMachine, MachineFile } from '../machines/index.js';
+import { JUJU_BINARY_VERSION } from '../version.js';
+
+const ROOT = '/var/lib/juju';
+const CLIENT = readFileSync(new URL('../guest/jujuc', import.meta.url), 'utf8');
+const JUJUD = `#!/bin/sh
+[ "$1" = version ] || { echo 'ERROR this jujud only knows "version"' >&2; exit 2; }
+echo ${JUJU_BINARY_VERSION}
+`;
+
+/** What must be there before the first boot, because /usr cannot be written from outside afterwards. */
+export const BOOT_FILES: Record<string, MachineFile> = { '/usr/bin/juju-exec': { content: CLIENT, mode: 0o755 } };
+
+/** Juju's files on one machine. */
+export class Guest {
+  readonly #installed = new Map<string, CharmRevision>();
+
+  constructor(
+    readonly id: string,
+    readonly machine: LocalMachine,
+    readonly charmStore: string,
+  ) {
+    const tools = this.#path(`tools/machine-${id}`);
+    mkdirSync(tools, { recursive: true });
+    writeFileSync(join(tools, 'jujuc'), CLIENT, { mode: 0o755 });
+    writeFileSync(join(tools, 'jujud'), JUJUD, { mode: 0o755 });
+    for (const tool of hookTools) symlinkSync('jujuc', join(tools, tool));
+  }
+
+  get socket(): string {
+    return this.#path('agent.socket');
+  }
+
+  /** Brings a unit's directories to this revision of its charm. */
+  prepareUnit(unit: string, charm: CharmRevision): void {
+    const previous = this.#installed.get(unit);
+    if (previous?.ref === charm.ref && previous.revision === charm.revision) return;
+    const tag = unitTag(unit);
+    if (!previous) {
+      this.removeUnit(unit);
+      mkdirSync(this.#path(`agents/${tag}`), { recursive: true });
+      symlinkSync('../../agent.socket', this.#path(`agents/${tag}/agent.socket`));
+      symlinkSync(`machine-${this.id}`, this.#path(`tools/${tag}`));
+    }
+    const stored = ({ ref }: CharmRevision): string => join(this.charmStore, ref);
+    installCharm(this.#path(`agents/${tag}/charm`), charm.revision, stored(charm), previous && stored(previous));
+    this.#installed.set(unit, charm);
+  }
+
+  hasCharmFile(unit: string, path: string): boolean {
+    return existsSync(this.#path(`agents/${unitTag(unit)}/charm/${path}`));
+  }
+
+  removeUnit(unit: string): void {
+    this.#installed.delete(unit);
+    for (const folder of ['agents', 'tools'])
+      rmSync(this.#path(`${folder}/${unitTag(unit)}`), { recursive: true, force: true });
+  }
+
+  #path(path: string): string {
+    return this.machine.hostPath(`${ROOT}/${path}`);
+  }
+}

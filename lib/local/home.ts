@@ -1,0 +1,114 @@
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { codeOf, CommandError, isRecord } from './errors.js';
+
+/** Covers the files below, and the messages between the command and the daemon. */
+const FORMAT = 1;
+
+export const CONTROLLER_NAME = 'juju-local';
+
+/** One controller's files. All are in one folder of $JUJU_LOCAL_HOME, so that nothing else there is ever deleted. */
+export class Home {
+  readonly path: string;
+  readonly controller: string;
+  readonly socket: string;
+  readonly charms: string;
+  readonly machines: string;
+  readonly debugLog: string;
+  readonly daemonLog: string;
+  readonly #record: string;
+
+  constructor(path: string) {
+    this.path = resolve(path);
+    this.controller = join(this.path, 'controller');
+    this.socket = join(this.controller, 'api.socket');
+    this.charms = join(this.controller, 'charms');
+    this.machines = join(this.controller, 'machines');
+    this.debugLog = join(this.controller, 'debug-log.jsonl');
+    this.daemonLog = join(this.controller, 'daemon.log');
+    this.#record = join(this.controller, 'controller.json');
+  }
+
+  static fromEnvironment(env: NodeJS.ProcessEnv): Home {
+    return new Home(env.JUJU_LOCAL_HOME || join(env.XDG_DATA_HOME || join(homedir(), '.local/share'), 'juju-local'));
+  }
+
+  get bootstrapped(): boolean {
+    return existsSync(this.#record);
+  }
+
+  create(model: string): void {
+    mkdirSync(this.path, { recursive: true, mode: 0o700 });
+    if (readdirSync(this.path).length === 0) chmodSync(this.path, 0o700);
+    try {
+      mkdirSync(this.controller, { mode: 0o700 });
+    } catch (cause) {
+      if (codeOf(cause) !== 'EEXIST') throw cause;
+      throw new CommandError(
+        this.bootstrapped
+          ? `a controller already exists in "${this.path}"; remove it with: juju-local destroy-controller`
+          : `"${this.controller}" exists and is no controller; set JUJU_LOCAL_HOME to another directory`,
+        { cause },
+      );
+    }
+    writeFileSync(this.#record, `${JSON.stringify({ format: FORMAT, model })}\n`, { mode: 0o600 });
+  }
+
+  /** The name of the controller's one model. Throws unless this release may use the controller. */
+  model(): string {
+    const record = this.#read();
+    if (typeof record.model === 'string') return record.model;
+    throw new CommandError(`"${this.#record}" is damaged; start again with: juju-local destroy-controller`);
+  }
+
+  /** `stop` ends what still runs. A damaged record does not stand in the way, but a newer one does. */
+  async remove(stop: () => Promise<void>): Promise<void> {
+    this.#read();
+    await stop();
+    // The record goes last, so that a removal that is cut short can be run again.
+    for (const path of readdirSync(this.controller).map((name) => join(this.controller, name))) {
+      if (path !== this.#record) rmSync(path, { recursive: true, force: true });
+    }
+    rmSync(this.controller, { recursive: true, force: true });
+    try {
+      rmdirSync(this.path);
+    } catch {
+      // It holds other files, or is a link or a mount point: the user's to keep.
+    }
+  }
+
+  #read(): Record<string, unknown> {
+    if (!this.bootstrapped)
+      throw new CommandError(`no controller in "${this.path}"; start one with: juju-local bootstrap`);
+    if (statSync(this.controller).uid !== process.getuid?.()) {
+      throw new CommandError(
+        `the controller in "${this.path}" belongs to another user; set JUJU_LOCAL_HOME to your own`,
+      );
+    }
+    let record: unknown;
+    try {
+      record = JSON.parse(readFileSync(this.#record, 'utf8'));
+    } catch {
+      return {};
+    }
+    if (!isRecord(record)) return {};
+    if (typeof record.format === 'number' && record.format > FORMAT) {
+      throw new CommandError(
+        `the controller in "${this.path}" has format ${record.format}, and this juju-local knows format ${FORMAT}; ` +
+          'use the newer juju-local that started it',
+      );
+    }
+    return record;
+  }
+}
