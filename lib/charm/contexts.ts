@@ -2,7 +2,7 @@ import { clientState } from '../rollout/progress.js';
 import type { Stop } from '../workload/outcome.js';
 import { optionsOf } from './built-ins.js';
 import { clientsOf } from './clients.js';
-import type { Context, Declaration, EffectContext, HandlerContext, View } from './definition.js';
+import type { Context, Declaration, EffectContext, View } from './definition.js';
 import type { Relation } from './interface.js';
 import { extend, lazy } from './lazy.js';
 import { readConfig } from './options.js';
@@ -103,11 +103,4 @@ export function contextsOf(session: Session, overrides?: Values): Contexts {
     setAppState: (values: Values) => session.setAppState(values),
   });
   return { view, context, refusal };
-}
-
-export type AnyHandlerContext = HandlerContext<Declaration, unknown, unknown>;
-
-export async function handlerContextOf(session: Session, { context }: Contexts): Promise<AnyHandlerContext> {
-  const facts = await session.charm.observe?.(context);
-  return extend(context, { facts, settings: session.applied()?.value, tools: session.tools, env: session.juju.env });
 }

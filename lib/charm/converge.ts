@@ -1,5 +1,6 @@
 import { bringUp } from '../workload/bring-up.js';
 import { inspect, noteReboot } from '../workload/drift.js';
+import { inherit } from '../workload/inherit.js';
 import type { StoredSettings, Turn } from '../workload/journal.js';
 import { MachineError } from '../workload/machine.js';
 import { blocked, type Stop } from '../workload/outcome.js';
@@ -70,7 +71,8 @@ export class Convergence {
     const { workload } = this.session;
     const { journal } = workload;
     const running = journal.installed || Object.values(journal.services).some(({ established }) => established);
-    if (running) {
+    const held = plan.inherit?.hold !== undefined;
+    if (running && !held) {
       const delta = workload.delta(plan);
       const failed = journal.failures.change?.of === settings.id;
       if (this.paused || failed || delta.needsTurn || postponement(plan, delta, this.steps).length > 0) return false;
@@ -115,6 +117,7 @@ export class Convergence {
     steps.keepOnly([...(plan.steps ?? []), ...aheadSteps(target)]);
     const mayStart =
       hook.name !== 'install' && (session.peer() !== undefined || !hook.name.endsWith('-relation-created'));
+    await inherit(workload, plan);
     const progress = await bringUp(workload, steps, plan, { paused: this.paused, mayStart });
     this.stops = progress.stops;
     const prepared =
@@ -140,6 +143,7 @@ export class Convergence {
     if (applied && journal.turn) return this.carryOn(world, journal.turn, applied);
 
     let change = pendingChange(session, world);
+    if (change && applied) await inherit(session.workload, world.planFor(change));
     if (change && this.adopt(change, world.planFor(change))) [applied, change] = [change, undefined];
     return applied ? this.work(world, world.planFor(applied), change && world.planFor(change)) : false;
   }

@@ -65,8 +65,11 @@ export async function needsOf(session: Session, world: Survey, steps: AnySteps):
     if (needs.stops.length === 0) needs.change = await checked({ id: settings.id, delta, settings });
   }
 
-  const delta = workload.delta(world.planFor(applied));
-  if (delta.needsTurn && failures.repair?.of === delta.content) {
+  const plan = world.planFor(applied);
+  const delta = workload.delta(plan);
+  if (delta.needsTurn && plan.inherit?.hold !== undefined) {
+    if (!settings) needs.stops.push(blocked(plan.inherit.hold));
+  } else if (delta.needsTurn && failures.repair?.of === delta.content) {
     needs.stops.push(rolledBack(failures.repair.reason, 'put the cause right', hook.application));
   } else if (delta.needsTurn) {
     needs.repair = await checked({ id: digest([applied.id, restartsSeen]), delta });

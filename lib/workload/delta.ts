@@ -56,7 +56,8 @@ export function deltaOf(plan: WorkloadPlan<never>, resources: Resources, journal
   const readers = [...services, ...Object.entries(journal.services).map(([name, { inputs }]) => ({ name, inputs }))];
   const anyEstablished = Object.keys(journal.services).some(isEstablished);
   const free = Object.keys(changes).filter((key) => {
-    if (isImmediate(key) || !anyEstablished) return true;
+    const mayChange = plan.inherit?.hold === undefined || !journal.resources[key];
+    if ((isImmediate(key) || !anyEstablished) && mayChange) return true;
     const reading = readers.filter(({ inputs }) => inputs.includes(key));
     return reading.length > 0 ? !reading.some(({ name }) => isEstablished(name)) : !journal.resources[key];
   });

@@ -1,5 +1,7 @@
+import type { Delta } from './delta.js';
 import { hideSecretLines } from './redact.js';
-import { kindOf, labelOf, type Resource } from './resources.js';
+import { kindOf, labelOf, readResource, type Resource } from './resources.js';
+import type { Workload } from './workload.js';
 
 const MAX_LINES = 200;
 
@@ -36,4 +38,15 @@ export async function describeChange(
   const shown = hideSecretLines(changed.slice(0, MAX_LINES).join('\n'), secret);
   const more = changed.length > MAX_LINES ? [`(${changed.length - MAX_LINES} more lines)`] : [];
   return [...lines, shown || '(differs in layout, or too widely to show)', ...more].join('\n');
+}
+
+/** The redacted diff from what is on the machine. */
+export async function describeDelta({ machine, journal }: Workload, { changes }: Delta): Promise<string> {
+  const parts: string[] = [];
+  for (const [key, to] of Object.entries(changes)) {
+    const found = await readResource(machine, key);
+    if (found && to && found.value === to.value && found.mode === to.mode) continue;
+    parts.push(await describeChange(key, found, to ?? undefined, to?.secret ?? journal.resources[key]?.secret));
+  }
+  return parts.join('\n') || 'none';
 }

@@ -13,7 +13,7 @@ export async function findDrift(machine: MachineReader, journal: Journal): Promi
   for (const [key, record] of Object.entries(journal.resources)) {
     if (record.digest === UNSURE || kindOf(key) === 'snap' || kindOf(key) === 'program') continue;
     const found = await readResource(machine, key);
-    if (!found || digestOf(found) !== record.digest) drift.set(key, found);
+    if (!found || digestOf(found) !== (record.found ?? record.digest)) drift.set(key, found);
   }
   return drift;
 }

@@ -14,6 +14,8 @@ export interface StoredSettings {
 
 export interface ResourceRecord extends Pick<Resource, 'immediate' | 'secret'> {
   digest: string;
+  /** The digest of what an earlier charm left, which stays for as long as it means the same. */
+  found?: string;
   /** Somebody else has changed it since. */
   drifted?: boolean;
 }
@@ -79,6 +81,8 @@ export interface Journal {
   packages: string[];
   resources: Record<string, ResourceRecord>;
   services: Record<string, ServiceRecord>;
+  /** Services that an earlier charm started. */
+  inherited?: string[];
   /** By digest of name and inputs. `commit` numbers the Juju transaction that holds what the step stored. */
   steps: Record<string, { at: number; commit: number }>;
   /** The transaction in which secrets were last changed; Juju may keep those though it drops the rest. */

@@ -61,6 +61,16 @@ export interface StepPlan<Context> {
   run(context: Context): Promise<Stop | void>;
 }
 
+/** For a machine that another charm set up. What is there is backed up, and counts as this charm's own from then on. */
+export interface Inheritance {
+  /** The running services to leave running. Any other in the plan is started as a new one. */
+  services: readonly string[];
+  /** Whether differing text means the same, so that nothing need restart. `name` is a path, a snap, or `snap:option`. */
+  same?(name: string, found: string, planned: string): boolean;
+  /** While this is given, nothing that is there changes but for a new service, and a difference blocks with it. */
+  hold?: string;
+}
+
 /** What the machine should look like. */
 export interface WorkloadPlan<Context> {
   /** Debian packages. */
@@ -72,6 +82,7 @@ export interface WorkloadPlan<Context> {
   steps?: readonly StepPlan<Context>[];
   /** What is not there yet. While there is any, files and services that the plan leaves out stay as they are. */
   waiting?: readonly string[];
+  inherit?: Inheritance;
 }
 
 const PROGRAMS = '/opt/charmkit';

@@ -1,5 +1,5 @@
 import { deltaOf, inputsDigest, type Delta } from './delta.js';
-import { journalPath, readJournal, UNSURE, type Journal } from './journal.js';
+import { journalPath, readJournal, unitDirectory, UNSURE, type Journal } from './journal.js';
 import type { Machine } from './machine.js';
 import type { WorkloadPlan } from './plan.js';
 import { digestOf, kindOf, labelOf, resourcesOf, writeResource, type Changes, type Resources } from './resources.js';
@@ -17,6 +17,8 @@ export interface WorkloadOptions {
 export class Workload {
   journal!: Journal;
   readonly log: WorkloadOptions['log'];
+  /** Where this unit keeps its own files. */
+  readonly directory: string;
   private saved = '';
   private readonly deadline: number;
 
@@ -25,6 +27,7 @@ export class Workload {
     private readonly options: WorkloadOptions,
   ) {
     this.log = options.log;
+    this.directory = unitDirectory(options.unit);
     this.deadline = machine.now() + HOOK_BUDGET_MS;
     this.reload();
   }

@@ -2,6 +2,7 @@ import { closest } from 'fastest-levenshtein';
 import { budgetOf } from '../../rollout/protocol.js';
 import { firstRefusal } from '../../workload/check.js';
 import type { Delta } from '../../workload/delta.js';
+import { describeDelta } from '../../workload/diff.js';
 import { digest } from '../../workload/digest.js';
 import { isStop, refuse, type Stop } from '../../workload/outcome.js';
 import { hideSecretLines } from '../../workload/redact.js';
@@ -13,7 +14,6 @@ import { inUnitOrder } from '../hook.js';
 import type { Session } from '../session.js';
 import type { Values } from '../stored.js';
 import { BROKEN_PLAN, survey, type AnyPlan } from '../survey.js';
-import { describeDelta } from './changes.js';
 
 const MAX_NAMED = 20;
 
@@ -102,7 +102,7 @@ export async function preview(session: Session, params: Values): Promise<ActionR
   const relations = relationChanges(session, plan);
   return {
     accepted: true,
-    diff: await describeDelta(session, delta),
+    diff: await describeDelta(session.workload, delta),
     restarts: delta.restart.map(({ name }) => name).join(', ') || 'none',
     stops: delta.stop.join(', ') || undefined,
     order: orderOf(session, delta, contexts.context.config[BUDGET_OPTION]),

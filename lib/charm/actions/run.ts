@@ -1,7 +1,8 @@
 import { blocked, isStop, type Stop } from '../../workload/outcome.js';
 import { actionsOf, type builtInActions } from '../built-ins.js';
-import { contextsOf, handlerContextOf } from '../contexts.js';
+import { contextsOf } from '../contexts.js';
 import type { ActionResults } from '../definition.js';
+import { handlerContextOf } from '../handler-context.js';
 import { paramsValidator } from '../params.js';
 import type { Session } from '../session.js';
 import type { Values } from '../stored.js';

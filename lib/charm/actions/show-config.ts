@@ -1,6 +1,6 @@
 import { generationOf } from '../../rollout/protocol.js';
 import { inputsDigest } from '../../workload/delta.js';
-import { describeChange } from '../../workload/diff.js';
+import { describeChange, describeDelta } from '../../workload/diff.js';
 import { findDrift } from '../../workload/drift.js';
 import type { StoredSettings } from '../../workload/journal.js';
 import { hideSecretLines } from '../../workload/redact.js';
@@ -10,7 +10,6 @@ import type { ActionResults } from '../definition.js';
 import type { Session } from '../session.js';
 import { survey, type AnyPlan } from '../survey.js';
 import { turnSourceOf } from '../turn-source.js';
-import { describeDelta } from './changes.js';
 
 async function runningServices({ machine, workload: { journal } }: Session, plan: AnyPlan): Promise<string> {
   const lines: string[] = [];
@@ -52,7 +51,7 @@ export async function showConfig(session: Session): Promise<ActionResults> {
     wanted: {
       ...describe(wanted),
       [stop?.kind === 'waiting' ? 'waiting' : 'refused']: stop?.message,
-      pending: wanted && (await describeDelta(session, workload.delta(planFor(wanted)))),
+      pending: wanted && (await describeDelta(session.workload, workload.delta(planFor(wanted)))),
     },
     written: { ...describe(applied), files: written.join('\n') || 'none' },
     running: await runningServices(session, plan),
