@@ -1,0 +1,45 @@
+import { stringify } from 'yaml';
+import type { Charm } from '../charm/definition.js';
+import { charmFiles } from '../charm/metadata.js';
+import { PackError } from './error.js';
+
+type Mapping = Record<string, unknown>;
+
+/** Juju and charmcraft read YAML 1.1, where a bare `on` or `no` is not text. */
+export const YAML_OPTIONS = { version: '1.1', aliasDuplicateObjects: false, lineWidth: 120, nullStr: '' } as const;
+
+export function toYaml(value: unknown): string {
+  return stringify(value, YAML_OPTIONS);
+}
+
+function checkNames(kind: string, names: string[], pattern: RegExp, rule: string): void {
+  for (const [index, name] of names.entries()) {
+    if (!pattern.test(name)) throw new PackError(`Juju would refuse the ${kind} name "${name}": ${rule}`);
+    if (names.indexOf(name) < index) throw new PackError(`the ${kind} name "${name}" is declared twice; rename one`);
+  }
+}
+
+/** The content of metadata.yaml, config.yaml and actions.yaml. Refuses names that Juju would refuse at deploy. */
+export function declaredFiles(charm: Charm): { metadata: Mapping; config: Mapping; actions: Mapping } {
+  checkNames(
+    'charm',
+    [charm.name],
+    /^[a-z][a-z0-9]*(-[0-9]*[a-z][a-z0-9]*)*$/,
+    'use lower-case letters and digits, with a letter first and in each part between hyphens',
+  );
+  checkNames(
+    'endpoint',
+    [charm.provides, charm.requires, charm.peers].flatMap((endpoints) => Object.keys(endpoints ?? {})),
+    charm.subordinate
+      ? /^(?!juju$|juju-(?!info$))[a-z][a-z0-9]*([_-][a-z0-9]+)*$/
+      : /^(?!juju$|juju-)[a-z][a-z0-9]*([_-][a-z0-9]+)*$/,
+    'use lower-case letters, digits and hyphens, with a letter first and no "juju" prefix',
+  );
+  checkNames(
+    'action',
+    Object.keys(charm.actions ?? {}),
+    /^(?!juju$|juju-)[a-z0-9]([a-z0-9-]*[a-z0-9])?$/,
+    'use lower-case letters, digits and inner hyphens, with no "juju" prefix',
+  );
+  return charmFiles(charm);
+}

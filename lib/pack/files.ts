@@ -1,0 +1,26 @@
+import { createHash } from 'node:crypto';
+import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+
+/** One file of a packed charm. */
+export interface CharmFile {
+  path: string;
+  content: string | Buffer;
+  executable?: boolean;
+}
+
+export function sha256(content: string | Buffer): string {
+  return createHash('sha256').update(content).digest('hex');
+}
+
+/** A reader sees the old file or the new one, never a part. */
+export function replaceFile(path: string, content: string | Buffer, mode = 0o644): void {
+  const draft = `${path}.${process.pid}.draft`;
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    writeFileSync(draft, content, { mode });
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
