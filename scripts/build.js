@@ -48,7 +48,11 @@ async function build(source) {
   return output;
 }
 
-const built = new Set(await Promise.all([...filesUnder('lib'), ...filesUnder('charms')].map(build)));
+const sources = [
+  ...filesUnder('lib'),
+  ...filesUnder('charms').filter((file) => !/[\\/]build[\\/]|\.charm$/.test(file)),
+];
+const built = new Set(await Promise.all(sources.map(build)));
 for (const file of filesUnder('dist')) {
   if (!built.has(file) && !/\.(d\.ts|draft)$/.test(file)) rmSync(join(root, file), { force: true });
 }

@@ -31,27 +31,22 @@ const TOOLING = /^(dist\/)?lib\/(model|testing|local|pack|cli)\//;
 function charmkitPlugin({ folder, entry, compilers }: BundleOptions, modules: Bundle['modules']): Plugin {
   return {
     name: 'charmkit',
-    resolveId: {
-      filter: { id: [/^charmkit(\/|$)/, /compilers\.js$/, /packed-entry\.js$/, /^\.\/\w+\.cjs$/] },
-      async handler(request, importer) {
-        if (request === ENTRY) return ENTRY;
-        // The packer's own sources, so that there is one registry of templates and traces name TypeScript lines.
-        if (request === 'charmkit') return join(kitRoot, 'lib', 'index.ts');
-        if (request.endsWith('.cjs')) return importer === ENTRY ? { id: request, external: true } : null;
-        const from = sourceLabel(folder, importer ?? folder);
-        if (request.startsWith('charmkit/')) this.error(`${from} imports ${request}, which cannot go into a charm`);
-        const found = await this.resolve(request, importer);
-        if (found?.id === COMPILERS) return compilers ? found : { id: './compilers.cjs', external: true };
-        if (found && /[\\/]lib[\\/]workload[\\/]compilers\.[jt]s$/.test(found.id)) {
-          this.error(`${from} is from another copy of charmkit; import from 'charmkit', or pack with that copy`);
-        }
-        return found;
-      },
+    async resolveId(request, importer) {
+      if (request === ENTRY) return ENTRY;
+      // The packer's own sources, so that there is one registry of templates and traces name TypeScript lines.
+      if (request === 'charmkit') return join(kitRoot, 'lib', 'index.ts');
+      if (importer === ENTRY && request.endsWith('.cjs')) return { id: request, external: true };
+      const refuse = (reason: string): never => this.error(`${sourceLabel(folder, importer ?? folder)} ${reason}`);
+      if (request.startsWith('charmkit/')) refuse(`imports ${request}, which cannot go into a charm`);
+      if (!request.endsWith('/compilers.js')) return null;
+      const found = await this.resolve(request, importer);
+      if (found?.id === COMPILERS) return compilers ? found : { id: './compilers.cjs', external: true };
+      if (found && /[\\/]lib[\\/]workload[\\/]compilers\.[jt]s$/.test(found.id)) {
+        refuse("is from another copy of charmkit; import from 'charmkit', or pack with that copy");
+      }
+      return found;
     },
-    load: {
-      filter: { id: [/packed-entry\.js$/, /compilers\.ts$/] },
-      handler: (id) => (id === ENTRY && 'source' in entry ? entry.source : id === COMPILERS ? compilers : null),
-    },
+    load: (id) => (id === ENTRY && 'source' in entry ? entry.source : id === COMPILERS ? compilers : null),
     transform: {
       filter: { code: 'import.meta.url' },
       handler(source, id) {
@@ -107,6 +102,7 @@ export async function bundle(options: BundleOptions): Promise<Bundle> {
       comments: { legal: true, annotation: false, jsdoc: false },
       sourcemap: split && 'hidden',
       sourcemapExcludeSources: true,
+      sourcemapIgnoreList: false,
       sourcemapPathTransform: (source, map) => sourceLabel(folder, resolve(dirname(map), source)),
     });
     return { chunks: output.filter((file) => file.type === 'chunk'), modules };

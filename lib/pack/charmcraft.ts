@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { isMap, parseDocument } from 'yaml';
-import { declaredFiles, YAML_OPTIONS } from './declaration.js';
+import { isMap, parseDocument, type YAMLMap } from 'yaml';
+import { declaredFiles, toYaml } from './declaration.js';
 import { PackError } from './error.js';
 import { replaceFile } from './files.js';
 import { loadCharm } from './load.js';
@@ -24,28 +24,40 @@ parts:
 `;
 }
 
+function readMapping(file: string, text: string): { map: YAMLMap.Parsed; values: Record<string, unknown> } {
+  const document = parseDocument(text, { version: '1.1' });
+  const { contents, errors } = document;
+  if (errors.length === 0 && isMap(contents) && !contents.flow) {
+    return { map: contents, values: document.toJS() as Record<string, unknown> };
+  }
+  const reason = errors[0]?.message.split('\n')[0] ?? 'it is not a block mapping';
+  throw new PackError(`${file} cannot be read (${reason}); put it right, or remove it to get a new one`);
+}
+
+/** Edits the text, since writing the whole document again would respell the author's own values. */
+function withEntry(text: string, map: YAMLMap.Parsed, key: string, value: unknown): string {
+  const entry = value === undefined ? '' : toYaml({ [key]: value });
+  const pair = map.items.find((item) => String(item.key) === key);
+  if (!pair) return text + entry;
+  const end = text.indexOf('\n', (pair.value ?? pair.key).range[1] - 1) + 1;
+  return text.slice(0, pair.key.range[0]) + entry + text.slice(end);
+}
+
 /** Brings a charmcraft.yaml in line with a charm's declaration, and says whether it was stale. */
 export async function syncCharmcraft(folder: string, file: string, { write }: { write: boolean }): Promise<boolean> {
   const { charm } = await loadCharm(folder);
   const { metadata, config, actions } = declaredFiles(charm);
-  const text = existsSync(file) ? readFileSync(file, 'utf8').trim() : '';
-  const document = parseDocument(text || firstVersion(charm.name), YAML_OPTIONS);
-  if (document.errors.length > 0 || !isMap(document.contents)) {
-    const reason = document.errors[0]?.message.split('\n')[0] ?? 'it is not a mapping';
-    throw new PackError(`${file} cannot be read (${reason}); put it right, or remove it to get a new one`);
-  }
+  const saved = existsSync(file) ? readFileSync(file, 'utf8').trim().replaceAll('\r\n', '\n') : '';
+  let text = saved ? `${saved}\n` : firstVersion(charm.name);
 
   const declared: Record<string, unknown> = { ...metadata, config, actions };
-  const current = document.toJS() as Record<string, unknown>;
+  const { values } = readMapping(file, text);
   const stale = [...new Set([...Object.keys(declared), ...DECLARED_KEYS])].filter(
-    (key) => JSON.stringify(current[key]) !== JSON.stringify(declared[key]),
+    (key) => JSON.stringify(values[key]) !== JSON.stringify(declared[key]),
   );
   if (write && stale.length > 0) {
-    for (const key of stale) {
-      if (declared[key] === undefined) document.delete(key);
-      else document.set(key, document.createNode(declared[key], YAML_OPTIONS));
-    }
-    replaceFile(file, document.toString(YAML_OPTIONS));
+    for (const key of stale) text = withEntry(text, readMapping(file, text).map, key, declared[key]);
+    replaceFile(file, text);
   }
   return stale.length > 0;
 }

@@ -6,10 +6,8 @@ import { PackError } from './error.js';
 type Mapping = Record<string, unknown>;
 
 /** Juju and charmcraft read YAML 1.1, where a bare `on` or `no` is not text. */
-export const YAML_OPTIONS = { version: '1.1', aliasDuplicateObjects: false, lineWidth: 120, nullStr: '' } as const;
-
 export function toYaml(value: unknown): string {
-  return stringify(value, YAML_OPTIONS);
+  return stringify(value, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 120 });
 }
 
 function checkNames(kind: string, names: string[], pattern: RegExp, rule: string): void {

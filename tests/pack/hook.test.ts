@@ -1,0 +1,98 @@
+import { cpSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, test } from '@jest/globals';
+import { execa } from 'execa';
+import { pack } from '../../lib/pack/pack.js';
+import { charmFolder, freshFolder, root, runtimeFile } from './support.js';
+
+const tools = freshFolder();
+let packed: string;
+
+async function unpacked(edits = {}) {
+  const options = { output: freshFolder(), node: runtimeFile(), unpacked: true, warn() {} };
+  const [folder] = await pack([charmFolder(edits)], options);
+  rmSync(join(folder, 'bin/node'));
+  symlinkSync(process.execPath, join(folder, 'bin/node'));
+  return folder;
+}
+
+function newUnit() {
+  const folder = freshFolder();
+  cpSync(packed, folder, { recursive: true });
+  return folder;
+}
+
+async function runHook(unit: string, probe: string) {
+  const env = { PATH: tools, PROBE: probe, JUJU_DISPATCH_PATH: 'hooks/config-changed', JUJU_UNIT_NAME: 'site/0' };
+  const result = await execa('./dispatch', { cwd: unit, env, extendEnv: false, reject: false });
+  return { ...result, value: result.stdout && JSON.parse(result.stdout) };
+}
+
+/** Each chunk that has been loaded leaves a code cache. */
+const loaded = (unit) => readdirSync(join(unit, '.code-cache')).map((name) => name.replace(/(-.*)?\.cjs$/, ''));
+
+beforeAll(async () => {
+  const answers = { 'config-get': '{}', 'state-get': 'null', 'is-leader': 'false', 'relation-ids': '[]' };
+  for (const [tool, answer] of Object.entries(answers)) {
+    writeFileSync(join(tools, tool), `#!/bin/sh\necho '${answer}'\n`, { mode: 0o755 });
+  }
+  writeFileSync(join(tools, 'juju-log'), `#!/bin/sh\necho "$@" >> log\n`, { mode: 0o755 });
+  packed = await unpacked();
+});
+
+test.each([
+  ['template', '{ "title": "a \\"b\\" <c>" }\n', []],
+  ['refusal', 'TemplateError: template site.json.hbs: title must NOT have fewer than 2 characters', []],
+  ['yaml', { value: { enabled: true } }, ['yaml']],
+  ['lazy', ['hello 2', 2], ['greet']],
+  ['undeclared', [['must be multiple of 7'], 'better late'], ['ajv']],
+])('the %s probe works, and loads only what it needs', async (probe, value, chunks) => {
+  const unit = newUnit();
+  expect(await runHook(unit, probe)).toMatchObject({ exitCode: 0, stderr: '', value });
+  expect(loaded(unit).sort()).toEqual(['charm', 'compilers', ...chunks].sort());
+});
+
+test('a stack trace in the log names TypeScript lines', async () => {
+  const unit = newUnit();
+  const source = readFileSync(join(root, 'tests/pack/fixture/src/charm.ts'), 'utf8').split('\n');
+  const line = source.findIndex((text) => text.includes('a bug in the charm')) + 1;
+  for (let run = 0; run < 2; run++) {
+    rmSync(join(unit, 'log'), { force: true });
+    expect((await runHook(unit, 'bug')).exitCode).toBe(1);
+    const log = readFileSync(join(unit, 'log'), 'utf8');
+    expect(log).toContain(`Error: a bug in the charm\n    at Object.bug (src/charm.ts:${line}:`);
+    expect(log).toMatch(/charmkit\/lib\/charm\/dispatch\.ts:\d+/);
+  }
+});
+
+test('a hook whose errors are all caught reads no source map', async () => {
+  const unit = newUnit();
+  writeFileSync(join(unit, 'dist/charm.cjs.map'), 'would not parse');
+  expect((await runHook(unit, 'refusal')).value).toContain('TemplateError: template site.json.hbs: title must');
+});
+
+test('the code cache is written once, and never outlives its code', async () => {
+  const unit = newUnit();
+  const cache = join(unit, '.code-cache/charm.cjs');
+  await runHook(unit, 'template');
+  const { ino } = statSync(cache);
+  await runHook(unit, 'template');
+  expect(statSync(cache).ino).toBe(ino);
+
+  const sameLength = await unpacked({ 'src/charm.ts': (text) => text.replace('<c>', '<d>') });
+  cpSync(join(sameLength, 'dist'), join(unit, 'dist'), { recursive: true });
+  expect((await runHook(unit, 'template')).value).toContain('<d>');
+});
+
+test('a code cache that is cut short, or cannot be written, fails no hook', async () => {
+  const unit = newUnit();
+  const cache = join(unit, '.code-cache/charm.cjs');
+  await runHook(unit, 'template');
+  writeFileSync(cache, readFileSync(cache).subarray(0, 5000));
+  expect((await runHook(unit, 'template')).value).toContain('<c>');
+  expect(statSync(cache).size).toBeGreaterThan(5000);
+
+  rmSync(join(unit, '.code-cache'), { recursive: true });
+  writeFileSync(join(unit, '.code-cache'), '');
+  expect(await runHook(unit, 'template')).toMatchObject({ exitCode: 0, stderr: '' });
+});
