@@ -172,8 +172,6 @@ export interface Hook {
     remoteApp: string;
     remoteUnit?: string;
     departingUnit?: string;
-    /** The version of the bag that this hook reports. */
-    version?: number;
   };
   secret?: { id: string; revision: number };
 }

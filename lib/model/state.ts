@@ -1,0 +1,195 @@
+import type {
+  CharmRevision,
+  ConfigValue,
+  Endpoint,
+  Hook,
+  Life,
+  LogEntry,
+  ModelSettings,
+  Operation,
+  Status,
+  Task,
+} from './types.js';
+
+/** Never changed in place, so a cache can hold one by reference. */
+export type Bag = ReadonlyMap<string, string>;
+
+export interface VersionedBag {
+  data: Bag;
+  version: number;
+}
+
+export interface MachineState {
+  id: string;
+  hostname: string;
+  address: string;
+  base: string;
+  constraints: string;
+  started: boolean;
+  since: number;
+  units: string[];
+}
+
+export interface Application {
+  name: string;
+  charm: CharmRevision;
+  life: Life;
+  base: string;
+  constraints: string;
+  trust: boolean;
+  settings: ReadonlyMap<string, ConfigValue>;
+  /** Of `settings` and `trust`. */
+  configHash: string;
+  status?: Status;
+  version: string;
+  leader?: string;
+  leaderSettings: VersionedBag;
+  units: Set<string>;
+  relations: Set<number>;
+  skipsPeerHooks: boolean;
+}
+
+/** One relation, as far as one unit has been told about it. */
+export interface Membership {
+  created: boolean;
+  /** Each remote unit that has joined, with the version of its bag that a hook last reported. */
+  members: Map<string, number>;
+  applicationVersion: number;
+  /** The unit that has joined and is owed its first `changed`. */
+  owed?: string;
+  cache: Map<string, Bag>;
+}
+
+export interface Unit {
+  name: string;
+  application: string;
+  machine: string;
+  life: Life;
+  charm: CharmRevision;
+  principal?: string;
+  subordinates: string[];
+  phase: 'new' | 'installed' | 'started' | 'stopped' | 'removed';
+  rebooted: boolean;
+  running?: Operation;
+  queued: Hook[];
+  failed?: { hook: Hook; since: number; retryAt?: number; retryNow: boolean };
+  /** Failures in a row, for the delay before a retry. */
+  failures: number;
+  seen: { leader: boolean; leaderSettings?: number; configHash?: string; address?: string };
+  updateStatusAt?: number;
+  updateStatusDue: boolean;
+  tasks: string[];
+  /** Chooses among relations; thrown again for each operation, so that looking ahead changes nothing. */
+  dice: number;
+  status: Status;
+  charmSetStatus: boolean;
+  agentSince: number;
+  version: string;
+  state: Bag;
+  /** Each range with its endpoints; the empty name stands for all. */
+  ports: ReadonlyMap<string, readonly string[]>;
+  memberships: Map<number, Membership>;
+  secrets: Map<string, { revision: number; label: string }>;
+  changedSecrets: Set<string>;
+}
+
+export interface RelationEnd {
+  application: string;
+  endpoint: Endpoint;
+  bag: VersionedBag;
+  /** A departed unit's bag stays. */
+  unitBags: Map<string, VersionedBag>;
+  inScope: Set<string>;
+}
+
+export interface Relation {
+  id: number;
+  key: string;
+  scope: Endpoint['scope'];
+  life: Life;
+  /** The same end twice would not survive saving, so peers have one. */
+  ends: [RelationEnd] | [RelationEnd, RelationEnd];
+}
+
+export interface SecretRevision {
+  created: number;
+  content: Bag;
+  expires?: number;
+  reportedExpired: boolean;
+  reportedObsolete: boolean;
+}
+
+export interface Secret {
+  id: string;
+  owner?: string;
+  label: string;
+  description: string;
+  rotate?: string;
+  rotateAt?: number;
+  autoPrune: boolean;
+  latest: number;
+  revisions: Map<number, SecretRevision>;
+  grants: Map<string, { relationId?: number }>;
+  consumers: Set<string>;
+  created: number;
+  updated: number;
+}
+
+/** All that is saved. */
+export interface State {
+  settings: ModelSettings;
+  random: number;
+  sequences: Map<string, number>;
+  machines: Map<string, MachineState>;
+  applications: Map<string, Application>;
+  units: Map<string, Unit>;
+  relations: Map<number, Relation>;
+  secrets: Map<string, Secret>;
+  /** From `labelKey` to a secret's id. */
+  secretLabels: Map<string, string>;
+  /** The secret hooks due to each owner. */
+  ownerHooks: Map<string, Hook[]>;
+  tasks: Map<string, Task>;
+  log: LogEntry[];
+}
+
+export function emptyState(settings: ModelSettings, seed: number): State {
+  return {
+    settings,
+    random: seed >>> 0,
+    sequences: new Map(),
+    machines: new Map(),
+    applications: new Map(),
+    units: new Map(),
+    relations: new Map(),
+    secrets: new Map(),
+    secretLabels: new Map(),
+    ownerHooks: new Map(),
+    tasks: new Map(),
+    log: [],
+  };
+}
+
+export function applicationOf(unit: string): string {
+  return unit.split('/', 1)[0] ?? unit;
+}
+
+export function sameBag(a: Bag, b: Bag): boolean {
+  if (a.size !== b.size) return false;
+  for (const [key, value] of a) if (b.get(key) !== value) return false;
+  return true;
+}
+
+/** An empty value deletes its key. */
+export function mergeBag(bag: Bag, changes: Bag): Bag {
+  const merged = new Map(bag);
+  for (const [key, value] of changes) {
+    if (value === '') merged.delete(key);
+    else merged.set(key, value);
+  }
+  return merged;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
