@@ -1,0 +1,20 @@
+# The cluster's template. Run `npm run pack` first, and deploy it with: juju deploy ./charms/bundle.yaml --trust
+description: Kubernetes on Azure
+default-base: ubuntu@24.04
+applications:
+  azure-integrator:
+    charm: ../build/azure-integrator.charm
+    num_units: 1
+    trust: true
+  kubernetes-control-plane:
+    charm: ../build/kubernetes-control-plane.charm
+    num_units: 3
+    constraints: cores=2 mem=8G root-disk=32G
+  kubernetes-worker:
+    charm: ../build/kubernetes-worker.charm
+    num_units: 2
+    constraints: cores=2 mem=8G root-disk=32G
+relations:
+  - [kubernetes-control-plane:kube-control, kubernetes-worker:kube-control]
+  - [azure-integrator:clients, kubernetes-control-plane:azure]
+  - [azure-integrator:clients, kubernetes-worker:azure]

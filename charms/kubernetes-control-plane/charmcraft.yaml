@@ -1,0 +1,86 @@
+# `charmkit charmcraft` writes the charm's metadata, config and actions here, from src/charm.ts. Other keys are yours.
+# To pack with charmcraft, first run in this folder: charmkit pack --unpacked --output build .
+
+type: charm
+base: ubuntu@24.04
+platforms:
+  amd64:
+parts:
+  charm:
+    plugin: dump
+    source: build/kubernetes-control-plane
+name: kubernetes-control-plane
+summary: The Kubernetes control plane
+description: Runs etcd, the API server, the controller manager and the scheduler. A changed setting reaches one unit at
+  a time, and is rolled back on the first unit if it fails.
+assumes:
+  - juju >= 3.3
+provides:
+  kube-control:
+    interface: kube-control
+requires:
+  azure:
+    interface: azure-integration
+    limit: 1
+    optional: true
+peers:
+  peer:
+    interface: kubernetes-control-plane-peer
+config:
+  options:
+    channel:
+      type: string
+      description: "The channel of the Kubernetes snaps: a minor version and a risk."
+      default: 1.34/stable
+    cloud-config-extra:
+      type: string
+      description: A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. The network
+        and the credential are set on azure-integrator.
+      default: ""
+    api-extra-args:
+      type: string
+      description: "Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true"
+      default: ""
+    image-registry:
+      type: string
+      description: Where the pause image and the images of add-ons come from. Workers follow it.
+      default: rocks.canonical.com:443/cdk
+actions:
+  get-kubeconfig:
+    description: Gives the administrator's kubeconfig, as JSON.
+    additionalProperties: false
+  preview:
+    description: Shows whether a config change would be accepted, what it would change and what would restart. Changes nothing.
+    params:
+      config:
+        type:
+          - object
+          - string
+        description: "Options and their new values, as a YAML map: {name: value}"
+    additionalProperties: false
+  show-config:
+    description: Shows this unit's wanted, written and running config, and any drift.
+    additionalProperties: false
+  rollout-status:
+    description: Shows each unit's generation and state, and the recent history.
+    additionalProperties: false
+  rollout-pause:
+    description: Lets the turns in progress end, and begins no more. Run it on the leader.
+    additionalProperties: false
+  rollout-resume:
+    description: Carries on after rollout-pause. Run it on the leader.
+    additionalProperties: false
+  rollout-retry:
+    description: Tries a halted change again, starting on the unit where it failed. Run it on the leader.
+    params:
+      skip:
+        type: string
+        description: A unit that is gone for good. The rollout goes on without it.
+    additionalProperties: false
+  rollout-restart:
+    description: Restarts services in turns, with no change. Run it on the leader.
+    params:
+      service:
+        type: string
+        description: "The one service to restart. Default: all of them."
+    additionalProperties: false

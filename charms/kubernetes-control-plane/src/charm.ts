@@ -1,0 +1,31 @@
+import { blocked, defineCharm } from '../../../lib/index.js';
+import { kubeconfig } from '../../../lib/kubernetes/kubeconfig.js';
+import { API_PORT, httpsUrl } from '../../../lib/kubernetes/paths.js';
+import { removeRecords } from '../../../lib/kubernetes/records.js';
+import { ADMIN } from '../../../lib/kubernetes/tokens.js';
+import { sharedSettings } from '../../../lib/node/azure.js';
+import { explainFlagsOf } from '../../../lib/node/plan.js';
+import { declaration } from './declaration.js';
+import { leaveEtcd } from './etcd/leave.js';
+import { observe } from './facts.js';
+import { accessOf } from './identity.js';
+import { plan } from './plan.js';
+import { settings } from './settings.js';
+
+export default defineCharm({
+  ...declaration,
+  observe,
+  settings,
+  plan,
+  rollout: { peer: 'peer', leads: 'kube-control', reportsTo: 'azure', shared: sharedSettings },
+  on: { stop: leaveEtcd, remove: ({ machine }) => removeRecords(machine) },
+  explain: { 'show-config': (context) => explainFlagsOf(context, plan) },
+  run: {
+    'get-kubeconfig'({ facts: { identity, host } }) {
+      if (!identity || host.ingressAddress === undefined)
+        return blocked('the cluster is not set up yet; see juju status');
+      const server = httpsUrl(host.ingressAddress, API_PORT);
+      return { kubeconfig: JSON.stringify(JSON.parse(kubeconfig({ ...accessOf(identity, ADMIN), server }))) };
+    },
+  },
+});

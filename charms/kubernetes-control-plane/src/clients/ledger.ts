@@ -1,0 +1,69 @@
+// Who has been given credentials over `kube-control`. The leader keeps the list on its disk, so that a hook for one
+// of a thousand workers reads no secret and signs nothing. A new leader rebuilds it from the relations and the secrets.
+import { hash } from 'node:crypto';
+import type { Context } from '../../../../lib/index.js';
+import { SECRET_SCHEMA } from '../../../../lib/interfaces/kube-control.js';
+import type { Labels } from '../../../../lib/kubernetes/nodes.js';
+import { machineRecord } from '../../../../lib/kubernetes/records.js';
+import { nodeOfUser } from '../../../../lib/kubernetes/tokens.js';
+import type { ControlPlane } from '../declaration.js';
+
+export interface ClientRequest {
+  relation: string;
+  unit: string;
+  user: string;
+  group: string;
+  /** It takes its tokens through a Juju secret. */
+  viaSecret: boolean;
+  /** From our own workers, which get a serving certificate and no administrator's token. */
+  node?: { address: string; publicKey: string };
+}
+
+export interface Client extends ClientRequest {
+  serving?: { request: string; certificate: string; renewAt: number };
+}
+
+export interface Ledger {
+  /** The hash of the requests that it answers. */
+  answers: string;
+  clients: Client[];
+  /** Units that have a secret, and that this leader has not heard from. The secret stays as it is. */
+  unheard: { relation: string; unit: string }[];
+  refusals: string[];
+}
+
+export const ledgerRecord = machineRecord<Ledger>('clients');
+export const secretLabel = (unit: string): string => `${unit.replace('/', '-')}-creds`;
+
+export interface ClientFacts {
+  requests: ClientRequest[];
+  requestsHash: string;
+  /** From the workers whose Nodes have registered. */
+  labels: { unit: string; node: string; labels: Labels }[];
+  ledger?: Ledger;
+  renewalDue: boolean;
+}
+
+export function observeClients({ relations, machine }: Context<ControlPlane>): ClientFacts {
+  const requests: ClientRequest[] = [];
+  const labels: ClientFacts['labels'] = [];
+  for (const { id, units } of relations['kube-control']) {
+    for (const { name, data } of units) {
+      const { kubelet_user: user, auth_group: group, node } = data;
+      if (user === undefined || group === undefined) continue;
+      const viaSecret = node !== undefined || (data.schema_vers?.includes(SECRET_SCHEMA) ?? false);
+      const serving = node && { address: node.address, publicKey: node.publicKey };
+      requests.push({ relation: id, unit: name, user, group, viaSecret, node: serving });
+      if (node?.labels) labels.push({ unit: name, node: nodeOfUser(user) ?? '', labels: node.labels });
+    }
+  }
+  const ledger = ledgerRecord.read(machine);
+  const now = machine.now();
+  return {
+    requests,
+    requestsHash: hash('sha256', JSON.stringify([relations['kube-control'].map(({ id }) => id), requests])),
+    labels,
+    ledger,
+    renewalDue: ledger?.clients.some(({ serving }) => serving !== undefined && serving.renewAt <= now) ?? false,
+  };
+}

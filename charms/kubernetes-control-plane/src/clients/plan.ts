@@ -1,0 +1,163 @@
+// The control plane's side of `kube-control`.
+import { digest, waiting, type SecretPlan, type Stop } from '../../../../lib/index.js';
+import { SECRET_KEYS, type ControlPlaneBag, type Credentials } from '../../../../lib/interfaces/kube-control.js';
+import { API_PORT, httpsUrl } from '../../../../lib/kubernetes/paths.js';
+import { ADMIN, PROXY, tokenChanges, tokenFor, unitIdentity } from '../../../../lib/kubernetes/tokens.js';
+import { clusterNames } from '../certificates.js';
+import { adminApi, type ClusterIdentity } from '../identity.js';
+import { labelNodes, ownLabels, TAINTS } from '../nodes.js';
+import { peersOf, stayingUnits } from '../peers.js';
+import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
+import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
+import { admit, unheardUnits } from './admit.js';
+import { secretLabel, type Client, type ClientFacts } from './ledger.js';
+
+const TOKENS_READY = 'client-tokens';
+const ENDPOINT = 'kube-control';
+
+interface Tokens {
+  kubelet: string;
+  proxy: string;
+  /** The administrator's, which the Python charms expect. Our own workers are not given it. */
+  client: string;
+}
+
+function tokenSource({ tokenSeed }: ClusterIdentity): (client: Client) => Tokens {
+  const [proxy, admin] = [tokenFor(tokenSeed, PROXY), tokenFor(tokenSeed, ADMIN)];
+  return ({ unit, user, group, node }) => ({
+    kubelet: tokenFor(tokenSeed, unitIdentity(unit, user, group)),
+    proxy,
+    client: node ? '' : admin,
+  });
+}
+
+function secretOf({ relation, unit, serving }: Client, tokens: Tokens, ca: string): SecretPlan {
+  const content = {
+    [SECRET_KEYS.kubeletToken]: tokens.kubelet,
+    [SECRET_KEYS.proxyToken]: tokens.proxy,
+    ...(tokens.client && { [SECRET_KEYS.clientToken]: tokens.client }),
+    [SECRET_KEYS.endpoint]: ENDPOINT,
+    [SECRET_KEYS.ca]: ca,
+    ...(serving && { [SECRET_KEYS.certificate]: serving.certificate, [SECRET_KEYS.request]: serving.request }),
+  };
+  return { label: secretLabel(unit), content, grants: [{ relation, unit }] };
+}
+
+/** Undefined until Juju has committed the client's secret. */
+function credentialsOf(input: Input, client: Client, tokensOf: (client: Client) => Tokens): Credentials | undefined {
+  const { unit: scope } = client;
+  if (!client.viaSecret) {
+    const tokens = tokensOf(client);
+    return { scope, kubelet_token: tokens.kubelet, proxy_token: tokens.proxy, client_token: tokens.client };
+  }
+  const uri = input.secretUri(secretLabel(scope));
+  return uri ? { scope, kubelet_token: '', proxy_token: '', client_token: '', 'secret-id': uri } : undefined;
+}
+
+/** Only what every unit has applied is told to others. */
+function clusterBag(input: Input, address: string): ControlPlaneBag {
+  const { agreed, facts } = input;
+  return {
+    'api-endpoints': [httpsUrl(facts.host.ingressAddress ?? address, API_PORT)],
+    'cluster-tag': facts.clusterName,
+    'default-cni': '',
+    domain: agreed.dns.domain,
+    port: 53,
+    'enable-kube-dns': agreed.dns.address !== undefined,
+    'sdn-ip': agreed.dns.address,
+    'has-xcp': agreed.externalCloud,
+    'registry-location': agreed.imageRegistry,
+    labels: Object.entries(ownLabels())
+      .map(([key, value]) => `${key}=${value}`)
+      .sort(),
+    taints: TAINTS.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ''}:${effect}`).sort(),
+  };
+}
+
+/** Makes the clients' tokens, and removes the tokens and Nodes of units that are gone, the control plane's included. */
+async function syncTokens(context: StepContext, identity: ClusterIdentity, facts: ClientFacts): Promise<Stop | void> {
+  const wanted = (facts.ledger?.clients ?? []).map(({ unit, user, group }) => unitIdentity(unit, user, group));
+  const spared = new Set([...stayingUnits(context), ...unheardUnits(context, facts.requests).map(({ unit }) => unit)]);
+  const api = adminApi(context.machine, identity);
+  const changes = await tokenChanges(api, identity.tokenSeed, wanted, (unit) => spared.has(unit));
+  if ('ok' in changes) return waiting(`waiting to list the tokens: ${changes.message}`);
+  for (const change of changes) {
+    if (context.secondsLeft() === 0) return waiting("storing the workers' tokens", 1);
+    const failure = await change();
+    if (failure) return waiting(`waiting to update the workers' tokens and Nodes: ${failure.message}`);
+  }
+}
+
+function leaderSteps(
+  input: Input,
+  identity: ClusterIdentity,
+  facts: ClientFacts,
+  current: boolean,
+): ControlPlaneStep[] {
+  const { host } = input.facts;
+  const peers = peersOf(input);
+  const machines = [host, ...peers].flatMap(({ nodeName, address }) => [nodeName, address ?? '']);
+  const reserved = [...machines, ...clusterNames(input.settings)];
+  const everySeconds = RECHECK_SECONDS;
+  const admission: ControlPlaneStep = {
+    name: 'admit-clients',
+    inputs: [facts.requestsHash, current, facts.renewalDue, digest([reserved, identity.ca.certificate])],
+    everySeconds,
+    run: (context) => admit(context, facts, identity.ca, reserved),
+  };
+  if (!current) return [admission];
+  const tokens: ControlPlaneStep = {
+    name: TOKENS_READY,
+    inputs: [facts.requestsHash, facts.ledger?.refusals, peers.map(({ unit }) => unit)],
+    after: [ACCESS_READY],
+    everySeconds,
+    run: (context) => syncTokens(context, identity, facts),
+  };
+  const labels: ControlPlaneStep = {
+    name: 'label-workers',
+    inputs: digest(JSON.stringify(facts.labels)),
+    after: [ACCESS_READY],
+    everySeconds,
+    run: (context) => labelNodes(context, identity, servedLabels(facts)),
+  };
+  return [admission, tokens, labels];
+}
+
+/** A worker speaks only for the Node that it was admitted as. */
+function servedLabels({ labels, ledger }: ClientFacts): ClientFacts['labels'] {
+  const admitted = new Set(ledger?.clients.map(({ unit }) => unit));
+  return labels.filter(({ unit }) => admitted.has(unit));
+}
+
+export function clientsPart(input: Input, address: string, identity: ClusterIdentity): ControlPlanePart {
+  const relations = input.relations[ENDPOINT];
+  const bag = clusterBag(input, address);
+  const facts = input.facts.clients;
+  if (!facts)
+    return { publish: relations.map((relation) => relation.publish({ unit: bag }, { after: [ACCESS_READY] })) };
+
+  const ledger = facts.ledger?.answers === facts.requestsHash ? facts.ledger : undefined;
+  const steps = leaderSteps(input, identity, facts, ledger !== undefined);
+  if (!ledger) return { steps, waiting: ["issuing the workers' credentials"] };
+
+  const tokensOf = tokenSource(identity);
+  const publish = relations.map((relation) => {
+    const entries = ledger.clients.flatMap((client) => {
+      const credentials = client.relation === relation.id ? credentialsOf(input, client, tokensOf) : undefined;
+      return credentials ? [[client.user, credentials] as const] : [];
+    });
+    // An API server remembers a refused token for a minute, so none is sent before it works.
+    return relation.publish({ unit: { ...bag, creds: Object.fromEntries(entries) } }, { after: [TOKENS_READY] });
+  });
+  const secrets = [
+    ...ledger.clients
+      .filter(({ viaSecret }) => viaSecret)
+      .map((client) => secretOf(client, tokensOf(client), identity.ca.certificate)),
+    ...ledger.unheard.map((grant) => ({
+      label: secretLabel(grant.unit),
+      content: () => ({ [SECRET_KEYS.endpoint]: ENDPOINT }),
+      grants: [grant],
+    })),
+  ];
+  return { steps, publish, secrets, blocked: ledger.refusals };
+}

@@ -1,0 +1,37 @@
+import { option, schema, type Declaration } from '../../../lib/index.js';
+import { kubeControl } from '../../../lib/interfaces/kube-control.js';
+import { controlPlanePeers } from '../../../lib/interfaces/kubernetes-peers.js';
+import { nodeDeclaration } from '../../../lib/node/declaration.js';
+
+export const declaration = {
+  name: 'kubernetes-control-plane',
+  summary: 'The Kubernetes control plane',
+  description:
+    'Runs etcd, the API server, the controller manager and the scheduler. A changed setting reaches one unit at a ' +
+    'time, and is rolled back on the first unit if it fails.',
+  config: {
+    ...nodeDeclaration.config,
+    'api-extra-args': option.string({
+      description: 'Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true',
+      default: '',
+    }),
+    'image-registry': option.string({
+      description: 'Where the pause image and the images of add-ons come from. Workers follow it.',
+      default: 'rocks.canonical.com:443/cdk',
+    }),
+  },
+  provides: { 'kube-control': { interface: kubeControl, keepBags: true } },
+  requires: { ...nodeDeclaration.requires },
+  peers: { peer: { interface: controlPlanePeers } },
+  actions: {
+    'get-kubeconfig': { description: "Gives the administrator's kubeconfig, as JSON.", revealsSecrets: true },
+  },
+  state: { ...nodeDeclaration.state },
+  appState: {
+    /** The unit that starts etcd with no other member. */
+    etcdFounder: schema.string(),
+  },
+  programs: { 'token-webhook': '../../lib/kubernetes/programs/token-webhook.ts' },
+} satisfies Declaration;
+
+export type ControlPlane = typeof declaration;

@@ -1,0 +1,79 @@
+import { waiting, type HandlerContext, type Stop } from '../../../../lib/index.js';
+import { serviceOf } from '../../../../lib/kubernetes/components/component.js';
+import { ETCD_DATA, ETCD_SERVICE } from '../../../../lib/kubernetes/components/etcd.js';
+import {
+  clientUrlOfPeer,
+  Etcd,
+  LOCAL_ETCD,
+  memberName,
+  peerUrl,
+  type Member,
+} from '../../../../lib/kubernetes/etcd.js';
+import { keepTrying } from '../../../../lib/node/parts.js';
+import { certificatesOf } from '../certificates.js';
+import type { ControlPlane } from '../declaration.js';
+import type { Facts } from '../facts.js';
+import { stayingUnits } from '../peers.js';
+import type { Settings } from '../settings.js';
+import type { StepContext } from '../types.js';
+import { etcdOf, type Membership } from './seat.js';
+
+/** The members that belong to none of `units`. One that has not started has no name, only an address. */
+export function strayMembers(
+  members: readonly Member[],
+  units: readonly string[],
+  addresses: ReadonlyMap<string, string>,
+): Member[] {
+  const names = new Set(units.map(memberName));
+  const mayOwn = (member: Member, unit: string): boolean => {
+    const address = addresses.get(unit);
+    return address === undefined || member.peerURLs.includes(peerUrl(address));
+  };
+  return members.filter((member) =>
+    member.name ? !names.has(member.name) : !units.some((unit) => mayOwn(member, unit)),
+  );
+}
+
+/** The leader's part. A dying unit takes its own member out, after stopping its API server; a forced one cannot. */
+export async function clearUp(context: StepContext, membership: Membership): Promise<Stop | void> {
+  const etcd = etcdOf(context.machine, membership, 'first');
+  const { value: members, problem } = await etcd.list();
+  if (!members) return waiting(`waiting to list the etcd members: ${problem}`);
+  const addresses = new Map([membership, ...membership.peers].map(({ unit, address }) => [unit, address]));
+  for (const member of strayMembers(members, Object.keys(context.goalState().units), addresses)) {
+    const { problem: refusal } = await etcd.remove(member);
+    if (refusal !== undefined) return waiting(`waiting to take ${member.name ?? member.ID} out of etcd: ${refusal}`);
+    context.log(`took ${member.name ?? member.ID} out of etcd`);
+  }
+  const [leaving] = strayMembers(members, stayingUnits(context), addresses);
+  return leaving && waiting(`waiting for ${leaving.name ?? leaving.peerURLs.join()} to leave etcd`, 2);
+}
+
+/** For the `stop` hook. */
+export async function leaveEtcd(context: HandlerContext<ControlPlane, Facts, Settings>): Promise<void> {
+  const { machine, unit, settings, facts } = context;
+  const { identity, seat } = facts;
+  const client = identity && settings && certificatesOf({ settings, facts }, identity).certificates?.etcdClient;
+  if (!identity || !client || !seat || stayingUnits(context).every((name) => name === unit.name)) return;
+
+  const tls = { ca: identity.etcdCa.certificate, cert: client.certificate, key: client.key };
+  const isOwn = ({ name }: Member): boolean => name === memberName(unit.name);
+  const { value: members } = await new Etcd(machine, [LOCAL_ETCD], tls).list();
+  // The leader clears up after a member that is down, or that is only a learner.
+  if (!members?.some(isOwn)) return;
+  const others = members.filter((member) => !isOwn(member) && !member.isLearner);
+  // Juju runs a failed hook again. Going now would take the only copy of the data, or the quorum, with this unit.
+  if (others.length === 0) throw new Error('this unit cannot leave etcd yet: no other unit has the data');
+
+  // Stopped while it still has its etcd, an API server takes itself out of the Service `kubernetes`.
+  await machine.stopService(serviceOf('kube-apiserver'));
+  const etcd = new Etcd(machine, [...others.flatMap(({ peerURLs }) => peerURLs.map(clientUrlOfPeer)), LOCAL_ETCD], tls);
+  const refusal = await keepTrying(context, 15, async () => {
+    const listed = await etcd.list();
+    const own = listed.value?.find(isOwn);
+    return own ? (await etcd.remove(own)).problem : listed.problem;
+  });
+  if (refusal) throw new Error(`this unit cannot leave etcd yet: ${refusal.message}`);
+  await machine.stopService(ETCD_SERVICE);
+  machine.remove(ETCD_DATA);
+}

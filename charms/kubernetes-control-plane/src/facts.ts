@@ -1,0 +1,36 @@
+import type { Context } from '../../../lib/index.js';
+import { readCertificates, type CertificateStore } from '../../../lib/kubernetes/certificates.js';
+import { observeAzure } from '../../../lib/node/azure.js';
+import { observeHost } from '../../../lib/node/host.js';
+import type { NodeFacts } from '../../../lib/node/settings.js';
+import { observeClients, type ClientFacts } from './clients/ledger.js';
+import type { ControlPlane } from './declaration.js';
+import { seatRecord, type Seat } from './etcd/seat.js';
+import { clusterNameOf, observeIdentity, type ClusterIdentity } from './identity.js';
+
+export interface Facts extends NodeFacts {
+  now: number;
+  clusterName: string;
+  /** Undefined until Juju has committed the leader's secret. */
+  identity?: ClusterIdentity;
+  certificates: CertificateStore;
+  /** This unit's place in etcd. */
+  seat?: Seat;
+  /** The leader's alone: no other unit reads the workers' bags. */
+  clients?: ClientFacts;
+}
+
+export async function observe(context: Context<ControlPlane>): Promise<Facts> {
+  const { machine } = context;
+  const clusterName = clusterNameOf(context);
+  return {
+    now: machine.now(),
+    host: observeHost(context, context.binding('kube-control')),
+    azure: await observeAzure(context, 'control-plane', clusterName),
+    clusterName,
+    identity: observeIdentity(context),
+    certificates: readCertificates(machine),
+    seat: seatRecord.read(machine),
+    clients: context.unit.leader ? observeClients(context) : undefined,
+  };
+}

@@ -1,0 +1,65 @@
+// What makes this cluster this cluster: its CAs, its keys and its name. The leader makes them once.
+import { hash, randomBytes } from 'node:crypto';
+import type { Context, MachineReader, SecretContent } from '../../../lib/index.js';
+import { KubernetesApi } from '../../../lib/kubernetes/api.js';
+import type { Access } from '../../../lib/kubernetes/kubeconfig.js';
+import { LOCAL_API } from '../../../lib/kubernetes/paths.js';
+import { newAuthority, newServiceAccountKey, type KeyPair } from '../../../lib/kubernetes/pki.js';
+import { ADMIN, tokenFor, type Identity } from '../../../lib/kubernetes/tokens.js';
+import type { ControlPlane } from './declaration.js';
+import type { ControlPlanePart } from './types.js';
+
+const LABEL = 'cluster-identity';
+
+export interface ClusterIdentity {
+  ca: KeyPair;
+  /** A CA of its own, so that nothing the cluster's CA signs can reach etcd. */
+  etcdCa: KeyPair;
+  serviceAccountKey: string;
+  /** Every token is derived from it. */
+  tokenSeed: string;
+}
+
+/** It tags cloud resources, and is known before any secret is. */
+export function clusterNameOf({ model, unit }: Pick<Context<ControlPlane>, 'model' | 'unit'>): string {
+  return `kubernetes-${hash('sha256', `${model.uuid} ${unit.application}`).slice(0, 32)}`;
+}
+
+export function observeIdentity(context: Context<ControlPlane>): ClusterIdentity | undefined {
+  const content = context.secrets.owned(LABEL);
+  if (!content) return undefined;
+  const value = (key: string): string => content[key] ?? '';
+  const identity = {
+    ca: { certificate: value('ca-certificate'), key: value('ca-key') },
+    etcdCa: { certificate: value('etcd-ca-certificate'), key: value('etcd-ca-key') },
+    serviceAccountKey: value('service-account-key'),
+    tokenSeed: value('token-seed'),
+  };
+  context.conceal(tokenFor(identity.tokenSeed, ADMIN));
+  return identity;
+}
+
+export function identityPart(now: number): ControlPlanePart {
+  async function content(): Promise<SecretContent> {
+    const ca = await newAuthority('kubernetes-ca', now);
+    const etcdCa = await newAuthority('etcd-ca', now);
+    return {
+      'ca-certificate': ca.certificate,
+      'ca-key': ca.key,
+      'etcd-ca-certificate': etcdCa.certificate,
+      'etcd-ca-key': etcdCa.key,
+      'service-account-key': newServiceAccountKey(),
+      'token-seed': randomBytes(32).toString('hex'),
+    };
+  }
+  return { secrets: [{ label: LABEL, content }] };
+}
+
+/** To this unit's own API server. */
+export function accessOf({ ca, tokenSeed }: ClusterIdentity, who: Identity): Access {
+  return { server: LOCAL_API, ca: ca.certificate, user: who.user, token: tokenFor(tokenSeed, who) };
+}
+
+export function adminApi(machine: MachineReader, identity: ClusterIdentity): KubernetesApi {
+  return new KubernetesApi(machine, accessOf(identity, ADMIN));
+}

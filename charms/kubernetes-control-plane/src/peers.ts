@@ -1,0 +1,31 @@
+import type { Context } from '../../../lib/index.js';
+import type { ControlPlane } from './declaration.js';
+import type { ControlPlanePart, Input } from './types.js';
+
+export interface Peer {
+  unit: string;
+  address: string;
+  nodeName: string;
+  voter: boolean;
+}
+
+/** Those that have introduced themselves, as far as this unit's hooks have told it. */
+export function peersOf({ relations }: Pick<Input, 'relations'>): Peer[] {
+  return (relations.peer[0]?.units ?? []).flatMap(({ name, data }) =>
+    data.address === undefined
+      ? []
+      : { unit: name, address: data.address, nodeName: data['node-name'] ?? '', voter: data['etcd-voter'] ?? false },
+  );
+}
+
+/** The application's units that are staying. Only this may decide a removal: a unit's view of its peers can lag. */
+export function stayingUnits(context: Pick<Context<ControlPlane>, 'goalState'>): string[] {
+  return Object.entries(context.goalState().units).flatMap(([unit, { status }]) => (isLeaving(status) ? [] : unit));
+}
+
+export const isLeaving = (status: string): boolean => status === 'dying' || status === 'terminated';
+
+export function peerPart({ relations, facts: { host, seat } }: Input): ControlPlanePart {
+  const unit = { address: host.address, 'node-name': host.nodeName, 'etcd-voter': seat?.voter || undefined };
+  return { publish: relations.peer.map((relation) => relation.publish({ unit })) };
+}

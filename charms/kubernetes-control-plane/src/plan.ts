@@ -1,0 +1,47 @@
+import { snapOf } from '../../../lib/kubernetes/components/component.js';
+import { API_PORT } from '../../../lib/kubernetes/paths.js';
+import { combine } from '../../../lib/node/parts.js';
+import { groundwork, versionPart } from '../../../lib/node/plan.js';
+import { certificatesOf } from './certificates.js';
+import { clientsPart } from './clients/plan.js';
+import type { ControlPlane } from './declaration.js';
+import { etcdPart } from './etcd/plan.js';
+import { identityPart } from './identity.js';
+import { peerPart } from './peers.js';
+import { apiClientsPart, apiPart } from './services.js';
+import type { ControlPlanePart, Input } from './types.js';
+
+const SNAPS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'];
+
+/** The parts that need the cluster's identity, in the order in which their services restart. */
+function clusterParts(input: Input): ControlPlanePart[] {
+  const { identity, host } = input.facts;
+  const { address } = host;
+  if (address === undefined) return [{ waiting: ['waiting for Juju to learn its address'], wakeAfter: 10 }];
+  if (!identity) return [{ waiting: ["waiting for the leader to make the cluster's CA"] }];
+  const { part: issuing, certificates } = certificatesOf(input, identity);
+  if (!certificates) return [issuing];
+  return [
+    issuing,
+    etcdPart(input, address, identity, certificates),
+    apiPart(input, address, identity, certificates),
+    apiClientsPart(input, address, identity),
+    clientsPart(input, address, identity),
+  ];
+}
+
+export function plan(input: Input): ControlPlanePart {
+  const { settings, facts, state } = input;
+  return combine<ControlPlane>(
+    {
+      packages: ['etcd-server'],
+      snaps: SNAPS.map((name) => snapOf(name, settings.channel)),
+      ports: [`${API_PORT}/tcp`],
+    },
+    groundwork(settings, facts),
+    identityPart(facts.now),
+    peerPart(input),
+    ...clusterParts(input),
+    versionPart(settings, state),
+  );
+}

@@ -1,0 +1,112 @@
+// Bring-up goes: etcd and the token webhook, the API server, the tokens, and then all that use them.
+import type { Stop } from '../../../lib/index.js';
+import {
+  apiServer,
+  KUBELET_ACCESS,
+  tokenWebhook,
+  WEBHOOK_SERVICE,
+} from '../../../lib/kubernetes/components/api-server.js';
+import { serviceOf } from '../../../lib/kubernetes/components/component.js';
+import { controllerManager, scheduler } from '../../../lib/kubernetes/components/controllers.js';
+import { LOCAL_ETCD } from '../../../lib/kubernetes/etcd.js';
+import { kubeconfigFile } from '../../../lib/kubernetes/kubeconfig.js';
+import { PATHS } from '../../../lib/kubernetes/paths.js';
+import * as tokens from '../../../lib/kubernetes/tokens.js';
+import { cloudOf } from '../../../lib/node/azure.js';
+import { combine, keepTrying } from '../../../lib/node/parts.js';
+import { nodeServices, servingFiles } from '../../../lib/node/plan.js';
+import type { Certificates } from './certificates.js';
+import type { ControlPlane } from './declaration.js';
+import { ETCD_READY } from './etcd/plan.js';
+import { accessOf, adminApi, type ClusterIdentity } from './identity.js';
+import { ownNodePart, TAINTS } from './nodes.js';
+import type { ControlPlanePart, Input, StepContext } from './types.js';
+
+/** The step after which this unit's API server is up, and takes the tokens of the unit's own programs. */
+export const ACCESS_READY = 'own-tokens';
+/** How often what is kept in the cluster is looked at again, in case it was deleted by hand. */
+export const RECHECK_SECONDS = 600;
+
+const nodeIdentity = ({ unit, facts }: Input): tokens.Identity =>
+  tokens.unitIdentity(unit.name, tokens.nodeUser(facts.host.nodeName), tokens.NODES_GROUP);
+
+function grantAccess(context: StepContext, identity: ClusterIdentity, users: tokens.Identity[]): Promise<Stop | void> {
+  const api = adminApi(context.machine, identity);
+  return keepTrying(context, 3, async () => {
+    let failure = await tokens.createMissing(api, KUBELET_ACCESS);
+    for (const user of users) failure ??= await tokens.createToken(api, identity.tokenSeed, user);
+    return failure && `waiting to store this unit's tokens: ${failure.message}`;
+  });
+}
+
+export function apiPart(
+  input: Input,
+  address: string,
+  identity: ClusterIdentity,
+  certificates: Certificates,
+): ControlPlanePart {
+  const { settings } = input;
+  const admin = accessOf(identity, tokens.ADMIN);
+  const users = [tokens.CONTROLLER_MANAGER, tokens.SCHEDULER, tokens.PROXY, nodeIdentity(input)];
+  const launch = {
+    channel: settings.channel,
+    cloud: { external: settings.externalCloud },
+    extraFlags: [settings.apiFlags],
+    after: [ETCD_READY, WEBHOOK_SERVICE],
+  };
+  return combine<ControlPlane>(
+    servingFiles(admin.ca, certificates.server),
+    { files: [kubeconfigFile(PATHS.adminKubeconfig, admin)] },
+    tokenWebhook(admin),
+    apiServer(launch, {
+      address,
+      admin,
+      serviceRanges: settings.serviceRanges,
+      serviceAccountKey: identity.serviceAccountKey,
+      client: certificates.client,
+      etcd: { urls: [LOCAL_ETCD], ca: identity.etcdCa.certificate, client: certificates.etcdClient },
+      authorizationMode: 'Node,RBAC',
+      allowPrivileged: true,
+    }),
+    {
+      steps: [
+        {
+          name: ACCESS_READY,
+          inputs: users,
+          after: [serviceOf('kube-apiserver')],
+          everySeconds: RECHECK_SECONDS,
+          run: (context) => grantAccess(context, identity, users),
+        },
+      ],
+    },
+  );
+}
+
+/** The controller manager, the scheduler, and the unit's own Node. */
+export function apiClientsPart(input: Input, address: string, identity: ClusterIdentity): ControlPlanePart {
+  const { settings, facts } = input;
+  const azure = cloudOf(settings, facts.azure, facts.host);
+  if (!azure) return { waiting: [facts.azure.missing] };
+  const launch = {
+    channel: settings.channel,
+    cloud: { ...azure, external: settings.externalCloud },
+    after: [ACCESS_READY],
+  };
+  return combine<ControlPlane>(
+    controllerManager(launch, {
+      access: accessOf(identity, tokens.CONTROLLER_MANAGER),
+      clusterName: facts.clusterName,
+      serviceRanges: settings.serviceRanges,
+    }),
+    scheduler(launch, accessOf(identity, tokens.SCHEDULER)),
+    nodeServices(settings, facts, {
+      address,
+      kubelet: accessOf(identity, nodeIdentity(input)),
+      proxy: accessOf(identity, tokens.PROXY),
+      cloud: launch.cloud,
+      taints: TAINTS,
+      after: launch.after,
+    }),
+    ownNodePart(input, identity),
+  );
+}

@@ -1,0 +1,37 @@
+import { isStop, refuse, type SettingsInput, type Stop } from '../../../lib/index.js';
+import { readExtraArgs, type FlagLayer } from '../../../lib/kubernetes/flags/index.js';
+import { allOf } from '../../../lib/node/parts.js';
+import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../../lib/node/settings.js';
+import type { ControlPlane } from './declaration.js';
+import type { Facts } from './facts.js';
+
+export interface Settings extends NodeSettings, ClusterSettings {
+  serviceRanges: string[];
+  apiFlags: FlagLayer;
+}
+
+const REGISTRY = /^[a-z0-9][a-z0-9.-]*(:\d{1,5})?(\/[a-z0-9][a-z0-9._-]*)*$/;
+
+function imageRegistry(text: string): string | Stop {
+  const registry = text.trim().toLowerCase().replace(/\/+$/, '');
+  if (registry.length <= 200 && REGISTRY.test(registry)) return registry;
+  return refuse({
+    option: 'image-registry',
+    value: text,
+    rule: 'a registry is a host, with a port and a path if need be, and no scheme',
+    remedy: 'set one such as registry.k8s.io',
+  });
+}
+
+export function settings({ config, facts }: SettingsInput<ControlPlane, Facts>, previous?: Settings): Settings | Stop {
+  const node = nodeSettings(config, facts, previous);
+  if (isStop(node)) return node;
+  return allOf({
+    ...node,
+    dns: { domain: 'cluster.local' },
+    externalCloud: false,
+    imageRegistry: imageRegistry(config['image-registry']),
+    serviceRanges: ['10.152.183.0/24'],
+    apiFlags: readExtraArgs('kube-apiserver', 'api-extra-args', config['api-extra-args'], previous?.apiFlags),
+  });
+}

@@ -1,0 +1,18 @@
+import { defineCharm } from '../../../lib/index.js';
+import { removeRecords } from '../../../lib/kubernetes/records.js';
+import { sharedSettings } from '../../../lib/node/azure.js';
+import { explainFlagsOf } from '../../../lib/node/plan.js';
+import { declaration } from './declaration.js';
+import { observe } from './facts.js';
+import { plan } from './plan.js';
+import { settings } from './settings.js';
+
+export default defineCharm({
+  ...declaration,
+  observe,
+  settings,
+  plan,
+  rollout: { peer: 'coordinator', batches: true, follows: 'kube-control', reportsTo: 'azure', shared: sharedSettings },
+  on: { remove: ({ machine }) => removeRecords(machine) },
+  explain: { 'show-config': (context) => explainFlagsOf(context, plan) },
+});

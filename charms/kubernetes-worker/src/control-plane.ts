@@ -1,0 +1,60 @@
+// The worker's side of `kube-control`.
+import type { Context } from '../../../lib/index.js';
+import { SECRET_KEYS, type ControlPlaneBag } from '../../../lib/interfaces/kube-control.js';
+import { nodeUser } from '../../../lib/kubernetes/tokens.js';
+import type { ClusterSettings } from '../../../lib/node/settings.js';
+import type { Worker } from './declaration.js';
+
+export interface WorkerCredentials {
+  kubeletToken: string;
+  proxyToken: string;
+  /** The Python control plane sends neither. */
+  ca?: string;
+  certificate?: string;
+}
+
+export interface ControlPlaneFacts {
+  /** Undefined when the two are not related. */
+  application?: string;
+  clusterTag?: string;
+  cluster?: ClusterSettings;
+  /** Of every unit. */
+  endpoints: string[];
+  credentials?: WorkerCredentials;
+  secretUri?: string;
+}
+
+export function clusterSettingsOf(bag: ControlPlaneBag): ClusterSettings | undefined {
+  const { domain, 'has-xcp': externalCloud, 'registry-location': imageRegistry } = bag;
+  if (domain === undefined || externalCloud === undefined || imageRegistry === undefined) return undefined;
+  return { dns: { domain, address: bag['enable-kube-dns'] ? bag['sdn-ip'] : undefined }, externalCloud, imageRegistry };
+}
+
+function fromSecret({ secrets }: Context<Worker>, uri: string): WorkerCredentials | undefined {
+  const content = secrets.latest(uri) ?? {};
+  const [kubeletToken, proxyToken] = [content[SECRET_KEYS.kubeletToken], content[SECRET_KEYS.proxyToken]];
+  if (!kubeletToken || !proxyToken) return undefined;
+  return { kubeletToken, proxyToken, ca: content[SECRET_KEYS.ca], certificate: content[SECRET_KEYS.certificate] };
+}
+
+export function observeControlPlane(context: Context<Worker>, nodeName: string): ControlPlaneFacts {
+  const [relation] = context.relations['kube-control'];
+  if (!relation) return { endpoints: [] };
+  const bags = relation.units.map(({ data }) => data);
+  // The units may be a hook apart. Every worker goes by the leader, which alone sends credentials.
+  const leading = bags.find(({ creds }) => creds) ?? bags.find(clusterSettingsOf);
+  const entry = bags.map(({ creds }) => creds?.[nodeUser(nodeName)]).find((each) => each?.scope === context.unit.name);
+  const secretUri = entry ? entry['secret-id'] : context.state.credentialsSecret;
+  const inTheClear = entry?.kubelet_token
+    ? { kubeletToken: entry.kubelet_token, proxyToken: entry.proxy_token }
+    : undefined;
+  for (const token of Object.values(inTheClear ?? {})) context.conceal(token);
+  return {
+    application: relation.application,
+    clusterTag: leading?.['cluster-tag'],
+    cluster: leading && clusterSettingsOf(leading),
+    endpoints: [...new Set(bags.flatMap((bag) => bag['api-endpoints'] ?? []))].sort(),
+    credentials: secretUri ? fromSecret(context, secretUri) : inTheClear,
+    secretUri,
+  };
+}

@@ -1,0 +1,23 @@
+import { schema, type Declaration } from '../../../lib/index.js';
+import { kubeControl } from '../../../lib/interfaces/kube-control.js';
+import { workerPeers } from '../../../lib/interfaces/kubernetes-peers.js';
+import { nodeDeclaration } from '../../../lib/node/declaration.js';
+
+export const declaration = {
+  name: 'kubernetes-worker',
+  summary: 'A Kubernetes worker',
+  description:
+    'Runs the kubelet, kube-proxy and containerd. A changed setting reaches one canary first, and then the rest in ' +
+    'batches.',
+  config: { ...nodeDeclaration.config },
+  requires: { 'kube-control': { interface: kubeControl, limit: 1 }, ...nodeDeclaration.requires },
+  peers: { coordinator: { interface: workerPeers } },
+  state: {
+    ...nodeDeclaration.state,
+    /** The URI of this unit's credentials. No bag names it between one leader of the control plane and the next. */
+    credentialsSecret: schema.string(),
+  },
+  programs: { 'api-proxy': '../../lib/kubernetes/programs/api-proxy.ts' },
+} satisfies Declaration;
+
+export type Worker = typeof declaration;

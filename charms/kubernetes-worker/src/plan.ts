@@ -1,0 +1,91 @@
+import type { PlanInput, Step } from '../../../lib/index.js';
+import { NODE_REQUEST_VERSION, SECRET_SCHEMA } from '../../../lib/interfaces/kube-control.js';
+import { API_PROXY_SERVICE, apiProxy } from '../../../lib/kubernetes/components/proxies.js';
+import { LOCAL_API } from '../../../lib/kubernetes/paths.js';
+import { certifies, newKey, publicKeyOf } from '../../../lib/kubernetes/pki.js';
+import { NODES_GROUP, nodeUser, PROXY } from '../../../lib/kubernetes/tokens.js';
+import { cloudOf } from '../../../lib/node/azure.js';
+import { combine, type Part } from '../../../lib/node/parts.js';
+import { groundwork, nodeLabels, nodeServices, servingFiles, versionPart } from '../../../lib/node/plan.js';
+import { declaration, type Worker } from './declaration.js';
+import { keyRecord, type Facts } from './facts.js';
+import type { Settings } from './settings.js';
+
+type Input = PlanInput<Worker, Facts, Settings>;
+
+const makeKey: Step<Worker> = {
+  name: 'serving-key',
+  inputs: null,
+  async run({ machine }) {
+    const key = newKey();
+    keyRecord.write(machine, { key, publicKey: publicKeyOf(key) });
+  },
+};
+
+/** Asks the control plane for a token and a certificate, and for its labels once there is a Node to put them on. */
+function requestPart({ unit, relations, state, settings, facts }: Input): Part<Worker> {
+  const { servingKey, controlPlane, host } = facts;
+  if (!servingKey) return { steps: [makeKey] };
+  if (host.address === undefined) return { waiting: ['waiting for Juju to learn its address'], wakeAfter: 10 };
+  const labels = state.kubeletVersion === undefined ? undefined : nodeLabels(declaration.name, unit, settings);
+  const request = {
+    kubelet_user: nodeUser(host.nodeName),
+    auth_group: NODES_GROUP,
+    schema_vers: [0, SECRET_SCHEMA],
+    node: { version: NODE_REQUEST_VERSION, address: host.address, publicKey: servingKey.publicKey, labels },
+  };
+  const credentialsSecret = controlPlane.secretUri;
+  return {
+    publish: relations['kube-control'].map((relation) => relation.publish({ unit: request })),
+    acceptSecrets: credentialsSecret ? [credentialsSecret] : [],
+    steps: [
+      {
+        name: 'note-credentials',
+        inputs: credentialsSecret ?? null,
+        run: async ({ setState }) => setState({ credentialsSecret }),
+      },
+    ],
+  };
+}
+
+function nodePart({ unit, settings, facts }: Input): Part<Worker> {
+  const { controlPlane, servingKey, host } = facts;
+  const { application, credentials, endpoints } = controlPlane;
+  const { cluster } = settings;
+  if (application === undefined) {
+    const remedy = `juju integrate ${unit.application} kubernetes-control-plane`;
+    return { blocked: [`not related to a control plane; run: ${remedy}`], waiting: ['waiting for a control plane'] };
+  }
+  const waitFor = (what: string): Part<Worker> => ({ waiting: [`waiting for ${application} to send ${what}`] });
+  if (!cluster || endpoints.length === 0) return waitFor('the address of its API server');
+  if (!credentials) return waitFor("this unit's credentials");
+  const { ca, certificate } = credentials;
+  if (!ca || !certificate || !servingKey || !host.address || !certifies(certificate, servingKey.publicKey)) {
+    return waitFor("this unit's certificate");
+  }
+
+  const kubelet = { server: LOCAL_API, ca, user: nodeUser(host.nodeName), token: credentials.kubeletToken };
+  const proxy = { ...kubelet, user: PROXY.user, token: credentials.proxyToken };
+  const azure = cloudOf(settings, facts.azure, host);
+  const member = { address: host.address, kubelet, proxy, taints: [], after: [API_PROXY_SERVICE] };
+  return combine<Worker>(
+    servingFiles(ca, { certificate, key: servingKey.key }),
+    apiProxy(endpoints, kubelet),
+    azure
+      ? nodeServices({ ...settings, ...cluster }, facts, {
+          ...member,
+          cloud: { ...azure, external: cluster.externalCloud },
+        })
+      : { waiting: [facts.azure.missing] },
+  );
+}
+
+export function plan(input: Input): Part<Worker> {
+  const { settings, facts, state } = input;
+  return combine<Worker>(
+    groundwork(settings, facts),
+    requestPart(input),
+    nodePart(input),
+    versionPart(settings, state),
+  );
+}

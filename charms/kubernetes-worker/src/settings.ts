@@ -1,0 +1,14 @@
+import { isStop, type SettingsInput, type Stop } from '../../../lib/index.js';
+import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../../lib/node/settings.js';
+import type { Worker } from './declaration.js';
+import type { Facts } from './facts.js';
+
+export interface Settings extends NodeSettings {
+  /** Undefined until the control plane has first spoken. */
+  cluster?: ClusterSettings;
+}
+
+export function settings({ config, facts }: SettingsInput<Worker, Facts>, previous?: Settings): Settings | Stop {
+  const node = nodeSettings(config, facts, previous);
+  return isStop(node) ? node : { ...node, cluster: facts.controlPlane.cluster ?? previous?.cluster };
+}

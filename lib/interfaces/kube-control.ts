@@ -1,0 +1,84 @@
+// The `kube-control` interface: unit databags in both directions. `node` is a key of our own.
+import { defineInterface, field, schema, type Bag, type Infer } from '../index.js';
+
+const open = { additionalProperties: true };
+const strings = schema.array(schema.string());
+
+const credentials = schema.object(
+  {
+    /** The unit that asked. */
+    scope: schema.string(),
+    kubelet_token: schema.string(),
+    proxy_token: schema.string(),
+    client_token: schema.string(),
+    /** With schema 1 the three tokens are empty, and this secret holds them. */
+    'secret-id': schema.optional(schema.string()),
+  },
+  open,
+);
+export type Credentials = Infer<typeof credentials>;
+
+const node = schema.object(
+  {
+    version: schema.integer({ minimum: 1 }),
+    /** For the kubelet's serving certificate, which comes back in the unit's secret. */
+    address: schema.string({ maxLength: 45 }),
+    publicKey: schema.string({ maxLength: 1024 }),
+    /** Sent once the Node exists, for the control plane to put on it. */
+    labels: schema.optional(schema.record(schema.string())),
+  },
+  open,
+);
+export type NodeRequest = Infer<typeof node>;
+export const NODE_REQUEST_VERSION = 1;
+
+export const SECRET_SCHEMA = 1;
+
+/** The keys of a requirer's secret. The first four are the Python library's. */
+export const SECRET_KEYS = {
+  kubeletToken: 'kubelet-token',
+  proxyToken: 'proxy-token',
+  clientToken: 'client-token',
+  endpoint: 'endpoint',
+  ca: 'ca-certificate',
+  certificate: 'server-certificate',
+  /** The public key and names that `certificate` answers, as a hash. */
+  request: 'server-request',
+} as const;
+
+export const kubeControl = defineInterface({
+  name: 'kube-control',
+  provider: {
+    unit: {
+      'api-endpoints': field.json(schema.array(schema.string({ pattern: '^https://[^\\s/]+/?$' }))),
+      'cluster-tag': field.text(),
+      /** From the leader only, by user. */
+      creds: field.json(schema.record(credentials)),
+      'default-cni': field.json(schema.string()),
+      domain: field.text(),
+      port: field.custom(schema.integer(), { decode: Number, encode: String }),
+      'enable-kube-dns': field.custom(schema.boolean(), {
+        decode: (text) => ({ true: true, false: false })[text.toLowerCase()],
+        encode: (value) => (value ? 'True' : 'False'),
+      }),
+      /** The DNS Service's address, despite the name. */
+      'sdn-ip': field.text(),
+      'has-xcp': field.json(schema.boolean()),
+      'registry-location': field.text(),
+      /** Those of the control plane's own Nodes, for add-on charms. */
+      labels: field.json(strings),
+      taints: field.json(strings),
+    },
+  },
+  requirer: {
+    unit: {
+      kubelet_user: field.text(schema.string({ maxLength: 300 })),
+      auth_group: field.text(schema.string({ maxLength: 300 })),
+      schema_vers: field.json(schema.array(schema.integer())),
+      node: field.json(node),
+    },
+  },
+});
+
+export type ControlPlaneBag = Bag<typeof kubeControl.provider, 'unit'>;
+export type ClientBag = Bag<typeof kubeControl.requirer, 'unit'>;

@@ -1,0 +1,133 @@
+import { canonicalJson } from '../../workload/digest.js';
+import { programCommand, type FilePlan, type ServicePlan, type SnapPlan } from '../../workload/plan.js';
+import { schema } from '../../workload/schema.js';
+import { template } from '../../workload/template.js';
+import { cloudConfigFile } from '../cloud-config.js';
+import {
+  cloudFlags,
+  flagCheck,
+  flagValue,
+  mergeFlags,
+  ownFlags,
+  snapArgs,
+  type Component,
+  type Flag,
+  type FlagLayer,
+  type FlagValues,
+} from '../flags/index.js';
+import { cloudConfigPath } from '../paths.js';
+import type { Channel } from '../version.js';
+
+/** One program's share of a plan. */
+export interface ComponentPlan {
+  packages?: readonly string[];
+  snaps?: readonly SnapPlan[];
+  files?: readonly FilePlan[];
+  services?: readonly ServicePlan[];
+  /** By component, with their origins. */
+  flags?: Partial<Record<Component, readonly Flag[]>>;
+}
+
+/** What each of the five Kubernetes programs is given. */
+export interface Launch {
+  channel: Channel;
+  /** `config` is the text of `cloud-config.conf`, when Azure is related. */
+  cloud: { config?: string; external: boolean };
+  /** The operator's flags. Later layers win. */
+  extraFlags?: readonly FlagLayer[];
+  after: readonly string[];
+}
+
+const CLASSIC = ['kubelet', 'kube-proxy', 'kubectl'];
+const READS_CLOUD_CONFIG = ['kubelet', 'kube-controller-manager'];
+
+const text = { format: 'text', output: schema.string({ pattern: '^\\[Unit\\]\\n' }) } as const;
+const dropIn = template<{ before: readonly string[] }>(import.meta.url, '../templates/always-restart.conf.hbs', text);
+const unit = template<{ description: string; command: string; settings: readonly string[] }>(
+  import.meta.url,
+  '../templates/daemon.service.hbs',
+  text,
+);
+
+export const serviceOf = (component: Component): string => `snap.${component}.daemon`;
+
+export function snapOf(name: string, channel: Channel): SnapPlan {
+  return { name, channel: channel.name, classic: CLASSIC.includes(name) };
+}
+
+/** JSON is YAML too. The keys are sorted, so that equal settings give equal text. */
+export function configFile(path: string, config: object): FilePlan {
+  return { path, content: `${JSON.stringify(JSON.parse(canonicalJson(config)), null, 2)}\n` };
+}
+
+interface SnapDaemon {
+  flags: FlagValues;
+  files: readonly FilePlan[];
+  /** Paths of files that it reads, and that are planned elsewhere. */
+  shared: readonly string[];
+  /** Commands that systemd runs before each start. They may fail. */
+  before?: readonly string[];
+  probes(flags: readonly Flag[]): Pick<ServicePlan, 'health' | 'verify'>;
+}
+
+export function snapDaemon(component: Component, launch: Launch, daemon: SnapDaemon): ComponentPlan {
+  const { channel, cloud, extraFlags = [], after } = launch;
+  const name = serviceOf(component);
+  const hasFile = cloud.config !== undefined && READS_CLOUD_CONFIG.includes(component);
+  const cloudFiles = hasFile ? [cloudConfigFile(component, cloud.config ?? '')] : [];
+  const configPath = hasFile ? cloudConfigPath(component) : undefined;
+  const flags = mergeFlags([
+    ownFlags(daemon.flags),
+    cloudFlags(component, { minor: channel.minor, configPath, external: cloud.external }),
+    ...extraFlags,
+  ]);
+  const restartPolicy = {
+    path: `/etc/systemd/system/${name}.service.d/always-restart.conf`,
+    content: dropIn({ before: daemon.before ?? [] }),
+  };
+  const read = [
+    restartPolicy,
+    ...daemon.files,
+    ...cloudFiles.filter(({ path }) => path === flagValue(flags, 'cloud-config')),
+  ];
+  return {
+    snaps: [{ ...snapOf(component, channel), options: { args: snapArgs(flags) } }],
+    files: [restartPolicy, ...daemon.files, ...cloudFiles],
+    services: [
+      {
+        name,
+        snap: component,
+        files: [...read.map(({ path }) => path), ...daemon.shared],
+        after,
+        check: flagCheck(component, flags),
+        ...daemon.probes(flags),
+      },
+    ],
+    flags: { [component]: flags },
+  };
+}
+
+export function unitFile(
+  name: string,
+  description: string,
+  command: string,
+  settings: readonly string[] = [],
+): FilePlan {
+  return { path: `/etc/systemd/system/${name}.service`, content: unit({ description, command, settings }) };
+}
+
+interface Helper extends Pick<ServicePlan, 'name' | 'health' | 'after'> {
+  program: string;
+  description: string;
+  /** The program reads it again when it changes, so no change to it needs a restart. */
+  config: { path: string; content: string };
+}
+
+/** One of the charm's own Node programs, as a service. */
+export function helperDaemon({ description, config, ...service }: Helper): ComponentPlan {
+  const file = unitFile(service.name, description, [...programCommand(service.program), config.path].join(' '));
+  return {
+    files: [file, { ...config, secret: ['token', 'adminToken'], immediate: true }],
+    services: [{ ...service, files: [file.path] }],
+  };
+}

@@ -1,0 +1,25 @@
+import { refuse, type Stop } from '../workload/outcome.js';
+import { parseYaml } from '../workload/yaml.js';
+
+export type ConfigMap = Record<string, unknown>;
+
+const isMap = (value: unknown): value is ConfigMap =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** An option that holds a YAML map. Empty text is an empty map. A refusal leaves the value out: it may hold a secret. */
+export function readConfigMap(option: string, text: string, example: string): { map: ConfigMap } | Stop {
+  const parsed = parseYaml(text);
+  const remedy = `give a YAML map such as "${example}", or reset the option`;
+  if (parsed.problem !== undefined) return refuse({ option, rule: parsed.problem, remedy });
+  const map = parsed.value ?? {};
+  return isMap(map) ? { map } : refuse({ option, rule: 'it is not a map of keys to values', remedy });
+}
+
+/** Maps merge key by key; lists and single values replace. */
+export function mergeConfig(base: ConfigMap, extra: ConfigMap): ConfigMap {
+  const merged = Object.entries(extra).map(([key, value]): [string, unknown] => {
+    const under = Object.hasOwn(base, key) ? base[key] : undefined;
+    return [key, isMap(under) && isMap(value) ? mergeConfig(under, value) : value];
+  });
+  return { ...base, ...Object.fromEntries(merged) };
+}

@@ -1,0 +1,140 @@
+import {
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPairSync,
+  randomBytes,
+  webcrypto,
+  X509Certificate,
+} from 'node:crypto';
+import { isIP } from 'node:net';
+
+const DAY = 86_400_000;
+const AUTHORITY_DAYS = 20 * 365;
+const CERTIFICATE_DAYS = 365;
+const RENEWAL_DAYS = 90;
+const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
+
+/** Both are PEM. */
+export interface KeyPair {
+  certificate: string;
+  key: string;
+}
+
+export interface Subject {
+  commonName: string;
+  /** Host names and addresses. */
+  names: readonly string[];
+  usage: readonly ('server' | 'client')[];
+}
+
+export function newKey(): string {
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: ALGORITHM.namedCurve });
+  return privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
+}
+
+/** RSA, since not every party that checks service account tokens takes another kind. */
+export function newServiceAccountKey(): string {
+  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+  return privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
+}
+
+/** In base64: SubjectPublicKeyInfo, DER. */
+export function publicKeyOf(key: string): string {
+  return createPublicKey(key).export({ type: 'spki', format: 'der' }).toString('base64');
+}
+
+export function isPublicKey(text: string): boolean {
+  try {
+    return (
+      createPublicKey({ key: Buffer.from(text, 'base64'), format: 'der', type: 'spki' }).asymmetricKeyType === 'ec'
+    );
+  } catch {
+    return false;
+  }
+}
+
+export function certifies(certificate: string, publicKey: string): boolean {
+  try {
+    return (
+      new X509Certificate(certificate).publicKey.export({ type: 'spki', format: 'der' }).toString('base64') ===
+      publicKey
+    );
+  } catch {
+    return false;
+  }
+}
+
+/** When to replace a certificate, in milliseconds since 1970. */
+export function renewalTime(certificate: string): number {
+  return Date.parse(new X509Certificate(certificate).validTo) - RENEWAL_DAYS * DAY;
+}
+
+type X509 = typeof import('@peculiar/x509');
+type Draft = { subject: string; publicKey: string; days: number; extensions: InstanceType<X509['Extension']>[] };
+
+async function sign(
+  describe: (x509: X509) => Draft,
+  issuer: { key: string; certificate?: string },
+  now: number,
+): Promise<string> {
+  const x509 = await import('@peculiar/x509');
+  const crypto = webcrypto as Parameters<typeof x509.X509CertificateGenerator.create>[1];
+  const { subject, publicKey, days, extensions } = describe(x509);
+  const subjectKey = new x509.PublicKey(publicKey);
+  const issuerKey = createPrivateKey(issuer.key).export({ type: 'pkcs8', format: 'der' });
+  const parent = issuer.certificate === undefined ? undefined : new x509.X509Certificate(issuer.certificate);
+  const name = [{ CN: [subject] }];
+  const certificate = await x509.X509CertificateGenerator.create(
+    {
+      serialNumber: `01${randomBytes(15).toString('hex')}`,
+      subject: name,
+      issuer: parent?.subjectName ?? name,
+      // Machines' clocks differ.
+      notBefore: new Date(now - DAY),
+      notAfter: new Date(now + days * DAY),
+      publicKey: subjectKey,
+      signingKey: await webcrypto.subtle.importKey('pkcs8', issuerKey, ALGORITHM, false, ['sign']),
+      signingAlgorithm: ALGORITHM,
+      extensions: [
+        ...extensions,
+        await x509.SubjectKeyIdentifierExtension.create(subjectKey, false, crypto),
+        await x509.AuthorityKeyIdentifierExtension.create(parent?.publicKey ?? subjectKey, false, crypto),
+      ],
+    },
+    crypto,
+  );
+  return `${certificate.toString('pem')}\n`;
+}
+
+export async function newAuthority(commonName: string, now: number): Promise<KeyPair> {
+  const key = newKey();
+  const describe = (x509: X509): Draft => ({
+    subject: commonName,
+    publicKey: publicKeyOf(key),
+    days: AUTHORITY_DAYS,
+    extensions: [
+      new x509.BasicConstraintsExtension(true, 0, true),
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.cRLSign, true),
+    ],
+  });
+  return { key, certificate: await sign(describe, { key }, now) };
+}
+
+export function issue(authority: KeyPair, subject: Subject, publicKey: string, now: number): Promise<string> {
+  const describe = (x509: X509): Draft => {
+    const purposes = { server: x509.ExtendedKeyUsage.serverAuth, client: x509.ExtendedKeyUsage.clientAuth };
+    const names = subject.names.map((value) => ({ type: isIP(value) ? ('ip' as const) : ('dns' as const), value }));
+    return {
+      subject: subject.commonName,
+      publicKey,
+      days: CERTIFICATE_DAYS,
+      extensions: [
+        new x509.BasicConstraintsExtension(false, undefined, true),
+        new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
+        new x509.ExtendedKeyUsageExtension(subject.usage.map((usage) => purposes[usage])),
+        ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
+      ],
+    };
+  };
+  return sign(describe, authority, now);
+}

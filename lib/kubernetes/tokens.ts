@@ -1,0 +1,105 @@
+// Bearer tokens, stored as the Python charms store them: each in a Secret that the token webhook reads.
+import { createHmac, hash } from 'node:crypto';
+import { refOf, type ApiFailure, type KubeObject, type KubernetesApi } from './api.js';
+import { nodeRef } from './nodes.js';
+
+const SECRETS = { apiVersion: 'v1', kind: 'Secret', namespace: 'kube-system' };
+const OURS = 'charmkit.io/token';
+const OWNER = 'charmkit.io/unit';
+const USER = 'charmkit.io/user';
+const NODE_USER = 'system:node:';
+
+export const NODES_GROUP = 'system:nodes';
+
+export interface Identity {
+  uid: string;
+  user: string;
+  group?: string;
+  /** The unit that it was made for, and with which it goes. */
+  unit?: string;
+}
+
+export const ADMIN: Identity = { uid: 'admin', user: 'admin', group: 'system:masters' };
+export const CONTROLLER_MANAGER: Identity = { uid: 'kube-controller-manager', user: 'system:kube-controller-manager' };
+export const SCHEDULER: Identity = { uid: 'kube-scheduler', user: 'system:kube-scheduler' };
+export const PROXY: Identity = { uid: 'kube-proxy', user: 'system:kube-proxy' };
+
+export const nodeUser = (node: string): string => `${NODE_USER}${node}`;
+
+export function nodeOfUser(user: string): string | undefined {
+  return (user.startsWith(NODE_USER) && user.slice(NODE_USER.length)) || undefined;
+}
+
+export function unitIdentity(unit: string, user: string, group: string): Identity {
+  return { uid: unit, user, group, unit };
+}
+
+/** Every unit that has the seed derives the same token, so none has to be passed around or remembered. */
+export function tokenFor(seed: string, { uid, user, group = '' }: Identity): string {
+  const code = createHmac('sha256', seed).update(JSON.stringify([uid, user, group]));
+  return `${uid}::${code.digest('hex').slice(0, 32)}`;
+}
+
+function tokenSecret(seed: string, identity: Identity): KubeObject {
+  const { uid, user, group = '', unit } = identity;
+  const password = tokenFor(seed, identity);
+  const name = `auth-${uid.toLowerCase().replace(/[^a-z0-9]+/g, '-')}-${hash('sha256', password).slice(0, 10)}`;
+  const values = Object.entries({ uid, username: user, groups: group, password });
+  return {
+    apiVersion: SECRETS.apiVersion,
+    kind: SECRETS.kind,
+    metadata: {
+      name,
+      namespace: SECRETS.namespace,
+      labels: { [OURS]: 'true' },
+      annotations: { [USER]: user, ...(unit && { [OWNER]: unit }) },
+    },
+    type: 'juju.is/token-auth',
+    data: Object.fromEntries(values.map(([key, value]) => [key, Buffer.from(value).toString('base64')])),
+  };
+}
+
+export async function createMissing(api: KubernetesApi, object: KubeObject): Promise<ApiFailure | undefined> {
+  const created = await api.create(object);
+  return created.ok || created.reason === 'AlreadyExists' ? undefined : created;
+}
+
+export function createToken(api: KubernetesApi, seed: string, identity: Identity): Promise<ApiFailure | undefined> {
+  return createMissing(api, tokenSecret(seed, identity));
+}
+
+/** One request, which is safe to repeat. */
+export type Change = () => Promise<ApiFailure | undefined>;
+
+/**
+ * What it takes for exactly `wanted` to have tokens, apart from the units that `spare` names. A Node goes with the last
+ * token for it, and first, so that an interruption cannot leave it behind.
+ */
+export async function tokenChanges(
+  api: KubernetesApi,
+  seed: string,
+  wanted: readonly Identity[],
+  spare: (unit: string) => boolean,
+): Promise<Change[] | ApiFailure> {
+  const listed = await api.list(SECRETS, { labelSelector: OURS });
+  if (!listed.ok) return listed;
+  const secrets = wanted.map((identity) => tokenSecret(seed, identity));
+  const wantedNames = new Set(secrets.map(({ metadata }) => metadata.name));
+  const existing = new Set(listed.value.map(({ metadata }) => metadata.name));
+  const isStale = ({ metadata }: KubeObject): boolean => {
+    const unit = metadata.annotations?.[OWNER];
+    return unit !== undefined && !spare(unit) && !wantedNames.has(metadata.name);
+  };
+  const userOf = ({ metadata }: KubeObject): string => metadata.annotations?.[USER] ?? '';
+  const remainingUsers = new Set([...secrets, ...listed.value.filter((secret) => !isStale(secret))].map(userOf));
+
+  const additions = secrets.filter(({ metadata }) => !existing.has(metadata.name));
+  const removals = listed.value.filter(isStale).flatMap((secret) => {
+    const node = remainingUsers.has(userOf(secret)) ? undefined : nodeOfUser(userOf(secret));
+    return node ? [nodeRef(node), refOf(secret)] : [refOf(secret)];
+  });
+  return [
+    ...additions.map((secret) => () => createMissing(api, secret)),
+    ...removals.map((ref) => () => api.delete(ref).then((result) => (result.ok ? undefined : result))),
+  ];
+}

@@ -1,0 +1,25 @@
+import { option, schema, type Declaration } from '../index.js';
+import { azureIntegration } from '../interfaces/azure-integration.js';
+
+/** What both Kubernetes charms declare. */
+export const nodeDeclaration = {
+  config: {
+    channel: option.string({
+      description: 'The channel of the Kubernetes snaps: a minor version and a risk.',
+      default: '1.34/stable',
+    }),
+    'cloud-config-extra': option.string({
+      description:
+        "A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. " +
+        'The network and the credential are set on azure-integrator.',
+      default: '',
+    }),
+  },
+  requires: { azure: { interface: azureIntegration, limit: 1, optional: true } },
+  state: {
+    /** The kubelet's, once it has been healthy. */
+    kubeletVersion: schema.string(),
+  },
+} satisfies Partial<Declaration>;
+
+export type NodeDeclaration = typeof nodeDeclaration;

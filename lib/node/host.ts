@@ -1,0 +1,33 @@
+import type { Context } from '../index.js';
+import { PATHS } from '../kubernetes/paths.js';
+
+const UPSTREAM_RESOLVERS = '/run/systemd/resolve/resolv.conf';
+
+/** What is true of the machine. */
+export interface Host {
+  nodeName: string;
+  /** Where its programs listen; undefined until Juju knows. */
+  address?: string;
+  /** Where others reach it. */
+  ingressAddress?: string;
+  inContainer: boolean;
+  hasCni: boolean;
+  resolvConf?: string;
+  /** A kubelet has been set up here, now or earlier. */
+  hasKubelet: boolean;
+}
+
+type Binding = { address?: string; ingressAddress?: string };
+
+export function observeHost({ machine }: Pick<Context<unknown>, 'machine'>, binding: Binding): Host {
+  const stub = /^nameserver\s+127\.0\.0\.53\s*$/m.test(machine.readFile('/etc/resolv.conf') ?? '');
+  return {
+    nodeName: machine.hostname().toLowerCase(),
+    address: binding.address ?? binding.ingressAddress,
+    ingressAddress: binding.ingressAddress ?? binding.address,
+    inContainer: machine.fileMode('/run/systemd/container') !== undefined,
+    hasCni: machine.listDirectory(PATHS.cniConfigs).some((name) => /\.(conf|conflist|json)$/.test(name)),
+    resolvConf: stub && machine.fileMode(UPSTREAM_RESOLVERS) !== undefined ? UPSTREAM_RESOLVERS : undefined,
+    hasKubelet: machine.fileMode(PATHS.kubeletConfig) !== undefined,
+  };
+}

@@ -1,0 +1,107 @@
+// What makes a machine a Node, on both charms.
+import type { ActionResults, HandlerContext, PlanInput, Step } from '../index.js';
+import { pairFiles } from '../kubernetes/components/api-server.js';
+import { serviceOf, snapOf, type Launch } from '../kubernetes/components/component.js';
+import { CONTAINERD_SERVICE, CONTAINERD_SOCKET, containerd } from '../kubernetes/components/containerd.js';
+import { DEFAULT_SYSCTL, kubelet, type Taint } from '../kubernetes/components/kubelet.js';
+import { kubeProxy } from '../kubernetes/components/proxies.js';
+import { explainFlags } from '../kubernetes/flags/index.js';
+import type { Access } from '../kubernetes/kubeconfig.js';
+import { ZONE_LABEL, type Labels } from '../kubernetes/nodes.js';
+import { PATHS } from '../kubernetes/paths.js';
+import type { KeyPair } from '../kubernetes/pki.js';
+import { azurePart } from './azure.js';
+import type { NodeDeclaration } from './declaration.js';
+import { combine, type Part } from './parts.js';
+import type { ClusterSettings, NodeFacts, NodeSettings } from './settings.js';
+
+type NodePart = Part<NodeDeclaration>;
+type Unit = PlanInput<unknown, unknown, unknown>['unit'];
+
+const CNI_RECHECK_SECONDS = 60;
+const LABEL_VALUE = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
+
+/** What needs nothing from the cluster, and so is done while the unit waits for the rest. */
+export function groundwork(settings: NodeSettings, { host, azure }: NodeFacts): NodePart {
+  const noCni = `no CNI config in ${PATHS.cniConfigs}, so this Node cannot run pods; install a CNI plugin`;
+  return combine<NodeDeclaration>(azurePart(settings, azure), {
+    packages: ['containerd', 'conntrack', 'iptables'],
+    snaps: ['kubelet', 'kube-proxy'].map((name) => snapOf(name, settings.channel)),
+    blocked: host.hasCni ? [] : [noCni],
+    wakeAfter: host.hasCni ? undefined : CNI_RECHECK_SECONDS,
+  });
+}
+
+/** The CA, and the certificate that every server on the machine shows. */
+export function servingFiles(ca: string, pair: KeyPair): NodePart {
+  return { files: [{ path: PATHS.ca, content: ca }, ...pairFiles(PATHS.serverCertificate, PATHS.serverKey, pair)] };
+}
+
+export interface Membership {
+  address: string;
+  kubelet: Access;
+  proxy: Access;
+  cloud: Launch['cloud'];
+  taints: readonly Taint[];
+  /** What must be ready before its tokens are first used: an API server remembers a refusal for a minute. */
+  after: readonly string[];
+}
+
+export function nodeServices(
+  settings: NodeSettings & ClusterSettings,
+  { host }: NodeFacts,
+  member: Membership,
+): NodePart {
+  const { nodeName, inContainer, hasCni, resolvConf } = host;
+  const { address, taints, cloud, after } = member;
+  const launch = { channel: settings.channel, cloud, after };
+  return combine<NodeDeclaration>(
+    containerd(settings.imageRegistry, inContainer),
+    kubelet(
+      { ...launch, after: [...after, CONTAINERD_SERVICE] },
+      {
+        access: member.kubelet,
+        nodeName,
+        address,
+        runtimeSocket: CONTAINERD_SOCKET,
+        dns: settings.dns,
+        resolvConf,
+        taints,
+        sysctl: DEFAULT_SYSCTL,
+        hasCni,
+      },
+    ),
+    kubeProxy(launch, { access: member.proxy, nodeName, inContainer }),
+  );
+}
+
+export function versionPart({ channel }: NodeSettings, state: { kubeletVersion?: string }): NodePart {
+  const read: Step<NodeDeclaration> = {
+    name: 'read-version',
+    inputs: channel.name,
+    after: [serviceOf('kubelet')],
+    run: async ({ machine, setState }) => setState({ kubeletVersion: (await machine.snap('kubelet'))?.version }),
+  };
+  return { steps: [read], workloadVersion: state.kubeletVersion };
+}
+
+export function nodeLabels(charm: string, unit: Unit, settings: NodeSettings): Labels {
+  const labels = {
+    'juju-application': unit.application,
+    'juju-charm': charm,
+    'juju.io/cloud': settings.azure ? 'azure' : '',
+    [ZONE_LABEL]: unit.zone,
+  };
+  return Object.fromEntries(Object.entries(labels).filter(([, value]) => LABEL_VALUE.test(value)));
+}
+
+/** For `show-config`: each flag of the applied settings, with where it came from. */
+export async function explainFlagsOf<D, Facts, Settings>(
+  context: HandlerContext<D, Facts, Settings>,
+  plan: (input: PlanInput<D, Facts, Settings>) => Part<D>,
+): Promise<ActionResults> {
+  const { settings } = context;
+  if (settings === undefined) return {};
+  const { flags = {} } = plan({ ...context, settings, applied: settings, agreed: settings });
+  return { flags: Object.fromEntries(Object.entries(flags).map(([name, list]) => [name, explainFlags(list)])) };
+}
