@@ -32,32 +32,32 @@ export class LogWriter {
     readonly rotateAt = ROTATE_AT,
   ) {}
 
-  write(record: LogRecord): void {
+  write({ time, ...rest }: LogRecord): void {
     if (this.#written >= this.rotateAt) {
       renameSync(this.path, `${this.path}.old`);
       this.#written = 0;
     }
-    const line = Buffer.from(`${JSON.stringify(record)}\n`);
+    const line = Buffer.from(`${JSON.stringify({ time, ...rest })}\n`);
     appendFileSync(this.path, line, { mode: 0o600 });
     this.#written += line.length;
   }
 }
 
 export class LogReader {
-  /** How far each file was read, by inode, which a rotation keeps. */
-  #offsets = new Map<number, number>();
+  /** How far each file was read, by the time that it starts with. A rotation renames files and reuses inodes. */
+  #offsets = new Map<string, number>();
 
   constructor(readonly path: string) {}
 
   /** The records since the last call. */
   read(): LogRecord[] {
-    const offsets = new Map<number, number>();
+    const offsets = new Map<string, number>();
     const lines = [`${this.path}.old`, this.path].flatMap((path) => this.#newLines(path, offsets));
     this.#offsets = offsets;
     return lines.map((line) => JSON.parse(line) as LogRecord);
   }
 
-  #newLines(path: string, offsets: Map<number, number>): string[] {
+  #newLines(path: string, offsets: Map<string, number>): string[] {
     let descriptor: number;
     try {
       descriptor = openSync(path, 'r');
@@ -66,12 +66,14 @@ export class LogReader {
       throw error;
     }
     try {
-      const { ino, size } = fstatSync(descriptor);
-      const from = Math.min(this.#offsets.get(ino) ?? 0, size);
+      const { size } = fstatSync(descriptor);
+      const head = Buffer.alloc(24);
+      const start = head.toString('utf8', 0, readSync(descriptor, head, 0, head.length, 0));
+      const from = Math.min(this.#offsets.get(start) ?? 0, size);
       const bytes = Buffer.alloc(size - from);
       readSync(descriptor, bytes, 0, bytes.length, from);
       const whole = bytes.lastIndexOf('\n') + 1;
-      offsets.set(ino, from + whole);
+      offsets.set(start, from + whole);
       return bytes.toString('utf8', 0, whole).split('\n').slice(0, -1);
     } finally {
       closeSync(descriptor);

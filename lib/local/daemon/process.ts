@@ -56,8 +56,12 @@ function killGroup(leader: number | undefined): void {
 }
 
 async function run(machine: LocalMachine, { argv, cwd, env, signal, onLine }: Invocation): Promise<Ending> {
-  // A machine gives its commands a HOME, and Juju does not.
-  const child = machine.spawn('/usr/bin/env', ['-u', 'HOME', ...argv], { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+  // A machine gives its commands HOME and PWD, and Juju does not.
+  const child = machine.spawn('/usr/bin/env', ['-u', 'HOME', '-u', 'PWD', ...argv], {
+    cwd,
+    env,
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
   const stdout = collect(child.stdout, onLine?.bind(null, 'stdout'));
   const stderr = collect(child.stderr, onLine?.bind(null, 'stderr'));
   const closed = new Promise((resolve) => child.once('close', resolve));
