@@ -71,6 +71,9 @@ function decodeText(bytes: Buffer): string {
 /** A JSON object, as it is or in base64. */
 export function parseCredential(text: string): Parsed {
   if (text.length > MAX_LENGTH) return { problem: 'it is longer than 64 KiB' };
-  const fields = parseObject(text.trim()) ?? parseObject(decodeText(Buffer.from(text, 'base64')).trim());
-  return fields ? credentialFrom(fields) : { problem: 'it is neither a JSON object nor the base64 of one' };
+  const json = (/^[\s\w+/=-]*$/.test(text) ? decodeText(Buffer.from(text, 'base64')) : text).trim();
+  const fields = parseObject(json);
+  if (fields) return credentialFrom(fields);
+  if (!/\{\s*["'/]/.test(json)) return { problem: 'it is neither a JSON object nor the base64 of one' };
+  return { problem: 'its JSON is not valid (look for a comment, a trailing comma, or text around the object)' };
 }

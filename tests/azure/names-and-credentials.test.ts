@@ -75,7 +75,10 @@ describe('credentials', () => {
   });
 
   test('broken JSON is refused without being quoted', () => {
-    expect(parseCredential(json.slice(0, -3))).toEqual({
+    expect(parseCredential(json.replace('\n}', ',}'))).toEqual({
+      problem: expect.stringContaining('a trailing comma'),
+    });
+    expect(parseCredential('hunter2')).toEqual({
       problem: 'it is neither a JSON object nor the base64 of one',
     });
     expect(parseCredential('['.repeat(100_000))).toEqual({ problem: 'it is longer than 64 KiB' });
