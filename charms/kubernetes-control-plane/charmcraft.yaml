@@ -23,6 +23,14 @@ requires:
     interface: azure-integration
     limit: 1
     optional: true
+  dns-provider:
+    interface: kube-dns
+    limit: 1
+    optional: true
+  external-cloud-provider:
+    interface: external_cloud_provider
+    limit: 1
+    optional: true
 peers:
   peer:
     interface: kubernetes-control-plane-peer
@@ -37,6 +45,15 @@ config:
       description: A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. The network
         and the credential are set on azure-integrator.
       default: ""
+    dns-provider:
+      type: string
+      description: "Cluster DNS: core-dns, kube-dns or none; auto means core-dns. On a change, the old provider serves until
+        the new one is ready, at the same address."
+      default: auto
+    dns_domain:
+      type: string
+      description: The domain of Services and pods. A change restarts the API servers and the kubelets, in turn.
+      default: cluster.local
     api-extra-args:
       type: string
       description: "Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true"

@@ -5,6 +5,7 @@ import { removeRecords } from '../../../lib/kubernetes/records.js';
 import { ADMIN } from '../../../lib/kubernetes/tokens.js';
 import { sharedSettings } from '../../../lib/node/azure.js';
 import { explainFlagsOf } from '../../../lib/node/plan.js';
+import { explainFrontends } from './addons/frontends.js';
 import { declaration } from './declaration.js';
 import { leaveEtcd } from './etcd/leave.js';
 import { observe } from './facts.js';
@@ -19,7 +20,7 @@ export default defineCharm({
   plan,
   rollout: { peer: 'peer', leads: 'kube-control', reportsTo: 'azure', shared: sharedSettings },
   on: { stop: leaveEtcd, remove: ({ machine }) => removeRecords(machine) },
-  explain: { 'show-config': (context) => explainFlagsOf(context, plan) },
+  explain: { 'show-config': (context) => explainFlagsOf(context, plan), 'rollout-status': explainFrontends },
   run: {
     'get-kubeconfig'({ facts: { identity, host } }) {
       if (!identity || host.ingressAddress === undefined)

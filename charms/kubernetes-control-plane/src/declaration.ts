@@ -2,6 +2,7 @@ import { option, schema, type Declaration } from '../../../lib/index.js';
 import { kubeControl } from '../../../lib/interfaces/kube-control.js';
 import { controlPlanePeers } from '../../../lib/interfaces/kubernetes-peers.js';
 import { nodeDeclaration } from '../../../lib/node/declaration.js';
+import { addonsDeclaration } from './addons/declaration.js';
 
 export const declaration = {
   name: 'kubernetes-control-plane',
@@ -11,6 +12,7 @@ export const declaration = {
     'time, and is rolled back on the first unit if it fails.',
   config: {
     ...nodeDeclaration.config,
+    ...addonsDeclaration.config,
     'api-extra-args': option.string({
       description: 'Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true',
       default: '',
@@ -21,13 +23,14 @@ export const declaration = {
     }),
   },
   provides: { 'kube-control': { interface: kubeControl, keepBags: true } },
-  requires: { ...nodeDeclaration.requires },
+  requires: { ...nodeDeclaration.requires, ...addonsDeclaration.requires },
   peers: { peer: { interface: controlPlanePeers } },
   actions: {
     'get-kubeconfig': { description: "Gives the administrator's kubeconfig, as JSON.", revealsSecrets: true },
   },
   state: { ...nodeDeclaration.state },
   appState: {
+    ...addonsDeclaration.appState,
     /** The unit that starts etcd with no other member. */
     etcdFounder: schema.string(),
   },

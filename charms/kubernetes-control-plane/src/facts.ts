@@ -3,6 +3,7 @@ import { readCertificates, type CertificateStore } from '../../../lib/kubernetes
 import { observeAzure } from '../../../lib/node/azure.js';
 import { observeHost } from '../../../lib/node/host.js';
 import type { NodeFacts } from '../../../lib/node/settings.js';
+import { observeDnsAddress } from './addons/dns.js';
 import { observeClients, type ClientFacts } from './clients/ledger.js';
 import type { ControlPlane } from './declaration.js';
 import { seatRecord, type Seat } from './etcd/seat.js';
@@ -18,17 +19,20 @@ export interface Facts extends NodeFacts {
   seat?: Seat;
   /** The leader's alone: no other unit reads the workers' bags. */
   clients?: ClientFacts;
+  dnsAddress?: string;
 }
 
 export async function observe(context: Context<ControlPlane>): Promise<Facts> {
   const { machine } = context;
   const clusterName = clusterNameOf(context);
+  const identity = observeIdentity(context);
   return {
     now: machine.now(),
     host: observeHost(context, context.binding('kube-control')),
     azure: await observeAzure(context, 'control-plane', clusterName),
     clusterName,
-    identity: observeIdentity(context),
+    identity,
+    dnsAddress: await observeDnsAddress(context, identity),
     certificates: readCertificates(machine),
     seat: seatRecord.read(machine),
     clients: context.unit.leader ? observeClients(context) : undefined,

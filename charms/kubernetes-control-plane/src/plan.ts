@@ -2,6 +2,7 @@ import { snapOf } from '../../../lib/kubernetes/components/component.js';
 import { API_PORT } from '../../../lib/kubernetes/paths.js';
 import { combine } from '../../../lib/node/parts.js';
 import { groundwork, versionPart } from '../../../lib/node/plan.js';
+import { addonsPart } from './addons/plan.js';
 import { certificatesOf } from './certificates.js';
 import { clientsPart } from './clients/plan.js';
 import type { ControlPlane } from './declaration.js';
@@ -27,6 +28,7 @@ function clusterParts(input: Input): ControlPlanePart[] {
     apiPart(input, address, identity, certificates),
     apiClientsPart(input, address, identity),
     clientsPart(input, address, identity),
+    addonsPart(input, identity),
   ];
 }
 

@@ -2,10 +2,11 @@ import { isStop, refuse, type SettingsInput, type Stop } from '../../../lib/inde
 import { readExtraArgs, type FlagLayer } from '../../../lib/kubernetes/flags/index.js';
 import { allOf } from '../../../lib/node/parts.js';
 import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../../lib/node/settings.js';
+import { addonSettings, type AddonSettings } from './addons/settings.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
 
-export interface Settings extends NodeSettings, ClusterSettings {
+export interface Settings extends NodeSettings, ClusterSettings, AddonSettings {
   serviceRanges: string[];
   apiFlags: FlagLayer;
 }
@@ -23,15 +24,18 @@ function imageRegistry(text: string): string | Stop {
   });
 }
 
-export function settings({ config, facts }: SettingsInput<ControlPlane, Facts>, previous?: Settings): Settings | Stop {
+export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: Settings): Settings | Stop {
+  const { config, facts } = input;
   const node = nodeSettings(config, facts, previous);
   if (isStop(node)) return node;
+  const serviceRanges = ['10.152.183.0/24'];
+  const addons = addonSettings(input, serviceRanges, previous);
+  if (isStop(addons)) return addons;
   return allOf({
     ...node,
-    dns: { domain: 'cluster.local' },
-    externalCloud: false,
+    ...addons,
     imageRegistry: imageRegistry(config['image-registry']),
-    serviceRanges: ['10.152.183.0/24'],
+    serviceRanges,
     apiFlags: readExtraArgs('kube-apiserver', 'api-extra-args', config['api-extra-args'], previous?.apiFlags),
   });
 }

@@ -64,34 +64,22 @@ async function setUninitialized({ api }: Session, node: Node, wanted: boolean): 
   must(await api.patch(refOf(node), patch), `change the taints of Node ${node.metadata.name}`);
 }
 
-/** cloud-node-manager sets a provider id only on a Node with the taint, which a kubelet adds only as it registers. */
-async function initializeNodes(session: Session, expected: readonly string[]): Promise<Stop | undefined> {
-  const all = must(await session.api.list<NodeBody>(NODES), 'list the Nodes');
-  const nodes = all.filter(isReady);
-  const pending = nodes.filter(isUninitialized);
-  const room = Math.max(0, Math.ceil(nodes.length * BATCH_SHARE) - pending.length);
-  const next = nodes.filter((node) => !node.spec?.providerID && !isUninitialized(node)).slice(0, room);
-  for (const node of next) await setUninitialized(session, node, true);
-  if (pending.length + next.length > 0) {
-    const names = someNames([...pending, ...next]);
-    return notYet(`cloud-node-manager has not initialised Node ${names}; if this lasts, read its log there`);
-  }
-  const registered = new Set(all.map(({ metadata }) => metadata.name));
-  const absent = expected.find((name) => !registered.has(name));
-  return absent === undefined ? undefined : notYet(`Node ${absent} has not registered`);
+export function convergeCloudControllers(session: Session, cloud: CloudControllers): Promise<Stop | undefined> {
+  return attempt(TITLE, () => converge(session, { name: ADDON, objects: objectsOf(cloud) }));
 }
 
-/** Runs Azure's controllers, and sees to it that every Node gets a provider id. `nodes` are the names to expect. */
-export function convergeCloudControllers(
-  session: Session,
-  cloud: CloudControllers,
-  nodes: readonly string[],
-): Promise<Stop | undefined> {
-  return attempt(
-    TITLE,
-    async () =>
-      (await converge(session, { name: ADDON, objects: objectsOf(cloud) })) ?? initializeNodes(session, nodes),
-  );
+/** cloud-node-manager sets a provider id only on a Node with the taint, which a kubelet adds only as it registers. */
+export function initializeNodes(session: Session): Promise<Stop | undefined> {
+  return attempt(TITLE, async () => {
+    const nodes = must(await session.api.list<NodeBody>(NODES), 'list the Nodes').filter(isReady);
+    const pending = nodes.filter(isUninitialized);
+    const room = Math.max(0, Math.ceil(nodes.length * BATCH_SHARE) - pending.length);
+    const next = nodes.filter((node) => !node.spec?.providerID && !isUninitialized(node)).slice(0, room);
+    for (const node of next) await setUninitialized(session, node, true);
+    if (pending.length + next.length === 0) return undefined;
+    const names = someNames([...pending, ...next]);
+    return notYet(`cloud-node-manager has not initialised Node ${names}; if this lasts, read its log there`);
+  });
 }
 
 /** Without a `successor` to initialise them, the Nodes that were still waiting are opened to pods. */

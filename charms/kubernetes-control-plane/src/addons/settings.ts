@@ -1,0 +1,76 @@
+import ipaddr from 'ipaddr.js';
+import { isIP } from 'node:net';
+import { isStop, refuse, type SettingsInput, type Stop } from '../../../../lib/index.js';
+import type { DnsProvider } from '../../../../lib/kubernetes/addons/dns.js';
+import type { ClusterSettings } from '../../../../lib/node/settings.js';
+import type { ControlPlane } from '../declaration.js';
+import type { Facts } from '../facts.js';
+
+type Resolver = ClusterSettings['dns'];
+type Input = SettingsInput<ControlPlane, Facts>;
+
+export interface AddonSettings extends Pick<ClusterSettings, 'dns' | 'externalCloud'> {
+  builtInDns: Resolver & { provider: DnsProvider };
+  /** From the `dns-provider` relation. Kubelets are given it in place of the built-in one. */
+  outsideDns?: Resolver;
+}
+
+/** Leaves room for a Service's name and namespace within the 253 characters of a DNS name. */
+const MAX_DOMAIN_LENGTH = 120;
+const DOMAIN_RULE = `a domain is up to ${MAX_DOMAIN_LENGTH} letters, digits and hyphens, in parts joined by dots`;
+
+function cleanDomain(text: string): string | undefined {
+  const domain = text.trim().toLowerCase().replace(/\.$/, '');
+  if (domain.length > MAX_DOMAIN_LENGTH) return undefined;
+  return domain.split('.').every((part) => /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(part)) ? domain : undefined;
+}
+
+/** Kubernetes hands out a range's lowest addresses last, so kubelets can be given this one before the Service exists. */
+function tenthAddress(range: string | undefined): string | undefined {
+  if (range === undefined) return undefined;
+  const bytes = ipaddr.parseCIDR(range)[0].toByteArray();
+  return ipaddr.fromByteArray(bytes.with(-1, ((bytes.at(-1) ?? 0) & 0xf0) + 10)).toString();
+}
+
+function outsideDnsOf({ relations }: Input, previous: AddonSettings | undefined): Resolver | Stop | undefined {
+  const [relation] = relations['dns-provider'];
+  if (!relation) return undefined;
+  const offer = relation.units.map(({ data }) => data).find((data) => data['sdn-ip'] && data.domain);
+  if (!offer) return previous?.outsideDns;
+  const [address, domain] = [offer['sdn-ip']?.trim() ?? '', cleanDomain(offer.domain ?? '')];
+  const refusal = (key: keyof typeof offer, rule: string): Stop =>
+    refuse({
+      option: `${key} from ${relation.application}`,
+      value: offer[key],
+      rule,
+      remedy: 'correct that charm, or remove the dns-provider relation',
+    });
+  if (!isIP(address)) return refusal('sdn-ip', 'a DNS server is given by its IP address');
+  if (!domain) return refusal('domain', DOMAIN_RULE);
+  if (Number(offer.port ?? 53) !== 53) return refusal('port', 'pods can ask a DNS server only on port 53');
+  return { domain, address };
+}
+
+export function addonSettings(
+  input: Input,
+  serviceRanges: readonly string[],
+  previous: AddonSettings | undefined,
+): AddonSettings | Stop {
+  const { config, appState, facts, relations } = input;
+  const domain = cleanDomain(config.dns_domain);
+  if (!domain) {
+    const remedy = 'set one such as cluster.local';
+    return refuse({ option: 'dns_domain', value: config.dns_domain, rule: DOMAIN_RULE, remedy });
+  }
+  const outsideDns = outsideDnsOf(input, previous);
+  if (isStop(outsideDns)) return outsideDns;
+  const provider = config['dns-provider'] === 'auto' ? 'core-dns' : config['dns-provider'];
+  const known = appState.dnsAddress ?? facts.dnsAddress ?? previous?.builtInDns.address;
+  const builtIn = { domain, address: provider === 'none' ? undefined : (known ?? tenthAddress(serviceRanges[0])) };
+  return {
+    builtInDns: { ...builtIn, provider },
+    outsideDns,
+    dns: outsideDns ?? builtIn,
+    externalCloud: relations['external-cloud-provider'].length > 0,
+  };
+}
