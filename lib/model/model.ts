@@ -155,6 +155,13 @@ export class Model {
     }
   }
 
+  /** Runs a hook next, whether or not it is due. Juju has no such thing. */
+  queueHook(name: string, hook: T.Hook): void {
+    const unit = this.#world.unit(name);
+    unit.queued.push(hook);
+    this.#world.awake.add(unit.name);
+  }
+
   /** Validates the parameters, then fills in their defaults. */
   enqueueAction(unit: string, name: string, params: Record<string, unknown> = {}): T.Task {
     return enqueueAction(this.#world, this.#world.unit(unit), name, params);

@@ -1,0 +1,240 @@
+import { charmFiles } from '../charm/metadata.js';
+import type { Charm } from '../index.js';
+import type { JujuBoundary } from '../juju/boundary.js';
+import { Model, type CharmSource, type CloudSpec, type LogEntry, type ModelEvent, type Run } from '../model/index.js';
+import { boundaryOf, execute, WAKE_HOOK, type HookRecord } from './execution.js';
+import { Faults } from './faults.js';
+import { MemoryMachine, type Effect } from './memory-machine.js';
+import { Network } from './network.js';
+
+/** A wake-up this far off is a periodic check, and only `advance` brings it. */
+const FAR_SECONDS = 60;
+/** After this many wake-ups with no hook anywhere in between, a unit is polling for what only the test can change. */
+const MAX_IDLE_WAKES = 60;
+const RETRY_MS = 5000;
+const TRACE_LENGTH = 20;
+const WAKE_COMMAND = `JUJU_DISPATCH_PATH=hooks/${WAKE_HOOK} ./dispatch`;
+
+export interface TestModelOptions {
+  /** Decides every choice that Juju leaves open. Default: 1. */
+  seed?: number;
+  name?: string;
+  jujuVersion?: string;
+  /** The machines' addresses, from the tenth on. Default: `10.0.0.0/16`. */
+  network?: string;
+  /** What `credential-get` gives a trusted application. A function is asked before each hook. */
+  cloud?: CloudSpec | (() => CloudSpec);
+  /** Called before a new machine's first hook: the place to define its services, commands and servers. */
+  onMachine?(machine: MemoryMachine): void;
+  /** What this throws comes out of `step` or `settle`, and the charm does not see it. */
+  afterEffect?(effect: Effect, machine: MemoryMachine): void;
+  afterHook?(hook: HookRecord): void;
+  onLog?(entry: LogEntry): void;
+}
+
+/** What runs for a charm revision: a real charm, or a stand-in's reaction to a hook. */
+export type Code = Charm | ((juju: JujuBoundary) => void);
+
+/** Runs the model's operations in this process, one at a time, and keeps the time. */
+export class Engine {
+  readonly network = new Network();
+  readonly faults = new Faults();
+  readonly model: Model;
+  readonly machines = new Map<string, MemoryMachine>();
+  readonly counts = new Map<string, { hooks: number; toolCalls: number }>();
+  readonly trace: HookRecord[] = [];
+  readonly #options: TestModelOptions;
+  readonly #code: Code[] = [];
+  readonly #events: ModelEvent[] = [];
+  readonly #wakeUps = new Map<string, { at: number; far: boolean }>();
+  readonly #retries = new Map<string, number>();
+  readonly #idleWakes = new Map<string, number>();
+  readonly #gone = new Set<string>();
+  /** The first error of a test's callback during the hook that is running. */
+  #alarm?: { error: unknown };
+  #running = false;
+
+  constructor(options: TestModelOptions) {
+    const { seed = 1, name = 'test', jujuVersion = '3.6.9', network = '10.0.0.0/16' } = (this.#options = options);
+    const uuid = '0f0e0d0c-0b0a-4908-8706-050403c0ffee';
+    const host = {
+      now: () => this.network.time,
+      notify: (event: ModelEvent) => {
+        if (event.kind === 'log') this.#guard(() => options.onLog?.(event.entry));
+        else if (event.kind !== 'task-finished' && event.kind !== 'task-logged') this.#events.push(event);
+      },
+    };
+    this.model = new Model(host, { name, uuid, jujuVersion, network, retryHooks: false, updateStatusMs: 0 }, seed);
+  }
+
+  source(code: Code, files = charmFiles(code as Charm) as Omit<CharmSource, 'ref'>): CharmSource {
+    return { ...files, ref: String(this.#code.push(code) - 1) };
+  }
+
+  /** Gives a command's result after making or removing the machines that it asked for. */
+  applied<T>(result: T): T {
+    for (let event = this.#events.shift(); event; event = this.#events.shift()) {
+      if (event.kind === 'machine-added') this.#addMachine(event.machine);
+      else if (event.kind === 'machine-removed') {
+        this.machines.get(event.machine)?.powerOff();
+        this.machines.delete(event.machine);
+      } else if (event.kind === 'unit-removed') {
+        this.#wakeUps.delete(event.unit);
+        this.#retries.delete(event.unit);
+        this.#gone.add(event.unit);
+      }
+    }
+    return result;
+  }
+
+  #guard(callback: () => void): void {
+    if (!this.#running) return callback();
+    try {
+      callback();
+    } catch (error) {
+      this.#alarm ??= { error };
+    }
+  }
+
+  #addMachine(id: string): void {
+    const { hostname, address } = this.model.machine(id);
+    const machine: MemoryMachine = new MemoryMachine({
+      ...{ id, hostname, address, network: this.network },
+      onEffect: (effect) => this.#guard(() => this.#options.afterEffect?.(effect, machine)),
+      onWake: (unit, seconds) => this.#wakeAt(unit, seconds * 1000),
+    });
+    this.machines.set(id, machine);
+    this.#options.onMachine?.(machine);
+    this.model.startMachine(id);
+  }
+
+  #wakeAt(unit: string, ms: number): void {
+    if (!this.#gone.has(unit)) this.#wakeUps.set(unit, { at: this.network.time + ms, far: ms >= FAR_SECONDS * 1000 });
+  }
+
+  /** Seconds until the unit's wake-up, if one is set. */
+  wakeIn(unit: string): number | undefined {
+    const wakeUp = this.#wakeUps.get(unit);
+    return wakeUp && Math.max(0, wakeUp.at - this.network.time) / 1000;
+  }
+
+  reboot(id: string): void {
+    this.model.stopMachine(id);
+    for (const unit of this.model.machine(id).units) this.#wakeUps.delete(unit);
+    this.machines.get(id)?.powerOff();
+    this.machines.get(id)?.powerOn();
+    this.model.startMachine(id);
+  }
+
+  /** Gives polling units a fresh start, as the test may have changed what they wait for. */
+  rouse(): void {
+    if (this.#idleWakes.size > 0) this.#idleWakes.clear();
+  }
+
+  #isNear(unit: string, far: boolean): boolean {
+    return !far && (this.#idleWakes.get(unit) ?? 0) < MAX_IDLE_WAKES;
+  }
+
+  /** Turns the timers that are due into operations. */
+  fire(which: 'near' | 'all'): void {
+    for (const [unit, { at, far }] of this.#wakeUps) {
+      if (at > this.network.time || (which === 'near' && !this.#isNear(unit, far))) continue;
+      this.#wakeUps.delete(unit);
+      this.model.enqueueExec(unit, WAKE_COMMAND, { local: true });
+    }
+    for (const [unit, at] of this.#retries) {
+      if (at > this.network.time) continue;
+      this.#retries.delete(unit);
+      if (this.model.unit(unit).workload.current === 'error') this.model.resolve(unit);
+    }
+  }
+
+  /** Moves the clock to the next near timer and fires it; false if there is none. */
+  awaitTimer(): boolean {
+    let next = Infinity;
+    for (const at of this.#retries.values()) next = Math.min(next, at);
+    for (const [unit, { at, far }] of this.#wakeUps) if (this.#isNear(unit, far)) next = Math.min(next, at);
+    if (next === Infinity) return false;
+    this.network.time = Math.max(this.network.time, next);
+    this.fire('near');
+    return true;
+  }
+
+  pick(order: 'random' | 'oldest'): string | undefined {
+    return this.applied(this.model.pick(order));
+  }
+
+  /** Runs a stand-in's operation to its end; false if the run belongs to a real charm. */
+  #play(run: Run): boolean {
+    const code = this.#code[Number(run.charm.ref)];
+    if (typeof code !== 'function') return false;
+    try {
+      code(boundaryOf(run));
+    } finally {
+      run.finish({ exitCode: 0 });
+    }
+    return true;
+  }
+
+  /** Runs all that a stand-in unit has to do. */
+  catchUp(unit: string): void {
+    for (let run = this.model.begin(unit); run; run = this.model.begin(unit)) this.#play(run);
+    this.applied(undefined);
+  }
+
+  /** Runs the unit's next operation. Gives `played` for a stand-in's, and nothing if there was none. */
+  async runNext(unit: string): Promise<HookRecord | 'played' | undefined> {
+    if (this.#running) throw new Error('a hook is still running: await each step, settle and run');
+    const { cloud, afterHook } = this.#options;
+    if (cloud) this.model.configureModel({ cloud: typeof cloud === 'function' ? cloud() : cloud });
+    const run = this.applied(this.model.begin(unit));
+    if (!run) return undefined;
+    if (this.#play(run)) return 'played';
+
+    this.#running = true;
+    const charm = this.#code[Number(run.charm.ref)] as Charm;
+    const { record, reboot } = await execute(
+      run,
+      charm,
+      this.machines.get(run.machine) as MemoryMachine,
+      this.faults,
+    ).finally(() => (this.#running = false));
+    this.applied(undefined);
+    this.#note(record, run);
+    if (reboot) this.reboot(run.machine);
+    const alarm = this.#alarm;
+    this.#alarm = undefined;
+    if (alarm) throw alarm.error;
+    afterHook?.(record);
+    return record;
+  }
+
+  #note(record: HookRecord, { operation }: Run): void {
+    const { unit, result } = record;
+    const { hooks = 0, toolCalls = 0 } = this.counts.get(unit) ?? {};
+    this.counts.set(unit, { hooks: hooks + 1, toolCalls: toolCalls + record.toolCalls });
+    if (this.trace.push(record) > TRACE_LENGTH) this.trace.shift();
+    if (operation.kind !== 'exec') this.rouse();
+    else this.#idleWakes.set(unit, (this.#idleWakes.get(unit) ?? 0) + 1);
+    if (result === 'done' || this.#gone.has(unit)) return;
+    // The timer's service has Restart=on-failure.
+    if (operation.kind === 'exec') this.#wakeAt(unit, RETRY_MS);
+    else if (operation.kind === 'hook' && result === 'failed') this.#retries.set(unit, this.network.time + RETRY_MS);
+  }
+
+  /** An error that ends with the latest hooks. */
+  failure(message: string): Error {
+    const lines = this.trace.map(({ unit, name, remoteUnit, result }) => {
+      return `  ${unit} ${name}${remoteUnit ? ` for ${remoteUnit}` : ''}${result === 'done' ? '' : ` (${result})`}`;
+    });
+    return new Error(`${message}\nThe latest hooks, with seed ${this.#options.seed ?? 1}:\n${lines.join('\n')}`);
+  }
+
+  /** The error for a failed hook, with what the charm logged about it. */
+  hookFailure({ unit, name, error = '' }: HookRecord): Error {
+    const logged = error.startsWith('exit status')
+      ? this.model.log().findLast((entry) => entry.level === 'ERROR' && entry.module === `unit.${unit}.juju-log`)
+      : undefined;
+    return this.failure(`${name} failed on ${unit}: ${error}${logged ? `\n${logged.message}` : ''}`);
+  }
+}

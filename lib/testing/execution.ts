@@ -1,0 +1,119 @@
+import { dispatch } from '../charm/dispatch.js';
+import type { Charm } from '../index.js';
+import type { JujuBoundary } from '../juju/boundary.js';
+import type { Run } from '../model/index.js';
+import { Killed } from '../workload/killed.js';
+import type { Machine } from '../workload/machine.js';
+import type { Faults } from './faults.js';
+
+export const WAKE_HOOK = 'charmkit-wake';
+
+/** One hook, action or wake-up that has run. */
+export interface HookRecord {
+  unit: string;
+  /** `config-changed`, an action's name, or `charmkit-wake`. */
+  name: string;
+  remoteUnit?: string;
+  result: 'done' | 'failed' | 'killed';
+  /** Why it failed. */
+  error?: string;
+  /** A fault of the test's own struck it. */
+  faulted: boolean;
+  toolCalls: number;
+  /** As `Faults` counts them. */
+  points: number;
+}
+
+const ONLY_READS = new Set<string | symbol>([
+  ...['hostname', 'environment', 'now', 'readFile', 'fileMode', 'listDirectory'],
+  ...['serviceState', 'serviceLog', 'snap', 'snapOption'],
+]);
+
+export function boundaryOf(run: Run, env = run.env, beforeCall?: () => void): JujuBoundary {
+  const lent = new Map<string, string>();
+  const readFile = (path: string): string => {
+    const content = lent.get(path);
+    if (content === undefined) throw new Error(`${path} was not lent`);
+    return content;
+  };
+  return {
+    env,
+    call(tool, args, stdin) {
+      beforeCall?.();
+      return run.call(tool, args, { stdin, readFile });
+    },
+    withFile(content, use) {
+      const path = `/run/charmkit/lent-${lent.size}`;
+      lent.set(path, content);
+      try {
+        return use(path);
+      } finally {
+        lent.delete(path);
+      }
+    },
+  };
+}
+
+/** Runs the charm for an operation that has begun, and finishes it. */
+export async function execute(
+  run: Run,
+  charm: Charm,
+  machine: Machine,
+  faults: Faults,
+): Promise<{ record: HookRecord; reboot: boolean }> {
+  const { unit, operation } = run;
+  const name = operation.kind === 'exec' ? WAKE_HOOK : operation.name;
+  const remoteUnit = operation.kind === 'hook' ? operation.relation?.remoteUnit : undefined;
+  const record: HookRecord = { unit, name, remoteUnit, result: 'done', faulted: false, toolCalls: 0, points: 0 };
+  let dead = false;
+
+  const reach = (isPoint: boolean): void => {
+    dead ||= run.rebootNow;
+    if (isPoint && !dead) {
+      record.points++;
+      for (const fault of faults.pass(unit, name, 'point')) {
+        record.faulted = true;
+        dead ||= fault.kind === 'kill';
+        fault.act?.();
+      }
+    }
+    if (dead) throw new Killed(`${name} on ${unit} was killed`);
+  };
+  const env = operation.kind === 'exec' ? { ...run.env, JUJU_DISPATCH_PATH: `hooks/${name}` } : run.env;
+  const juju = boundaryOf(run, env, () => {
+    reach(true);
+    record.toolCalls++;
+  });
+  const guarded = new Proxy(machine, {
+    get(target, key): unknown {
+      const member: unknown = Reflect.get(target, key);
+      if (typeof member !== 'function') return member;
+      return (...args: unknown[]): unknown => {
+        reach(!ONLY_READS.has(key));
+        return member.apply(target, args);
+      };
+    },
+  });
+
+  let exitCode: number | 'killed';
+  try {
+    exitCode = await dispatch(charm, juju, guarded);
+  } catch (error) {
+    if (!(error instanceof Killed)) throw error;
+    exitCode = 'killed';
+  }
+  // A charm that swallows the error is no less dead.
+  if (dead) exitCode = 'killed';
+  dead = true;
+  const commitFails = exitCode === 0 && faults.pass(unit, name, 'commit').length > 0;
+  // Juju sees a killed wake-up as a command that ended, and commits what it had sent.
+  const seen = exitCode === 'killed' && operation.kind === 'exec' ? 137 : exitCode;
+  const outcome = run.finish({ exitCode: seen, commitError: commitFails ? 'the commit was lost' : undefined });
+  record.faulted ||= commitFails;
+  if (exitCode === 'killed') record.result = 'killed';
+  else if (exitCode !== 0 || (outcome.result === 'failed' && (commitFails || operation.kind !== 'action'))) {
+    record.result = 'failed';
+    record.error = outcome.error ?? `exit status ${exitCode}`;
+  }
+  return { record, reboot: outcome.reboot };
+}

@@ -1,0 +1,7 @@
+export type { TestModelOptions } from './engine.js';
+export type { HookRecord } from './execution.js';
+export { MemoryMachine, type CommandHandler, type Effect } from './memory-machine.js';
+export type { HttpHandler } from './network.js';
+export type { ServiceBehaviour, ServiceProcess } from './services.js';
+export type { StandIn } from './stand-in.js';
+export { TestModel } from './test-model.js';

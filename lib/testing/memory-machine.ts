@@ -1,0 +1,275 @@
+import {
+  MachineError,
+  type CommandOptions,
+  type CommandResult,
+  type HttpRequest,
+  type HttpResponse,
+  type Machine,
+  type ServiceState,
+  type SnapState,
+} from '../workload/machine.js';
+import { Network, type HttpHandler } from './network.js';
+import { Service, type ServiceBehaviour, type ServiceProcess } from './services.js';
+
+/** One change to a machine. */
+export interface Effect {
+  kind: 'write' | 'remove' | 'reload' | 'restart' | 'stop' | 'install-package' | 'install-snap' | 'set-snap-option';
+  /** The path, service, package or snap. */
+  target: string;
+  time: number;
+}
+
+type CommandAnswer = Partial<CommandResult> | undefined | void;
+
+/** By default the command exits 0 and prints nothing. `ended: 'timed-out'` plays a daemon that keeps running. */
+export type CommandHandler = (
+  args: readonly string[],
+  options: CommandOptions,
+) => CommandAnswer | Promise<CommandAnswer>;
+
+interface MachineOptions {
+  id?: string;
+  hostname?: string;
+  address?: string;
+  network?: Network;
+  onEffect?(effect: Effect): void;
+  onWake?(unit: string, seconds: number): void;
+}
+
+/** A machine in memory. A service that was given no behaviour just runs; a command that was given none is missing. */
+export class MemoryMachine implements Machine {
+  readonly id: string;
+  readonly address: string;
+  /** Change these directly to play an edit by hand: that is no effect. */
+  readonly files = new Map<string, { content: string; mode: number }>();
+  readonly variables = new Map<string, string>();
+  readonly packages = new Set<string>();
+  readonly snaps = new Map<string, SnapState>();
+  /** Oldest first. Empty it to start counting afresh. */
+  readonly effects: Effect[] = [];
+  /** While true, whatever needs room throws a MachineError. */
+  diskFull = false;
+
+  readonly #options: MachineOptions;
+  readonly #network: Network;
+  readonly #snapOptions = new Map<string, string>();
+  readonly #services = new Map<string, Service>();
+  readonly #commands = new Map<string, CommandHandler>();
+  readonly #listeners = new Map<number, HttpHandler>();
+
+  constructor(options: MachineOptions = {}) {
+    this.#options = options;
+    this.id = options.id ?? '0';
+    this.address = options.address ?? '10.0.0.10';
+    this.#network = options.network ?? new Network();
+    this.#network.hosts.set(this.address, this).set(this.hostname(), this);
+  }
+
+  defineService(name: string, behaviour: ServiceBehaviour): void {
+    this.#service(name).behaviour = behaviour;
+  }
+
+  /** `command` as the charm gives it, or else its last path segment. */
+  defineCommand(command: string, handler: CommandHandler): void {
+    this.#commands.set(command, handler);
+  }
+
+  /** Answers on this port at the machine's address, and on loopback. */
+  listen(port: number, handler: HttpHandler): void {
+    this.#listeners.set(port, handler);
+  }
+
+  listener(port: number): HttpHandler | undefined {
+    return this.#listeners.get(port);
+  }
+
+  /** The service's running process, if it has one. */
+  process(service: string): ServiceProcess | undefined {
+    return this.#services.get(service)?.process;
+  }
+
+  /** The names of the running services, sorted. */
+  running(): string[] {
+    return [...this.#services.keys()].filter((name) => this.process(name)).sort();
+  }
+
+  /** The services that were restarted, in order, as far as `effects` goes back. */
+  restarts(): string[] {
+    return this.effects.filter(({ kind }) => kind === 'restart').map(({ target }) => target);
+  }
+
+  /** Ends the service so that systemd does not start it again before the next boot. */
+  killService(service: string): void {
+    this.#service(service).stop();
+  }
+
+  powerOff(): void {
+    for (const service of this.#services.values()) service.powerOff();
+    this.#network.hosts.delete(this.address);
+    this.#network.hosts.delete(this.hostname());
+  }
+
+  powerOn(): void {
+    this.#network.hosts.set(this.address, this).set(this.hostname(), this);
+    for (const path of this.files.keys()) if (/^\/(run|tmp)\//.test(path)) this.files.delete(path);
+    for (const service of this.#services.values()) if (service.enabled) service.start();
+  }
+
+  #service(name: string): Service {
+    const known = this.#services.get(name);
+    if (known) return known;
+    const service = new Service(
+      () => this.now(),
+      () => {
+        const [files, options] = [new Map(this.files), new Map(this.#snapOptions)];
+        return {
+          readFile: (path) => files.get(path)?.content,
+          snapOption: (snap, key) => options.get(`${snap} ${key}`),
+        };
+      },
+    );
+    this.#services.set(name, service);
+    return service;
+  }
+
+  #record(kind: Effect['kind'], target: string): void {
+    const effect = { kind, target, time: this.now() };
+    this.effects.push(effect);
+    this.#options.onEffect?.(effect);
+  }
+
+  #needRoom(failure: string): void {
+    if (this.diskFull) throw new MachineError(`${failure}: ENOSPC: no space left on device`);
+  }
+
+  #under(directory: string): string[] {
+    const prefix = directory.endsWith('/') ? directory : `${directory}/`;
+    return [...this.files.keys()].filter((path) => path.startsWith(prefix));
+  }
+
+  hostname(): string {
+    return this.#options.hostname ?? `machine-${this.id}`;
+  }
+
+  environment(name: string): string | undefined {
+    return this.variables.get(name);
+  }
+
+  now(): number {
+    return this.#network.time;
+  }
+
+  async sleep(ms: number): Promise<void> {
+    this.#network.time += Math.max(0, ms);
+  }
+
+  readFile(path: string): string | undefined {
+    return this.files.get(path)?.content;
+  }
+
+  fileMode(path: string): number | undefined {
+    return this.files.get(path)?.mode ?? (this.#under(path).length > 0 ? 0o755 : undefined);
+  }
+
+  listDirectory(path: string): string[] {
+    const depth = path.replace(/\/$/, '').split('/').length;
+    return [...new Set(this.#under(path).map((file) => file.split('/')[depth] ?? ''))].sort();
+  }
+
+  writeFile(path: string, content: string, mode: number): void {
+    this.#needRoom(`cannot change ${path}`);
+    this.files.set(path, { content, mode });
+    this.#record('write', path);
+  }
+
+  copyFile(from: string, to: string, mode: number): void {
+    const content = this.readFile(from);
+    if (content === undefined) throw new MachineError(`cannot change ${to}: ENOENT: no such file or directory`);
+    this.writeFile(to, content, mode);
+  }
+
+  remove(path: string): void {
+    const removed = [path, ...this.#under(path)].filter((file) => this.files.delete(file));
+    if (removed.length > 0) this.#record('remove', path);
+  }
+
+  async run(command: string, args: readonly string[], options: CommandOptions = {}): Promise<CommandResult> {
+    const handler = this.#commands.get(command) ?? this.#commands.get(command.slice(command.lastIndexOf('/') + 1));
+    if (!handler) return { ended: 'missing', exitCode: -1, stdout: '', stderr: `cannot run ${command}: ENOENT` };
+    const { ended = 'exited', exitCode = 0, stdout = '', stderr = '' } = (await handler(args, options)) ?? {};
+    const { until, timeoutMs = 60_000 } = options;
+    if (until && [stdout, stderr].some((text) => text.search(until) >= 0)) {
+      return { ended: 'matched', exitCode: -1, stdout, stderr };
+    }
+    if (ended === 'timed-out') await this.sleep(timeoutMs);
+    return { ended, exitCode: ended === 'exited' ? exitCode : -1, stdout, stderr };
+  }
+
+  request(request: HttpRequest): Promise<HttpResponse> {
+    return this.#network.send(request, this);
+  }
+
+  async serviceState(service: string): Promise<ServiceState> {
+    return this.#services.get(service)?.state ?? { running: false, invocation: '' };
+  }
+
+  async serviceLog(service: string, since: number): Promise<string[]> {
+    return this.#services.get(service)?.logSince(since) ?? [];
+  }
+
+  async reloadServices(): Promise<void> {
+    this.#record('reload', 'systemd');
+  }
+
+  async restartService(name: string): Promise<void> {
+    const service = this.#service(name);
+    service.enabled = true;
+    service.start();
+    this.#record('restart', name);
+  }
+
+  async stopService(name: string): Promise<void> {
+    const service = this.#services.get(name);
+    if (!service?.enabled) return;
+    service.enabled = false;
+    service.stop();
+    this.#record('stop', name);
+  }
+
+  async installPackages(names: readonly string[]): Promise<void> {
+    for (const name of names.filter((each) => !this.packages.has(each))) {
+      this.#needRoom('apt-get install failed');
+      this.packages.add(name);
+      this.#record('install-package', name);
+    }
+  }
+
+  async snap(name: string): Promise<SnapState | undefined> {
+    return this.snaps.get(name);
+  }
+
+  /** The version is the channel's track with `.0`. As snapd does, a refresh restarts the snap's services. */
+  async installSnap(name: string, channel: string): Promise<void> {
+    if (this.snaps.get(name)?.channel === channel) return;
+    this.#needRoom('snap install failed');
+    this.snaps.set(name, { channel, version: `${/^\d+\.\d+/.exec(channel)?.[0] ?? '1.0'}.0` });
+    this.#record('install-snap', name);
+    for (const service of this.running()) if (service.startsWith(`snap.${name}.`)) await this.restartService(service);
+  }
+
+  async snapOption(name: string, key: string): Promise<string | undefined> {
+    return this.#snapOptions.get(`${name} ${key}`);
+  }
+
+  async setSnapOption(name: string, key: string, value: string | undefined): Promise<void> {
+    if (!this.snaps.has(name)) throw new MachineError(`snap set failed: error: snap "${name}" not found`);
+    this.#needRoom('snap set failed');
+    if (value === undefined) this.#snapOptions.delete(`${name} ${key}`);
+    else this.#snapOptions.set(`${name} ${key}`, value);
+    this.#record('set-snap-option', name);
+  }
+
+  async wakeAfter(unit: string, seconds: number): Promise<void> {
+    this.#options.onWake?.(unit, Math.max(1, Math.ceil(seconds)));
+  }
+}

@@ -1,0 +1,80 @@
+import type { ServiceState } from '../workload/machine.js';
+
+const RESTART_MS = 1000;
+const LOG_LINES = 400;
+
+/** One run of a service, with the machine as it was at its start. */
+export interface ServiceProcess {
+  readonly startedAt: number;
+  readFile(path: string): string | undefined;
+  snapOption(snap: string, key: string): string | undefined;
+  log(line: string): void;
+  /** Logs the line and ends the process. It is started again a second later, as with `Restart=always`. */
+  exit(line?: string): void;
+}
+
+/** Called at each start of the service. */
+export type ServiceBehaviour = (process: ServiceProcess) => void;
+
+type Snapshot = Pick<ServiceProcess, 'readFile' | 'snapOption'>;
+
+/** One systemd service. */
+export class Service {
+  behaviour?: ServiceBehaviour;
+  enabled = false;
+  #process?: ServiceProcess;
+  #starts = 0;
+  #invocation = '';
+  #restartAt?: number;
+  #log: { time: number; line: string }[] = [];
+
+  constructor(
+    private readonly now: () => number,
+    private readonly snapshot: () => Snapshot,
+  ) {}
+
+  /** Undefined while it is not running. */
+  get process(): ServiceProcess | undefined {
+    // Only a look can tell whether systemd has tried again, so a crash loop costs nothing in between.
+    if (this.#restartAt !== undefined && this.#restartAt <= this.now()) this.start();
+    return this.#process;
+  }
+
+  get state(): ServiceState {
+    return { running: this.process !== undefined, invocation: this.#invocation };
+  }
+
+  logSince(since: number): string[] {
+    return this.#log.filter(({ time }) => time >= since).map(({ line }) => line);
+  }
+
+  start(): void {
+    const process: ServiceProcess = {
+      ...this.snapshot(),
+      startedAt: this.now(),
+      log: (line) => {
+        if (this.#log.push({ time: this.now(), line }) > LOG_LINES) this.#log.shift();
+      },
+      exit: (line) => {
+        if (this.#process !== process) return;
+        if (line !== undefined) process.log(line);
+        this.#process = undefined;
+        this.#restartAt = this.now() + RESTART_MS;
+      },
+    };
+    this.#process = process;
+    this.#restartAt = undefined;
+    this.#invocation = (++this.#starts).toString(16).padStart(32, '0');
+    this.behaviour?.(process);
+  }
+
+  stop(): void {
+    this.#process = undefined;
+    this.#restartAt = undefined;
+  }
+
+  powerOff(): void {
+    this.stop();
+    this.#invocation = '';
+  }
+}

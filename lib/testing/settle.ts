@@ -1,0 +1,87 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Engine } from './engine.js';
+
+const HOOKS_PER_UNIT = 1000;
+const HOOKS_PER_NEIGHBOUR = 50;
+
+export interface SettleOptions {
+  /** `drain` runs all of one unit's hooks before the next unit's, so changes coalesce as they do under load. */
+  order?: 'drain' | 'random';
+  /** Retries a failed hook where it would throw. One that a fault struck is always retried. */
+  retryFailed?: boolean;
+  /** Applications whose `joined` and `changed` hooks between peer units count as run, to set up a large one. */
+  skipPeerHooks?: readonly string[];
+  /** Stops early once this holds; asked after each hook. */
+  until?(): boolean;
+}
+
+async function runUntilQuiet(engine: Engine, { order = 'drain', retryFailed, until }: SettleOptions): Promise<number> {
+  const counts = new Map<string, number>();
+  let total = 0;
+  let unit: string | undefined;
+  engine.rouse();
+  while (!until?.()) {
+    unit ??= engine.pick(order === 'drain' ? 'oldest' : 'random');
+    if (unit === undefined) {
+      if (engine.awaitTimer()) continue;
+      break;
+    }
+    const hook = await engine.runNext(unit);
+    const count = (counts.get(unit) ?? 0) + 1;
+    if (hook) counts.set(unit, count);
+    if (count > HOOKS_PER_UNIT + HOOKS_PER_NEIGHBOUR * engine.machines.size) {
+      throw engine.failure(`${unit} has run ${count} hooks and is not quiet: does it write a new value each time?`);
+    }
+    if (!hook || order === 'random') unit = undefined;
+    if (typeof hook !== 'object') continue;
+    total++;
+    if (hook.result === 'failed' && !hook.faulted && !retryFailed) throw engine.hookFailure(hook);
+  }
+  return total;
+}
+
+export async function settle(engine: Engine, options: SettleOptions): Promise<number> {
+  const { skipPeerHooks = [] } = options;
+  for (const application of skipPeerHooks) engine.model.skipPeerHooks(application, true);
+  try {
+    return await runUntilQuiet(engine, options);
+  } finally {
+    for (const application of skipPeerHooks) engine.model.skipPeerHooks(application, false);
+  }
+}
+
+function observable({ model }: Engine): Map<string, unknown> {
+  const seen = new Map<string, unknown>();
+  for (const { name, workload, ports, state } of model.units()) {
+    seen.set(`the status of ${name}`, [workload.current, workload.message]);
+    seen.set(`the ports of ${name}`, ports).set(`the stored state of ${name}`, state);
+  }
+  for (const { key, ends } of model.relations()) {
+    for (const { application, data, units } of ends) {
+      for (const [owner, bag] of Object.entries({ [application]: data, ...units })) {
+        seen.set(`the bag of ${owner} on "${key}"`, bag);
+      }
+    }
+  }
+  for (const { id, label, revision, grants } of model.secrets()) seen.set(`secret ${label || id}`, [revision, grants]);
+  return seen;
+}
+
+export async function checkIdempotent(engine: Engine): Promise<void> {
+  await settle(engine, {});
+  const before = observable(engine);
+  const marks = [...engine.machines.values()].map((machine) => ({ machine, from: machine.effects.length }));
+  for (const { name } of engine.model.units()) {
+    for (const hook of ['config-changed', 'update-status']) engine.model.queueHook(name, { kind: 'hook', name: hook });
+  }
+  await settle(engine, {});
+  const after = observable(engine);
+  const changes = [
+    ...marks.flatMap(({ machine, from }) =>
+      machine.effects.slice(from).map(({ kind, target }) => `${kind} ${target} on machine ${machine.id}`),
+    ),
+    ...[...before.keys(), ...after.keys()].filter((what) => !isDeepStrictEqual(before.get(what), after.get(what))),
+  ];
+  if (changes.length === 0) return;
+  throw engine.failure(`Hooks with nothing to do made changes:\n  ${[...new Set(changes)].slice(0, 20).join('\n  ')}`);
+}

@@ -1,0 +1,255 @@
+import type { Charm } from '../index.js';
+import {
+  ModelError,
+  type ApplicationInfo,
+  type ConfigChanges,
+  type Databag,
+  type DeployOptions,
+  type LogEntry,
+  type RefreshOptions,
+  type RelationInfo,
+  type SecretInfo,
+  type Task,
+  type UnitInfo,
+} from '../model/index.js';
+import { Engine, type TestModelOptions } from './engine.js';
+import type { HookRecord } from './execution.js';
+import type { Faults } from './faults.js';
+import type { MemoryMachine } from './memory-machine.js';
+import type { HttpHandler } from './network.js';
+import { checkIdempotent, settle, type SettleOptions } from './settle.js';
+import { deployStandIn, type StandIn, type StandInOptions } from './stand-in.js';
+
+interface Force {
+  force?: boolean;
+}
+
+/**
+ * A whole Juju model in this process. As in Juju, a command returns before any hook has run: `settle` or `step` runs
+ * them. A command that Juju would refuse throws. Wherever a unit is named, `app/leader` works too.
+ */
+export class TestModel {
+  readonly faults: Faults;
+  readonly #engine: Engine;
+  readonly #model: Engine['model'];
+
+  constructor(options: TestModelOptions = {}) {
+    this.#engine = new Engine(options);
+    this.#model = this.#engine.model;
+    this.faults = this.#engine.faults;
+  }
+
+  /** Gives the new units' names. */
+  deploy(charm: Charm, options: DeployOptions = {}): string[] {
+    return this.#engine.applied(this.#model.deploy(this.#engine.source(charm), options)).units;
+  }
+
+  deployStandIn(name: string, options: StandInOptions = {}): StandIn {
+    return deployStandIn(this.#engine, name, options);
+  }
+
+  refresh(application: string, charm: Charm, options: RefreshOptions = {}): void {
+    this.#engine.applied(this.#model.refresh(application, this.#engine.source(charm), options));
+  }
+
+  /** `null` resets an option. */
+  config(application: string, changes: ConfigChanges): void {
+    this.#model.configure(application, changes);
+  }
+
+  trust(application: string, trusted = true): void {
+    this.#model.trust(application, trusted);
+  }
+
+  /** Each side is `app` or `app:endpoint`. Gives the relation's id. */
+  relate(a: string, b: string): number {
+    return this.#model.relate(a, b);
+  }
+
+  /** With `force` it vanishes at once, and no hook says so. */
+  removeRelation(a: string, b: string, options: Force = {}): void {
+    this.#engine.applied(this.#model.removeRelation(this.relation(a, b).id, options));
+  }
+
+  addUnit(application: string, { units = 1, to }: Pick<DeployOptions, 'units' | 'to'> = {}): string[] {
+    return this.#engine.applied(this.#model.addUnits(application, units, to));
+  }
+
+  removeUnit(unit: string, options: Force = {}): void {
+    this.#engine.applied(this.#model.removeUnit(unit, options));
+  }
+
+  removeApplication(application: string, options: Force = {}): void {
+    this.#engine.applied(this.#model.removeApplication(application, options));
+  }
+
+  /** A user secret. Gives its URI; the commands below take that or the name. */
+  addSecret(name: string, content: Databag): string {
+    return this.#model.addSecret(name, content);
+  }
+
+  updateSecret(secret: string, content: Databag): void {
+    this.#model.updateSecret(secret, { content });
+  }
+
+  grantSecret(secret: string, ...applications: string[]): void {
+    this.#model.grantSecret(secret, applications);
+  }
+
+  revokeSecret(secret: string, ...applications: string[]): void {
+    this.#model.revokeSecret(secret, applications);
+  }
+
+  removeSecret(secret: string): void {
+    this.#model.removeSecret(secret);
+  }
+
+  resolve(unit: string, options: { retry?: boolean } = {}): void {
+    this.#model.resolve(unit, options);
+  }
+
+  setLeader(unit: string): void {
+    this.#model.setLeader(unit);
+  }
+
+  /** Enabled services start again, wake-ups are lost, and the machine's units run `start`. */
+  reboot(unit: string): void {
+    this.#engine.reboot(this.unit(unit).machine);
+  }
+
+  /** Makes `update-status` due on one unit, or on all. Nothing else does. */
+  updateStatus(unit?: string): void {
+    for (const { name } of unit === undefined ? this.units() : [this.unit(unit)]) this.#model.updateStatus(name);
+  }
+
+  /** Answers the requests of every machine to URLs that start so, or that pass the test. */
+  serve(urls: string | ((url: string) => boolean), handler: HttpHandler): void {
+    this.#engine.network.serve(urls, handler);
+  }
+
+  /** Milliseconds since 1970 on the model's clock. */
+  now(): number {
+    return this.#engine.network.time;
+  }
+
+  /** Moves the clock. Each wake-up, retry and secret timer that it passes becomes due, once. */
+  advance(seconds: number): void {
+    this.#engine.network.time += seconds * 1000;
+    this.#engine.fire('all');
+    this.#model.tick();
+  }
+
+  /**
+   * Runs one hook: of this unit, or of one chosen by the seed, waiting for a near timer if no hook is due.
+   * Gives nothing when there is none. A failed hook does not throw.
+   */
+  async step(only?: string): Promise<HookRecord | undefined> {
+    const engine = this.#engine;
+    engine.fire('near');
+    for (;;) {
+      const unit = only === undefined ? engine.pick('random') : this.unit(only).name;
+      const hook = unit === undefined ? undefined : await engine.runNext(unit);
+      if (typeof hook === 'object') return hook;
+      if (!hook && (only !== undefined || (unit === undefined && !engine.awaitTimer()))) return undefined;
+    }
+  }
+
+  /** Runs hooks and near wake-ups until all is quiet, and gives their number. Throws on a failed hook or a loop. */
+  settle(options: SettleOptions = {}): Promise<number> {
+    return settle(this.#engine, options);
+  }
+
+  /** Runs an action, after those of the unit's hooks that Juju puts first. Throws if the charm has a bug. */
+  async run(unit: string, action: string, params: Record<string, unknown> = {}): Promise<Task> {
+    const task = this.#model.enqueueAction(unit, action, params);
+    while (task.completed === undefined) {
+      const hook = await this.#engine.runNext(task.unit);
+      if (!hook) throw new Error(`${task.unit} cannot run ${action} now`);
+      if (typeof hook === 'object' && hook.result === 'failed' && !hook.faulted) throw this.#engine.hookFailure(hook);
+    }
+    return task;
+  }
+
+  /** Settles, repeats `config-changed` and `update-status` everywhere, and throws if they changed anything. */
+  checkIdempotent(): Promise<void> {
+    return checkIdempotent(this.#engine);
+  }
+
+  application(name: string): ApplicationInfo {
+    return this.#model.application(name);
+  }
+
+  unit(name: string): UnitInfo {
+    return this.#model.unit(name);
+  }
+
+  units(application?: string): UnitInfo[] {
+    return application === undefined
+      ? this.#model.units()
+      : this.application(application).units.map((name) => this.unit(name));
+  }
+
+  /** `active: ready`, or `active` alone when there is no message. */
+  status(unit: string): string {
+    const { current, message } = this.unit(unit).workload;
+    return message === '' ? current : `${current}: ${message}`;
+  }
+
+  machine(unit: string): MemoryMachine {
+    return this.#engine.machines.get(this.unit(unit).machine) as MemoryMachine;
+  }
+
+  machines(): MemoryMachine[] {
+    return [...this.#engine.machines.values()];
+  }
+
+  /** Named as for `relate`; a peer relation by `app:endpoint` alone. */
+  relation(a: string, b?: string): RelationInfo {
+    const id = b === undefined ? this.relations().find(({ key }) => key === a)?.id : this.#model.findRelation(a, b);
+    if (id === undefined) throw new ModelError(`relation matching "${[a, b].join(' ').trim()}" not found`);
+    return this.#model.relation(id);
+  }
+
+  relations(): RelationInfo[] {
+    return this.#model.relations();
+  }
+
+  /** The bag of a unit or an application; empty if it has none. */
+  bag(relation: number, owner: string): Databag {
+    const { ends } = this.#model.relation(relation);
+    if (!owner.includes('/')) return ends.find(({ application }) => application === owner)?.data ?? {};
+    const name = owner.endsWith('/leader') ? this.unit(owner).name : owner;
+    return ends.find(({ units }) => name in units)?.units[name] ?? {};
+  }
+
+  secrets(): SecretInfo[] {
+    return this.#model.secrets();
+  }
+
+  /** The latest 10,000 entries of the debug log. */
+  log(): readonly LogEntry[] {
+    return this.#model.log();
+  }
+
+  /** The latest 20 hooks. */
+  trace(): readonly HookRecord[] {
+    return [...this.#engine.trace];
+  }
+
+  /** Of a unit, an application or the whole model, since `resetCounts`. Actions and wake-ups count as hooks. */
+  counts(of?: string): { hooks: number; toolCalls: number } {
+    const total = { hooks: 0, toolCalls: 0 };
+    for (const [unit, { hooks, toolCalls }] of this.#engine.counts) {
+      if (of !== undefined && unit !== of && !unit.startsWith(`${of}/`)) continue;
+      total.hooks += hooks;
+      total.toolCalls += toolCalls;
+    }
+    return total;
+  }
+
+  /** Zeroes `counts`, and empties each machine's `effects`. */
+  resetCounts(): void {
+    this.#engine.counts.clear();
+    for (const { effects } of this.machines()) effects.length = 0;
+  }
+}
