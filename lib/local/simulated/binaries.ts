@@ -1,0 +1,82 @@
+// What the Kubernetes programs make of their flags. Only a few of their rules are here.
+import { readJson, type Host } from './host.js';
+
+export type Flags = Map<string, string>;
+
+const AUTHORIZATION_MODES = ['AlwaysAllow', 'AlwaysDeny', 'ABAC', 'Webhook', 'RBAC', 'Node'];
+const CLOUD_CONFIG_TYPES: [keys: RegExp, type: string][] = [
+  [/^(use[A-Z]\w+|cloudProviderBackoff|cloudProviderRateLimit|excludeMasterFromStandardLB)$/, 'boolean'],
+  [/(Retries|Count|Seconds|Duration|QPS|Bucket)$/, 'number'],
+  [/(Name|Group|Id|Sku|Type)$/, 'string'],
+];
+
+/** Splits a snap's `args` as bash does, for the quoting that the charms write. */
+export function splitArgs(text: string): string[] {
+  const unquote = (_: string, escapes?: string, quoted?: string, escaped?: string): string =>
+    quoted ?? escaped ?? decodeURIComponent((escapes ?? '').replaceAll('%', '%25').replaceAll('\\x', '%'));
+  return (text.match(/(?:'[^']*'|\\.|[^\s'\\])+/g) ?? []).map((word) =>
+    word.replace(/\$'([^']*)'|'([^']*)'|\\(.)/g, unquote),
+  );
+}
+
+export function readFlags(args: readonly string[]): Flags {
+  return new Map(
+    args.map((arg) => {
+      const [name = '', ...value] = arg.replace(/^--/, '').split('=');
+      return [name, value.join('=')];
+    }),
+  );
+}
+
+function isUnknown(component: string, minor: number, name: string): boolean {
+  if (name.startsWith('no-such-')) return true;
+  if (name !== 'cloud-provider' && name !== 'cloud-config') return false;
+  if (component === 'kube-apiserver') return minor >= 33;
+  if (component === 'kubelet') return name === 'cloud-config' && minor >= 34;
+  return component !== 'kube-controller-manager';
+}
+
+/** Why the program would refuse the flags even with `--version`. Any flag named `no-such-…` is unknown. */
+export function parseError(component: string, version: string, flags: Flags): string | undefined {
+  const minor = Number(version.split('.')[1]);
+  const unknown = [...flags.keys()].find((name) => isUnknown(component, minor, name));
+  if (unknown) return `unknown flag: --${unknown}`;
+  const level = flags.get('v') ?? '0';
+  if (!/^\d+$/.test(level)) return `invalid argument "${level}" for "-v, --v" flag: invalid syntax`;
+  if (minor >= 33 && flags.get('feature-gates')?.includes('DisableCloudProviders')) {
+    return 'unrecognized feature gate: DisableCloudProviders';
+  }
+  return undefined;
+}
+
+/** Why the program would exit once it really starts. */
+export function startError(host: Host, flags: Flags): string | undefined {
+  for (const [name, path] of flags) {
+    const isRead = /(file|kubeconfig|^config)$/.test(name) && name !== 'log-file' && path.startsWith('/');
+    if (isRead && host.readFile(path) === undefined) return `open ${path}: no such file or directory`;
+  }
+  const mode = flags
+    .get('authorization-mode')
+    ?.split(',')
+    .find((each) => !AUTHORIZATION_MODES.includes(each));
+  return mode && `authorization-mode "${mode}" is not a valid mode`;
+}
+
+export type CloudConfig = Record<string, unknown>;
+
+/** What the built-in Azure provider loads; nothing if the flags do not ask for it. */
+export function loadCloudConfig(
+  host: Host,
+  flags: ReadonlyMap<string, string>,
+): { config?: CloudConfig; error?: string } {
+  if (flags.get('cloud-provider') !== 'azure') return {};
+  const config = readJson<CloudConfig>(host, flags.get('cloud-config'));
+  if (!config) return { error: "Couldn't open cloud provider configuration" };
+  for (const [key, value] of Object.entries(config)) {
+    const [, type = typeof value] = CLOUD_CONFIG_TYPES.find(([keys]) => keys.test(key)) ?? [];
+    if (typeof value === type || (type === 'string' && typeof value !== 'object')) continue;
+    const reason = `cannot unmarshal ${typeof value} into Go struct field Config.${key}`;
+    return { error: `could not init cloud provider "azure": ${reason}` };
+  }
+  return { config };
+}

@@ -1,0 +1,178 @@
+// What kubelets and controllers would have done by now. It is worked out when an object is read.
+import { PATHS } from '../../kubernetes/paths.js';
+import type { Azure } from '../azure/index.js';
+import { vmId } from '../azure/state.js';
+import type { CloudConfig } from './binaries.js';
+import type { Process } from './host.js';
+import { ensureLoadBalancer } from './load-balancer.js';
+import { hasLabels, type Labels, type ObjectStore, type Stored } from './store.js';
+
+type Node = Stored<{ providerID?: string; taints?: { key: string; value?: string; effect: string }[] }>;
+type Workload = Stored<{
+  replicas?: number;
+  template: { metadata: { labels: Labels }; spec: { containers: { name: string; image: string }[] } };
+}>;
+export type Service = Stored<
+  { type?: string; clusterIP?: string; selector?: Labels },
+  { loadBalancer?: { ingress: { ip: string }[] } }
+>;
+
+const ROLL_MS = 2000;
+const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
+const readiness = (isReady: boolean): object => ({
+  conditions: [{ type: 'Ready', status: isReady ? 'True' : 'False' }],
+});
+
+export interface Surroundings {
+  azure: Azure;
+  /** Whether the process is up, and its token is accepted. */
+  isConnected(process: Process): boolean;
+  /** As the kube-controller-manager that holds the lease loaded it. */
+  cloudConfig(): CloudConfig | undefined;
+}
+
+export class Controllers {
+  /** A pod whose image contains one of these never starts. */
+  readonly missingImages = new Set<string>();
+  private readonly kubelets = new Map<string, Process>();
+  private readonly registering = new Set<string>();
+
+  constructor(
+    private readonly store: ObjectStore,
+    private readonly around: Surroundings,
+  ) {}
+
+  kubeletStarted(kubelet: Process): void {
+    const name = kubelet.flags.get('hostname-override') ?? kubelet.host.name;
+    this.kubelets.set(name, kubelet);
+    this.registering.add(name);
+  }
+
+  get(resource: string, name: string, namespace?: string): Stored | undefined {
+    if (resource === 'leases' && namespace === 'kube-node-lease') return this.nodeLease(name);
+    if (resource === 'nodes') this.register(name);
+    const object = this.store.get(resource, name, namespace);
+    return object && this.current(object);
+  }
+
+  list(resource: string, namespace?: string): Stored[] {
+    if (resource === 'pods') return this.workloads(namespace).flatMap((workload) => this.podsOf(workload));
+    if (resource === 'endpointslices')
+      return this.store.list<Service>('services', namespace).map((each) => this.slice(each));
+    if (resource === 'nodes') for (const name of this.registering) this.register(name);
+    return this.store.list(resource, namespace).map((object) => this.current(object));
+  }
+
+  private current(object: Stored): Stored {
+    if (object.kind === 'Node') return this.node(object);
+    if (object.apiVersion === 'apps/v1') return this.workload(object as Workload);
+    const { azure, cloudConfig } = this.around;
+    return object.kind === 'Service' ? ensureLoadBalancer(this.store, azure, cloudConfig(), object) : object;
+  }
+
+  private connectedKubelet(name: string): Process | undefined {
+    const kubelet = this.kubelets.get(name);
+    return kubelet && this.around.isConnected(kubelet) ? kubelet : undefined;
+  }
+
+  private isReady(name: string): boolean {
+    const host = this.connectedKubelet(name)?.host;
+    return host !== undefined && host.isRunning('containerd') && host.listDirectory(PATHS.cniConfigs).length > 0;
+  }
+
+  /** A kubelet registers once for each start, so a Node that is deleted stays away until then. */
+  private register(name: string): void {
+    const kubelet = this.registering.has(name) ? this.connectedKubelet(name) : undefined;
+    if (!kubelet) return;
+    this.registering.delete(name);
+    const provider = kubelet.flags.get('cloud-provider');
+    const taints = provider === 'external' ? [{ key: UNINITIALIZED, value: 'true', effect: 'NoSchedule' }] : [];
+    const fresh = { apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: { taints } };
+    const node = this.store.get<Node>('nodes', name) ?? fresh;
+    this.store.put(provider === 'azure' ? this.initialized(node) : node);
+  }
+
+  private initialized(node: Node): Node {
+    const taints = node.spec?.taints?.filter(({ key }) => key !== UNINITIALIZED);
+    const providerID = `azure://${vmId(this.around.azure, node.metadata.name)}`;
+    return { ...node, spec: { ...node.spec, taints, providerID } };
+  }
+
+  private node(stored: Node): Node {
+    const { name } = stored.metadata;
+    const isReady = this.isReady(name);
+    const manager = this.store.get<Workload>('daemonsets', 'cloud-node-manager', 'kube-system');
+    const isDue = isReady && stored.spec?.taints?.some(({ key }) => key === UNINITIALIZED);
+    const node = isDue && manager && this.hasRolled(manager) ? this.store.put(this.initialized(stored)) : stored;
+    const kubelet = this.kubelets.get(name);
+    const nodeInfo = { kubeletVersion: `v${kubelet?.host.snapVersion('kubelet')}` };
+    return { ...node, status: { ...readiness(isReady), nodeInfo } };
+  }
+
+  private nodeLease(name: string): Stored | undefined {
+    const kubelet = this.connectedKubelet(name);
+    const spec = kubelet && { renewTime: new Date(kubelet.host.now()).toISOString() };
+    return spec && { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name }, spec };
+  }
+
+  private workloads(namespace?: string): Workload[] {
+    return ['deployments', 'daemonsets'].flatMap((resource) => this.store.list<Workload>(resource, namespace));
+  }
+
+  private missingImage({ spec }: Workload): { name: string; image: string } | undefined {
+    return spec?.template.spec.containers.find(({ image }) =>
+      [...this.missingImages].some((part) => image.includes(part)),
+    );
+  }
+
+  private hasRolled(workload: Workload): boolean {
+    return this.store.specAge(workload) >= ROLL_MS && !this.missingImage(workload);
+  }
+
+  private counts(workload: Workload): { wanted: number; available: number } {
+    for (const name of this.registering) this.register(name);
+    const nodes = this.store.list('nodes').map(({ metadata }) => metadata.name);
+    const wanted = workload.kind === 'DaemonSet' ? nodes.length : (workload.spec?.replicas ?? 1);
+    if (!this.hasRolled(workload)) return { wanted, available: 0 };
+    const isReady = (name: string): boolean => this.isReady(name);
+    return {
+      wanted,
+      available: workload.kind === 'DaemonSet' ? nodes.filter(isReady).length : nodes.some(isReady) ? wanted : 0,
+    };
+  }
+
+  private workload(workload: Workload): Workload {
+    const { wanted, available } = this.counts(workload);
+    const counts =
+      workload.kind === 'DaemonSet'
+        ? { desiredNumberScheduled: wanted, updatedNumberScheduled: wanted, numberAvailable: available }
+        : { replicas: wanted, updatedReplicas: wanted, availableReplicas: available };
+    return { ...workload, status: { observedGeneration: workload.metadata.generation, ...counts } };
+  }
+
+  private podsOf(workload: Workload): Stored[] {
+    const { wanted, available } = this.counts(workload);
+    const { name, namespace, generation } = workload.metadata;
+    const missing = this.missingImage(workload);
+    const waiting = { reason: 'ImagePullBackOff', message: `Back-off pulling image "${missing?.image}"` };
+    const containerStatuses = missing ? [{ name: missing.name, ready: false, state: { waiting } }] : [];
+    return Array.from({ length: wanted }, (_, index) => ({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { ...workload.spec?.template.metadata, name: `${name}-${generation}-${index}`, namespace },
+      spec: workload.spec?.template.spec,
+      status: { phase: index < available ? 'Running' : 'Pending', ...readiness(index < available), containerStatuses },
+    }));
+  }
+
+  private slice({ metadata: { name, namespace }, spec }: Service): Stored & { endpoints: object[] } {
+    const endpoints = this.list('pods', namespace)
+      .filter((pod) => spec?.selector && hasLabels(pod, spec.selector))
+      .map(({ metadata, status }) => ({
+        targetRef: { name: metadata.name },
+        conditions: { ready: (status as { phase: string }).phase === 'Running' },
+      }));
+    const metadata = { name, namespace, labels: { 'kubernetes.io/service-name': name } };
+    return { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', metadata, endpoints };
+  }
+}
