@@ -1,4 +1,4 @@
-import { waiting, type HandlerContext, type Stop } from '../../../../lib/index.js';
+import { waiting, type Stop } from '../../../../lib/index.js';
 import { serviceOf } from '../../../../lib/kubernetes/components/component.js';
 import { ETCD_DATA, ETCD_SERVICE } from '../../../../lib/kubernetes/components/etcd.js';
 import {
@@ -9,12 +9,9 @@ import {
   peerUrl,
   type Member,
 } from '../../../../lib/kubernetes/etcd.js';
+import { PATHS } from '../../../../lib/kubernetes/paths.js';
 import { keepTrying } from '../../../../lib/node/parts.js';
-import { certificatesOf } from '../certificates.js';
-import type { ControlPlane } from '../declaration.js';
-import type { Facts } from '../facts.js';
 import { stayingUnits } from '../peers.js';
-import type { Settings } from '../settings.js';
 import type { StepContext } from '../types.js';
 import { etcdOf, type Membership } from './seat.js';
 
@@ -49,14 +46,16 @@ export async function clearUp(context: StepContext, membership: Membership): Pro
   return leaving && waiting(`waiting for ${leaving.name ?? leaving.peerURLs.join()} to leave etcd`, 2);
 }
 
-/** For the `stop` hook. */
-export async function leaveEtcd(context: HandlerContext<ControlPlane, Facts, Settings>): Promise<void> {
-  const { machine, unit, settings, facts } = context;
-  const { identity, seat } = facts;
-  const client = identity && settings && certificatesOf({ settings, facts }, identity).certificates?.etcdClient;
-  if (!identity || !client || !seat || stayingUnits(context).every((name) => name === unit.name)) return;
+/** For the `stop` hook. By then the unit has left its relations and cannot find the secret, so it goes by its files. */
+export async function leaveEtcd(context: StepContext): Promise<void> {
+  const { machine, unit } = context;
+  const tls = {
+    ca: machine.readFile(PATHS.etcdClientCa),
+    cert: machine.readFile(PATHS.etcdClientCertificate),
+    key: machine.readFile(PATHS.etcdClientKey),
+  };
+  if (!tls.key || stayingUnits(context).every((name) => name === unit.name)) return;
 
-  const tls = { ca: identity.etcdCa.certificate, cert: client.certificate, key: client.key };
   const isOwn = ({ name }: Member): boolean => name === memberName(unit.name);
   const { value: members } = await new Etcd(machine, [LOCAL_ETCD], tls).list();
   // The leader clears up after a member that is down, or that is only a learner.
