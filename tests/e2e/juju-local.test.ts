@@ -61,6 +61,7 @@ local.test("a hook has Juju's environment and paths, and nothing of the machine'
   expect(others.sort().join(' ')).toBe(
     'APT_LISTCHANGES_FRONTEND CHARM_DIR CLOUD_API_VERSION DEBIAN_FRONTEND LANG PATH TERM',
   );
+  expect(await local.exec('client/0', '. /etc/os-release; echo $NAME $VERSION_ID')).toBe('Ubuntu 24.04');
   expect(await local.exec('client/0', '/var/lib/juju/tools/machine-*/jujud version')).toMatch(/^3\.6\.\d+-ubuntu-/);
 });
 

@@ -69,6 +69,7 @@ describe('reading', () => {
     ['relations: [[a, c]]', 'refers to application "c" not defined'],
     ['relations: [[a]]', 'relations[0] must name two endpoints'],
     ['- a', 'the document is a list'],
+    ['', 'it is empty'],
   ])('%s is refused', (overlay, message) => expect(() => read(BUNDLE, overlay)).toThrow(message));
 });
 

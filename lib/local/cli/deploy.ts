@@ -144,7 +144,7 @@ export function addDeployCommands(program: Command, session: Session): void {
     .option(...to)
     .option(...config)
     .option('--trust', "let the charm, or a bundle's applications marked with trust, read the cloud credential")
-    .option('--base <base>', 'the base to record, such as ubuntu@24.04')
+    .option('--base <base>', 'what the machines call themselves, such as ubuntu@24.04')
     .option('--constraints <constraints>', 'recorded, with no effect')
     .option('--force', "ignore the charm's assumes and bases")
     .option('--overlay <file>', 'a file to lay over the bundle; repeatable', repeated)
@@ -177,7 +177,7 @@ export function addDeployCommands(program: Command, session: Session): void {
     });
 
   modelCommand(program, session, 'add-machine', 'Add an empty machine')
-    .option('--base <base>', 'the base to record')
+    .option('--base <base>', 'what the machine calls itself')
     .option('--constraints <constraints>', 'recorded, with no effect')
     .action(async ({ base, constraints }: DeployFlags) => {
       session.err(`created machine ${await session.call('addMachine', { base, constraints })}\n`);

@@ -30,7 +30,7 @@ export class Controller {
   readonly #activities = new Map<Activity, Promise<void>>();
   readonly #machineWork = new Map<string, Promise<void>>();
   readonly #timeouts = new Map<string, number>();
-  #step: NodeJS.Immediate | undefined;
+  #stepDue = false;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -54,7 +54,8 @@ export class Controller {
 
   /** Call after anything that may have changed the model. */
   changed(): void {
-    this.#step ??= setImmediate(() => this.#advance());
+    if (!this.#stepDue) setImmediate(() => this.#advance());
+    this.#stepDue = true;
   }
 
   /** Resolves as soon as the condition holds, or when the time is up. */
@@ -137,7 +138,7 @@ export class Controller {
   }
 
   #advance(): void {
-    this.#step = undefined;
+    this.#stepDue = false;
     for (const event of this.#events.splice(0)) this.#react(event);
     for (const { run, abort } of this.#activities.keys()) if (run.rebootNow) abort.abort();
     const next = this.model.tick();
@@ -161,7 +162,7 @@ export class Controller {
     if (event.kind === 'machine-added') {
       void this.#onMachine(id, async () => {
         if (!this.#exists(id)) return;
-        const { machine } = await this.fleet.create(id, this.model.machine(id).hostname);
+        const { machine } = await this.fleet.create(this.model.machine(id));
         if (this.#exists(id)) this.model.startMachine(id, { address: machine.address });
       });
     } else if (event.kind === 'machine-removed') {

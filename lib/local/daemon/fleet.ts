@@ -1,10 +1,11 @@
 import type { Server, Socket } from 'node:net';
 import { providerId } from '../../azure/index.js';
+import type { MachineInfo } from '../../model/index.js';
 import { addMachine, type Azure, machineEnvironment, removeMachine } from '../azure/index.js';
 import { CommandError } from '../errors.js';
 import type { MachineHost } from '../machines/index.js';
 import { listen } from '../sockets.js';
-import { BOOT_FILES, Guest } from './guest.js';
+import { bootFiles, Guest } from './guest.js';
 
 export interface Cloud {
   host: MachineHost;
@@ -34,14 +35,14 @@ export class Fleet {
     return guest;
   }
 
-  async create(id: string, hostname: string): Promise<Guest> {
+  async create({ id, hostname, base }: MachineInfo): Promise<Guest> {
     const { host, azure, certificate } = this.cloud;
     const environment = Object.entries(machineEnvironment(azure, hostname)).map(
       ([name, value]) => `${name}=${value}\n`,
     );
     const machine = await host.create({
       hostname,
-      files: { ...BOOT_FILES, '/etc/environment': { content: environment.join('') } },
+      files: { ...bootFiles(base), '/etc/environment': { content: environment.join('') } },
       trustedCertificates: [certificate],
       providerId: providerId({
         subscriptionId: azure.subscriptionId,

@@ -13,8 +13,22 @@ const JUJUD = `#!/bin/sh
 echo ${JUJU_BINARY_VERSION}
 `;
 
-/** What must be there before the first boot, because /usr cannot be written from outside afterwards. */
-export const BOOT_FILES: Record<string, MachineFile> = { '/usr/bin/juju-exec': { content: CLIENT, mode: 0o755 } };
+const CODENAMES: Record<string, string> = { '20.04': 'focal', '22.04': 'jammy', '24.04': 'noble' };
+
+/** A machine calls itself what its base is, and not what the host is: charmhelpers refuses to load on Debian. */
+function releaseFiles(base: string): Record<string, MachineFile> {
+  const [, version] = /^ubuntu@(\d\d\.\d\d)$/.exec(base) ?? [];
+  if (version === undefined) return {};
+  const [codename = '', name] = [CODENAMES[version], `"Ubuntu ${version} (juju-local)"`];
+  const os = `NAME="Ubuntu"\nPRETTY_NAME=${name}\nID=ubuntu\nID_LIKE=debian\nVERSION_ID="${version}"\nVERSION_CODENAME=${codename}\n`;
+  const lsb = `DISTRIB_ID=Ubuntu\nDISTRIB_RELEASE=${version}\nDISTRIB_CODENAME=${codename}\nDISTRIB_DESCRIPTION=${name}\n`;
+  return { '/etc/os-release': { content: os }, '/etc/lsb-release': { content: lsb } };
+}
+
+/** Written before the first boot, because /usr cannot be written from outside afterwards. */
+export function bootFiles(base: string): Record<string, MachineFile> {
+  return { '/usr/bin/juju-exec': { content: CLIENT, mode: 0o755 }, ...releaseFiles(base) };
+}
 
 /** Juju's files on one machine. */
 export class Guest {

@@ -15,6 +15,7 @@ const PACKAGE_BY_COMMAND = {
   setpriv: 'util-linux',
   bash: 'bash',
   openssl: 'openssl',
+  perl: 'perl-base',
 };
 
 /** Questions are asked in order and only as far as needed, so the later ones may assume Linux and root. */
