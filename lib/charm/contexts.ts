@@ -4,7 +4,7 @@ import { optionsOf } from './built-ins.js';
 import { clientsOf } from './clients.js';
 import type { Context, Declaration, EffectContext, View } from './definition.js';
 import type { Relation } from './interface.js';
-import { extend, lazy } from './lazy.js';
+import { lazy } from './lazy.js';
 import { readConfig } from './options.js';
 import { typedRelation } from './relation.js';
 import type { Session } from './session.js';
@@ -13,6 +13,8 @@ import type { Values } from './stored.js';
 /** What charm code is handed. */
 export interface Contexts {
   view: View<Declaration>;
+  effects: Omit<EffectContext<Declaration>, keyof View<Declaration>>;
+  /** The two together. */
   context: EffectContext<Declaration>;
   /** An option that fails its own declaration. */
   refusal?: Stop;
@@ -66,6 +68,21 @@ function viewOf(session: Session, preview: boolean): View<Declaration> {
   };
 }
 
+/** A spread would read `appState`, and fix `state` as it is now. */
+export function viewWith<More extends object>(view: View<Declaration>, more: More): View<Declaration> & More {
+  const { unit, model, relations, preview, secretUri, unitsBehind } = view;
+  return {
+    get state() {
+      return view.state;
+    },
+    get appState() {
+      return view.appState;
+    },
+    ...{ unit, model, relations, preview, secretUri, unitsBehind },
+    ...more,
+  };
+}
+
 /** `overrides` are the options of a preview. */
 export function contextsOf(session: Session, overrides?: Values): Contexts {
   const { charm, hook, redactor, store } = session;
@@ -91,7 +108,7 @@ export function contextsOf(session: Session, overrides?: Values): Contexts {
     log: (message, level) => session.log(message, level),
     conceal: (value) => redactor.conceal(value),
   };
-  const context = extend(view, {
+  const effects: Contexts['effects'] = {
     ...reading,
     machine: session.machine,
     secondsLeft: () => session.workload.secondsLeft(),
@@ -101,6 +118,6 @@ export function contextsOf(session: Session, overrides?: Values): Contexts {
       if (hook.isAction) session.wake(1);
     },
     setAppState: (values: Values) => session.setAppState(values),
-  });
-  return { view, context, refusal };
+  };
+  return { view, effects, context: viewWith(view, effects), refusal };
 }

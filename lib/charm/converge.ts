@@ -84,6 +84,9 @@ export class Convergence {
 
   private async carryOn(world: Survey, turn: Turn, applied: StoredSettings): Promise<boolean> {
     const { charm, workload } = this.session;
+    for (const file of [...Object.values(turn.writes), ...Object.values(turn.backup)]) {
+      if (file) this.session.redactor.concealFile(file.value, file.secret);
+    }
     const target = world.planFor(turn.settings ? migratedSettings(charm, turn.settings) : applied);
     const plans = { target, lastGood: world.planFor(applied), context: this.contexts.context };
     const stop = await continueTurn(workload, turn, plans, this.orders.retry);

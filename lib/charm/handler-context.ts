@@ -1,7 +1,6 @@
 import { describeDelta } from '../workload/diff.js';
-import type { Contexts } from './contexts.js';
+import { viewWith, type Contexts } from './contexts.js';
 import type { Declaration, HandlerContext } from './definition.js';
-import { extend } from './lazy.js';
 import type { Session } from './session.js';
 import { storedSettings } from './stored.js';
 import { survey } from './survey.js';
@@ -16,5 +15,11 @@ export async function handlerContextOf(session: Session, contexts: Contexts): Pr
     const delta = workload.delta(settings ? planFor(settings) : { waiting: ['settings'] });
     return { diff: await describeDelta(workload, delta), restarts: delta.restart.map(({ name }) => name) };
   }
-  return extend(contexts.context, { facts, settings: session.applied()?.value, differences, tools, env: juju.env });
+  return Object.assign(viewWith(contexts.view, contexts.effects), {
+    facts,
+    settings: session.applied()?.value,
+    differences,
+    tools,
+    env: juju.env,
+  });
 }

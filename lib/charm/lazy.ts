@@ -11,9 +11,3 @@ export function lazyBy<T>(compute: (key: string) => T): (key: string) => T {
     return known.get(key) as T;
   };
 }
-
-/** Like a spread, but getters stay getters. */
-export function extend<A extends object, B extends object>(base: A, more: B): Omit<A, keyof B> & B {
-  const descriptors = { ...Object.getOwnPropertyDescriptors(base), ...Object.getOwnPropertyDescriptors(more) };
-  return Object.defineProperties({}, descriptors) as Omit<A, keyof B> & B;
-}

@@ -60,7 +60,11 @@ export class Session {
     this.store = new UnitStore(this.tools, charm);
     this.kept = new KeptBags(machine, this.hook);
     this.secrets = new SecretStore(this.tools, redactor, () => this.peer());
-    this.workload = new Workload(machine, { ...this.hook, log: (message, level) => this.log(message, level) });
+    this.workload = new Workload(machine, {
+      ...this.hook,
+      log: (message, level) => this.log(message, level),
+      scrub: (text) => redactor.scrub(text),
+    });
   }
 
   log(message: string, level: LogLevel = 'INFO'): void {

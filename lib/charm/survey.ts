@@ -1,9 +1,8 @@
 import type { StoredSettings } from '../workload/journal.js';
 import { blocked, isStop, type Stop } from '../workload/outcome.js';
 import { TemplateError } from '../workload/template.js';
-import type { Contexts } from './contexts.js';
+import { viewWith, type Contexts } from './contexts.js';
 import type { Declaration, Plan } from './definition.js';
-import { extend } from './lazy.js';
 import type { Session } from './session.js';
 import { storedSettings } from './stored.js';
 
@@ -43,7 +42,7 @@ export async function survey(session: Session, { view, context, refusal }: Conte
   const { config } = context;
   const previous = (session.applied() ?? session.agreedSettings())?.value;
   const choose = (): unknown =>
-    charm.settings ? charm.settings(extend(view, { config, facts }), previous) : defaultSettings(session, config);
+    charm.settings ? charm.settings(viewWith(view, { config, facts }), previous) : defaultSettings(session, config);
   const chosen = refusal ?? guarded(choose, blocked);
   const wanted = isStop(chosen) ? undefined : storedSettings(charm, chosen);
 
@@ -51,20 +50,14 @@ export async function survey(session: Session, { view, context, refusal }: Conte
   function planFor(settings: StoredSettings): AnyPlan {
     const applied = session.applied() ?? settings;
     const key = `${settings.id} ${applied.id}`;
-    const input = extend(view, {
-      facts,
-      settings: settings.value,
-      applied: applied.value,
-      get agreed() {
-        return (view.preview ? settings : (session.agreedSettings() ?? applied)).value;
-      },
-    });
-    const plan =
-      plans.get(key) ??
-      guarded(
-        () => charm.plan(input),
-        (message) => ({ waiting: [BROKEN_PLAN], blocked: [message] }),
-      );
+    const known = plans.get(key);
+    if (known) return known;
+    const agreed = view.preview ? settings : (session.agreedSettings() ?? applied);
+    const input = viewWith(view, { facts, settings: settings.value, applied: applied.value, agreed: agreed.value });
+    const plan = guarded(
+      () => charm.plan(input),
+      (message) => ({ waiting: [BROKEN_PLAN], blocked: [message] }),
+    );
     plans.set(key, plan);
     return plan;
   }

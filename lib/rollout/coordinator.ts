@@ -54,22 +54,35 @@ function applySkips(ledger: Ledger, { reports, skips }: Group): void {
   }
 }
 
-/** A halt outlives a revert, so that a unit that hears of the bad change late is still kept from it. */
+/** A halt lasts until all units have a newer change, so that one that hears of the bad change late is kept from it. */
 function haltIsOver({ halt }: Ledger, members: Map<string, Report>, group: Group): boolean {
   if (!halt) return false;
-  const wanting = [...members.values()].filter(({ wanted, applied }) => wanted === halt.id && applied !== halt.id);
+  const reports = [...members.values()];
   const failed = members.get(halt.unit);
-  if (failed) return failed.applied !== halt.applied && (failed.applied === halt.id || wanting.length === 0);
+  if (failed) {
+    return (
+      failed.applied !== halt.applied &&
+      reports.every(({ installed, applied }) => !installed || applied === failed.applied)
+    );
+  }
+  const wanting = reports.filter(({ wanted, applied }) => wanted === halt.id && applied !== halt.id);
   const retried = wanting.some(({ retry }) => retry !== halt.retry);
   return (retried || wanting.length === 0) && (group.reports.has(halt.unit) || group.isGone(halt.unit));
 }
 
 function updateHalt(ledger: Ledger, members: Map<string, Report>, group: Group): void {
   if (haltIsOver(ledger, members, group)) delete ledger.halt;
-  const standing = ledger.halt && members.get(ledger.halt.unit)?.failed ? ledger.halt.unit : undefined;
-  const unit = standing ?? [...members.keys()].find((name) => members.get(name)?.failed);
-  const { failed, applied, retry } = members.get(unit ?? '') ?? {};
+  const token = ledger.batch && tokenOf(group.relation, ledger);
+  function failureOf(unit = ''): Report['failed'] {
+    const { failed, lastTurn } = members.get(unit) ?? {};
+    // The unit may have moved on to a newer change before the leader heard that its turn failed.
+    const missed = lastTurn?.rolledBack && lastTurn.token === token && ledger.halt?.id !== lastTurn.id;
+    return failed ?? (missed ? { id: lastTurn.id, reason: 'it was rolled back' } : undefined);
+  }
+  const unit = [ledger.halt?.unit, ...members.keys()].find(failureOf);
+  const failed = failureOf(unit);
   if (!unit || !failed) return;
+  const { applied, retry } = members.get(unit) ?? {};
   const halt = { id: failed.id, unit, reason: failed.reason, applied, retry };
   if (digest(halt) === digest(ledger.halt)) return;
   ledger.halt = halt;

@@ -1,4 +1,5 @@
 // What units and leaders tell each other. docs/architecture.md describes the exchange.
+import type { TurnOutcome } from '../workload/journal.js';
 
 export const PROTOCOL_VERSION = 1;
 
@@ -29,7 +30,7 @@ export interface Report {
   change?: string;
   repair?: string;
   busy?: boolean;
-  lastTurn?: { token: string; id: string; ok: boolean };
+  lastTurn?: TurnOutcome;
   failed?: { id: string; reason: string };
   /** A service that others may depend on is not healthy. */
   down?: boolean;

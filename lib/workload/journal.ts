@@ -64,6 +64,15 @@ export interface Turn {
   failure?: string;
 }
 
+export interface TurnOutcome {
+  token: string;
+  id: string;
+  /** False too for a turn that was handed back unused. */
+  ok: boolean;
+  /** It was a change, and failed. */
+  rolledBack?: boolean;
+}
+
 export interface Failure {
   /** The change's id, or a repair's content. */
   of: string;
@@ -89,7 +98,7 @@ export interface Journal {
   secretsCommit?: number;
   checks: { content: string; at: number; refusal?: string }[];
   turn?: Turn;
-  lastTurn?: { token: string; id: string; ok: boolean };
+  lastTurn?: TurnOutcome;
   failures: { change?: Failure; repair?: Failure };
   /** The `rollout-restart` counters already seen, by source and service. */
   restartsSeen: Record<string, Record<string, number>>;

@@ -67,7 +67,7 @@ function fail(workload: Workload, turn: Turn, lastGood: WorkloadPlan<never>, rea
   const { services } = workload.journal;
   const writes = wayBack(workload, turn, lastGood);
   workload.log(writes ? `rolling back: ${reason}` : `the last good config does not run either: ${reason}`, 'WARNING');
-  turn.failure ??= reason;
+  turn.failure ??= workload.scrub(reason);
   if (!writes) {
     // The service stays watched as unhealthy, which keeps the other units from restarting.
     turn.restarted += 1;
@@ -183,7 +183,7 @@ export async function continueTurn<Context>(
   const { token, id, settings, failure } = turn;
   if (failure === undefined) journal.applied = settings ?? journal.applied;
   else journal.failures[settings ? 'change' : 'repair'] = { of: settings ? id : turn.content, reason: failure, retry };
-  journal.lastTurn = { token, id, ok: failure === undefined };
+  journal.lastTurn = { token, id, ok: failure === undefined, rolledBack: settings && failure !== undefined };
   journal.turn = undefined;
   workload.save();
   return undefined;

@@ -11,12 +11,15 @@ export interface WorkloadOptions {
   unit: string;
   charmDir: string;
   log(message: string, level?: 'INFO' | 'WARNING'): void;
+  /** Takes secrets out of text that is stored, to be shown by a later hook that may no longer know them. */
+  scrub(text: string): string;
 }
 
 /** A machine and its journal, for one hook. Each change is noted before it is made, so a kill loses nothing. */
 export class Workload {
   journal!: Journal;
   readonly log: WorkloadOptions['log'];
+  readonly scrub: WorkloadOptions['scrub'];
   /** Where this unit keeps its own files. */
   readonly directory: string;
   private saved = '';
@@ -27,6 +30,7 @@ export class Workload {
     private readonly options: WorkloadOptions,
   ) {
     this.log = options.log;
+    this.scrub = options.scrub;
     this.directory = unitDirectory(options.unit);
     this.deadline = machine.now() + HOOK_BUDGET_MS;
     this.reload();
