@@ -65,6 +65,6 @@ export function loadsCloudConfig(flags: readonly Flag[]): Probe {
     const lines = stderr.split('\n').filter((line) => line.trim() !== '');
     const line = lines.findLast((each) => /^[EF]\d{4} /.test(each)) ?? lines.at(-1) ?? '';
     const said = line.replace(/^[A-Z]\d{4} [^\]]*\] /, '').slice(0, 300);
-    return `a trial run ${ended === 'exited' ? 'failed' : 'did not get as far as'} loading cloud-config.conf: ${said}`;
+    return `a trial run ${ended === 'exited' ? 'failed to load' : 'did not get as far as loading'} cloud-config.conf: ${said}`;
   };
 }
