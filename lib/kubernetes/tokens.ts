@@ -68,6 +68,15 @@ export function createToken(api: KubernetesApi, seed: string, identity: Identity
   return createMissing(api, tokenSecret(seed, identity));
 }
 
+export async function deleteToken(
+  api: KubernetesApi,
+  seed: string,
+  identity: Identity,
+): Promise<ApiFailure | undefined> {
+  const deleted = await api.delete(refOf(tokenSecret(seed, identity)));
+  return deleted.ok ? undefined : deleted;
+}
+
 /** One request, which is safe to repeat. */
 export type Change = () => Promise<ApiFailure | undefined>;
 

@@ -1,6 +1,7 @@
 import { option, schema, type Declaration } from '../../../lib/index.js';
 import { kubeControl } from '../../../lib/interfaces/kube-control.js';
 import { controlPlanePeers } from '../../../lib/interfaces/kubernetes-peers.js';
+import { MODES } from '../../../lib/kubernetes/reloader/config.js';
 import { nodeDeclaration } from '../../../lib/node/declaration.js';
 import { addonsDeclaration } from './addons/declaration.js';
 
@@ -16,6 +17,13 @@ export const declaration = {
     'api-extra-args': option.string({
       description: 'Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true',
       default: '',
+    }),
+    'reload-workloads': option.choice({
+      description:
+        'Which Deployments, StatefulSets and DaemonSets are rolled when a ConfigMap or Secret that they use changes: ' +
+        "annotated (those with Reloader's annotations), all (also every other one outside kube-system), or off.",
+      choices: MODES,
+      default: 'annotated',
     }),
     'image-registry': option.string({
       description: 'Where the pause image and the images of add-ons come from. Workers follow it.',
@@ -34,7 +42,10 @@ export const declaration = {
     /** The unit that starts etcd with no other member. */
     etcdFounder: schema.string(),
   },
-  programs: { 'token-webhook': '../../lib/kubernetes/programs/token-webhook.ts' },
+  programs: {
+    'token-webhook': '../../lib/kubernetes/programs/token-webhook.ts',
+    reloader: '../../lib/kubernetes/reloader/main.ts',
+  },
 } satisfies Declaration;
 
 export type ControlPlane = typeof declaration;

@@ -9,6 +9,7 @@ import type { ControlPlane } from './declaration.js';
 import { etcdPart } from './etcd/plan.js';
 import { identityPart } from './identity.js';
 import { peerPart } from './peers.js';
+import { reloaderPart } from './reloader.js';
 import { apiClientsPart, apiPart } from './services.js';
 import type { ControlPlanePart, Input } from './types.js';
 
@@ -29,6 +30,7 @@ function clusterParts(input: Input): ControlPlanePart[] {
     apiClientsPart(input, address, identity),
     clientsPart(input, address, identity),
     addonsPart(input, identity),
+    reloaderPart(input, identity),
   ];
 }
 

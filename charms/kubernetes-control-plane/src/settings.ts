@@ -1,5 +1,6 @@
 import { isStop, refuse, type SettingsInput, type Stop } from '../../../lib/index.js';
 import { readExtraArgs, type FlagLayer } from '../../../lib/kubernetes/flags/index.js';
+import type { Mode } from '../../../lib/kubernetes/reloader/config.js';
 import { allOf } from '../../../lib/node/parts.js';
 import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../../lib/node/settings.js';
 import { addonSettings, type AddonSettings } from './addons/settings.js';
@@ -8,6 +9,7 @@ import type { Facts } from './facts.js';
 
 export interface Settings extends NodeSettings, ClusterSettings, AddonSettings {
   serviceRanges: string[];
+  reloadWorkloads: Mode;
   apiFlags: FlagLayer;
 }
 
@@ -34,6 +36,7 @@ export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: S
   return allOf({
     ...node,
     ...addons,
+    reloadWorkloads: config['reload-workloads'],
     imageRegistry: imageRegistry(config['image-registry']),
     serviceRanges,
     apiFlags: readExtraArgs('kube-apiserver', 'api-extra-args', config['api-extra-args'], previous?.apiFlags),

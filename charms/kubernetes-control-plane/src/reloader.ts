@@ -1,0 +1,38 @@
+import type { Stop } from '../../../lib/index.js';
+import {
+  reloaderDaemon,
+  RELOADER_IDENTITY,
+  RELOADER_RIGHTS,
+  switchOff,
+  switchOn,
+} from '../../../lib/kubernetes/reloader/install.js';
+import { createToken, deleteToken, tokenFor } from '../../../lib/kubernetes/tokens.js';
+import { combine, keepTrying } from '../../../lib/node/parts.js';
+import type { ControlPlane } from './declaration.js';
+import { adminApi, type ClusterIdentity } from './identity.js';
+import { ACCESS_READY, RECHECK_SECONDS } from './services.js';
+import type { ControlPlanePart, Input, StepContext } from './types.js';
+
+const STEP = 'reload-workloads';
+
+/** Every unit runs a copy, so workloads are followed while any unit is up. */
+export function reloaderPart({ settings, unit }: Input, identity: ClusterIdentity): ControlPlanePart {
+  const mode = settings.reloadWorkloads;
+  const { tokenSeed } = identity;
+  function run(context: StepContext): Promise<Stop | void> {
+    const api = adminApi(context.machine, identity);
+    return keepTrying(context, 3, async () => {
+      const failure =
+        mode === 'off'
+          ? ((await switchOff(api)) ?? (await deleteToken(api, tokenSeed, RELOADER_IDENTITY)))
+          : ((await switchOn(api, mode)) ?? (await createToken(api, tokenSeed, RELOADER_IDENTITY)));
+      return failure && `waiting to apply reload-workloads=${mode}: ${failure.message}`;
+    });
+  }
+  // Only the leader looks again: in a halted rollout, units would otherwise take turns at setting their own mode.
+  const everySeconds = unit.leader ? RECHECK_SECONDS : undefined;
+  return combine<ControlPlane>(
+    { steps: [{ name: STEP, inputs: [mode, RELOADER_RIGHTS], after: [ACCESS_READY], everySeconds, run }] },
+    mode === 'off' ? {} : reloaderDaemon(tokenFor(tokenSeed, RELOADER_IDENTITY), [STEP]),
+  );
+}
