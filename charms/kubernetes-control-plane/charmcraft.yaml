@@ -58,6 +58,11 @@ config:
       type: string
       description: "Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true"
       default: ""
+    reload-workloads:
+      type: string
+      description: "Which Deployments, StatefulSets and DaemonSets are rolled when a ConfigMap or Secret that they use
+        changes: annotated (those with Reloader's annotations), all (also every other one outside kube-system), or off."
+      default: annotated
     image-registry:
       type: string
       description: Where the pause image and the images of add-ons come from. Workers follow it.
