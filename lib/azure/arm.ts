@@ -109,9 +109,16 @@ export class Arm {
     }
   }
 
+  /** A proxy's own page must not pass for a resource with nothing in it. */
+  private async read<T extends { id?: string }>(what: string, work: () => Promise<T>): Promise<T> {
+    const resource = await this.call(what, work);
+    if (resource.id) return resource;
+    throw new AzureFailure('unavailable', `the answer to a request to ${what} made no sense`);
+  }
+
   get(resource: ResourceName): Promise<GenericResource> {
     const what = `read ${resource.name} in resource group ${resource.group}`;
-    return this.call(what, () => this.resources.resources.getById(...this.address(resource)));
+    return this.read(what, () => this.resources.resources.getById(...this.address(resource)));
   }
 
   async names(group: string, type: ResourceType): Promise<string[]> {
@@ -126,6 +133,6 @@ export class Arm {
   }
 
   async locationOf(group: string): Promise<string> {
-    return (await this.call(`read resource group ${group}`, () => this.resources.resourceGroups.get(group))).location;
+    return (await this.read(`read resource group ${group}`, () => this.resources.resourceGroups.get(group))).location;
   }
 }

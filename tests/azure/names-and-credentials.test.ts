@@ -4,6 +4,7 @@ import { parseCredential } from '../../lib/azure/credential.js';
 import { cloudConfig, providerId, readInstance } from '../../lib/azure/index.js';
 import { nameInId, nameProblem } from '../../lib/azure/names.js';
 import { proxyFor } from '../../lib/azure/proxy.js';
+import { send } from '../../lib/azure/transport.js';
 
 describe('names', () => {
   test.each([
@@ -104,6 +105,20 @@ test.each([
 
 test('no-proxy may hold an address range', () => {
   expect(proxyFor('10.1.2.3', { https: 'http://squid:3128', noProxy: '10.0.0.0/8' })).toBeUndefined();
+});
+
+test('requests go through the proxy, but not those for instance metadata', async () => {
+  const proxies = [];
+  const machine = {
+    now: () => 0,
+    readFile: () => undefined,
+    environment: () => 'http://metadata.invalid',
+    request: async ({ proxy }) => (proxies.push(proxy), { status: 404, headers: {}, body: '' }),
+  };
+  const proxy = { https: 'http://squid:3128', noProxy: '' };
+  await send({ machine, proxy, caCertificates: [], deadline: 1000 }, { url: 'https://arm.invalid/' });
+  await readInstance(machine);
+  expect(proxies).toEqual(['http://squid:3128', undefined]);
 });
 
 describe('cloud-config.conf', () => {

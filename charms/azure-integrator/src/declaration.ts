@@ -117,6 +117,8 @@ export const declaration = {
     },
   },
   state: {
+    caughtUp: schema.boolean(),
+    catchingUpSince: schema.number(),
     /** By step: why it last stopped, for which inputs, and when Azure may be asked again. */
     stopped: schema.record(
       schema.object({
@@ -134,6 +136,8 @@ export const declaration = {
     holders: schema.record(holder),
     /** By relation id. */
     answers: schema.record(answer),
+    /** The client units that the leader has seen. */
+    clients: schema.array(text),
     adopted: schema.boolean(),
   },
 } satisfies Declaration;

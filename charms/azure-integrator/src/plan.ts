@@ -1,6 +1,6 @@
 import type { Account } from '../../../lib/azure/account.js';
 import type { NetworkNames } from '../../../lib/azure/network.js';
-import type { Plan, PlanInput, Publication, SecretPlan } from '../../../lib/index.js';
+import type { Plan, PlanInput, Publication, SecretPlan, Step } from '../../../lib/index.js';
 import { loginSecret } from '../../../lib/interfaces/azure-integration.js';
 import { allAnswered, bagFor, differences, expectation, loginFor, wantedAnswer } from './answers.js';
 import { ACCOUNT_SECRET, accountSecret } from './credentials.js';
@@ -8,7 +8,7 @@ import type { Answer, ClientRelation, Declared } from './declaration.js';
 import { namesDigest } from './names.js';
 import { CLIENT_SECRET, acceptedOf } from './observe.js';
 import type { Facts } from './observe.js';
-import { RECHECK_SECONDS, leaderSteps } from './steps.js';
+import { RECHECK_SECONDS, catchUp, leaderSteps } from './steps.js';
 
 /** What has been verified, for the record of generations. The plan follows the leader's answers, not these. */
 export interface Settings {
@@ -69,14 +69,23 @@ export function awaitingAdoption(facts: Facts, relations: readonly ClientRelatio
 function unfinished(facts: Facts, leader: boolean): string[] {
   const { offer, login, names, answers } = facts;
   const accepted = acceptedOf(facts);
-  if (!accepted) return ['the leader to verify the credential and the network'];
+  if (!accepted) return ['waiting for the leader to verify the credential and the network'];
   if (!leader || !offer || !names) return [];
   const verified = offer.stamp === login?.stamp && namesDigest(names) === namesDigest(accepted.network.names);
   const whole = accepted.clients.length === facts.clients.length;
-  return verified && whole && allAnswered(accepted, answers) ? [] : ['Azure to be ready for the change'];
+  return verified && whole && allAnswered(accepted, answers) ? [] : ['waiting for Azure to be ready for the change'];
 }
 
-export function plan({ facts, relations, unit, appState, secretUri }: Input): Plan<Declared> {
+function stepsOf({ facts, relations, unit, state, appState }: Input): Step<Declared>[] {
+  // What the steps find is kept in peer data, which is not there yet in the first hooks.
+  if (relations.peers.length === 0) return [];
+  if (!state.caughtUp) return [catchUp];
+  const ids = relations.clients.map(({ id }) => id);
+  return unit.leader ? leaderSteps(facts, ids, appState.adopted ?? false) : [];
+}
+
+export function plan(input: Input): Plan<Declared> {
+  const { facts, relations, unit, state, appState, secretUri } = input;
   const { account, answers, offer } = facts;
   const publish = relations.clients.flatMap((relation) => {
     const answer = answers[relation.id];
@@ -94,10 +103,9 @@ export function plan({ facts, relations, unit, appState, secretUri }: Input): Pl
     publish,
     secrets: secretsOf(facts, relations.clients),
     acceptSecrets: offer?.secretUri && offer.stamp === facts.login?.stamp ? [offer.secretUri] : [],
-    // What the steps find is kept in peer data, which is not there yet in the first hooks.
-    steps: unit.leader && relations.peers.length > 0 ? leaderSteps(facts, appState.adopted ?? false) : [],
+    steps: stepsOf(input),
     blocked,
-    waiting: unfinished(facts, unit.leader),
+    waiting: state.caughtUp ? unfinished(facts, unit.leader) : ['waiting to see the clients'],
     message: 'Ready',
     // A changed cloud credential fires no hook.
     wakeAfter: RECHECK_SECONDS,

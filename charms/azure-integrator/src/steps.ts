@@ -1,6 +1,6 @@
 // The leader's work. Each step acts on what Juju has committed of the one before: log in, verify, grant, and only
 // then record the answers that every unit publishes.
-import { digest, isStop } from '../../../lib/index.js';
+import { digest, isStop, waiting } from '../../../lib/index.js';
 import type { Step, Stop } from '../../../lib/index.js';
 import { allAnswered, expectation, inheritedAnswer, nextAnswer } from './answers.js';
 import type { Accepted } from './answers.js';
@@ -17,6 +17,23 @@ import { revokeRoles } from './revoke.js';
 import { verifyLogin, verifyNetwork } from './verify.js';
 
 export const RECHECK_SECONDS = 300;
+
+const CATCH_UP_MS = 120_000;
+
+/** A new unit learns of the clients one hook at a time. As leader, it would take the rest for departed. */
+export const catchUp: Step<Declared> = {
+  name: 'catch-up',
+  inputs: null,
+  async run(context) {
+    const now = context.machine.now();
+    const { catchingUpSince = now } = context.state;
+    const seen = new Set(context.relations.clients.flatMap(({ units }) => units.map(({ name }) => name)));
+    const caughtUp =
+      (context.appState.clients ?? []).every((unit) => seen.has(unit)) || now - catchingUpSince > CATCH_UP_MS;
+    context.setState({ caughtUp, catchingUpSince });
+    return caughtUp ? undefined : waiting('waiting to see the clients that the other units serve');
+  },
+};
 
 export async function logIn(context: Acting, offer: Offer): Promise<Stop | undefined> {
   const login = await verifyLogin(context, offer);
@@ -47,7 +64,7 @@ async function serveClients(context: Acting, accepted: Accepted): Promise<Stop |
     const answer = nextAnswer(accepted, relation, before, progress, adopted);
     if (answer) answers[relation.id] = answer;
   }
-  context.setAppState({ holders, answers });
+  context.setAppState({ holders, answers, clients: clients.map(({ unit }) => unit) });
   return stop;
 }
 
@@ -66,7 +83,7 @@ async function revokeUnused(context: Acting, accepted: Accepted): Promise<Stop |
 }
 
 /** With no usable credential on offer, as after `juju trust --remove`, Azure is left alone. */
-export function leaderSteps(facts: Facts, adopted: boolean): Step<Declared>[] {
+export function leaderSteps(facts: Facts, relations: string[], adopted: boolean): Step<Declared>[] {
   const { offer, login, account } = facts;
   if (!offer) return [];
   const steps: Step<Declared>[] = [];
@@ -89,7 +106,7 @@ export function leaderSteps(facts: Facts, adopted: boolean): Step<Declared>[] {
   }
   const accepted = acceptedOf(facts);
   if (accepted) {
-    const inputs = digest([accepted.clients, accepted.network, login?.stamp, adopted]);
+    const inputs = digest([accepted.clients, accepted.network, login?.stamp, relations, adopted]);
     steps.push(
       { name: 'grant-roles', inputs, run: (context) => serveClients(context, accepted) },
       {

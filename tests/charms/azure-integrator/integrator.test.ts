@@ -1,0 +1,6 @@
+// One test file for all the suites, since jest loads the Azure SDK anew for each file.
+import './suites/network.js';
+import './suites/faults.js';
+import './suites/credentials.js';
+import './suites/roles.js';
+import './suites/python.js';
