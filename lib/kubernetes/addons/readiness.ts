@@ -1,8 +1,8 @@
-import type { Stop } from '../../workload/outcome.js';
+import { blocked, type Stop } from '../../workload/outcome.js';
 import { NAMESPACE } from './manifest.js';
 import { isReady, NODES, PODS, titleOf } from './objects.js';
 import type { ContainerStatus, NodeBody, Pod, PodBody, Workload } from './objects.js';
-import { must, notYet, stuck, type Session } from './session.js';
+import { must, notYet, type Session } from './session.js';
 
 /** A pod that is this old and not ready needs an operator, whatever the cause. */
 const PATIENCE_MS = 5 * 60_000;
@@ -83,5 +83,5 @@ export async function unready(session: Session, workload: Workload): Promise<Sto
     .concat(controllerTrouble(workload));
   const worst = troubles.find(({ lasting }) => lasting) ?? troubles[0];
   const message = `${titleOf(workload)} has ${done} of ${wanted} new pods ready${worst ? ` (${worst.reason})` : ''}`;
-  return worst?.lasting ? stuck(message) : notYet(message);
+  return worst?.lasting ? blocked(message) : notYet(message);
 }

@@ -10,10 +10,8 @@ export interface Session {
 
 /** Pods get ready in seconds. Waiting for them inside the hook would hold up everything else on the machine. */
 const WAITING_RETRY_SECONDS = 3;
-const BLOCKED_RETRY_SECONDS = 15;
 
 export const notYet = (message: string): Stop => waiting(message, WAITING_RETRY_SECONDS);
-export const stuck = (message: string): Stop => blocked(message, BLOCKED_RETRY_SECONDS);
 
 class RequestFailed extends Error {
   constructor(readonly stop: Stop) {
@@ -25,7 +23,7 @@ class RequestFailed extends Error {
 export function must<T>(result: ApiResult<T>, action: string): T {
   if (result.ok) return result.value;
   const message = `cannot ${action}: ${result.message}`;
-  throw new RequestFailed(result.transient ? notYet(message) : stuck(message));
+  throw new RequestFailed(result.transient ? notYet(message) : blocked(message));
 }
 
 /** Runs the work for one add-on, and puts its name before whatever stopped it. */
