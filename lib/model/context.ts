@@ -83,9 +83,12 @@ export class HookContext {
     }
     unit.state = this.state;
     unit.ports = this.ports;
-    for (const whose of ['unit', 'app'] as const) {
+    for (const [whose, owner] of [
+      ['unit', unit.name],
+      ['app', unit.application],
+    ] as const) {
       for (const [id, changes] of this.writes[whose]) {
-        if (unit.memberships.has(id)) writeBag(world, world.relation(id), unit, whose, changes);
+        if (unit.memberships.has(id)) writeBag(world, world.relation(id), owner, changes);
       }
     }
   }

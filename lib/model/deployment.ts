@@ -39,7 +39,7 @@ export function startMachine(world: World, id: string, details: { address?: stri
   if (!moved) return;
   const changes = addressBag(address);
   for (const unit of machine.units.map((name) => world.unit(name))) {
-    for (const relation of unit.memberships.keys()) writeBag(world, world.relation(relation), unit, 'unit', changes);
+    for (const relation of unit.memberships.keys()) writeBag(world, world.relation(relation), unit.name, changes);
   }
 }
 

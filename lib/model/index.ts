@@ -1,4 +1,5 @@
 export { Model } from './model.js';
 export { secretContent } from './secret-content.js';
+export { StagedModel } from './staged-model.js';
 export { hookTools, readsStdin } from './tools/index.js';
 export * from './types.js';

@@ -1,5 +1,14 @@
 import { SortedNames } from './collections.js';
-import { mergeBag, sameBag, type Bag, type Membership, type Relation, type RelationEnd, type Unit } from './state.js';
+import {
+  applicationOf,
+  mergeBag,
+  sameBag,
+  type Bag,
+  type Membership,
+  type Relation,
+  type RelationEnd,
+  type Unit,
+} from './state.js';
 import type { Hook } from './types.js';
 import type { World } from './world.js';
 
@@ -105,17 +114,17 @@ export function enterScope(world: World, relation: Relation, unit: Unit): void {
   announce(world, relation, unit);
 }
 
-/** Writes the unit's bag, or its application's. A write that changes nothing wakes nobody. */
-export function writeBag(world: World, relation: Relation, unit: Unit, whose: 'unit' | 'app', changes: Bag): void {
-  const { local, remote } = endsFor(relation, unit.application);
-  const bag = whose === 'app' ? local.bag : local.unitBags.get(unit.name);
+/** Writes the bag of a unit or an application. A write that changes nothing wakes nobody. */
+export function writeBag(world: World, relation: Relation, owner: string, changes: Bag): void {
+  const { local, remote } = endsFor(relation, applicationOf(owner));
+  const bag = owner === local.application ? local.bag : local.unitBags.get(owner);
   if (!bag) return;
   const data = mergeBag(bag.data, changes);
   if (sameBag(data, bag.data)) return;
   bag.data = data;
   bag.version++;
-  if (whose === 'app') world.wake(remote.inScope);
-  else announce(world, relation, unit);
+  if (bag === local.bag) world.wake(remote.inScope);
+  else announce(world, relation, world.unit(owner));
 }
 
 export function relationHook(relation: Relation, unit: Unit, event: RelationHook['event'], remoteUnit?: string): Hook {

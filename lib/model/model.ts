@@ -1,6 +1,6 @@
 import { randomInt, randomUUID } from 'node:crypto';
 import * as deployment from './deployment.js';
-import { catchUpWithPeers, isPeer } from './membership.js';
+import { isPeer } from './membership.js';
 import { completeHook, failHook, resolve } from './progress.js';
 import { findRelation, relate } from './relations.js';
 import * as removal from './removal.js';
@@ -27,18 +27,18 @@ function userContent(content: T.Databag): Bag {
 
 /** A Juju 3.6 model. Where Juju would refuse a command, it throws ModelError and changes nothing. */
 export class Model {
-  #world: World;
+  protected world: World;
 
   constructor(host: T.ModelHost, settings: Partial<T.ModelSettings> = {}, seed = randomInt(2 ** 32)) {
     const defaults = { name: 'default', uuid: randomUUID(), jujuVersion: '3.6.9', network: '10.0.0.0/16' };
     const timers = { retryHooks: true, updateStatusMs: 300_000 };
-    this.#world = new World(emptyState({ ...defaults, ...timers, hookEnvironment: {}, ...settings }, seed), host);
+    this.world = new World(emptyState({ ...defaults, ...timers, hookEnvironment: {}, ...settings }, seed), host);
   }
 
   /** Refuses a newer format. Operations that were under way count as failed. */
   static restore(host: T.ModelHost, saved: string): Model {
     const model = new Model(host);
-    const world = (model.#world = new World(loadState(saved), host));
+    const world = (model.world = new World(loadState(saved), host));
     for (const unit of world.state.units.values()) {
       if (unit.running?.kind === 'hook') failHook(world, unit, unit.running, 'the agent stopped');
       else if (unit.running) endTask(world, unit.running.task, 'failed', 'action terminated');
@@ -49,48 +49,48 @@ export class Model {
   }
 
   save(): string {
-    return saveState(this.#world.state);
+    return saveState(this.world.state);
   }
 
   get settings(): Readonly<T.ModelSettings> {
-    return this.#world.state.settings;
+    return this.world.state.settings;
   }
 
   configureModel(changes: Partial<T.ModelSettings>): void {
-    Object.assign(this.#world.state.settings, changes);
+    Object.assign(this.world.state.settings, changes);
     if (changes.updateStatusMs === undefined) return;
-    for (const unit of this.#world.state.units.values()) unit.updateStatusAt = undefined;
+    for (const unit of this.world.state.units.values()) unit.updateStatusAt = undefined;
   }
 
   /** A machine begins stopped, and its units run nothing until `startMachine`. */
   addMachine(options: { base?: string; constraints?: string } = {}): string {
-    return deployment.addMachine(this.#world, options.base, options.constraints).id;
+    return deployment.addMachine(this.world, options.base, options.constraints).id;
   }
 
   startMachine(id: string, details: { address?: string; hostname?: string } = {}): void {
-    deployment.startMachine(this.#world, id, details);
+    deployment.startMachine(this.world, id, details);
   }
 
   /** Its started units run `start` again after the next `startMachine`. */
   stopMachine(id: string): void {
-    deployment.stopMachine(this.#world, id);
+    deployment.stopMachine(this.world, id);
   }
 
   removeMachine(id: string, { force = false }: Force = {}): void {
-    removal.removeMachine(this.#world, this.#world.machine(id), force);
+    removal.removeMachine(this.world, this.world.machine(id), force);
   }
 
   deploy(charm: T.CharmSource, options: T.DeployOptions = {}): T.ApplicationInfo {
-    return applicationInfo(this.#world, deployment.deploy(this.#world, charm, options));
+    return applicationInfo(this.world, deployment.deploy(this.world, charm, options));
   }
 
   refresh(application: string, charm: T.CharmSource, options: T.RefreshOptions = {}): T.CharmRevision {
-    deployment.refresh(this.#world, this.#world.application(application), charm, options);
-    return this.#world.application(application).charm;
+    deployment.refresh(this.world, this.world.application(application), charm, options);
+    return this.world.application(application).charm;
   }
 
   configure(application: string, changes: T.ConfigChanges): void {
-    deployment.configure(this.#world, this.#world.application(application), changes);
+    deployment.configure(this.world, this.world.application(application), changes);
   }
 
   trust(application: string, trusted = true): void {
@@ -98,88 +98,73 @@ export class Model {
   }
 
   addUnits(application: string, count = 1, to: readonly string[] = []): string[] {
-    return deployment.addUnits(this.#world, this.#world.application(application), count, to);
+    return deployment.addUnits(this.world, this.world.application(application), count, to);
   }
 
   /** A machine goes with its last unit. */
   removeUnit(name: string, { force = false }: Force = {}): void {
-    const unit = this.#world.unit(name);
+    const unit = this.world.unit(name);
     if (unit.principal !== undefined && !force) {
       throw new ModelError(`unit "${name}" is a subordinate, to remove use remove-relation`);
     }
-    removal.removeUnit(this.#world, unit, force);
+    removal.removeUnit(this.world, unit, force);
   }
 
   removeApplication(application: string, { force = false }: Force = {}): void {
-    removal.removeApplication(this.#world, this.#world.application(application), force);
+    removal.removeApplication(this.world, this.world.application(application), force);
   }
 
   /** Each side is `app` or `app:endpoint`. Gives the relation's id. */
   relate(a: string, b: string): number {
-    return relate(this.#world, a, b);
+    return relate(this.world, a, b);
   }
 
   findRelation(a: string, b: string): number | undefined {
-    return findRelation(this.#world, a, b)?.id;
+    return findRelation(this.world, a, b)?.id;
   }
 
   removeRelation(id: number, { force = false }: Force = {}): void {
-    const relation = this.#world.relation(id);
+    const relation = this.world.relation(id);
     if (isPeer(relation)) throw new ModelError(`cannot destroy relation "${relation.key}": is a peer relation`);
-    removal.removeRelation(this.#world, relation, force);
+    removal.removeRelation(this.world, relation, force);
   }
 
   resolve(unit: string, { retry = true }: { retry?: boolean } = {}): void {
-    resolve(this.#world, this.#world.unit(unit), retry);
+    resolve(this.world, this.world.unit(unit), retry);
   }
 
   setLeader(name: string): void {
-    const unit = this.#world.unit(name);
-    const application = this.#world.application(unit.application);
-    this.#world.wake([application.leader ?? unit.name, unit.name]);
+    const unit = this.world.unit(name);
+    const application = this.world.application(unit.application);
+    this.world.wake([application.leader ?? unit.name, unit.name]);
     application.leader = unit.name;
   }
 
   /** Makes `update-status` due now. */
   updateStatus(name: string): void {
-    const unit = this.#world.unit(name);
+    const unit = this.world.unit(name);
     unit.updateStatusDue = true;
-    this.#world.awake.add(unit.name);
-  }
-
-  /** While on, the `joined` and `changed` hooks between the application's peer units count as run. Juju has no such thing. */
-  skipPeerHooks(name: string, skips: boolean): void {
-    const application = Object.assign(this.#world.application(name), { skipsPeerHooks: skips });
-    for (const relation of this.#world.relationsOf(application)) {
-      for (const unit of this.#world.unitsOf(application)) catchUpWithPeers(this.#world, relation, unit);
-    }
-  }
-
-  /** Runs a hook next, whether or not it is due. Juju has no such thing. */
-  queueHook(name: string, hook: T.Hook): void {
-    const unit = this.#world.unit(name);
-    unit.queued.push(hook);
-    this.#world.awake.add(unit.name);
+    this.world.awake.add(unit.name);
   }
 
   /** Validates the parameters, then fills in their defaults. */
   enqueueAction(unit: string, name: string, params: Record<string, unknown> = {}): T.Task {
-    return enqueueAction(this.#world, this.#world.unit(unit), name, params);
+    return enqueueAction(this.world, this.world.unit(unit), name, params);
   }
 
   enqueueExec(unit: string, command: string, options: T.ExecOptions = {}): T.Task {
-    return enqueueExec(this.#world, this.#world.unit(unit), command, options);
+    return enqueueExec(this.world, this.world.unit(unit), command, options);
   }
 
   /** Gives `secret:<id>`. The other commands take that, the id or the name. */
   addSecret(name: string, content: T.Databag, description = ''): string {
-    const id = this.#world.randomDigits(20, 32);
-    secrets.createSecret(this.#world, id, undefined, { content: userContent(content), label: name, description });
+    const id = this.world.randomDigits(20, 32);
+    secrets.createSecret(this.world, id, undefined, { content: userContent(content), label: name, description });
     return `secret:${id}`;
   }
 
   #userSecret(reference: string): Secret {
-    const secret = secrets.findSecret(this.#world, reference);
+    const secret = secrets.findSecret(this.world, reference);
     if (secret.owner !== undefined)
       throw new ModelError(`secret "${reference}" is owned by ${secret.owner}: permission denied`);
     return secret;
@@ -187,28 +172,28 @@ export class Model {
 
   updateSecret(reference: string, { content, name, description, autoPrune }: T.UserSecretChanges): void {
     const secret = this.#userSecret(reference);
-    secrets.updateSecret(this.#world, secret, { content: content && userContent(content), label: name, description });
+    secrets.updateSecret(this.world, secret, { content: content && userContent(content), label: name, description });
     secret.autoPrune = autoPrune ?? secret.autoPrune;
-    secrets.reportObsolete(this.#world, secret);
+    secrets.reportObsolete(this.world, secret);
   }
 
   grantSecret(reference: string, applications: readonly string[]): void {
     const { grants } = this.#userSecret(reference);
-    for (const { name } of applications.map((name) => this.#world.application(name))) grants.set(name, {});
+    for (const { name } of applications.map((name) => this.world.application(name))) grants.set(name, {});
   }
 
   revokeSecret(reference: string, applications: readonly string[]): void {
     const { grants } = this.#userSecret(reference);
-    for (const { name } of applications.map((name) => this.#world.application(name))) grants.delete(name);
+    for (const { name } of applications.map((name) => this.world.application(name))) grants.delete(name);
   }
 
   removeSecret(reference: string, revision?: number): void {
-    secrets.removeSecret(this.#world, this.#userSecret(reference), revision);
+    secrets.removeSecret(this.world, this.#userSecret(reference), revision);
   }
 
   /** The units that can begin an operation now. Ask again after each change. */
   ready(): string[] {
-    const { awake } = this.#world;
+    const { awake } = this.world;
     // Looking at one unit can wake others, as when it enters a relation.
     let ready = awake.all().filter((unit) => this.next(unit));
     while (ready.length !== awake.all().length) ready = awake.all().filter((unit) => this.next(unit));
@@ -217,90 +202,90 @@ export class Model {
 
   /** One of `ready()`: by the seed, or the one that has waited longest. */
   pick(order: 'random' | 'oldest' = 'random'): string | undefined {
-    const { awake } = this.#world;
+    const { awake } = this.world;
     for (;;) {
-      const unit = order === 'oldest' ? awake.oldest : awake.at(this.#world.random());
+      const unit = order === 'oldest' ? awake.oldest : awake.at(this.world.random());
       if (unit === undefined || this.next(unit)) return unit;
     }
   }
 
   /** What `begin` would run; undefined when the unit has nothing to do or cannot begin now. */
   next(unit: string): T.Operation | undefined {
-    const operation = nextOperation(this.#world, unit);
+    const operation = nextOperation(this.world, unit);
     if (operation?.kind !== 'hook' || !operation.relation) return operation;
-    const state = this.#world.unit(unit);
+    const state = this.world.unit(unit);
     if (state.memberships.has(operation.relation.id)) return operation;
     // A failed or queued hook whose relation was removed by force has nothing left to run on.
     if (state.failed) state.failed = undefined;
     else state.queued.shift();
-    completeHook(this.#world, state, operation);
+    completeHook(this.world, state, operation);
     return this.next(unit);
   }
 
   begin(unit: string): T.Run | undefined {
     const operation = this.next(unit);
-    return operation && new OperationRun(this.#world, this.#world.unit(unit), operation);
+    return operation && new OperationRun(this.world, this.world.unit(unit), operation);
   }
 
   /** No operation is under way or due. A failed hook that waits for its retry is idle. */
   isIdle(name: string): boolean {
-    const unit = this.#world.unit(name);
-    return this.#world.machine(unit.machine).started && !unit.running && !dueOperation(this.#world, unit);
+    const unit = this.world.unit(name);
+    return this.world.machine(unit.machine).started && !unit.running && !dueOperation(this.world, unit);
   }
 
   /** Fires the timers that are due (retries, update-status, secret expiry and rotation); gives the time of the next. */
   tick(): number | undefined {
-    return tick(this.#world);
+    return tick(this.world);
   }
 
   machines(): T.MachineInfo[] {
-    return [...this.#world.state.machines.keys()].map((id) => this.machine(id));
+    return [...this.world.state.machines.keys()].map((id) => this.machine(id));
   }
 
   machine(id: string): T.MachineInfo {
-    const machine = this.#world.machine(id);
+    const machine = this.world.machine(id);
     return { ...machine, units: [...machine.units] };
   }
 
   applications(): T.ApplicationInfo[] {
-    return [...this.#world.state.applications.keys()].map((name) => this.application(name));
+    return [...this.world.state.applications.keys()].map((name) => this.application(name));
   }
 
   application(name: string): T.ApplicationInfo {
-    return applicationInfo(this.#world, this.#world.application(name));
+    return applicationInfo(this.world, this.world.application(name));
   }
 
   units(): T.UnitInfo[] {
-    return [...this.#world.state.units.values()].map((unit) => unitInfo(this.#world, unit));
+    return [...this.world.state.units.values()].map((unit) => unitInfo(this.world, unit));
   }
 
   /** Accepts `app/leader`, as all commands on a unit do. */
   unit(name: string): T.UnitInfo {
-    return unitInfo(this.#world, this.#world.unit(name));
+    return unitInfo(this.world, this.world.unit(name));
   }
 
   relations(): T.RelationInfo[] {
-    return [...this.#world.state.relations.values()].map(relationInfo);
+    return [...this.world.state.relations.values()].map(relationInfo);
   }
 
   relation(id: number): T.RelationInfo {
-    return relationInfo(this.#world.relation(id));
+    return relationInfo(this.world.relation(id));
   }
 
   secrets(): T.SecretInfo[] {
-    return [...this.#world.state.secrets.values()].map(secretInfo);
+    return [...this.world.state.secrets.values()].map(secretInfo);
   }
 
   secret(reference: string): T.SecretInfo {
-    return secretInfo(secrets.findSecret(this.#world, reference));
+    return secretInfo(secrets.findSecret(this.world, reference));
   }
 
   task(id: string): T.Task {
-    return findTask(this.#world, id);
+    return findTask(this.world, id);
   }
 
   /** The latest 10,000 entries, of every level. */
   log(): readonly T.LogEntry[] {
-    return this.#world.state.log.slice(-LOG_LENGTH);
+    return this.world.state.log.slice(-LOG_LENGTH);
   }
 }

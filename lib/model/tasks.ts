@@ -1,4 +1,4 @@
-import { Ajv } from 'ajv';
+import { Ajv, type ValidateFunction } from 'ajv';
 import { isRecord, type Unit } from './state.js';
 import { ModelError, type ExecOptions, type Task } from './types.js';
 import type { World } from './world.js';
@@ -20,7 +20,12 @@ function fillDefaults(schema: unknown, params: Record<string, unknown>): void {
 
 function checkParams(schema: Record<string, unknown>, params: Record<string, unknown>): void {
   ajv ??= new Ajv({ strict: false, allErrors: true, validateSchema: false, validateFormats: false, meta: false });
-  const validate = ajv.compile(schema);
+  let validate: ValidateFunction;
+  try {
+    validate = ajv.compile(schema);
+  } catch (error) {
+    throw new ModelError(`invalid params schema: ${(error as Error).message}`, { cause: error });
+  }
   if (validate(params)) return;
   const problems = (validate.errors ?? []).map(({ instancePath, keyword, message, params: details }) => {
     const where = `(root)${instancePath.replaceAll('/', '.')}`;

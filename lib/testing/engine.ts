@@ -1,7 +1,14 @@
 import { charmFiles } from '../charm/metadata.js';
 import type { Charm } from '../index.js';
 import type { JujuBoundary } from '../juju/boundary.js';
-import { Model, type CharmSource, type CloudSpec, type LogEntry, type ModelEvent, type Run } from '../model/index.js';
+import {
+  StagedModel,
+  type CharmSource,
+  type CloudSpec,
+  type LogEntry,
+  type ModelEvent,
+  type Run,
+} from '../model/index.js';
 import { boundaryOf, execute, WAKE_HOOK, type HookRecord } from './execution.js';
 import { Faults } from './faults.js';
 import { MemoryMachine, type Effect } from './memory-machine.js';
@@ -11,6 +18,7 @@ import { Network } from './network.js';
 const FAR_SECONDS = 60;
 /** After this many wake-ups with no hook anywhere in between, a unit is polling for what only the test can change. */
 const MAX_IDLE_WAKES = 60;
+export const MODEL_UUID = '0f0e0d0c-0b0a-4908-8706-050403c0ffee';
 const RETRY_MS = 5000;
 const TRACE_LENGTH = 20;
 const WAKE_COMMAND = `JUJU_DISPATCH_PATH=hooks/${WAKE_HOOK} ./dispatch`;
@@ -39,7 +47,7 @@ export type Code = Charm | ((juju: JujuBoundary) => void);
 export class Engine {
   readonly network = new Network();
   readonly faults = new Faults();
-  readonly model: Model;
+  readonly model: StagedModel;
   readonly machines = new Map<string, MemoryMachine>();
   readonly counts = new Map<string, { hooks: number; toolCalls: number }>();
   readonly trace: HookRecord[] = [];
@@ -56,7 +64,6 @@ export class Engine {
 
   constructor(options: TestModelOptions) {
     const { seed = 1, name = 'test', jujuVersion = '3.6.9', network = '10.0.0.0/16' } = (this.#options = options);
-    const uuid = '0f0e0d0c-0b0a-4908-8706-050403c0ffee';
     const host = {
       now: () => this.network.time,
       notify: (event: ModelEvent) => {
@@ -64,7 +71,11 @@ export class Engine {
         else if (event.kind !== 'task-finished' && event.kind !== 'task-logged') this.#events.push(event);
       },
     };
-    this.model = new Model(host, { name, uuid, jujuVersion, network, retryHooks: false, updateStatusMs: 0 }, seed);
+    this.model = new StagedModel(
+      host,
+      { name, uuid: MODEL_UUID, jujuVersion, network, retryHooks: false, updateStatusMs: 0 },
+      seed,
+    );
   }
 
   source(code: Code, files = charmFiles(code as Charm) as Omit<CharmSource, 'ref'>): CharmSource {
@@ -110,12 +121,6 @@ export class Engine {
 
   #wakeAt(unit: string, ms: number): void {
     if (!this.#gone.has(unit)) this.#wakeUps.set(unit, { at: this.network.time + ms, far: ms >= FAR_SECONDS * 1000 });
-  }
-
-  /** Seconds until the unit's wake-up, if one is set. */
-  wakeIn(unit: string): number | undefined {
-    const wakeUp = this.#wakeUps.get(unit);
-    return wakeUp && Math.max(0, wakeUp.at - this.network.time) / 1000;
   }
 
   reboot(id: string): void {

@@ -47,6 +47,8 @@ export class MemoryMachine implements Machine {
   readonly snaps = new Map<string, SnapState>();
   /** Oldest first. Empty it to start counting afresh. */
   readonly effects: Effect[] = [];
+  /** The delay, in seconds, of the wake-up that was last asked for. */
+  wakeDelay?: number;
   /** While true, whatever needs room throws a MachineError. */
   diskFull = false;
 
@@ -270,6 +272,7 @@ export class MemoryMachine implements Machine {
   }
 
   async wakeAfter(unit: string, seconds: number): Promise<void> {
-    this.#options.onWake?.(unit, Math.max(1, Math.ceil(seconds)));
+    this.wakeDelay = Math.max(1, Math.ceil(seconds));
+    this.#options.onWake?.(unit, this.wakeDelay);
   }
 }

@@ -1,5 +1,5 @@
 import type { JujuBoundary } from '../juju/boundary.js';
-import type { Databag } from '../model/index.js';
+import { ModelError, type Databag } from '../model/index.js';
 import type { Engine } from './engine.js';
 import { boundaryOf } from './execution.js';
 
@@ -22,7 +22,7 @@ export interface StandInOptions {
 /** Runs a hook tool that must succeed. */
 export function mustCall(juju: JujuBoundary, tool: string, args: readonly string[], stdin?: string): string {
   const { exitCode, stdout, stderr } = juju.call(tool, args, stdin);
-  if (exitCode !== 0) throw new Error(`${tool} on ${juju.env.JUJU_UNIT_NAME}: ${stderr.trim()}`);
+  if (exitCode !== 0) throw new ModelError(`${tool} on ${juju.env.JUJU_UNIT_NAME}: ${stderr.trim()}`);
   return stdout;
 }
 

@@ -57,7 +57,7 @@ export class Call {
       else {
         const [, name = '', attached] = /^--([^=]*)(?:=(.*))?$/s.exec(word) ?? /^-(.)(?:=?(.+))?$/s.exec(word) ?? [];
         const option = options.get(name);
-        if (!option) throw new UsageError(`option provided but not defined: ${dashed(name)}`);
+        if (!option) throw new UsageError(`option provided but not defined: ${word.split('=')[0]}`);
         const value = attached ?? (option.takesValue ? rest.shift() : 'true');
         if (value === undefined) throw new UsageError(`option needs an argument: ${dashed(name)}`);
         if (!option.takesValue && parseBoolean(value) === undefined) {
