@@ -40,6 +40,14 @@ config:
       type: string
       description: "The channel of the Kubernetes snaps: a minor version and a risk."
       default: 1.34/stable
+    kubelet-extra-args:
+      type: string
+      description: "Further flags for this application's kubelets, such as: v=2 max-pods=200"
+      default: ""
+    proxy-extra-args:
+      type: string
+      description: "Further flags for this application's kube-proxy, such as: v=2"
+      default: ""
     cloud-config-extra:
       type: string
       description: A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. The network
@@ -57,6 +65,14 @@ config:
     api-extra-args:
       type: string
       description: "Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true"
+      default: ""
+    controller-manager-extra-args:
+      type: string
+      description: "Further flags for kube-controller-manager, such as: v=3 node-monitor-grace-period=60s"
+      default: ""
+    scheduler-extra-args:
+      type: string
+      description: "Further flags for kube-scheduler, such as: v=3"
       default: ""
     reload-workloads:
       type: string

@@ -31,6 +31,14 @@ config:
       type: string
       description: "The channel of the Kubernetes snaps: a minor version and a risk."
       default: 1.34/stable
+    kubelet-extra-args:
+      type: string
+      description: "Further flags for this application's kubelets, such as: v=2 max-pods=200"
+      default: ""
+    proxy-extra-args:
+      type: string
+      description: "Further flags for this application's kube-proxy, such as: v=2"
+      default: ""
     cloud-config-extra:
       type: string
       description: A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. The network

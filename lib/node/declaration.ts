@@ -1,5 +1,6 @@
 import { option, schema, type Declaration } from '../index.js';
 import { azureIntegration } from '../interfaces/azure-integration.js';
+import { nodeOptionsConfig } from './options/declaration.js';
 
 /** What both Kubernetes charms declare. */
 export const nodeDeclaration = {
@@ -8,6 +9,7 @@ export const nodeDeclaration = {
       description: 'The channel of the Kubernetes snaps: a minor version and a risk.',
       default: '1.34/stable',
     }),
+    ...nodeOptionsConfig,
     'cloud-config-extra': option.string({
       description:
         "A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. " +

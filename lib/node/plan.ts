@@ -58,7 +58,7 @@ export function nodeServices(
   return combine<NodeDeclaration>(
     containerd(settings.imageRegistry, inContainer),
     kubelet(
-      { ...launch, after: [...after, CONTAINERD_SERVICE] },
+      { ...launch, extraFlags: [settings.node.kubeletFlags], after: [...after, CONTAINERD_SERVICE] },
       {
         access: member.kubelet,
         nodeName,
@@ -71,7 +71,7 @@ export function nodeServices(
         hasCni,
       },
     ),
-    kubeProxy(launch, { access: member.proxy, nodeName, inContainer }),
+    kubeProxy({ ...launch, extraFlags: [settings.node.proxyFlags] }, { access: member.proxy, nodeName, inContainer }),
   );
 }
 

@@ -6,6 +6,7 @@ import { parseChannel, type Channel } from '../kubernetes/version.js';
 import { azureSettingsOf, type AzureFacts } from './azure.js';
 import type { NodeDeclaration } from './declaration.js';
 import type { Host } from './host.js';
+import { nodeOptions, type NodeOptions } from './options/settings.js';
 import { allOf } from './parts.js';
 
 export interface NodeFacts {
@@ -17,6 +18,7 @@ export interface NodeFacts {
 export interface NodeSettings {
   channel: Channel;
   cloudConfigExtra: ConfigMap;
+  node: NodeOptions;
   azure?: AzureSettings;
 }
 
@@ -47,6 +49,7 @@ export function nodeSettings(
   return allOf({
     channel: channelOf(config.channel, facts.host, previous),
     cloudConfigExtra: readCloudConfigExtra(config['cloud-config-extra']),
+    node: nodeOptions(config, previous?.node),
     azure: azureSettingsOf(facts.azure, previous),
   });
 }

@@ -4,6 +4,7 @@ import { controlPlanePeers } from '../../../lib/interfaces/kubernetes-peers.js';
 import { MODES } from '../../../lib/kubernetes/reloader/config.js';
 import { nodeDeclaration } from '../../../lib/node/declaration.js';
 import { addonsDeclaration } from './addons/declaration.js';
+import { optionsConfig } from './options/declaration.js';
 
 export const declaration = {
   name: 'kubernetes-control-plane',
@@ -18,6 +19,7 @@ export const declaration = {
       description: 'Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true',
       default: '',
     }),
+    ...optionsConfig,
     'reload-workloads': option.choice({
       description:
         'Which Deployments, StatefulSets and DaemonSets are rolled when a ConfigMap or Secret that they use changes: ' +

@@ -93,12 +93,15 @@ export function apiClientsPart(input: Input, address: string, identity: ClusterI
     after: [ACCESS_READY],
   };
   return combine<ControlPlane>(
-    controllerManager(launch, {
-      access: accessOf(identity, tokens.CONTROLLER_MANAGER),
-      clusterName: facts.clusterName,
-      serviceRanges: settings.serviceRanges,
-    }),
-    scheduler(launch, accessOf(identity, tokens.SCHEDULER)),
+    controllerManager(
+      { ...launch, extraFlags: [settings.plane.managerFlags] },
+      {
+        access: accessOf(identity, tokens.CONTROLLER_MANAGER),
+        clusterName: facts.clusterName,
+        serviceRanges: settings.serviceRanges,
+      },
+    ),
+    scheduler({ ...launch, extraFlags: [settings.plane.schedulerFlags] }, accessOf(identity, tokens.SCHEDULER)),
     nodeServices(settings, facts, {
       address,
       kubelet: accessOf(identity, nodeIdentity(input)),

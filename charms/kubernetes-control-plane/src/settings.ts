@@ -6,11 +6,13 @@ import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../../
 import { addonSettings, type AddonSettings } from './addons/settings.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
+import { planeOptions, type PlaneOptions } from './options/settings.js';
 
 export interface Settings extends NodeSettings, ClusterSettings, AddonSettings {
   serviceRanges: string[];
   reloadWorkloads: Mode;
   apiFlags: FlagLayer;
+  plane: PlaneOptions;
 }
 
 const REGISTRY = /^[a-z0-9][a-z0-9.-]*(:\d{1,5})?(\/[a-z0-9][a-z0-9._-]*)*$/;
@@ -39,6 +41,7 @@ export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: S
     reloadWorkloads: config['reload-workloads'],
     imageRegistry: imageRegistry(config['image-registry']),
     serviceRanges,
+    plane: planeOptions(config, previous?.plane),
     apiFlags: readExtraArgs('kube-apiserver', 'api-extra-args', config['api-extra-args'], previous?.apiFlags),
   });
 }
