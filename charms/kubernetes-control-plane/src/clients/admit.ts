@@ -3,7 +3,8 @@ import { digest, waiting, type Stop } from '../../../../lib/index.js';
 import { SECRET_KEYS } from '../../../../lib/interfaces/kube-control.js';
 import { isNodeName } from '../../../../lib/kubernetes/nodes.js';
 import { isPublicKey, issue, renewalTime, type KeyPair } from '../../../../lib/kubernetes/pki.js';
-import { nodeOfUser, NODES_GROUP } from '../../../../lib/kubernetes/tokens.js';
+import { nodeOfUser, NODES_GROUP, tokenFor, unitIdentity } from '../../../../lib/kubernetes/tokens.js';
+import type { ClusterIdentity } from '../identity.js';
 import { isLeaving } from '../peers.js';
 import type { StepContext } from '../types.js';
 import { ledgerRecord, secretLabel, type Client, type ClientFacts, type ClientRequest, type Ledger } from './ledger.js';
@@ -72,7 +73,7 @@ export function unheardUnits(context: StepContext, requests: readonly ClientRequ
 export async function admit(
   context: StepContext,
   facts: ClientFacts,
-  ca: KeyPair,
+  { ca, tokenSeed }: ClusterIdentity,
   reserved: readonly string[],
 ): Promise<Stop | void> {
   const { machine } = context;
@@ -80,8 +81,9 @@ export async function admit(
   const { accepted, refusals } = screen(facts.requests, [...known.values()], new Set(reserved));
   const clients: Client[] = [];
   let finished = true;
-  for (const client of accepted) {
-    const { unit, user, node } = client;
+  for (const asked of accepted) {
+    const { unit, user, group, node } = asked;
+    const client = { ...asked, token: tokenFor(tokenSeed, unitIdentity(unit, user, group)) };
     const request = digest([ca.certificate, user, node]);
     const sound = (serving: Client['serving']): Client['serving'] =>
       serving?.request === request && serving.renewAt > machine.now() ? serving : undefined;

@@ -20,6 +20,7 @@ export interface ClientRequest {
 }
 
 export interface Client extends ClientRequest {
+  token: string;
   serving?: { request: string; certificate: string; renewAt: number };
 }
 

@@ -24,11 +24,7 @@ interface Tokens {
 
 function tokenSource({ tokenSeed }: ClusterIdentity): (client: Client) => Tokens {
   const [proxy, admin] = [tokenFor(tokenSeed, PROXY), tokenFor(tokenSeed, ADMIN)];
-  return ({ unit, user, group, node }) => ({
-    kubelet: tokenFor(tokenSeed, unitIdentity(unit, user, group)),
-    proxy,
-    client: node ? '' : admin,
-  });
+  return ({ token, node }) => ({ kubelet: token, proxy, client: node ? '' : admin });
 }
 
 function secretOf({ relation, unit, serving }: Client, tokens: Tokens, ca: string): SecretPlan {
@@ -103,7 +99,7 @@ function leaderSteps(
     name: 'admit-clients',
     inputs: [facts.requestsHash, current, facts.renewalDue, digest([reserved, identity.ca.certificate])],
     everySeconds,
-    run: (context) => admit(context, facts, identity.ca, reserved),
+    run: (context) => admit(context, facts, identity, reserved),
   };
   if (!current) return [admission];
   const tokens: ControlPlaneStep = {
