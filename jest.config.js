@@ -14,9 +14,10 @@ export default {
       ...common,
       displayName: 'unit',
       testMatch: ['<rootDir>/tests/**/*.test.ts'],
-      testPathIgnorePatterns: ['<rootDir>/tests/e2e/', '<rootDir>/tests/peers/'],
+      testPathIgnorePatterns: ['<rootDir>/tests/e2e/', '<rootDir>/tests/peers/', '<rootDir>/tests/scale/'],
     },
     { ...common, displayName: 'e2e', testMatch: ['<rootDir>/tests/e2e/**/*.test.ts'] },
+    { ...common, displayName: 'scale', testMatch: ['<rootDir>/tests/scale/**/*.test.ts'] },
     { ...common, displayName: 'peers', testMatch: ['<rootDir>/tests/peers/**/*.test.ts'] },
   ],
 };

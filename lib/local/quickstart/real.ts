@@ -44,6 +44,7 @@ export class RealStage implements Stage {
   }
 
   async run({ args }: Command): Promise<void> {
+    if (args[0] !== 'wait') return this.node(JUJU_LOCAL, args);
     // A controller that has gone fails the command too, with a better message.
     const timer = setInterval(() => void this.showProgress().catch(() => undefined), 1000);
     await this.node(JUJU_LOCAL, args).finally(() => clearInterval(timer));

@@ -82,7 +82,9 @@ export class Story {
     this.say.command('kubectl create -f -   # shop, a Service with an internal load balancer');
     await stage.create(SERVICE);
     const { message } = await this.until('kube-controller-manager to try the Service', async () =>
-      (await stage.list<{ message: string }>('events')).find((event) => event.message.includes('failed to get subnet')),
+      (await stage.list<{ message?: string }>('events')).find((event) =>
+        event.message?.includes('failed to get subnet'),
+      ),
     );
     this.say.line(`Service shop gets no address. ${message}`, 'yellow');
   }
