@@ -4,8 +4,15 @@ import { reconfigured } from './config.js';
 import { addressBag, endsFor, isPeer, writeBag } from './membership.js';
 import { addMissingPeerRelations } from './relations.js';
 import { removeRelation } from './removal.js';
-import type { Application, MachineState, Unit } from './state.js';
-import { ModelError, type CharmSource, type ConfigChanges, type DeployOptions, type RefreshOptions } from './types.js';
+import type { Application, Unit } from './state.js';
+import {
+  ModelError,
+  type CharmSource,
+  type ConfigChanges,
+  type DeployOptions,
+  type RefreshOptions,
+  type MachineInfo,
+} from './types.js';
 import type { World } from './world.js';
 
 const DEFAULT_BASE = 'ubuntu@24.04';
@@ -18,7 +25,7 @@ function addressIn(network: string, offset: number): string {
   return [24, 16, 8, 0].map((shift) => (number >>> shift) & 255).join('.');
 }
 
-export function addMachine(world: World, base = DEFAULT_BASE, constraints = ''): MachineState {
+export function addMachine(world: World, base = DEFAULT_BASE, constraints = ''): MachineInfo {
   const { uuid, network } = world.state.settings;
   const number = world.nextNumber('machine');
   const id = String(number);
@@ -53,7 +60,7 @@ export function stopMachine(world: World, id: string): void {
   }
 }
 
-export function addUnit(world: World, application: Application, machine: MachineState, principal?: Unit): string {
+export function addUnit(world: World, application: Application, machine: MachineInfo, principal?: Unit): string {
   const name = `${application.name}/${world.nextNumber(`unit ${application.name}`)}`;
   world.state.units.set(name, {
     name,

@@ -1,8 +1,8 @@
 import { announce, endsFor } from './membership.js';
 import { endGrants, forgetSecretHolder } from './secrets.js';
-import type { Application, MachineState, Relation, Unit } from './state.js';
+import type { Application, Relation, Unit } from './state.js';
 import { endTask } from './tasks.js';
-import { ModelError } from './types.js';
+import { ModelError, type MachineInfo } from './types.js';
 import type { World } from './world.js';
 
 function dropApplicationIfDone(world: World, application: Application): void {
@@ -48,7 +48,7 @@ export function removeRelation(world: World, relation: Relation, force: boolean)
   dropRelationIfDone(world, relation);
 }
 
-function dropMachine(world: World, machine: MachineState): void {
+function dropMachine(world: World, machine: MachineInfo): void {
   if (world.state.machines.delete(machine.id)) world.notify({ kind: 'machine-removed', machine: machine.id });
 }
 
@@ -98,7 +98,7 @@ export function removeApplication(world: World, application: Application, force:
   dropApplicationIfDone(world, application);
 }
 
-export function removeMachine(world: World, machine: MachineState, force: boolean): void {
+export function removeMachine(world: World, machine: MachineInfo, force: boolean): void {
   if (machine.units.length > 0 && !force) {
     throw new ModelError(`machine ${machine.id} has unit "${machine.units[0]}" assigned`);
   }

@@ -5,6 +5,7 @@ import type {
   Hook,
   Life,
   LogEntry,
+  MachineInfo,
   ModelSettings,
   Operation,
   Status,
@@ -17,17 +18,6 @@ export type Bag = ReadonlyMap<string, string>;
 export interface VersionedBag {
   data: Bag;
   version: number;
-}
-
-export interface MachineState {
-  id: string;
-  hostname: string;
-  address: string;
-  base: string;
-  constraints: string;
-  started: boolean;
-  since: number;
-  units: string[];
 }
 
 export interface Application {
@@ -140,7 +130,7 @@ export interface State {
   settings: ModelSettings;
   random: number;
   sequences: Map<string, number>;
-  machines: Map<string, MachineState>;
+  machines: Map<string, MachineInfo>;
   applications: Map<string, Application>;
   units: Map<string, Unit>;
   relations: Map<number, Relation>;

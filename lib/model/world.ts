@@ -1,6 +1,6 @@
 import { NamePool } from './collections.js';
-import type { Application, MachineState, Relation, State, Unit } from './state.js';
-import { ModelError, type LogLevel, type ModelEvent, type ModelHost, type Status } from './types.js';
+import type { Application, Relation, State, Unit } from './state.js';
+import { ModelError, type LogLevel, type ModelEvent, type ModelHost, type Status, type MachineInfo } from './types.js';
 
 export const LOG_LENGTH = 10_000;
 
@@ -74,7 +74,7 @@ export class World {
     return found(this.state.units.get(real ?? name), 'unit', name);
   }
 
-  machine(id: string): MachineState {
+  machine(id: string): MachineInfo {
     return found(this.state.machines.get(id), 'machine', id);
   }
 
