@@ -20,7 +20,6 @@ const HEALTH_PORTS: Record<string, string> = {
   10257: MANAGER,
   10259: 'snap.kube-scheduler.daemon',
   10270: 'charmkit-reloader',
-  10270: 'charmkit-reloader',
 };
 
 /** One cluster's programs, as the charms meet them: over HTTP, as commands, and as services that may exit. */
