@@ -118,14 +118,16 @@ export function unitFile(
 
 interface Helper extends Pick<ServicePlan, 'name' | 'health' | 'after'> {
   program: string;
+  nodeFlags?: readonly string[];
   description: string;
   /** The program reads it again when it changes, so no change to it needs a restart. */
   config: { path: string; content: string };
 }
 
 /** One of the charm's own Node programs, as a service. */
-export function helperDaemon({ description, config, ...service }: Helper): ComponentPlan {
-  const file = unitFile(service.name, description, [...programCommand(service.program), config.path].join(' '));
+export function helperDaemon({ description, config, nodeFlags = [], ...service }: Helper): ComponentPlan {
+  const [node, script] = programCommand(service.program);
+  const file = unitFile(service.name, description, [node, ...nodeFlags, script, config.path].join(' '));
   return {
     files: [file, { ...config, secret: ['token', 'adminToken'], immediate: true }],
     services: [{ ...service, files: [file.path] }],

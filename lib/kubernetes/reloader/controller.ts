@@ -133,6 +133,7 @@ export class Controller {
     if (each.gone || this.unlisted.size > 0) return;
     try {
       const failure = await this.reconcile(each);
+      if (failure && each.failures === 0) this.log(`${titleOf(each.workload)}: will try again: ${failure.message}`);
       if (failure) this.later(each, Math.min(RETRY_MS.first * 2 ** each.failures, RETRY_MS.most));
       each.failures = failure ? each.failures + 1 : 0;
     } catch (error) {

@@ -10,6 +10,9 @@ import { CONTROL, CONTROL_VERSION, RELOADER, reloaderConfig, type Control } from
 const HEALTH = { host: '127.0.0.1', port: 10270 };
 const RBAC = 'rbac.authorization.k8s.io';
 
+/** By default V8 lets the garbage of large Secrets pile up to about twice the memory. */
+export const RELOADER_NODE_FLAGS = ['--optimize-for-size'];
+
 export const RELOADER_IDENTITY: Identity = { uid: RELOADER, user: `system:${RELOADER}` };
 
 export const RELOADER_RIGHTS: readonly KubeObject[] = [
@@ -72,6 +75,7 @@ export function reloaderDaemon(token: string, after: readonly string[]): Compone
     name: RELOADER,
     description: 'Rolls workloads whose ConfigMaps or Secrets changed',
     program: 'reloader',
+    nodeFlags: RELOADER_NODE_FLAGS,
     config: {
       path: '/root/cdk/reloader.json',
       content: reloaderConfig({ listen: HEALTH, server: LOCAL_API, caFile: PATHS.ca, token }),

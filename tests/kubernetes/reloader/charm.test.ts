@@ -1,0 +1,40 @@
+import { expect, test } from '@jest/globals';
+import { Cluster, CONTROL_PLANE } from '../../charms/cluster/support.js';
+
+const NAME = 'charmkit-reloader';
+
+test('reload-workloads switches in every direction, refuses a typo, and restarts nothing else', async () => {
+  const cluster = await Cluster.deployed({ planes: 2, workers: 1 });
+  const { controllers } = cluster.kubernetes;
+  function state() {
+    const { mode, key } = controllers.get('secrets', NAME, 'kube-system')?.data ?? {};
+    const objects = ['secrets', 'clusterroles', 'clusterrolebindings'].flatMap((kind) => controllers.list(kind));
+    return {
+      mode: mode && atob(mode),
+      key,
+      objects: objects.filter(({ metadata }) => metadata.name.includes(NAME)).length,
+      copies: cluster.nodes().filter((unit) => cluster.model.machine(unit).process(NAME)).length,
+    };
+  }
+  async function set(mode) {
+    await cluster.change(CONTROL_PLANE, { 'reload-workloads': mode });
+    expect(cluster.restarts.filter(({ service }) => service !== NAME)).toEqual([]);
+    return state();
+  }
+  const first = state();
+  expect(first).toEqual({ mode: 'annotated', key: expect.any(String), objects: 4, copies: 2 });
+
+  expect(await set(' ALL\n')).toEqual({ ...first, mode: 'all' });
+  expect(cluster.restarts).toEqual([]);
+
+  expect(await set('always')).toEqual({ ...first, mode: 'all' });
+  expect(cluster.model.status(`${CONTROL_PLANE}/0`)).toMatch(/^blocked.*reload-workloads.*always.*annotated/);
+
+  expect(await set('off')).toEqual({ objects: 0, copies: 0 });
+  cluster.expectActive();
+
+  const again = await set('annotated');
+  expect({ ...again, key: first.key }).toEqual(first);
+  expect(again.key).not.toBe(first.key);
+  cluster.expectActive();
+});
