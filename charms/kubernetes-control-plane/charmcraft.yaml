@@ -38,7 +38,8 @@ config:
   options:
     channel:
       type: string
-      description: "The channel of the Kubernetes snaps: a minor version and a risk."
+      description: "The channel of the Kubernetes snaps: a minor version and a risk. Another minor version waits for the
+        upgrade action."
       default: 1.34/stable
     kubelet-extra-args:
       type: string
@@ -62,6 +63,12 @@ config:
       type: string
       description: The domain of Services and pods. A change restarts the API servers and the kubelets, in turn.
       default: cluster.local
+    service-cidr:
+      type: string
+      description: The ranges that Services get their addresses from, separated by commas. The first of each IP family is the
+        primary one; more need Kubernetes 1.33. Widening or adding a range is rolled out. Shrinking or moving one waits
+        for the migrate-service-cidr action.
+      default: 10.152.183.0/24
     api-extra-args:
       type: string
       description: "Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true"
@@ -84,6 +91,28 @@ config:
       description: Where the pause image and the images of add-ons come from. Workers follow it.
       default: rocks.canonical.com:443/cdk
 actions:
+  upgrade:
+    description: "On the leader: checks the versions and the flags, and starts a rollout of the newest release in channel
+      over the whole application."
+    params:
+      dry-run:
+        type: boolean
+        description: Make the checks, and change nothing.
+        default: false
+    additionalProperties: false
+  migrate-service-cidr:
+    description: Lists the steps of a move to the ranges in service-cidr, and the Services whose addresses will change.
+      Needs Kubernetes 1.33.
+    params:
+      confirm:
+        type: boolean
+        description: Back the Services up and start the move.
+        default: false
+      release:
+        type: boolean
+        description: After a move, stop serving the API and DNS on their old addresses.
+        default: false
+    additionalProperties: false
   get-kubeconfig:
     description: Gives the administrator's kubeconfig, as JSON.
     additionalProperties: false

@@ -29,7 +29,8 @@ config:
   options:
     channel:
       type: string
-      description: "The channel of the Kubernetes snaps: a minor version and a risk."
+      description: "The channel of the Kubernetes snaps: a minor version and a risk. Another minor version waits for the
+        upgrade action."
       default: 1.34/stable
     kubelet-extra-args:
       type: string
@@ -50,6 +51,19 @@ config:
         the units."
       default: 25%
 actions:
+  upgrade:
+    description: "On the leader: checks the versions and the flags, and starts a rollout of the newest release in channel
+      over the whole application."
+    params:
+      dry-run:
+        type: boolean
+        description: Make the checks, and change nothing.
+        default: false
+      drain:
+        type: boolean
+        description: Evict each Node's pods before a new minor version.
+        default: true
+    additionalProperties: false
   preview:
     description: Shows whether a config change would be accepted, what it would change and what would restart. Changes nothing.
     params:

@@ -6,7 +6,9 @@ import { nodeOptionsConfig } from './options/declaration.js';
 export const nodeDeclaration = {
   config: {
     channel: option.string({
-      description: 'The channel of the Kubernetes snaps: a minor version and a risk.',
+      description:
+        'The channel of the Kubernetes snaps: a minor version and a risk. Another minor version waits for the ' +
+        'upgrade action.',
       default: '1.34/stable',
     }),
     ...nodeOptionsConfig,

@@ -75,10 +75,10 @@ export function nodeServices(
   );
 }
 
-export function versionPart({ channel }: NodeSettings, state: { kubeletVersion?: string }): NodePart {
+export function versionPart({ channel, patchRelease }: NodeSettings, state: { kubeletVersion?: string }): NodePart {
   const read: Step<NodeDeclaration> = {
     name: 'read-version',
-    inputs: channel.name,
+    inputs: [channel.name, patchRelease],
     after: [serviceOf('kubelet')],
     run: async ({ machine, setState }) => setState({ kubeletVersion: (await machine.snap('kubelet'))?.version }),
   };

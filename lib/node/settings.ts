@@ -1,22 +1,22 @@
-import { isStop, refuse, type Config, type Stop } from '../index.js';
+import { isStop, type Config, type Stop } from '../index.js';
 import type { AzureSettings } from '../interfaces/azure-integration.js';
 import { readCloudConfigExtra } from '../kubernetes/cloud-config.js';
 import type { ConfigMap } from '../kubernetes/extra-config.js';
-import { parseChannel, type Channel } from '../kubernetes/version.js';
 import { azureSettingsOf, type AzureFacts } from './azure.js';
 import type { NodeDeclaration } from './declaration.js';
 import type { Host } from './host.js';
 import { nodeOptions, type NodeOptions } from './options/settings.js';
 import { allOf } from './parts.js';
+import { releaseOf, type Release, type UpgradeFacts } from './upgrade/settings.js';
 
 export interface NodeFacts {
   host: Host;
   azure: AzureFacts;
+  upgrade: UpgradeFacts;
 }
 
 /** What each application chooses for its own machines. */
-export interface NodeSettings {
-  channel: Channel;
+export interface NodeSettings extends Release {
   cloudConfigExtra: ConfigMap;
   node: NodeOptions;
   azure?: AzureSettings;
@@ -30,24 +30,15 @@ export interface ClusterSettings {
   imageRegistry: string;
 }
 
-function channelOf(text: string, host: Host, previous: NodeSettings | undefined): Channel | Stop {
-  const channel = parseChannel(text);
-  if (isStop(channel) || !previous || !host.hasKubelet || channel.minor === previous.channel.minor) return channel;
-  return refuse({
-    option: 'channel',
-    value: text,
-    rule: `this application runs 1.${previous.channel.minor}, and another minor version is an upgrade`,
-    remedy: `set it back to ${previous.channel.name}`,
-  });
-}
-
 export function nodeSettings(
   config: Config<NodeDeclaration>,
   facts: NodeFacts,
   previous: NodeSettings | undefined,
 ): NodeSettings | Stop {
+  const release = releaseOf(facts, previous);
+  if (isStop(release)) return release;
   return allOf({
-    channel: channelOf(config.channel, facts.host, previous),
+    ...release,
     cloudConfigExtra: readCloudConfigExtra(config['cloud-config-extra']),
     node: nodeOptions(config, previous?.node),
     azure: azureSettingsOf(facts.azure, previous),

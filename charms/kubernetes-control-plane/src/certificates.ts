@@ -1,4 +1,3 @@
-import ipaddr from 'ipaddr.js';
 import { certificateWork, findCertificate, issueCertificates } from '../../../lib/kubernetes/certificates.js';
 import type { Order } from '../../../lib/kubernetes/certificates.js';
 import { API_CLIENT_NAME } from '../../../lib/kubernetes/components/api-server.js';
@@ -12,14 +11,8 @@ const PURPOSES = ['server', 'client', 'etcdMember', 'etcdClient'] as const;
 type Purpose = (typeof PURPOSES)[number];
 export type Certificates = Record<Purpose, KeyPair>;
 
-/** The address of the Service `kubernetes`. */
-function firstAddress(range: string): string {
-  const bytes = ipaddr.parseCIDR(range)[0].toByteArray();
-  return ipaddr.fromByteArray(bytes.with(-1, (bytes.at(-1) ?? 0) + 1)).toString();
-}
-
 /** The names that every API server answers to. */
-export function clusterNames({ serviceRanges, dns }: Settings): string[] {
+export function clusterNames({ serviceNetwork, dns }: Settings): string[] {
   const service = 'kubernetes.default.svc';
   const inCluster = [
     'kubernetes',
@@ -28,7 +21,7 @@ export function clusterNames({ serviceRanges, dns }: Settings): string[] {
     service,
     `${service}.${dns.domain}`,
   ];
-  return ['127.0.0.1', ...inCluster, ...serviceRanges.map(firstAddress)];
+  return ['127.0.0.1', ...inCluster, ...serviceNetwork.apiAddresses];
 }
 
 export function ordersOf(settings: Settings, host: Host, { ca, etcdCa }: ClusterIdentity): Record<Purpose, Order> {

@@ -11,7 +11,9 @@ import { leaveEtcd } from './etcd/leave.js';
 import { observe } from './facts.js';
 import { accessOf } from './identity.js';
 import { plan } from './plan.js';
+import { migrateServiceCidr } from './service-range/action.js';
 import { settings } from './settings.js';
+import { upgradeControlPlane } from './upgrade.js';
 
 export default defineCharm({
   ...declaration,
@@ -22,6 +24,8 @@ export default defineCharm({
   on: { stop: leaveEtcd, remove: ({ machine }) => removeRecords(machine) },
   explain: { 'show-config': (context) => explainFlagsOf(context, plan), 'rollout-status': explainFrontends },
   run: {
+    upgrade: (context, params) => upgradeControlPlane(context, { settings, plan, dryRun: params['dry-run'] }),
+    'migrate-service-cidr': migrateServiceCidr,
     'get-kubeconfig'({ facts: { identity, host } }) {
       if (!identity || host.ingressAddress === undefined)
         return blocked('the cluster is not set up yet; see juju status');

@@ -3,8 +3,10 @@ import { kubeControl } from '../../../lib/interfaces/kube-control.js';
 import { controlPlanePeers } from '../../../lib/interfaces/kubernetes-peers.js';
 import { MODES } from '../../../lib/kubernetes/reloader/config.js';
 import { nodeDeclaration } from '../../../lib/node/declaration.js';
+import { upgradeDeclaration } from '../../../lib/node/upgrade/declaration.js';
 import { addonsDeclaration } from './addons/declaration.js';
 import { optionsConfig } from './options/declaration.js';
+import { serviceRangeDeclaration } from './service-range/declaration.js';
 
 export const declaration = {
   name: 'kubernetes-control-plane',
@@ -15,6 +17,7 @@ export const declaration = {
   config: {
     ...nodeDeclaration.config,
     ...addonsDeclaration.config,
+    ...serviceRangeDeclaration.config,
     'api-extra-args': option.string({
       description: 'Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true',
       default: '',
@@ -36,11 +39,15 @@ export const declaration = {
   requires: { ...nodeDeclaration.requires, ...addonsDeclaration.requires },
   peers: { peer: { interface: controlPlanePeers } },
   actions: {
+    ...upgradeDeclaration.controlPlaneActions,
+    ...serviceRangeDeclaration.actions,
     'get-kubeconfig': { description: "Gives the administrator's kubeconfig, as JSON.", revealsSecrets: true },
   },
   state: { ...nodeDeclaration.state },
   appState: {
     ...addonsDeclaration.appState,
+    ...upgradeDeclaration.appState,
+    ...serviceRangeDeclaration.appState,
     /** The unit that starts etcd with no other member. */
     etcdFounder: schema.string(),
   },

@@ -3,11 +3,13 @@ import { readCertificates, type CertificateStore } from '../../../lib/kubernetes
 import { observeAzure } from '../../../lib/node/azure.js';
 import { observeHost } from '../../../lib/node/host.js';
 import type { NodeFacts } from '../../../lib/node/settings.js';
+import { observeUpgrade } from '../../../lib/node/upgrade/settings.js';
 import { observeDnsAddress } from './addons/dns.js';
 import { observeClients, type ClientFacts } from './clients/ledger.js';
 import type { ControlPlane } from './declaration.js';
 import { seatRecord, type Seat } from './etcd/seat.js';
 import { clusterNameOf, observeIdentity, type ClusterIdentity } from './identity.js';
+import { observeRanges, type RangeFacts } from './service-range/facts.js';
 
 export interface Facts extends NodeFacts {
   now: number;
@@ -20,16 +22,20 @@ export interface Facts extends NodeFacts {
   /** The leader's alone: no other unit reads the workers' bags. */
   clients?: ClientFacts;
   dnsAddress?: string;
+  serviceRange: RangeFacts;
 }
 
 export async function observe(context: Context<ControlPlane>): Promise<Facts> {
   const { machine } = context;
   const clusterName = clusterNameOf(context);
   const identity = observeIdentity(context);
+  const azure = await observeAzure(context, 'control-plane', clusterName);
   return {
     now: machine.now(),
     host: observeHost(context, context.binding('kube-control')),
-    azure: await observeAzure(context, 'control-plane', clusterName),
+    azure,
+    upgrade: observeUpgrade(context),
+    serviceRange: await observeRanges(context, identity, azure),
     clusterName,
     identity,
     dnsAddress: await observeDnsAddress(context, identity),

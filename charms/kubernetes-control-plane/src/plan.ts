@@ -1,7 +1,9 @@
 import { snapOf } from '../../../lib/kubernetes/components/component.js';
 import { API_PORT } from '../../../lib/kubernetes/paths.js';
+import { controlPlaneLeap } from '../../../lib/kubernetes/upgrade/skew.js';
 import { combine } from '../../../lib/node/parts.js';
 import { groundwork, versionPart } from '../../../lib/node/plan.js';
+import { withUpgrade } from '../../../lib/node/upgrade/plan.js';
 import { addonsPart } from './addons/plan.js';
 import { certificatesOf } from './certificates.js';
 import { clientsPart } from './clients/plan.js';
@@ -10,8 +12,10 @@ import { etcdPart } from './etcd/plan.js';
 import { identityPart } from './identity.js';
 import { peerPart } from './peers.js';
 import { reloaderPart } from './reloader.js';
+import { serviceRangePart } from './service-range/plan.js';
 import { apiClientsPart, apiPart } from './services.js';
 import type { ControlPlanePart, Input } from './types.js';
+import { snapshotPart } from './upgrade.js';
 
 const SNAPS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'];
 
@@ -29,6 +33,8 @@ function clusterParts(input: Input): ControlPlanePart[] {
     apiPart(input, address, identity, certificates),
     apiClientsPart(input, address, identity),
     clientsPart(input, address, identity),
+    serviceRangePart(input, identity),
+    snapshotPart(input),
     addonsPart(input, identity),
     reloaderPart(input, identity),
   ];
@@ -36,7 +42,7 @@ function clusterParts(input: Input): ControlPlanePart[] {
 
 export function plan(input: Input): ControlPlanePart {
   const { settings, facts, state } = input;
-  return combine<ControlPlane>(
+  const whole = combine<ControlPlane>(
     {
       packages: ['etcd-server'],
       snaps: SNAPS.map((name) => snapOf(name, settings.channel)),
@@ -48,4 +54,5 @@ export function plan(input: Input): ControlPlanePart {
     ...clusterParts(input),
     versionPart(settings, state),
   );
+  return withUpgrade(input, whole, controlPlaneLeap);
 }

@@ -11,6 +11,7 @@ import { controllerManager, scheduler } from '../../../lib/kubernetes/components
 import { LOCAL_ETCD } from '../../../lib/kubernetes/etcd.js';
 import { kubeconfigFile } from '../../../lib/kubernetes/kubeconfig.js';
 import { PATHS } from '../../../lib/kubernetes/paths.js';
+import { allocatorFlags } from '../../../lib/kubernetes/service-range/stages.js';
 import * as tokens from '../../../lib/kubernetes/tokens.js';
 import { cloudOf } from '../../../lib/node/azure.js';
 import { combine, keepTrying } from '../../../lib/node/parts.js';
@@ -51,7 +52,7 @@ export function apiPart(
   const launch = {
     channel: settings.channel,
     cloud: { external: settings.externalCloud },
-    extraFlags: [settings.apiFlags],
+    extraFlags: [allocatorFlags(settings.serviceNetwork, settings.channel.minor), settings.apiFlags],
     after: [ETCD_READY, WEBHOOK_SERVICE],
   };
   return combine<ControlPlane>(

@@ -7,9 +7,9 @@ import { addonSettings, type AddonSettings } from './addons/settings.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
 import { planeOptions, type PlaneOptions } from './options/settings.js';
+import { rangeSettings, type RangeSettings } from './service-range/settings.js';
 
-export interface Settings extends NodeSettings, ClusterSettings, AddonSettings {
-  serviceRanges: string[];
+export interface Settings extends RangeSettings, NodeSettings, ClusterSettings, AddonSettings {
   reloadWorkloads: Mode;
   apiFlags: FlagLayer;
   plane: PlaneOptions;
@@ -32,15 +32,16 @@ export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: S
   const { config, facts } = input;
   const node = nodeSettings(config, facts, previous);
   if (isStop(node)) return node;
-  const serviceRanges = ['10.152.183.0/24'];
-  const addons = addonSettings(input, serviceRanges, previous);
+  const ranges = rangeSettings(input, node.channel.minor, previous);
+  if (isStop(ranges)) return ranges;
+  const addons = addonSettings(input, ranges.serviceRanges, previous);
   if (isStop(addons)) return addons;
   return allOf({
     ...node,
     ...addons,
     reloadWorkloads: config['reload-workloads'],
     imageRegistry: imageRegistry(config['image-registry']),
-    serviceRanges,
+    ...ranges,
     plane: planeOptions(config, previous?.plane),
     apiFlags: readExtraArgs('kube-apiserver', 'api-extra-args', config['api-extra-args'], previous?.apiFlags),
   });

@@ -1,7 +1,9 @@
 import { defineCharm } from '../../../lib/index.js';
 import { removeRecords } from '../../../lib/kubernetes/records.js';
+import { workerSkew } from '../../../lib/kubernetes/upgrade/skew.js';
 import { sharedSettings } from '../../../lib/node/azure.js';
 import { explainFlagsOf } from '../../../lib/node/plan.js';
+import { upgrade } from '../../../lib/node/upgrade/action.js';
 import { declaration } from './declaration.js';
 import { observe } from './facts.js';
 import { plan } from './plan.js';
@@ -15,4 +17,10 @@ export default defineCharm({
   rollout: { peer: 'coordinator', batches: true, follows: 'kube-control', reportsTo: 'azure', shared: sharedSettings },
   on: { remove: ({ machine }) => removeRecords(machine) },
   explain: { 'show-config': (context) => explainFlagsOf(context, plan) },
+  run: {
+    upgrade(context, { 'dry-run': dryRun, drain }) {
+      const apiServers = context.facts.controlPlane.endpoints;
+      return upgrade(context, { settings, plan, apiServers, skew: workerSkew, dryRun, drain });
+    },
+  },
 });

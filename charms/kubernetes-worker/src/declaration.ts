@@ -2,6 +2,7 @@ import { schema, type Declaration } from '../../../lib/index.js';
 import { kubeControl } from '../../../lib/interfaces/kube-control.js';
 import { workerPeers } from '../../../lib/interfaces/kubernetes-peers.js';
 import { nodeDeclaration } from '../../../lib/node/declaration.js';
+import { upgradeDeclaration } from '../../../lib/node/upgrade/declaration.js';
 
 export const declaration = {
   name: 'kubernetes-worker',
@@ -17,6 +18,8 @@ export const declaration = {
     /** The URI of this unit's credentials. No bag names it between one leader of the control plane and the next. */
     credentialsSecret: schema.string(),
   },
+  actions: { ...upgradeDeclaration.workerActions },
+  appState: { ...upgradeDeclaration.appState },
   programs: { 'api-proxy': '../../lib/kubernetes/programs/api-proxy.ts' },
 } satisfies Declaration;
 

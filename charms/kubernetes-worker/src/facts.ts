@@ -3,6 +3,7 @@ import { machineRecord } from '../../../lib/kubernetes/records.js';
 import { observeAzure } from '../../../lib/node/azure.js';
 import { observeHost } from '../../../lib/node/host.js';
 import type { NodeFacts } from '../../../lib/node/settings.js';
+import { observeUpgrade } from '../../../lib/node/upgrade/settings.js';
 import { observeControlPlane, type ControlPlaneFacts } from './control-plane.js';
 import type { Worker } from './declaration.js';
 
@@ -25,6 +26,7 @@ export async function observe(context: Context<Worker>): Promise<Facts> {
   return {
     host,
     azure: await observeAzure(context, 'worker', controlPlane.clusterTag),
+    upgrade: observeUpgrade(context),
     controlPlane,
     servingKey: keyRecord.read(context.machine),
   };

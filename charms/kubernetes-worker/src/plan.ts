@@ -7,6 +7,8 @@ import { NODES_GROUP, nodeUser, PROXY } from '../../../lib/kubernetes/tokens.js'
 import { cloudOf } from '../../../lib/node/azure.js';
 import { combine, type Part } from '../../../lib/node/parts.js';
 import { groundwork, nodeLabels, nodeServices, servingFiles, versionPart } from '../../../lib/node/plan.js';
+import { drainSteps } from '../../../lib/node/upgrade/drain.js';
+import { withUpgrade } from '../../../lib/node/upgrade/plan.js';
 import { declaration, type Worker } from './declaration.js';
 import { keyRecord, type Facts } from './facts.js';
 import type { Settings } from './settings.js';
@@ -82,10 +84,12 @@ function nodePart({ unit, settings, facts }: Input): Part<Worker> {
 
 export function plan(input: Input): Part<Worker> {
   const { settings, facts, state } = input;
-  return combine<Worker>(
+  const whole = combine<Worker>(
     groundwork(settings, facts),
     requestPart(input),
     nodePart(input),
     versionPart(settings, state),
+    { steps: drainSteps(input) },
   );
+  return withUpgrade(input, whole);
 }

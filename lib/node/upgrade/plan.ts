@@ -48,7 +48,7 @@ function releaseSteps<D>(input: UpgradeInput, part: Part<D>): UpgradeStep[] {
   const snaps = [...new Set(part.snaps?.map(({ name }) => name))];
   const fetch: UpgradeStep = {
     name: 'fetch-release',
-    inputs: [channel.name, patchRelease, components],
+    inputs: [channel.name, patchRelease, components, input.facts.upgrade.hasTrials],
     when: 'ahead',
     run: ({ machine }) => fetchTrials(machine, components, channel.name),
   };

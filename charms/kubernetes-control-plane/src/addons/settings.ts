@@ -1,7 +1,7 @@
-import ipaddr from 'ipaddr.js';
 import { isIP } from 'node:net';
 import { isStop, refuse, type SettingsInput, type Stop } from '../../../../lib/index.js';
 import type { DnsProvider } from '../../../../lib/kubernetes/addons/dns.js';
+import { dnsAddressOf } from '../../../../lib/kubernetes/service-range/ranges.js';
 import type { ClusterSettings } from '../../../../lib/node/settings.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
@@ -23,13 +23,6 @@ function cleanDomain(text: string): string | undefined {
   const domain = text.trim().toLowerCase().replace(/\.$/, '');
   if (domain.length > MAX_DOMAIN_LENGTH) return undefined;
   return domain.split('.').every((part) => /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(part)) ? domain : undefined;
-}
-
-/** Kubernetes hands out a range's lowest addresses last, so kubelets can be given this one before the Service exists. */
-function tenthAddress(range: string | undefined): string | undefined {
-  if (range === undefined) return undefined;
-  const bytes = ipaddr.parseCIDR(range)[0].toByteArray();
-  return ipaddr.fromByteArray(bytes.with(-1, ((bytes.at(-1) ?? 0) & 0xf0) + 10)).toString();
 }
 
 function outsideDnsOf({ relations }: Input, previous: AddonSettings | undefined): Resolver | Stop | undefined {
@@ -66,7 +59,7 @@ export function addonSettings(
   if (isStop(outsideDns)) return outsideDns;
   const provider = config['dns-provider'] === 'auto' ? 'core-dns' : config['dns-provider'];
   const known = appState.dnsAddress ?? facts.dnsAddress ?? previous?.builtInDns.address;
-  const builtIn = { domain, address: provider === 'none' ? undefined : (known ?? tenthAddress(serviceRanges[0])) };
+  const builtIn = { domain, address: provider === 'none' ? undefined : (known ?? serviceRanges.map(dnsAddressOf)[0]) };
   return {
     builtInDns: { ...builtIn, provider },
     outsideDns,

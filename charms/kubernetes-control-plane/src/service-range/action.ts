@@ -1,0 +1,125 @@
+import { blocked, isStop, type ActionResults, type HandlerContext, type Stop } from '../../../../lib/index.js';
+import { attempt, must, type Session } from '../../../../lib/kubernetes/addons/session.js';
+import { saveBackup } from '../../../../lib/kubernetes/backups.js';
+import { firstClash, podAddresses } from '../../../../lib/kubernetes/service-range/networks.js';
+import { SERVICE_CIDR_MINOR } from '../../../../lib/kubernetes/service-range/ranges.js';
+import * as cluster from '../../../../lib/kubernetes/service-range/readdress.js';
+import * as rules from '../../../../lib/kubernetes/service-range/services.js';
+import * as stages from '../../../../lib/kubernetes/service-range/stages.js';
+import { isUpgrading } from '../../../../lib/node/upgrade/settings.js';
+import type { ControlPlane } from '../declaration.js';
+import type { Facts } from '../facts.js';
+import type { Settings } from '../settings.js';
+import { sessionOf } from './plan.js';
+import { possibleRanges, refuseMove } from './settings.js';
+
+type ActionContext = HandlerContext<ControlPlane, Facts, Settings>;
+type Outcome = ActionResults | Stop;
+
+/** Juju limits the size of an action's results. The backup has every Service. */
+const MAX_LISTED = 500;
+
+function listed(lines: readonly string[]): string {
+  const more = lines.length > MAX_LISTED ? [`and ${lines.length - MAX_LISTED} more`] : [];
+  return [...lines.slice(0, MAX_LISTED), ...more].join('\n') || 'none';
+}
+
+function describe(service: rules.Service, to: readonly string[]): string {
+  const line = `${rules.titleOf(service)} ${rules.addressesOf(service).join()}`;
+  const address = rules.wantedAddress(service, to);
+  if (address) return `${line} -> ${address}`;
+  return service.spec.type === 'LoadBalancer' ? `${line} (its external address may change too)` : line;
+}
+
+async function afterwards(session: Session, release: boolean): Promise<Outcome> {
+  const services = (await cluster.listServices(session)).filter(
+    (service) => rules.isWellKnown(service) && rules.formerAddresses(service).length > 0,
+  );
+  if (services.length === 0) return { result: 'nothing to do: service-cidr asks for no move' };
+  const addresses = services.flatMap(rules.formerAddresses).join(', ');
+  const pods = (await cluster.podsFromBefore(session, services)).map(
+    ({ metadata }) => `${metadata.namespace}/${metadata.name}`,
+  );
+  if (!release) {
+    const result = `the move is done; once the pods from before it are replaced, free ${addresses} with release=true`;
+    return { result, 'pods-from-before': listed(pods) };
+  }
+  if (pods.length > 0) {
+    return blocked(`${pods.length} pod(s) may still use ${addresses}, such as ${pods[0]}; replace them first`);
+  }
+  await cluster.releaseFormerAddresses(session, services);
+  return { result: `released ${addresses}` };
+}
+
+async function move(
+  context: ActionContext,
+  session: Session,
+  state: stages.RangeState,
+  change: Omit<stages.Change, 'stage'>,
+  confirm: boolean,
+): Promise<Outcome> {
+  const { to, minor } = change;
+  const from = state.ranges;
+  const services = await cluster.listServices(session);
+  const fresh = to.filter((range) => !from.includes(range));
+  const problem =
+    firstClash(fresh, must(await podAddresses(session.api), 'list the pods')) ?? rules.misfit(services, { from, to });
+  if (problem) return blocked(`${problem}; set other ranges in service-cidr`);
+  const affected = rules.affectedServices(services, { from, to });
+  await cluster.rehearse(session, affected);
+
+  const titles = stages.stagesOf(state, change).map((stage) => stages.STAGE_TITLES[stage]);
+  if (affected.some((service) => rules.titleOf(service) === rules.DNS_SERVICE_TITLE)) {
+    titles.push('restart the kubelets with the new DNS address');
+  }
+  const overview = {
+    from: from.join(),
+    to: to.join(),
+    steps: titles.map((title, index) => `${index + 1}. ${title}`).join('\n'),
+    services: listed(affected.map((service) => describe(service, to))),
+  };
+  if (!confirm) return { ...overview, result: 'nothing has changed; run it again with confirm=true to move' };
+
+  const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: services }, null, 2);
+  const backup = saveBackup(context.machine, 'services', 'json', list);
+  if (isStop(backup)) return backup;
+  context.setAppState({ serviceRange: stages.beginChange(state, to, minor) });
+  return {
+    ...overview,
+    backup: `${context.unit.name}:${backup}`,
+    result: 'the move has begun; follow it in juju status',
+  };
+}
+
+export async function migrateServiceCidr(
+  context: ActionContext,
+  { confirm, release }: { confirm: boolean; release: boolean },
+): Promise<Outcome> {
+  const { unit, appState, facts, settings } = context;
+  const state = appState.serviceRange;
+  if (!unit.leader) return blocked(`run it on the leader: juju run ${unit.application}/leader migrate-service-cidr`);
+  if (!state || !settings || !facts.identity) return blocked('the cluster is not set up yet; see juju status');
+  if (state.change) {
+    const progress = stages.progressOf(state, state.change);
+    return release ? blocked(`${progress}; wait for it to end`) : { result: progress };
+  }
+  const { minor } = settings.channel;
+  const to = possibleRanges(facts, state.ranges, minor);
+  if (isStop(to)) return to;
+  const moves = !stages.isGrowth(state.ranges, to);
+  if (moves && minor < SERVICE_CIDR_MINOR) return refuseMove(facts, state.ranges, to, minor, unit.application);
+  if (moves && release) return blocked('release=true is for after a move, and service-cidr asks for a new one');
+  if (moves && isUpgrading(facts, settings)) return blocked('an upgrade is under way; wait for it to end');
+
+  const session = sessionOf(context, facts.identity);
+  let results: ActionResults = {};
+  const stop = await attempt('nothing was changed', async () => {
+    const outcome = await (moves
+      ? move(context, session, state, { to, minor }, confirm)
+      : afterwards(session, release));
+    if (isStop(outcome)) return outcome;
+    results = outcome;
+    return undefined;
+  });
+  return stop ?? results;
+}

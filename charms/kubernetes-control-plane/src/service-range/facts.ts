@@ -1,0 +1,61 @@
+import { isStop, type Context, type Stop } from '../../../../lib/index.js';
+import { cniNetworks, firstClash, networksOf } from '../../../../lib/kubernetes/service-range/networks.js';
+import { nodeNetworks, podAddresses, type Network } from '../../../../lib/kubernetes/service-range/networks.js';
+import { parseRanges } from '../../../../lib/kubernetes/service-range/ranges.js';
+import { affectedServices, SERVICES, type ServiceBody } from '../../../../lib/kubernetes/service-range/services.js';
+import { isGrowth, sameRanges } from '../../../../lib/kubernetes/service-range/stages.js';
+import type { AzureFacts } from '../../../../lib/node/azure.js';
+import type { ControlPlane } from '../declaration.js';
+import { adminApi, type ClusterIdentity } from '../identity.js';
+
+export interface RangeFacts {
+  /** What the option asks for. The rest is looked up only while that is new. */
+  wanted: string[] | Stop;
+  /** How it overlaps another network. */
+  clash?: string;
+  /** How many Services would lose their address. */
+  affected?: number;
+  /** Why the cluster could not be asked. */
+  unknown?: string;
+}
+
+function localNetworks(context: Context<ControlPlane>, azure: AzureFacts): Network[] {
+  const { addresses } = context.binding('kube-control');
+  return [
+    ...networksOf('the node network', [
+      ...addresses.flatMap(({ cidr, value }) => [cidr, value]),
+      ...azure.subnetPrefixes,
+    ]),
+    ...cniNetworks(context.machine),
+  ];
+}
+
+export async function observeRanges(
+  context: Context<ControlPlane>,
+  identity: ClusterIdentity | undefined,
+  azure: AzureFacts,
+): Promise<RangeFacts> {
+  const wanted = parseRanges(context.config['service-cidr']);
+  const state = context.appState.serviceRange;
+  const from = state?.ranges ?? [];
+  if (isStop(wanted) || state?.change || sameRanges(from, wanted)) return { wanted };
+
+  const fresh = wanted.filter((range) => !from.includes(range));
+  const nearby = firstClash(fresh, localNetworks(context, azure));
+  if (nearby || !state) return { wanted, clash: nearby };
+  if (!identity) return { wanted, unknown: 'the cluster is not set up yet' };
+
+  const api = adminApi(context.machine, identity);
+  const grows = isGrowth(from, wanted);
+  // A move can stay blocked for days, and pods are many. Its action looks at them.
+  for (const lookUp of grows ? [nodeNetworks, podAddresses] : [nodeNetworks]) {
+    const networks = await lookUp(api);
+    if (!networks.ok) return { wanted, unknown: networks.message };
+    const clash = firstClash(fresh, networks.value);
+    if (clash) return { wanted, clash };
+  }
+  if (grows) return { wanted };
+  const services = await api.list<ServiceBody>(SERVICES);
+  if (!services.ok) return { wanted, unknown: services.message };
+  return { wanted, affected: affectedServices(services.value, { from, to: wanted }).length };
+}

@@ -1,0 +1,90 @@
+// The leader takes a change from stage to stage. A stage is either a rollout, which is over when all units agree on
+// its settings, or work on the cluster's objects, which is safe to repeat.
+import { digest, isStop, waiting, type Stop } from '../../../../lib/index.js';
+import { attempt, type Session } from '../../../../lib/kubernetes/addons/session.js';
+import { addedRanges, dnsAddressOf, offers } from '../../../../lib/kubernetes/service-range/ranges.js';
+import { listServices, readdress } from '../../../../lib/kubernetes/service-range/readdress.js';
+import { closeOldRanges, openRanges, retireOldRanges } from '../../../../lib/kubernetes/service-range/service-cidrs.js';
+import { addressesOf, DNS_SERVICE_TITLE, titleOf } from '../../../../lib/kubernetes/service-range/services.js';
+import * as stages from '../../../../lib/kubernetes/service-range/stages.js';
+import type { Change, RangeState } from '../../../../lib/kubernetes/service-range/stages.js';
+import { isUpgrading } from '../../../../lib/node/upgrade/settings.js';
+import { adminApi, type ClusterIdentity } from '../identity.js';
+import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
+import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
+import { possibleRanges } from './settings.js';
+
+const NAME = 'service-cidr';
+
+export const sessionOf = ({ machine }: StepContext, identity: ClusterIdentity): Session => ({
+  api: adminApi(machine, identity),
+  clock: machine,
+});
+
+function record(serviceRange: RangeState): ControlPlaneStep {
+  return { name: NAME, inputs: serviceRange, run: async ({ setAppState }) => void setAppState({ serviceRange }) };
+}
+
+async function moveServices(
+  context: StepContext,
+  session: Session,
+  from: string[],
+  to: string[],
+): Promise<Stop | void> {
+  await retireOldRanges(session, to);
+  const stop = await readdress(session, { from, to }, context.secondsLeft);
+  if (stop) return stop;
+  const service = (await listServices(session)).find((each) => titleOf(each) === DNS_SERVICE_TITLE);
+  const [address = context.appState.dnsAddress] = service ? addressesOf(service) : [];
+  const usable = address === undefined || service !== undefined || to.some((range) => offers(range, address));
+  context.setAppState({ dnsAddress: usable ? address : dnsAddressOf(to[0] ?? '') });
+}
+
+function workOf(context: StepContext, session: Session, from: string[], { to, stage }: Change): Promise<Stop | void> {
+  if (stage === 'open') return openRanges(session, stages.changesFlag(from, to) ? to : addedRanges(to));
+  return stage === 'services' ? moveServices(context, session, from, to) : closeOldRanges(session, to);
+}
+
+function changeSteps(input: Input, identity: ClusterIdentity, state: RangeState, change: Change): ControlPlaneStep[] {
+  const { wanted } = input.facts.serviceRange;
+  const withdrawn = isStop(wanted) || !stages.sameRanges(wanted, change.to);
+  if (withdrawn && stages.canCancel(change)) return [record({ ...state, change: undefined })];
+
+  const next = stages.nextStage(state, change);
+  if (change.stage === 'certificates' || change.stage === 'flags') {
+    return digest(input.agreed.serviceNetwork) === digest(stages.networkOf(state)) ? [record(next)] : [];
+  }
+  async function run(context: StepContext): Promise<Stop | void> {
+    const work = async (): Promise<Stop | undefined> =>
+      (await workOf(context, sessionOf(context, identity), state.ranges, change)) ?? undefined;
+    const stop = await attempt(stages.progressOf(state, change), work);
+    if (stop) return stop;
+    context.setAppState({ serviceRange: next });
+  }
+  return [{ name: NAME, inputs: state, after: [ACCESS_READY], run }];
+}
+
+function restingSteps({ facts, agreed }: Input, identity: ClusterIdentity, state: RangeState): ControlPlaneStep[] {
+  const { minor } = agreed.channel;
+  const wanted = possibleRanges(facts, state.ranges, minor);
+  if (!isStop(wanted) && !stages.sameRanges(state.ranges, wanted) && stages.isGrowth(state.ranges, wanted)) {
+    const { unknown } = facts.serviceRange;
+    const obstacle = isUpgrading(facts, agreed) ? 'the upgrade to end' : unknown && `the API server: ${unknown}`;
+    if (!obstacle) return [record(stages.beginChange(state, wanted, minor))];
+    return [{ name: NAME, inputs: null, run: async () => waiting(`service-cidr is waiting for ${obstacle}`) }];
+  }
+  const added = addedRanges(state.ranges);
+  const run: ControlPlaneStep['run'] = (context) =>
+    attempt(NAME, () => openRanges(sessionOf(context, identity), added));
+  const keep = { name: 'added-service-ranges', inputs: added, after: [ACCESS_READY], everySeconds: RECHECK_SECONDS };
+  return added.length > 0 ? [{ ...keep, run }] : [];
+}
+
+export function serviceRangePart(input: Input, identity: ClusterIdentity): ControlPlanePart {
+  const { unit, appState, relations, settings } = input;
+  const state = appState.serviceRange;
+  if (!unit.leader || relations.peer.length === 0) return {};
+  if (!state) return { steps: [record(settings.serviceNetwork)] };
+  if (!state.change) return { steps: restingSteps(input, identity, state) };
+  return { steps: changeSteps(input, identity, state, state.change), message: stages.progressOf(state, state.change) };
+}

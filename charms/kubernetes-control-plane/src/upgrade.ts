@@ -1,0 +1,32 @@
+import { blocked, isStop, type ActionResults, type HandlerContext, type Stop } from '../../../lib/index.js';
+import { API_PORT, httpsUrl, LOCAL_API } from '../../../lib/kubernetes/paths.js';
+import { progressOf } from '../../../lib/kubernetes/service-range/stages.js';
+import { controlPlaneSkew } from '../../../lib/kubernetes/upgrade/skew.js';
+import { snapshotEtcd } from '../../../lib/kubernetes/upgrade/snapshot.js';
+import { upgrade, type Upgrader } from '../../../lib/node/upgrade/action.js';
+import { changesRelease } from '../../../lib/node/upgrade/plan.js';
+import type { ControlPlane } from './declaration.js';
+import type { Facts } from './facts.js';
+import { peersOf } from './peers.js';
+import type { Settings } from './settings.js';
+import type { ControlPlanePart, ControlPlaneStep, Input } from './types.js';
+
+/** Each unit saves the built-in etcd as its turn begins, so the copy is fresh and no single machine holds the only one. */
+export function snapshotPart(input: Input): ControlPlanePart {
+  if (!input.facts.seat || !changesRelease(input)) return {};
+  const run: ControlPlaneStep['run'] = async ({ machine, log }) => {
+    const path = await snapshotEtcd(machine, input.applied.channel.minor);
+    return isStop(path) ? path : log(`saved etcd in ${path}`);
+  };
+  return { steps: [{ name: 'snapshot-etcd', inputs: null, when: 'turn-start', run }] };
+}
+
+export async function upgradeControlPlane(
+  context: HandlerContext<ControlPlane, Facts, Settings>,
+  charm: Pick<Upgrader<ControlPlane, Facts, Settings>, 'settings' | 'plan' | 'dryRun'>,
+): Promise<ActionResults | Stop> {
+  const range = context.appState.serviceRange;
+  if (range?.change) return blocked(`${progressOf(range, range.change)}; wait for it to end`);
+  const apiServers = [LOCAL_API, ...peersOf(context).map(({ address }) => httpsUrl(address, API_PORT))];
+  return upgrade(context, { ...charm, apiServers, skew: controlPlaneSkew, drain: false });
+}
