@@ -114,11 +114,18 @@ describe('identities and roles', () => {
 
   test('a new unit that leads before it has seen the clients takes nothing from them', async () => {
     const site = await Site.running();
+    site.model.addUnit('worker', { units: 2 });
+    await site.model.settle();
+    site.model.resetCounts();
     const secrets = site.model.secrets();
     const [added] = site.model.addUnit(APP);
     site.model.setLeader(added);
     const completed = site.bag('worker', `${APP}/0`).completed;
-    while (await site.model.step()) expect(site.bag('worker', `${APP}/0`).completed).toBe(completed);
+    while (await site.model.step(added)) {
+      while (await site.model.step(`${APP}/0`));
+      expect(site.bag('worker', `${APP}/0`).completed).toBe(completed);
+    }
+    await site.model.settle();
     expect(site.model.secrets()).toMatchObject(secrets.map(({ id, revision }) => ({ id, revision })));
     expect(site.restarts()).toEqual([]);
   });
