@@ -88,9 +88,8 @@ export class SecretStore implements Secrets {
     }
     const same = known?.uri.endsWith(existing.id) ? known : undefined;
     const uri = same?.uri ?? `secret:${existing.id}`;
-    if (typeof content !== 'function' && digest(this.read(uri, 'peek')) !== digest(content)) {
-      this.tools.secretSet(uri, content as Databag);
-    }
+    // Juju makes no revision for the same content. Reading it to compare would pin this unit to the old one.
+    if (typeof content !== 'function') this.tools.secretSet(uri, content as Databag);
     return { uri, digest: wanted, grants: same?.grants ?? [] };
   }
 

@@ -61,7 +61,7 @@ function haltIsOver({ halt }: Ledger, members: Map<string, Report>, group: Group
   const failed = members.get(halt.unit);
   if (failed) {
     return (
-      failed.applied !== halt.applied &&
+      failed.applied !== halt.agreed &&
       reports.every(({ installed, applied }) => !installed || applied === failed.applied)
     );
   }
@@ -82,8 +82,7 @@ function updateHalt(ledger: Ledger, members: Map<string, Report>, group: Group):
   const unit = [ledger.halt?.unit, ...members.keys()].find(failureOf);
   const failed = failureOf(unit);
   if (!unit || !failed) return;
-  const { applied, retry } = members.get(unit) ?? {};
-  const halt = { id: failed.id, unit, reason: failed.reason, applied, retry };
+  const halt = { id: failed.id, unit, reason: failed.reason, agreed: ledger.agreed, retry: members.get(unit)?.retry };
   if (digest(halt) === digest(ledger.halt)) return;
   ledger.halt = halt;
   ledger.proven = ledger.proven.filter((id) => id !== failed.id);

@@ -72,8 +72,8 @@ export interface Halt {
   id: string;
   unit: string;
   reason: string;
-  /** What the unit had applied, and the retries so far, when it failed. */
-  applied?: string;
+  /** What all units had last agreed on, and the retries so far, when it failed. */
+  agreed?: string;
   retry?: string;
 }
 

@@ -1,0 +1,97 @@
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { defineInterface, field, option, schema } from '../../lib/index.js';
+import { deployed } from './support.js';
+
+const database = defineInterface({
+  name: 'database',
+  provider: { unit: { port: field.json(schema.integer({ maximum: 65535 })) } },
+  requirer: { unit: { note: field.text() } },
+});
+
+const partsOf = (keepBags) => ({
+  config: { note: option.string({ description: '' }) },
+  requires: { db: { interface: database, keepBags } },
+  plan({ settings: { note }, relations: { db } }) {
+    const units = db.flatMap((relation) => relation.units);
+    return {
+      publish: db.map((relation) => relation.publish({ unit: { note } })),
+      blocked: units.flatMap(({ problems }) => problems),
+      waiting: db.length > 0 && units.length === 0 ? ['waiting for a database unit'] : [],
+      message: `ports ${units.map(({ data }) => data.port ?? 'none').join()}`,
+    };
+  },
+});
+
+async function related({ units = 1, keepBags = false } = {}) {
+  const model = await deployed(partsOf(keepBags));
+  const remote = model.deployStandIn('db', { provides: { db: 'database' }, units });
+  const relation = model.relate('app', 'db');
+  await model.settle();
+  return { model, remote, relation };
+}
+
+test('any text reaches the other side whole, and a value that is left out is withdrawn', async () => {
+  const { model, relation } = await related();
+  const awkward = fc.constantFrom(' padded \n', '\u0085\u2028\u007f😀', '010', 'null', 'a/b\\"');
+  await fc.assert(
+    fc.asyncProperty(fc.oneof(awkward, fc.string({ unit: 'binary', minLength: 1 })), async (note) => {
+      model.config('app', { note });
+      await model.settle();
+      expect(model.bag(relation, 'app/0').note).toBe(note);
+    }),
+    { numRuns: 30 },
+  );
+  model.config('app', { note: null });
+  await model.settle();
+  expect(model.bag(relation, 'app/0')).not.toHaveProperty('note');
+});
+
+test.each([
+  ['70000', 'port from db/0 is invalid: must be <= 65535'],
+  ['{', 'port from db/0 cannot be read'],
+])('the invalid value %s is named, and fails no hook', async (port, problem) => {
+  const { model, remote, relation } = await related();
+  remote.setUnitData(relation, { port });
+  await model.settle();
+  expect(model.status('app/0')).toBe(`blocked: ${problem}`);
+});
+
+test('a relation that is added again works from relation-created alone', async () => {
+  const { model } = await related();
+  model.removeRelation('app', 'db');
+  await model.settle();
+  const again = model.relate('app', 'db');
+  model.config('app', { note: 'again' });
+  expect(await model.step('app/0')).toMatchObject({ name: 'db-relation-created', result: 'done' });
+  expect(model.status('app/0')).toBe('waiting: waiting for a database unit');
+  expect(model.bag(again, 'app/0').note).toBe('again');
+});
+
+test('a relation may vanish at any point of a hook', async () => {
+  for (let point = 1; ; point++) {
+    const { model } = await related({ units: 2 });
+    model.config('app', { note: 'changed' });
+    model.faults.interrupt(point, () => model.removeRelation('app', 'db', { force: true }), { hook: 'config-changed' });
+    expect([point, await model.step('app/0')]).toMatchObject([point, { result: 'done' }]);
+    if (model.faults.pending > 0) return expect(point).toBeGreaterThan(8);
+  }
+});
+
+test('with keepBags a hook reads one bag however many there are, and update-status heals a skipped one', async () => {
+  const calls = [];
+  for (const units of [2, 20]) {
+    const { model, remote, relation } = await related({ units, keepBags: true });
+    remote.setUnitData(relation, { port: '81' }, 'db/1');
+    calls.push((await model.step('app/0')).toolCalls);
+    expect(model.status('app/0')).toContain('ports none,81');
+
+    const path = `/var/lib/charmkit/app-0/bags/db-${relation}.json`;
+    const { files } = model.machine('app/0');
+    files.set(path, { ...files.get(path), content: files.get(path).content.replace('"81"', '"1"') });
+    model.updateStatus();
+    await model.settle();
+    expect(model.status('app/0')).toContain('ports none,81');
+  }
+  expect(calls[1]).toBe(calls[0]);
+});
