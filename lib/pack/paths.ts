@@ -22,8 +22,8 @@ export function sourceLabel(charmFolder: string, file: string): string {
   const isOurs = (path: string | undefined): path is string => path !== undefined && !path.includes('node_modules/');
   if (isOurs(own)) return own;
   if (isOurs(kit)) return `charmkit/${kit}`;
-  const path = slashed(relative(charmFolder, file));
-  return path.slice(Math.max(0, path.lastIndexOf('node_modules/')));
+  const installed = slashed(file).lastIndexOf('node_modules/');
+  return installed >= 0 ? slashed(file).slice(installed) : slashed(relative(charmFolder, file));
 }
 
 /** What `import.meta.url` is in a packed charm. Nothing is there: it only tells templates apart. */
