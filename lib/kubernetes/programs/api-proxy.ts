@@ -18,9 +18,8 @@ const config = liveConfig<ApiProxyConfig>(
 const backends = new Backends(config);
 
 /** Resolves once the server has something to say, which proves more than an accepted connection does. */
-function answers(server: Socket, backend: Backend): Promise<boolean> {
+function answers(server: Socket, backend: Backend, timeoutMs: number): Promise<boolean> {
   return new Promise((resolve) => {
-    const timeoutMs = timeoutOf(config());
     const timer = setTimeout(() => settle(`no answer in ${timeoutMs} ms`), timeoutMs);
     const onReadable = (): void => settle(server.readableLength > 0 ? undefined : 'it closed the connection');
     const onClose = (): void => settle(server.errored?.message ?? 'it closed the connection');
@@ -44,11 +43,15 @@ async function relay(client: Socket, first: Buffer): Promise<void> {
     if (greeting.length > MAX_GREETING_BYTES) client.destroy();
   }
   client.on('data', keep);
-  for (const backend of backends.inOrder()) {
+  const candidates = backends.inOrder();
+  for (const [index, backend] of candidates.entries()) {
+    // A slow server is better than none.
+    const hasFallback = candidates.slice(index + 1).some(({ health }) => health !== 'silent');
+    const timeoutMs = hasFallback ? timeoutOf(config()) : GREETING_TIMEOUT_MS;
     const socket = connect({ host: backend.host, port: backend.port, noDelay: true, keepAlive: true });
     server = socket.on('error', () => socket.destroy());
     socket.write(greeting);
-    if ((await answers(socket, backend)) && !client.destroyed) {
+    if ((await answers(socket, backend, timeoutMs)) && !client.destroyed) {
       client.off('data', keep);
       backend.sockets.add(socket);
       socket.on('close', () => backend.sockets.delete(socket));

@@ -1,5 +1,6 @@
 import { afterAll, afterEach, expect, test } from '@jest/globals';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
+import { pipeline } from 'node:stream';
 import { apiProxyConfig } from '../../../lib/kubernetes/programs/config.js';
 import { createBench, until } from './support.js';
 
@@ -59,9 +60,19 @@ test('no client notices a server that has stopped since the last probe', async (
 test('a server that accepts connections and says nothing is passed over', async () => {
   const [mute, b] = [await bench.listen(createServer()), await apiServer('b')];
   b.readyz = 500;
-  const proxy = await startProxy([mute, b], { timeoutMs: 1000 });
+  const proxy = await startProxy([mute, b], { timeoutMs: 2000 });
   await proxy.said(b, 'not ready');
   expect(await proxy.answers()).toEqual(new Set(['b']));
+});
+
+test('a slow server is waited for when there is no other', async () => {
+  const a = await apiServer('a');
+  const delay = (client) => setTimeout(() => pipeline(client, connect(a.port, '127.0.0.1'), client, () => {}), 300);
+  const proxy = await startProxy([await bench.listen(createServer(delay))], {
+    timeoutMs: 50,
+    probeIntervalMs: 600_000,
+  });
+  expect((await proxy.ask('/')).body).toBe('a');
 });
 
 test.each([

@@ -1,0 +1,186 @@
+// One small cluster on Kubernetes 1.34. CoreDNS is real; kube-dns and Azure's controllers are placeholder images.
+import { expect } from '@jest/globals';
+import { KUBE_DNS_IMAGES } from '../../lib/kubernetes/addons/images.js';
+import { BUSYBOX, CONTROL_PLANE, WORKER } from './support/cluster.js';
+import { eventually, packed, useController } from './support/controller.js';
+
+const AZURE = 'azure-integrator';
+const REGISTRY = 'rocks.canonical.com:443/cdk';
+const CORE_DNS = ['coredns'];
+const KUBE_DNS = ['kubedns', 'dnsmasq', 'sidecar'];
+const LOOK_UP = 'nslookup -type=a -timeout=3 -retry=1 kubernetes.default.svc.cluster.local | grep -q " 10.152.183.1$"';
+
+const local = useController('--kubernetes', '1.34');
+const onBoth = (script) => Promise.all(['0', '1'].map((machine) => local.execOnMachine(machine, script)));
+const kubectl = (args) => local.execOnMachine('0', `/snap/bin/kubectl --kubeconfig /root/.kube/config ${args}`);
+const get = async (what) => JSON.parse(await kubectl(`get --namespace kube-system --output json ${what}`));
+const invocations = (snap) => onBoth(`systemctl show --value --property=InvocationID snap.${snap}.daemon`);
+const statusOf = async (application) => Object.values(await local.units(application))[0]['workload-status'];
+const dnsAddress = async () => (await get('service kube-dns')).spec.clusterIP;
+
+async function settle(...command) {
+  await local.juju(...command);
+  await local.wait('5m');
+}
+
+async function startPod(name, script) {
+  await kubectl(`run ${name} --image=${BUSYBOX} -- sh -c '${script}'`);
+  await kubectl(`wait --for=condition=Ready --timeout=60s pod/${name}`);
+}
+
+/** By the containers behind the Service: both providers' pods carry `k8s-app=kube-dns`, and both answer. */
+async function expectServedBy(containers) {
+  const pods = (await get('pods --selector k8s-app=kube-dns')).items;
+  const slices = (await get('endpointslices --selector kubernetes.io/service-name=kube-dns')).items;
+  const serving = slices.flatMap(({ endpoints }) => endpoints ?? []).filter(({ conditions }) => conditions.ready);
+  const containersOf = ({ targetRef }) =>
+    pods.find(({ metadata }) => metadata.uid === targetRef.uid).spec.containers.map(({ name }) => name);
+  expect(serving.map(containersOf)).toEqual([containers, containers]);
+  return { otherPods: pods.length - serving.length };
+}
+
+async function expectSwitchedTo(containers) {
+  expect(await expectServedBy(containers)).toEqual({ otherPods: 0 });
+}
+
+async function lookUps() {
+  const lines = (await kubectl('logs asker')).split('\n');
+  return {
+    found: lines.filter((line) => line === 'found').length,
+    lost: lines.filter((line) => line === 'lost').length,
+  };
+}
+
+async function expectNoLookUpLost(since) {
+  const { found } = await lookUps();
+  await eventually('further look-ups', async () => (await lookUps()).found > found + 5);
+  expect((await lookUps()).lost).toBe(since.lost);
+}
+
+local.test('CoreDNS answers, at the address that the kubelets had from their first start', async () => {
+  await local.juju('deploy', packed(CONTROL_PLANE));
+  await local.juju('deploy', packed(WORKER));
+  await local.juju('deploy', packed(AZURE), '--trust');
+  await settle('integrate', `${CONTROL_PLANE}:kube-control`, WORKER);
+  expect((await statusOf(CONTROL_PLANE)).current).toBe('active');
+  await expectSwitchedTo(CORE_DNS);
+
+  await startPod('asker', `while true; do if ${LOOK_UP}; then echo found; else echo lost; fi; sleep 0.2; done`);
+  await eventually('a look-up', async () => (await lookUps()).found > 0);
+  expect(await kubectl('exec asker -- cat /etc/resolv.conf')).toContain(`nameserver ${await dnsAddress()}\n`);
+  expect(await onBoth('journalctl -u snap.kubelet.daemon | grep -c "Started kubelet"')).toEqual(['1', '1']);
+});
+
+local.test('a switch that cannot finish says why, and loses no look-up', async () => {
+  const before = await lookUps();
+  const [image, tag] = [`${REGISTRY}/${KUBE_DNS_IMAGES.kubedns}`, 'ctr --namespace k8s.io images tag --force'];
+  await onBoth(`${tag} ${REGISTRY}/pause:3.9 ${image}`);
+  await settle('config', CONTROL_PLANE, 'dns-provider=kube-dns');
+  expect(await statusOf(CONTROL_PLANE)).toMatchObject({
+    current: 'blocked',
+    message: expect.stringMatching(/coredns keeps serving.*container kubedns exits with status 1/),
+  });
+  await expectServedBy(CORE_DNS);
+
+  await settle('config', CONTROL_PLANE, 'dns-provider=auto');
+  await expectSwitchedTo(CORE_DNS);
+  await expectNoLookUpLost(before);
+  await onBoth(`${tag} registry.k8s.io/${KUBE_DNS_IMAGES.kubedns} ${image}`);
+});
+
+local.test('the provider switches in both directions, and the check for that fails while it does not', async () => {
+  const before = { ...(await lookUps()), address: await dnsAddress(), kubelets: await invocations('kubelet') };
+  // A paused unit takes up no change, so this is the switch disabled.
+  await local.run(`${CONTROL_PLANE}/0`, 'rollout-pause');
+  await settle('config', CONTROL_PLANE, 'dns-provider=Kube-DNS');
+  await kubectl('wait --namespace kube-system --for=condition=Ready pod --selector k8s-app=kube-dns');
+  await expect(expectSwitchedTo(KUBE_DNS)).rejects.toThrow('coredns');
+
+  await settle('run', `${CONTROL_PLANE}/0`, 'rollout-resume');
+  await expectSwitchedTo(KUBE_DNS);
+  await expectNoLookUpLost(before);
+  await settle('config', CONTROL_PLANE, 'dns-provider=core-dns');
+  await expectSwitchedTo(CORE_DNS);
+  await expectNoLookUpLost(before);
+  expect([await dnsAddress(), await invocations('kubelet')]).toEqual([before.address, before.kubelets]);
+});
+
+local.test('with none, new pods get no cluster resolver; afterwards old pods find DNS where it was', async () => {
+  const address = await dnsAddress();
+  await settle('config', CONTROL_PLANE, 'dns-provider=none');
+  expect((await get('services,deployments,pods --selector k8s-app=kube-dns')).items).toEqual([]);
+  await startPod('meanwhile', 'sleep 3600');
+  expect(await kubectl('exec meanwhile -- cat /etc/resolv.conf')).not.toContain(address);
+
+  await settle('config', CONTROL_PLANE, 'dns-provider=auto');
+  await expectSwitchedTo(CORE_DNS);
+  const { found } = await lookUps();
+  await eventually('a look-up', async () => (await lookUps()).found > found);
+  expect(await onBoth(`grep -cF '"${address}"' /root/cdk/kubelet/config.yaml`)).toEqual(['1', '1']);
+  await kubectl('delete pod asker meanwhile --now --wait=false');
+});
+
+const controllerPods = async () => (await get('pods --selector charmkit/addon=cloud-controllers')).items;
+
+async function subnetSeenBy({ metadata }) {
+  const file = '/etc/kubernetes/cloud-config/azure.json';
+  return JSON.parse(await kubectl(`exec --namespace kube-system ${metadata.name} -- cat ${file}`)).subnetName;
+}
+
+async function expectInitialisedNodes(count) {
+  const nodes = (await get('nodes')).items;
+  expect(nodes).toHaveLength(count);
+  for (const { metadata, spec } of nodes) {
+    expect(spec.providerID).toMatch(new RegExp(`^azure:///subscriptions/.*/virtualMachines/${metadata.name}$`));
+    expect(JSON.stringify(spec)).not.toContain('uninitialized');
+  }
+}
+
+local.test('Nodes that joined before Azure was related get a provider id', async () => {
+  await local.juju('integrate', AZURE, CONTROL_PLANE);
+  await settle('integrate', AZURE, WORKER);
+  await expectInitialisedNodes(2);
+  const programs = (await controllerPods()).map(({ spec }) => spec.containers[0].name);
+  expect(programs.sort()).toEqual(['cloud-controller-manager', 'cloud-node-manager', 'cloud-node-manager']);
+});
+
+local.test('a new subnet rolls the controllers before it counts as applied, and restarts no kubelet', async () => {
+  const untouched = () => Promise.all(['kubelet', 'kube-apiserver'].map(invocations));
+  const [before, oldPods] = [await untouched(), (await controllerPods()).map(({ metadata }) => metadata.uid)];
+  await local.juju('azure', 'create-subnet', 'juju-local/juju-internal-network/moved', '--prefix', '10.20.0.0/24');
+  await local.juju('config', AZURE, 'subnetName=moved');
+  const written = 'cat /var/snap/kube-controller-manager/common/cloud-config.conf';
+  await eventually('the new file', async () => (await local.execOnMachine('0', written)).includes('"moved"'));
+  await eventually('the change to count', async () => (await statusOf(AZURE)).message?.includes('applied on 2/2'));
+
+  const pods = await controllerPods();
+  expect(pods.filter(({ metadata }) => oldPods.includes(metadata.uid))).toEqual([]);
+  expect(await Promise.all(pods.map(subnetSeenBy))).toEqual(['moved', 'moved', 'moved']);
+  expect(await untouched()).toEqual(before);
+});
+
+local.test('rollout-status names a frontend that stayed in the old subnet', async () => {
+  await kubectl('create service loadbalancer old --tcp=80');
+  await kubectl('annotate service old service.beta.kubernetes.io/azure-load-balancer-internal=true');
+  // The placeholder makes no load balancers, so this is the status that the real controller would have left.
+  const status = JSON.stringify({ status: { loadBalancer: { ingress: [{ ip: '192.168.1.50' }] } } });
+  await kubectl(`patch service old --subresource=status --patch '${status}'`);
+  const { results } = await local.run(`${CONTROL_PLANE}/0`, 'rollout-status');
+  expect(results['load-balancers']['left-behind']).toBe('default/old (192.168.1.50)');
+});
+
+local.test('a flag that this version rejects blocks before any restart', async () => {
+  const before = await invocations('kube-apiserver');
+  await settle('config', CONTROL_PLANE, 'api-extra-args=cloud-provider=external');
+  expect(await statusOf(CONTROL_PLANE)).toMatchObject({
+    current: 'blocked',
+    message: expect.stringMatching(/api-extra-args has --cloud-provider, but kube-apiserver 1\.34\.\d+ rejects it/),
+  });
+  await settle('config', CONTROL_PLANE, 'api-extra-args=');
+  expect(await invocations('kube-apiserver')).toEqual(before);
+});
+
+local.test('a Node that joins with Azure related gets a provider id too', async () => {
+  await settle('add-unit', WORKER);
+  await expectInitialisedNodes(3);
+});
