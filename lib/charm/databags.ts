@@ -20,6 +20,7 @@ export class Databags {
   readonly units: () => Map<string, Databag>;
   /** The other application's bag, or the peers' common one. */
   readonly app: () => Databag;
+  unitsWereRead = false;
   private readonly ours: Partial<Record<BagName, Databag>> = {};
   private readonly pending: Record<BagName, Map<string, Databag>> = { unit: new Map(), app: new Map() };
 
@@ -29,7 +30,10 @@ export class Databags {
   ) {
     const { tools, hook, isPeer, kept } = options;
     this.application = lazy(() => (isPeer ? hook.application : (tools.relationApplication(id) ?? '')));
-    this.unitNames = lazy(() => inUnitOrder(tools.relationUnits(id)));
+    this.unitNames = lazy(() => {
+      this.unitsWereRead = true;
+      return inUnitOrder(tools.relationUnits(id));
+    });
     this.app = lazy(() => (isPeer ? this.own('app') : this.application() ? tools.appBag(id, this.application()) : {}));
     this.units = lazy(() => {
       const names = this.unitNames();

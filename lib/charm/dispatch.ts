@@ -29,6 +29,12 @@ async function dismantle({ workload, machine, hook }: Session): Promise<void> {
   }
 }
 
+/** A pass depends only on what it reads, so news of a unit that the last one never looked at cannot change it. */
+function isIrrelevant({ charm, hook, store }: Session): boolean {
+  if (!hook.remoteUnit || !/-relation-(joined|changed)$/.test(hook.name) || hook.name in (charm.on ?? {})) return false;
+  return store.framework.unread?.includes(hook.relation ?? '') ?? false;
+}
+
 async function runHook(session: Session): Promise<void> {
   const { charm, hook, juju, store } = session;
   const contexts = contextsOf(session);
@@ -52,6 +58,10 @@ export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machin
   const { isAction } = hookOf(juju.env);
   try {
     const session = new Session(charm, juju, machine, redactor);
+    if (isIrrelevant(session)) {
+      session.kept.close();
+      return 0;
+    }
     if (isAction) await (await import('./actions/run.js')).runAction(session);
     else await runHook(session);
     await session.flush();

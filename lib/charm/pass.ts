@@ -59,4 +59,5 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
     if (due !== undefined && due > 0) session.wake(due);
   }
   session.wake(plan.wakeAfter);
+  session.store.framework.unread = session.unreadRelations().sort();
 }

@@ -44,7 +44,7 @@ export class Session {
     return text ? migratedSettings(this.charm, JSON.parse(text) as StoredSettings) : undefined;
   });
 
-  private readonly kept: KeptBags;
+  readonly kept: KeptBags;
   private readonly opened = new Map<string, Databags[]>();
   private nextAppState?: Values;
   private wakeSeconds = Infinity;
@@ -98,6 +98,10 @@ export class Session {
 
   bagsById(relation: string): Databags | undefined {
     return this.bags(relation.split(':')[0]).find(({ id }) => id === relation);
+  }
+
+  unreadRelations(): string[] {
+    return [...this.opened.values()].flat().flatMap(({ id, unitsWereRead }) => (unitsWereRead ? [] : id));
   }
 
   /** Absent until its `relation-created` hook. */

@@ -24,6 +24,8 @@ export interface UnitState {
   sent: Record<string, string>;
   /** Digests of the accepted content of other owners' secrets, by URI. */
   accepted: Record<string, string>;
+  /** The relations that the last pass knew of, and whose remote units it had no use for. */
+  unread?: string[];
   ports?: string[];
   workloadVersion?: string;
   wakeAt?: number;

@@ -1,4 +1,4 @@
-import { digest } from './digest.js';
+import { digest, digestText } from './digest.js';
 import type { Journal } from './journal.js';
 import type { ServicePlan, WorkloadPlan } from './plan.js';
 import { digestOf, type Changes, type Resources } from './resources.js';
@@ -24,7 +24,7 @@ export interface Delta {
 }
 
 export function inputsDigest(inputs: readonly string[], journal: Journal): string {
-  return digest(inputs.map((key) => [key, journal.resources[key]?.digest]));
+  return digestText(inputs.map((key) => `${key} ${journal.resources[key]?.digest}`).join('\n'));
 }
 
 function inputsOf({ files = [], snap, program }: ServicePlan, known: string[]): string[] {

@@ -5,14 +5,16 @@ export function canonicalJson(value: unknown): string {
   if (typeof value !== 'object' || value === null) return JSON.stringify(value) ?? 'null';
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
   const record = value as Record<string, unknown>;
-  const keys = Object.keys(record).filter((key) => record[key] !== undefined);
-  return `{${keys
-    .sort()
-    .map((key) => `${JSON.stringify(key)}:${canonicalJson(record[key])}`)
-    .join(',')}}`;
+  let members = '';
+  for (const key of Object.keys(record).sort()) {
+    if (record[key] !== undefined) members += `,${JSON.stringify(key)}:${canonicalJson(record[key])}`;
+  }
+  return `{${members.slice(1)}}`;
 }
+
+export const digestText = (text: string): string => hash('sha256', text).slice(0, 16);
 
 /** A short content hash of any JSON value. */
 export function digest(value: unknown): string {
-  return hash('sha256', canonicalJson(value)).slice(0, 16);
+  return digestText(canonicalJson(value));
 }

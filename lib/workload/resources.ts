@@ -1,4 +1,4 @@
-import { digest } from './digest.js';
+import { digestText } from './digest.js';
 import type { Machine, MachineReader } from './machine.js';
 import { programCommand, type WorkloadPlan } from './plan.js';
 
@@ -21,7 +21,13 @@ type Kind = 'file' | 'snap' | 'snap-option' | 'program';
 export const kindOf = (key: string): Kind => key.slice(0, key.indexOf(':')) as Kind;
 export const nameOf = (key: string): string => key.slice(key.indexOf(':') + 1);
 export const labelOf = (key: string): string => (kindOf(key) === 'file' ? nameOf(key) : key.replaceAll(':', ' '));
-export const digestOf = ({ value, mode }: Resource): string => digest([value, mode]);
+
+const digests = new WeakMap<Resource, string>();
+
+export function digestOf(resource: Resource): string {
+  if (!digests.has(resource)) digests.set(resource, digestText(`${resource.mode} ${resource.value}`));
+  return digests.get(resource) as string;
+}
 
 const optionOf = (key: string): [snap: string, option: string] => nameOf(key).split(':') as [string, string];
 

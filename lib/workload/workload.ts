@@ -22,6 +22,7 @@ export class Workload {
   readonly scrub: WorkloadOptions['scrub'];
   /** Where this unit keeps its own files. */
   readonly directory: string;
+  private readonly planned = new WeakMap<object, Resources>();
   private saved = '';
   private readonly deadline: number;
 
@@ -53,7 +54,11 @@ export class Workload {
   }
 
   resources(plan: WorkloadPlan<never>): Resources {
-    return resourcesOf(plan, (name) => this.machine.readFile(`${this.options.charmDir}/programs/${name}.sha256`) ?? '');
+    const resources =
+      this.planned.get(plan) ??
+      resourcesOf(plan, (name) => this.machine.readFile(`${this.options.charmDir}/programs/${name}.sha256`) ?? '');
+    this.planned.set(plan, resources);
+    return resources;
   }
 
   delta(plan: WorkloadPlan<never>): Delta {

@@ -83,6 +83,7 @@ function eventsOf({ cluster, invariants, random: { below, pick }, wanted }) {
     }),
     () => (model.faults.failCommit(below(2) ? {} : { unit: anyUnit() }), 'fail a commit'),
     onUnit('kill a hook of', (unit) => model.faults.kill(1 + below(120), { unit })),
+    () => ((wanted.killsAfterEffects = 1 + below(6)), 'kill hooks just after they change a machine'),
     () => (model.faults.kill(1 + below(300)), 'kill a hook'),
     onUnit('take the lead, in the middle of a hook, to', (unit) =>
       model.faults.interrupt(1 + below(100), () => alive().some(({ name }) => name === unit) && model.setLeader(unit)),
@@ -93,6 +94,7 @@ function eventsOf({ cluster, invariants, random: { below, pick }, wanted }) {
 /** Ends the faults, and does only what an operator must: corrects bad values and undoes a pause. */
 async function calm({ cluster, wanted }) {
   const { model } = cluster;
+  wanted.killsAfterEffects = 0;
   model.faults.clear();
   cluster.broken.clear();
   for (const machine of model.machines()) machine.diskFull = false;
@@ -102,14 +104,17 @@ async function calm({ cluster, wanted }) {
       model.config(application, { flags: (wanted.flags[application] = 'plain') });
   }
   await settleFully(model);
-  // Only update-status can find tampering, and the one that followed it may have met a full disk or an open turn.
-  for (const { name } of model.units()) if (wanted.tampered.has(name)) model.updateStatus(name);
   for (const application of ['source', ...NODES]) {
     await model.run(`${application}/leader`, 'rollout-resume');
     if (wanted.retry) await model.run(`${application}/leader`, 'rollout-retry');
     await model.settle();
   }
   await settleFully(model);
+  // Only update-status can find tampering, and another hook may have taken the place of the one that followed it.
+  for (const { name } of model.units().filter((unit) => wanted.tampered.has(unit.name))) {
+    model.updateStatus(name);
+    await settleFully(model);
+  }
 }
 
 /** One seeded run. Throws with the seed and the end of the trace when an invariant breaks. */
@@ -122,7 +127,11 @@ export async function simulate(seed) {
     budget,
     workers: 2 + random.below(3),
     warmUpSeconds: () => random.pick([0, 0, 0, 2, 25]),
-    afterEffect: (effect, machine) => invariants.afterEffect(effect, machine),
+    afterEffect(effect, machine) {
+      invariants.afterEffect(effect, machine);
+      if (!effect.target.includes('/charmkit/') && wanted.killsAfterEffects-- > 0)
+        model.faults.kill(1 + random.below(6));
+    },
     afterHook(hook) {
       trace.push(
         `    ${hook.unit} ${hook.name} ${hook.remoteUnit ?? ''} ${hook.result === 'done' ? '' : hook.result}`.trimEnd(),
@@ -137,6 +146,7 @@ export async function simulate(seed) {
     password: 'password-0',
     flags: { control: 'plain', worker: 'plain' },
     tampered: new Set(),
+    killsAfterEffects: random.below(2) * 40,
   };
   const run = { cluster, invariants, random, wanted };
   const { model } = cluster;
