@@ -45,7 +45,8 @@ export async function fetchTrials(
   channel: string,
 ): Promise<Stop | undefined> {
   for (const component of components) {
-    if (await trialVersion(machine, component, channel)) continue;
+    const isThere = machine.fileMode(trialBinary(component, channel)) !== undefined;
+    if (isThere && (await trialVersion(machine, component, channel))) continue;
     const failure = await unpack(machine, component, channel);
     if (failure) return blocked(`cannot fetch ${component} from ${channel} to try its flags: ${failure}`);
   }

@@ -30,6 +30,7 @@ export function readFlags(args: readonly string[]): Flags {
 
 function isUnknown(component: string, minor: number, name: string): boolean {
   if (name.startsWith('no-such-')) return true;
+  if (component === 'kubelet' && name === 'register-schedulable') return minor >= 34;
   if (name !== 'cloud-provider' && name !== 'cloud-config') return false;
   if (component === 'kube-apiserver') return minor >= 33;
   if (component === 'kubelet') return name === 'cloud-config' && minor >= 34;
@@ -60,6 +61,16 @@ export function startError(host: Host, flags: Flags): string | undefined {
     ?.split(',')
     .find((each) => !AUTHORIZATION_MODES.includes(each));
   return mode && `authorization-mode "${mode}" is not a valid mode`;
+}
+
+/** What the kubelet and kube-proxy log about their config files. Any key named `noSuch…` is unknown. */
+export function configComplaints(host: Host, flags: Flags): { stderr: string; exitCode: number } {
+  const config = readJson<Record<string, unknown>>(host, flags.get('config')) ?? {};
+  const unknown = Object.keys(config).filter((key) => key.startsWith('noSuch'));
+  const lines = unknown.map((key) => `"Using lenient decoding" err=${JSON.stringify(`unknown field "${key}"`)}`);
+  const isMistyped = typeof (config.maxPods ?? 0) !== 'number';
+  if (isMistyped) lines.push('"command failed" err="cannot unmarshal string into KubeletConfiguration.maxPods"');
+  return { stderr: lines.join('\n'), exitCode: Number(isMistyped) };
 }
 
 export type CloudConfig = Record<string, unknown>;

@@ -1,13 +1,14 @@
 // What kubelets and controllers would have done by now. It is worked out when an object is read.
+import type { Taint } from '../../kubernetes/node-marks.js';
 import { PATHS } from '../../kubernetes/paths.js';
 import type { Azure } from '../azure/index.js';
 import { vmId } from '../azure/state.js';
 import type { CloudConfig } from './binaries.js';
-import type { Process } from './host.js';
+import { readJson, type Process } from './host.js';
 import { ensureLoadBalancer } from './load-balancer.js';
-import { hasLabels, type Labels, type ObjectStore, type Stored } from './store.js';
+import { ApiError, hasLabels, type Labels, type ObjectStore, type Stored } from './store.js';
 
-type Node = Stored<{ providerID?: string; taints?: { key: string; value?: string; effect: string }[] }>;
+type Node = Stored<{ providerID?: string; taints?: Taint[] }>;
 type Workload = Stored<{
   replicas?: number;
   template: { metadata: { labels: Labels }; spec: { containers: { name: string; image: string }[] } };
@@ -56,11 +57,25 @@ export class Controllers {
   }
 
   list(resource: string, namespace?: string): Stored[] {
-    if (resource === 'pods') return this.workloads(namespace).flatMap((workload) => this.podsOf(workload));
+    if (resource === 'pods') {
+      return [...this.store.list('pods', namespace), ...this.workloads(namespace).flatMap((each) => this.podsOf(each))];
+    }
     if (resource === 'endpointslices')
       return this.store.list<Service>('services', namespace).map((each) => this.slice(each));
     if (resource === 'nodes') for (const name of this.registering) this.register(name);
     return this.store.list(resource, namespace).map((object) => this.current(object));
+  }
+
+  /** For a pod that was stored as such. Nothing replaces it, and any budget that selects it allows no disruption. */
+  evict(name: string, namespace?: string): object {
+    const pod = this.store.get('pods', name, namespace);
+    if (!pod) throw new ApiError(404, 'NotFound', `pods "${name}" not found`);
+    const budgets = this.store.list<Stored<{ selector: { matchLabels: Labels } }>>('poddisruptionbudgets', namespace);
+    if (budgets.some(({ spec }) => hasLabels(pod, spec?.selector.matchLabels ?? {}))) {
+      throw new ApiError(429, 'TooManyRequests', "Cannot evict pod as it would violate the pod's disruption budget.");
+    }
+    this.store.delete('pods', name, namespace);
+    return {};
   }
 
   private current(object: Stored): Stored {
@@ -87,7 +102,8 @@ export class Controllers {
     this.registering.delete(name);
     const provider = kubelet.flags.get('cloud-provider');
     const taints = provider === 'external' ? [{ key: UNINITIALIZED, value: 'true', effect: 'NoSchedule' }] : [];
-    const fresh = { apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: { taints } };
+    const chosen = readJson<{ registerWithTaints?: Taint[] }>(kubelet.host, kubelet.flags.get('config'))?.registerWithTaints ?? [];
+    const fresh = { apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: { taints: [...chosen, ...taints] } };
     const node = this.store.get<Node>('nodes', name) ?? fresh;
     this.store.put(provider === 'azure' ? this.initialized(node) : node);
   }
@@ -168,8 +184,9 @@ export class Controllers {
   private slice({ metadata: { name, namespace }, spec }: Service): Stored & { endpoints: object[] } {
     const endpoints = this.list('pods', namespace)
       .filter((pod) => spec?.selector && hasLabels(pod, spec.selector))
-      .map(({ metadata, status }) => ({
-        targetRef: { name: metadata.name },
+      .map(({ metadata, spec, status }) => ({
+        targetRef: { name: metadata.name, uid: metadata.uid },
+        nodeName: (spec as { nodeName?: string }).nodeName,
         conditions: { ready: (status as { phase: string }).phase === 'Running' },
       }));
     const metadata = { name, namespace, labels: { 'kubernetes.io/service-name': name } };

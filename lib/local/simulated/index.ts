@@ -3,6 +3,7 @@ import { TestModel, type MemoryMachine, type TestModelOptions } from '../../test
 import { addMachine, cloudCredential, createAzure, machineEnvironment, respond } from '../azure/index.js';
 import type { Host } from './host.js';
 import { SimulatedKubernetes } from './kubernetes.js';
+import { equipForUpgrades } from './releases.js';
 
 export { readFlags, splitArgs } from './binaries.js';
 
@@ -26,6 +27,8 @@ export class SimulatedCloud {
   readonly azure = createAzure();
   readonly model: TestModel;
   readonly kubernetes: SimulatedKubernetes;
+  /** The newest version of a snap channel, where that is not its `.0`; `null` closes the channel. */
+  readonly releases = new Map<string, string | null>();
   private readonly hosts = new Map<MemoryMachine, Host>();
 
   /** `onMachine` comes after the machine is equipped, so it can take things away or replace them. */
@@ -64,6 +67,7 @@ export class SimulatedCloud {
         if (lastWords) process.exit(lastWords);
       });
     }
+    equipForUpgrades(machine, host, kubernetes, this.releases);
     for (const component of COMPONENTS)
       machine.defineCommand(component, (args) => kubernetes.run(host, component, args));
   }

@@ -1,7 +1,15 @@
 import type { CommandResult, HttpRequest, HttpResponse } from '../../workload/machine.js';
 import type { Azure } from '../azure/index.js';
 import { SimulatedApi } from './api.js';
-import { loadCloudConfig, parseError, readFlags, splitArgs, startError, type CloudConfig } from './binaries.js';
+import {
+  configComplaints,
+  loadCloudConfig,
+  parseError,
+  readFlags,
+  splitArgs,
+  startError,
+  type CloudConfig,
+} from './binaries.js';
 import { Controllers } from './controllers.js';
 import { SimulatedEtcd } from './etcd.js';
 import { readJson, REFUSED, reply, type Host, type Process } from './host.js';
@@ -25,6 +33,8 @@ const HEALTH_PORTS: Record<string, string> = {
 /** One cluster's programs, as the charms meet them: over HTTP, as commands, and as services that may exit. */
 export class SimulatedKubernetes {
   readonly etcd = new SimulatedEtcd();
+  /** The URLs at which an etcd that another charm runs is serving. */
+  readonly relatedEtcd = new Set<string>();
   readonly store: ObjectStore;
   readonly controllers: Controllers;
   private readonly api: SimulatedApi;
@@ -84,6 +94,8 @@ export class SimulatedKubernetes {
     const version = host.snapVersion(component);
     if (!version) return { ended: 'missing' };
     const flags = readFlags(args);
+    if (flags.has('write-config-to') || flags.get('client-ca-file')?.startsWith('/dev/null/'))
+      return configComplaints(host, flags);
     const isDry = flags.has('version') || flags.has('help');
     const error =
       parseError(component, version, flags) ??
@@ -107,7 +119,10 @@ export class SimulatedKubernetes {
     }
     if (!this.isReady(server)) return reply(500, '[-]etcd failed: reason withheld\nreadyz check failed');
     if (/^\/(ready|live|health)z$/.test(pathname)) return reply(200, 'ok');
-    return this.api.answer(request, server.flags.get('service-cluster-ip-range')?.split(',') ?? []);
+    const version = server.host.snapVersion('kube-apiserver') ?? '';
+    if (pathname === '/version') return reply(200, { gitVersion: `v${version}` });
+    const serviceRanges = server.flags.get('service-cluster-ip-range')?.split(',') ?? [];
+    return this.api.answer(request, { serviceRanges, minor: Number(version.split('.')[1]) });
   }
 
   private isUp(process: Process): boolean {
@@ -119,7 +134,10 @@ export class SimulatedKubernetes {
   }
 
   private isReady({ host, startedAt, flags }: Process): boolean {
-    const reachesEtcd = flags.get('etcd-servers')?.includes(':2379') && this.etcd.serves(host);
+    const reachesEtcd = flags
+      .get('etcd-servers')
+      ?.split(',')
+      .some((url) => (url.includes('127.0.0.1:2379') ? this.etcd.serves(host) : this.relatedEtcd.has(url)));
     return Boolean(reachesEtcd) && host.now() - startedAt >= API_START_MS;
   }
 

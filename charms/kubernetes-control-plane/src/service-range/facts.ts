@@ -19,7 +19,7 @@ export interface RangeFacts {
   unknown?: string;
 }
 
-function localNetworks(context: Context<ControlPlane>, azure: AzureFacts): Network[] {
+function localNetworks(context: Context<ControlPlane>, azure: AzureFacts, podRanges: readonly string[]): Network[] {
   const { addresses } = context.binding('kube-control');
   return [
     ...networksOf('the node network', [
@@ -27,6 +27,7 @@ function localNetworks(context: Context<ControlPlane>, azure: AzureFacts): Netwo
       ...azure.subnetPrefixes,
     ]),
     ...cniNetworks(context.machine),
+    ...networksOf('the pod network', podRanges),
   ];
 }
 
@@ -34,6 +35,7 @@ export async function observeRanges(
   context: Context<ControlPlane>,
   identity: ClusterIdentity | undefined,
   azure: AzureFacts,
+  podRanges: readonly string[] = [],
 ): Promise<RangeFacts> {
   const wanted = parseRanges(context.config['service-cidr']);
   const state = context.appState.serviceRange;
@@ -41,7 +43,7 @@ export async function observeRanges(
   if (isStop(wanted) || state?.change || sameRanges(from, wanted)) return { wanted };
 
   const fresh = wanted.filter((range) => !from.includes(range));
-  const nearby = firstClash(fresh, localNetworks(context, azure));
+  const nearby = firstClash(fresh, localNetworks(context, azure, podRanges));
   if (nearby || !state) return { wanted, clash: nearby };
   if (!identity) return { wanted, unknown: 'the cluster is not set up yet' };
 

@@ -22,7 +22,11 @@ export const sessionOf = ({ machine }: StepContext, identity: ClusterIdentity): 
 });
 
 function record(serviceRange: RangeState): ControlPlaneStep {
-  return { name: NAME, inputs: serviceRange, run: async ({ setAppState }) => void setAppState({ serviceRange }) };
+  return {
+    name: 'note-service-cidr',
+    inputs: serviceRange,
+    run: async ({ setAppState }) => void setAppState({ serviceRange }),
+  };
 }
 
 async function moveServices(
