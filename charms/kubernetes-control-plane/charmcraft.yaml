@@ -18,9 +18,21 @@ assumes:
 provides:
   kube-control:
     interface: kube-control
+  container-runtime:
+    interface: container-runtime
+    optional: true
+    scope: container
+  cni:
+    interface: kubernetes-cni
+    optional: true
+    scope: container
 requires:
   azure:
     interface: azure-integration
+    limit: 1
+    optional: true
+  certificates:
+    interface: tls-certificates
     limit: 1
     optional: true
   dns-provider:
@@ -29,6 +41,18 @@ requires:
     optional: true
   external-cloud-provider:
     interface: external_cloud_provider
+    limit: 1
+    optional: true
+  etcd:
+    interface: etcd
+    limit: 1
+    optional: true
+  loadbalancer-internal:
+    interface: loadbalancer
+    limit: 1
+    optional: true
+  loadbalancer-external:
+    interface: loadbalancer
     limit: 1
     optional: true
 peers:
@@ -45,10 +69,41 @@ config:
       type: string
       description: "Further flags for this application's kubelets, such as: v=2 max-pods=200"
       default: ""
+    kubelet-extra-config:
+      type: string
+      description: "A YAML map that is merged into this application's KubeletConfiguration, such as: {maxPods: 200}"
+      default: "{}"
     proxy-extra-args:
       type: string
       description: "Further flags for this application's kube-proxy, such as: v=2"
       default: ""
+    proxy-extra-config:
+      type: string
+      description: "A YAML map that is merged into this application's KubeProxyConfiguration, such as: {mode: ipvs}"
+      default: "{}"
+    labels:
+      type: string
+      description: Labels of this application's Nodes, as key=value with spaces between. A label that leaves the option leaves
+        the Nodes, and key- removes any other.
+      default: node-role.kubernetes.io/control-plane=
+    sysctl:
+      type: string
+      description: A YAML map of kernel parameters. It replaces the default, but for the four that Kubernetes cannot do without.
+      default: "{net.ipv4.conf.all.forwarding: 1, net.ipv4.conf.all.rp_filter: 1, net.ipv4.neigh.default.gc_thresh1: 128,
+        net.ipv4.neigh.default.gc_thresh2: 28672, net.ipv4.neigh.default.gc_thresh3: 32768,
+        net.ipv6.neigh.default.gc_thresh1: 128, net.ipv6.neigh.default.gc_thresh2: 28672,
+        net.ipv6.neigh.default.gc_thresh3: 32768, fs.inotify.max_user_instances: 8192, fs.inotify.max_user_watches:
+        1048576, kernel.panic: 10, kernel.panic_on_oops: 1, vm.overcommit_memory: 1}"
+    ignore-missing-cni:
+      type: boolean
+      description: Do not block on a machine that has no CNI config. Its Node is not Ready until it has one.
+      default: false
+    runtime-provider:
+      type: string
+      description: "Where the container runtime comes from: built-in, related (over the container-runtime endpoint), or auto
+        (what is in use already, or was under the Python charm; otherwise built-in). Set it when deploying: it cannot
+        change later."
+      default: auto
     cloud-config-extra:
       type: string
       description: A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. The network
@@ -81,6 +136,60 @@ config:
       type: string
       description: "Further flags for kube-scheduler, such as: v=3"
       default: ""
+    cluster-kubelet-extra-args:
+      type: string
+      description: "Further flags for every kubelet in the cluster, where an application's own options do not say otherwise,
+        such as: cloud-provider=external"
+      default: ""
+    cluster-kubelet-extra-config:
+      type: string
+      description: "A YAML map that is merged into every KubeletConfiguration in the cluster, before an application's own
+        options, such as: {evictionHard: {memory.available: 200Mi}}"
+      default: "{}"
+    register-with-taints:
+      type: string
+      description: Taints of this application's Nodes, as key[=value]:effect with spaces between. A change also reaches the
+        Nodes that are registered.
+      default: node-role.kubernetes.io/control-plane:NoSchedule
+    extra_sans:
+      type: string
+      description: Further host names and addresses for the API servers' certificates, with spaces between.
+      default: ""
+    loadbalancer-ips:
+      type: string
+      description: Addresses of load balancers that pass port 6443 to the API servers, with spaces between. All go in the
+        certificates, and the first is the endpoint that clients are given.
+      default: ""
+    allow-privileged:
+      type: string
+      description: "Whether pods may be privileged: true, false, or auto, which allows them for the sake of CNI plugins."
+      default: auto
+    authorization-mode:
+      type: string
+      description: The API server's authorizers, in order, with commas between. The cluster needs Node and RBAC.
+      default: Node,RBAC
+    audit-policy:
+      type: string
+      description: The API server's audit Policy, as YAML; the log is /root/cdk/audit/audit.log. Empty turns auditing off. The
+        default logs requests, without routine system traffic and without the content of Secrets and ConfigMaps.
+      default: >-
+        {"apiVersion":"audit.k8s.io/v1","kind":"Policy","omitStages":["RequestReceived"],"rules":[
+          {"level":"None","nonResourceURLs":["/healthz*","/livez*","/readyz*"]},
+          {"level":"None","userGroups":["system:nodes"],"verbs":["get","list","watch"]},
+          {"level":"None","users":["system:apiserver","system:kube-controller-manager","system:kube-scheduler","system:kube-proxy"],"verbs":["get","list","watch"]},
+          {"level":"None","resources":[{"group":"coordination.k8s.io","resources":["leases"]}],"verbs":["get","update"]},
+          {"level":"Metadata","resources":[{"group":"","resources":["secrets","configmaps","serviceaccounts/token"]},{"group":"authentication.k8s.io","resources":["tokenreviews"]}]},
+          {"level":"Request"}]}
+    ca-provider:
+      type: string
+      description: "Where the cluster's CA comes from: built-in, related (over the certificates endpoint), or auto (what is in
+        use already, or was under the Python charm; otherwise built-in). Set it when deploying: it cannot change later."
+      default: auto
+    etcd-provider:
+      type: string
+      description: "Where etcd comes from: built-in, related (over the etcd endpoint), or auto (what is in use already, or was
+        under the Python charm; otherwise built-in). Set it when deploying: it cannot change later."
+      default: auto
     reload-workloads:
       type: string
       description: "Which Deployments, StatefulSets and DaemonSets are rolled when a ConfigMap or Secret that they use

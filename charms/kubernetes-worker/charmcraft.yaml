@@ -22,6 +22,10 @@ requires:
     interface: azure-integration
     limit: 1
     optional: true
+  certificates:
+    interface: tls-certificates
+    limit: 1
+    optional: true
 peers:
   coordinator:
     interface: coordinator
@@ -36,10 +40,41 @@ config:
       type: string
       description: "Further flags for this application's kubelets, such as: v=2 max-pods=200"
       default: ""
+    kubelet-extra-config:
+      type: string
+      description: "A YAML map that is merged into this application's KubeletConfiguration, such as: {maxPods: 200}"
+      default: "{}"
     proxy-extra-args:
       type: string
       description: "Further flags for this application's kube-proxy, such as: v=2"
       default: ""
+    proxy-extra-config:
+      type: string
+      description: "A YAML map that is merged into this application's KubeProxyConfiguration, such as: {mode: ipvs}"
+      default: "{}"
+    labels:
+      type: string
+      description: Labels of this application's Nodes, as key=value with spaces between. A label that leaves the option leaves
+        the Nodes, and key- removes any other.
+      default: ""
+    sysctl:
+      type: string
+      description: A YAML map of kernel parameters. It replaces the default, but for the four that Kubernetes cannot do without.
+      default: "{net.ipv4.conf.all.forwarding: 1, net.ipv4.conf.all.rp_filter: 1, net.ipv4.neigh.default.gc_thresh1: 128,
+        net.ipv4.neigh.default.gc_thresh2: 28672, net.ipv4.neigh.default.gc_thresh3: 32768,
+        net.ipv6.neigh.default.gc_thresh1: 128, net.ipv6.neigh.default.gc_thresh2: 28672,
+        net.ipv6.neigh.default.gc_thresh3: 32768, fs.inotify.max_user_instances: 8192, fs.inotify.max_user_watches:
+        1048576, kernel.panic: 10, kernel.panic_on_oops: 1, vm.overcommit_memory: 1}"
+    ignore-missing-cni:
+      type: boolean
+      description: Do not block on a machine that has no CNI config. Its Node is not Ready until it has one.
+      default: false
+    runtime-provider:
+      type: string
+      description: "Where the container runtime comes from: built-in, related (over the container-runtime endpoint), or auto
+        (what is in use already, or was under the Python charm; otherwise built-in). Set it when deploying: it cannot
+        change later."
+      default: auto
     cloud-config-extra:
       type: string
       description: A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. The network
@@ -99,3 +134,12 @@ actions:
         type: string
         description: "The one service to restart. Default: all of them."
     additionalProperties: false
+provides:
+  container-runtime:
+    interface: container-runtime
+    optional: true
+    scope: container
+  cni:
+    interface: kubernetes-cni
+    optional: true
+    scope: container

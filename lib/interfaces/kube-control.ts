@@ -1,4 +1,5 @@
-// The `kube-control` interface: unit databags in both directions. `node` is a key of our own.
+// The `kube-control` interface: unit databags in both directions. `node`, `api-server` and `cluster-kubelet` are
+// keys of our own.
 import { defineInterface, field, schema, type Bag, type Infer } from '../index.js';
 
 const open = { additionalProperties: true };
@@ -26,11 +27,28 @@ const node = schema.object(
     publicKey: schema.string({ maxLength: 1024 }),
     /** Sent once the Node exists, for the control plane to put on it. */
     labels: schema.optional(schema.record(schema.string())),
+    /** From the `labels` option. The value `-` takes a label off the Node. */
+    extraLabels: schema.optional(schema.record(schema.string())),
+    /** A CNI charm runs on the unit, and needs a token. */
+    cni: schema.optional(schema.boolean()),
   },
   open,
 );
 export type NodeRequest = Infer<typeof node>;
 export const NODE_REQUEST_VERSION = 1;
+
+/** What the control plane's `cluster-kubelet-*` options say. A `null` value removes a flag. */
+const clusterKubelet = schema.object(
+  {
+    version: schema.oneOf([1]),
+    flags: schema.array(
+      schema.object({ name: schema.string({ pattern: '^[a-z][a-z0-9-]*$' }), value: schema.nullable(schema.string()) }),
+    ),
+    config: schema.record(schema.unknown()),
+  },
+  open,
+);
+export type ClusterKubelet = Infer<typeof clusterKubelet>;
 
 export const SECRET_SCHEMA = 1;
 
@@ -41,6 +59,9 @@ export const SECRET_KEYS = {
   clientToken: 'client-token',
   endpoint: 'endpoint',
   ca: 'ca-certificate',
+  /** `related` when the control plane cannot sign: the worker then asks that CA itself. */
+  caProvider: 'ca-provider',
+  cniToken: 'cni-token',
   certificate: 'server-certificate',
   /** The public key and names that `certificate` answers, as a hash. */
   request: 'server-request',
@@ -51,6 +72,10 @@ export const kubeControl = defineInterface({
   provider: {
     unit: {
       'api-endpoints': field.json(schema.array(schema.string({ pattern: '^https://[^\\s/]+/?$' }))),
+      /** The unit's own API server, when `api-endpoints` names a load balancer. */
+      'api-server': field.text(schema.string({ pattern: '^https://[^\\s/]+$' })),
+      /** From the leader only, and only to workers that send `node`. */
+      'cluster-kubelet': field.json(clusterKubelet),
       'cluster-tag': field.text(),
       /** From the leader only, by user. */
       creds: field.json(schema.record(credentials)),

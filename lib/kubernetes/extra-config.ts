@@ -3,7 +3,7 @@ import { parseYaml } from '../workload/yaml.js';
 
 export type ConfigMap = Record<string, unknown>;
 
-const isMap = (value: unknown): value is ConfigMap =>
+export const isMap = (value: unknown): value is ConfigMap =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** An option that holds a YAML map. Empty text is an empty map. A refusal leaves the value out: it may hold a secret. */

@@ -18,6 +18,8 @@ export const PATHS = {
   kubeletConfig: '/root/cdk/kubelet/config.yaml',
   proxyConfig: '/root/cdk/kubeproxy/config.yaml',
   schedulerConfig: '/root/cdk/kube-scheduler-config.yaml',
+  auditPolicy: '/root/cdk/audit/audit-policy.yaml',
+  auditLog: '/root/cdk/audit/audit.log',
   sysctl: '/etc/sysctl.d/50-kubernetes-charm.conf',
   cniConfigs: '/etc/cni/net.d',
 } as const;

@@ -12,6 +12,7 @@ export interface Host {
   ingressAddress?: string;
   inContainer: boolean;
   hasCni: boolean;
+  cniFiles: string[];
   resolvConf?: string;
   /** A kubelet has been set up here, now or earlier. */
   hasKubelet: boolean;
@@ -21,12 +22,14 @@ type Binding = { address?: string; ingressAddress?: string };
 
 export function observeHost({ machine }: Pick<Context<unknown>, 'machine'>, binding: Binding): Host {
   const stub = /^nameserver\s+127\.0\.0\.53\s*$/m.test(machine.readFile('/etc/resolv.conf') ?? '');
+  const cniFiles = machine.listDirectory(PATHS.cniConfigs).filter((name) => /\.(conf|conflist|json)$/.test(name));
   return {
     nodeName: machine.hostname().toLowerCase(),
     address: binding.address ?? binding.ingressAddress,
     ingressAddress: binding.ingressAddress ?? binding.address,
     inContainer: machine.fileMode('/run/systemd/container') !== undefined,
-    hasCni: machine.listDirectory(PATHS.cniConfigs).some((name) => /\.(conf|conflist|json)$/.test(name)),
+    hasCni: cniFiles.length > 0,
+    cniFiles,
     resolvConf: stub && machine.fileMode(UPSTREAM_RESOLVERS) !== undefined ? UPSTREAM_RESOLVERS : undefined,
     hasKubelet: machine.fileMode(PATHS.kubeletConfig) !== undefined,
   };

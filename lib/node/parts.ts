@@ -2,7 +2,7 @@ import { isStop, waiting, type EffectContext, type Plan, type Stop } from '../in
 import type { ComponentPlan } from '../kubernetes/components/component.js';
 
 /** One concern's share of a plan. */
-export type Part<D> = Plan<D> & Pick<ComponentPlan, 'flags'>;
+export type Part<D> = Plan<D> & Pick<ComponentPlan, 'flags' | 'configs'>;
 
 /** Lists are joined in order, so services restart in the order of their parts. */
 export function combine<D>(...parts: Part<D>[]): Part<D> {
@@ -21,6 +21,7 @@ export function combine<D>(...parts: Part<D>[]): Part<D> {
     blocked: all((part) => part.blocked),
     waiting: [...new Set(all((part) => part.waiting))],
     flags: Object.fromEntries(all((part) => Object.entries(part.flags ?? {}))),
+    configs: Object.fromEntries(all((part) => Object.entries(part.configs ?? {}))),
     message: parts.findLast((part) => part.message)?.message,
     workloadVersion: parts.findLast((part) => part.workloadVersion)?.workloadVersion,
     wakeAfter: wakeUps.length > 0 ? Math.min(...wakeUps) : undefined,

@@ -2,17 +2,21 @@
 import type { ActionResults, HandlerContext, PlanInput, Step } from '../index.js';
 import { pairFiles } from '../kubernetes/components/api-server.js';
 import { serviceOf, snapOf, type Launch } from '../kubernetes/components/component.js';
-import { CONTAINERD_SERVICE, CONTAINERD_SOCKET, containerd } from '../kubernetes/components/containerd.js';
-import { DEFAULT_SYSCTL, kubelet, type Taint } from '../kubernetes/components/kubelet.js';
+
+import { kubelet } from '../kubernetes/components/kubelet.js';
 import { kubeProxy } from '../kubernetes/components/proxies.js';
-import { explainFlags } from '../kubernetes/flags/index.js';
+import { explainConfig } from '../kubernetes/config/layers.js';
+import { explainFlags, type Component } from '../kubernetes/flags/index.js';
 import type { Access } from '../kubernetes/kubeconfig.js';
+import type { Taint } from '../kubernetes/node-marks.js';
 import { ZONE_LABEL, type Labels } from '../kubernetes/nodes.js';
 import { PATHS } from '../kubernetes/paths.js';
 import type { KeyPair } from '../kubernetes/pki.js';
 import { azurePart } from './azure.js';
 import type { NodeDeclaration } from './declaration.js';
+import { extrasOf } from './options/plan.js';
 import { combine, type Part } from './parts.js';
+import { runtimeFor } from './related/runtime.js';
 import type { ClusterSettings, NodeFacts, NodeSettings } from './settings.js';
 
 type NodePart = Part<NodeDeclaration>;
@@ -22,12 +26,16 @@ const CNI_RECHECK_SECONDS = 60;
 const LABEL_VALUE = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
 
 /** What needs nothing from the cluster, and so is done while the unit waits for the rest. */
-export function groundwork(settings: NodeSettings, { host, azure }: NodeFacts): NodePart {
-  const noCni = `no CNI config in ${PATHS.cniConfigs}, so this Node cannot run pods; install a CNI plugin`;
+export function groundwork(settings: NodeSettings, { host, azure, related }: NodeFacts): NodePart {
+  const noCni = `no CNI config in ${PATHS.cniConfigs}, so this Node cannot run pods; install a CNI plugin, or set ignore-missing-cni`;
   return combine<NodeDeclaration>(azurePart(settings, azure), {
-    packages: ['containerd', 'conntrack', 'iptables'],
+    packages: ['conntrack', 'iptables'],
     snaps: ['kubelet', 'kube-proxy'].map((name) => snapOf(name, settings.channel)),
-    blocked: host.hasCni ? [] : [noCni],
+    blocked: host.hasCni || related.cni.application || settings.node.ignoreMissingCni ? [] : [noCni],
+    waiting:
+      host.hasCni || !related.cni.application
+        ? []
+        : [`waiting for ${related.cni.application} to set up the pod network`],
     wakeAfter: host.hasCni ? undefined : CNI_RECHECK_SECONDS,
   });
 }
@@ -47,31 +55,32 @@ export interface Membership {
   after: readonly string[];
 }
 
-export function nodeServices(
-  settings: NodeSettings & ClusterSettings,
-  { host }: NodeFacts,
-  member: Membership,
-): NodePart {
-  const { nodeName, inContainer, hasCni, resolvConf } = host;
+export function nodeServices(settings: NodeSettings & ClusterSettings, facts: NodeFacts, member: Membership): NodePart {
+  const { nodeName, inContainer, hasCni, resolvConf } = facts.host;
+  const runtime = runtimeFor(settings, facts);
+  if (!runtime) return { waiting: ['waiting for the container runtime to name its socket'] };
   const { address, taints, cloud, after } = member;
   const launch = { channel: settings.channel, cloud, after };
   return combine<NodeDeclaration>(
-    containerd(settings.imageRegistry, inContainer),
+    runtime.part,
     kubelet(
-      { ...launch, extraFlags: [settings.node.kubeletFlags], after: [...after, CONTAINERD_SERVICE] },
+      { ...launch, ...extrasOf(settings.clusterKubelet, settings.node.kubelet), after: [...after, ...runtime.after] },
       {
         access: member.kubelet,
         nodeName,
         address,
-        runtimeSocket: CONTAINERD_SOCKET,
+        runtimeSocket: runtime.socket,
         dns: settings.dns,
         resolvConf,
         taints,
-        sysctl: DEFAULT_SYSCTL,
+        sysctl: settings.node.sysctl,
         hasCni,
       },
     ),
-    kubeProxy({ ...launch, extraFlags: [settings.node.proxyFlags] }, { access: member.proxy, nodeName, inContainer }),
+    kubeProxy(
+      { ...launch, ...extrasOf(settings.node.proxy) },
+      { access: member.proxy, nodeName, inContainer, podRanges: settings.podRanges },
+    ),
   );
 }
 
@@ -95,13 +104,20 @@ export function nodeLabels(charm: string, unit: Unit, settings: NodeSettings): L
   return Object.fromEntries(Object.entries(labels).filter(([, value]) => LABEL_VALUE.test(value)));
 }
 
-/** For `show-config`: each flag of the applied settings, with where it came from. */
+/** For `show-config`: each flag and config key of the applied settings, with where it came from. */
 export async function explainFlagsOf<D, Facts, Settings>(
   context: HandlerContext<D, Facts, Settings>,
   plan: (input: PlanInput<D, Facts, Settings>) => Part<D>,
 ): Promise<ActionResults> {
   const { settings } = context;
   if (settings === undefined) return {};
-  const { flags = {} } = plan({ ...context, settings, applied: settings, agreed: settings });
-  return { flags: Object.fromEntries(Object.entries(flags).map(([name, list]) => [name, explainFlags(list)])) };
+  const { flags = {}, configs = {} } = plan({ ...context, settings, applied: settings, agreed: settings });
+  const keys = Object.entries(configs).map(([name, config]) => [
+    name,
+    explainConfig(config, flags[name as Component] ?? []),
+  ]);
+  return {
+    flags: Object.fromEntries(Object.entries(flags).map(([name, list]) => [name, explainFlags(list)])),
+    'config-keys': Object.fromEntries(keys) as ActionResults,
+  };
 }

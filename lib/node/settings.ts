@@ -5,20 +5,28 @@ import type { ConfigMap } from '../kubernetes/extra-config.js';
 import { azureSettingsOf, type AzureFacts } from './azure.js';
 import type { NodeDeclaration } from './declaration.js';
 import type { Host } from './host.js';
-import { nodeOptions, type NodeOptions } from './options/settings.js';
+import { nodeOptions, type NodeOptions, type Tuning } from './options/settings.js';
 import { allOf } from './parts.js';
+import { podRangesOf } from './related/cni.js';
+import type { Provider } from './related/declaration.js';
+import type { RelatedFacts } from './related/facts.js';
+import { runtimeOf } from './related/runtime.js';
 import { releaseOf, type Release, type UpgradeFacts } from './upgrade/settings.js';
 
 export interface NodeFacts {
   host: Host;
   azure: AzureFacts;
   upgrade: UpgradeFacts;
+  related: RelatedFacts;
 }
 
 /** What each application chooses for its own machines. */
 export interface NodeSettings extends Release {
   cloudConfigExtra: ConfigMap;
   node: NodeOptions;
+  runtime: Provider;
+  /** From the CNI charm, with a comma between two. */
+  podRanges?: string;
   azure?: AzureSettings;
 }
 
@@ -28,6 +36,8 @@ export interface ClusterSettings {
   /** Another charm runs the cloud controllers. */
   externalCloud: boolean;
   imageRegistry: string;
+  /** Absent from a control plane that has no such options. */
+  clusterKubelet?: Tuning;
 }
 
 export function nodeSettings(
@@ -40,7 +50,9 @@ export function nodeSettings(
   return allOf({
     ...release,
     cloudConfigExtra: readCloudConfigExtra(config['cloud-config-extra']),
-    node: nodeOptions(config, previous?.node),
+    node: nodeOptions(config, facts.host.hasKubelet ? previous?.node : undefined),
+    runtime: runtimeOf(config['runtime-provider'], facts, previous?.runtime),
+    podRanges: podRangesOf(facts.related.cni, previous?.podRanges),
     azure: azureSettingsOf(facts.azure, previous),
   });
 }

@@ -3,7 +3,11 @@ import type { Order } from '../../../lib/kubernetes/certificates.js';
 import { API_CLIENT_NAME } from '../../../lib/kubernetes/components/api-server.js';
 import type { KeyPair } from '../../../lib/kubernetes/pki.js';
 import type { Host } from '../../../lib/node/host.js';
+import { combine } from '../../../lib/node/parts.js';
+import { relatedServer } from '../../../lib/node/related/certificates.js';
+import type { ControlPlane } from './declaration.js';
 import type { ClusterIdentity } from './identity.js';
+import { operatorNames } from './options/endpoints.js';
 import type { Settings } from './settings.js';
 import type { ControlPlanePart, Input } from './types.js';
 
@@ -12,7 +16,7 @@ type Purpose = (typeof PURPOSES)[number];
 export type Certificates = Record<Purpose, KeyPair>;
 
 /** The names that every API server answers to. */
-export function clusterNames({ serviceNetwork, dns }: Settings): string[] {
+export function clusterNames({ serviceNetwork, dns, balancers }: Settings): string[] {
   const service = 'kubernetes.default.svc';
   const inCluster = [
     'kubernetes',
@@ -21,17 +25,25 @@ export function clusterNames({ serviceNetwork, dns }: Settings): string[] {
     service,
     `${service}.${dns.domain}`,
   ];
-  return ['127.0.0.1', ...inCluster, ...serviceNetwork.apiAddresses];
+  return ['127.0.0.1', ...inCluster, ...serviceNetwork.apiAddresses, ...Object.values(balancers)];
 }
 
-export function ordersOf(settings: Settings, host: Host, { ca, etcdCa }: ClusterIdentity): Record<Purpose, Order> {
+export function ordersOf(
+  { settings, agreed }: Pick<Input, 'settings' | 'agreed'>,
+  host: Host,
+  { ca, etcdCa }: ClusterIdentity,
+): Record<Purpose, Order> {
   const own = [host.nodeName, host.address, host.ingressAddress].flatMap((name) => name ?? []);
   const sorted = (names: string[]): string[] => [...new Set(names)].sort();
   const { nodeName: commonName } = host;
   return {
     server: {
       authority: ca,
-      subject: { commonName, names: sorted([...own, ...clusterNames(settings)]), usage: ['server'] },
+      subject: {
+        commonName,
+        names: sorted([...own, ...clusterNames(settings), ...operatorNames(settings.plane, agreed.plane)]),
+        usage: ['server'],
+      },
     },
     client: { authority: ca, subject: { commonName: API_CLIENT_NAME, names: [], usage: ['client'] } },
     etcdMember: {
@@ -42,23 +54,46 @@ export function ordersOf(settings: Settings, host: Host, { ca, etcdCa }: Cluster
   };
 }
 
-/** The unit's certificates for these settings, once the step has issued them all. */
-export function certificatesOf(
-  { settings, facts }: Pick<Input, 'settings' | 'facts'>,
+/** With a related CA, only etcd's certificates are issued here. */
+function fromRelatedAuthority(
+  input: Input,
   identity: ClusterIdentity,
+  address: string,
+): Partial<Certificates> & { part: ControlPlanePart } {
+  const { authority } = input.facts.providers;
+  if (!authority) return { part: {} };
+  const namesFor = (settings: Settings): string[] => [
+    ...ordersOf({ settings, agreed: input.agreed }, input.facts.host, identity).server.subject.names,
+  ];
+  const names = namesFor(input.settings);
+  const isApplied = names.join() === namesFor(input.applied).join();
+  return { ...relatedServer(input, authority, { address, names, isApplied }), client: authority.client };
+}
+
+/** The unit's certificates for these settings, once they have all been issued. */
+export function certificatesOf(
+  input: Input,
+  identity: ClusterIdentity,
+  address: string,
 ): { part: ControlPlanePart; certificates?: Certificates } {
-  const byPurpose = ordersOf(settings, facts.host, identity);
-  const orders = Object.values(byPurpose);
-  const found = PURPOSES.map((purpose) => [purpose, findCertificate(facts.certificates, byPurpose[purpose])]);
+  const { facts } = input;
+  const { part: asking, ...related } = fromRelatedAuthority(input, identity, address);
+  const byPurpose = ordersOf(input, facts.host, identity);
+  const own = PURPOSES.filter((purpose) => byPurpose[purpose].authority.key);
+  const orders = own.map((purpose) => byPurpose[purpose]);
+  const found = PURPOSES.map((purpose) => [
+    purpose,
+    related[purpose] ?? findCertificate(facts.certificates, byPurpose[purpose]),
+  ]);
   const complete = found.every(([, pair]) => pair);
   const inputs = certificateWork(facts.certificates, orders);
   return {
     certificates: complete ? (Object.fromEntries(found) as Certificates) : undefined,
-    part: {
+    part: combine<ControlPlane>(asking, {
       steps: [
         { name: 'certificates', inputs, when: 'ahead', run: ({ machine }) => issueCertificates(machine, orders) },
       ],
       waiting: complete ? [] : ['waiting for its certificates'],
-    },
+    }),
   };
 }

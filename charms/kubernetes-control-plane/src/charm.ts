@@ -1,6 +1,5 @@
 import { blocked, defineCharm } from '../../../lib/index.js';
 import { kubeconfig } from '../../../lib/kubernetes/kubeconfig.js';
-import { API_PORT, httpsUrl } from '../../../lib/kubernetes/paths.js';
 import { removeRecords } from '../../../lib/kubernetes/records.js';
 import { ADMIN } from '../../../lib/kubernetes/tokens.js';
 import { sharedSettings } from '../../../lib/node/azure.js';
@@ -10,7 +9,9 @@ import { declaration } from './declaration.js';
 import { leaveEtcd } from './etcd/leave.js';
 import { observe } from './facts.js';
 import { accessOf } from './identity.js';
+import { apiEndpoint } from './options/endpoints.js';
 import { plan } from './plan.js';
+import { providerHooks } from './related/declaration.js';
 import { migrateServiceCidr } from './service-range/action.js';
 import { settings } from './settings.js';
 import { upgradeControlPlane } from './upgrade.js';
@@ -21,15 +22,15 @@ export default defineCharm({
   settings,
   plan,
   rollout: { peer: 'peer', leads: 'kube-control', reportsTo: 'azure', shared: sharedSettings },
-  on: { stop: leaveEtcd, remove: ({ machine }) => removeRecords(machine) },
+  on: { ...providerHooks, stop: leaveEtcd, remove: ({ machine }) => removeRecords(machine) },
   explain: { 'show-config': (context) => explainFlagsOf(context, plan), 'rollout-status': explainFrontends },
   run: {
     upgrade: (context, params) => upgradeControlPlane(context, { settings, plan, dryRun: params['dry-run'] }),
     'migrate-service-cidr': migrateServiceCidr,
-    'get-kubeconfig'({ facts: { identity, host } }) {
+    'get-kubeconfig'({ facts: { identity, host }, settings: applied }) {
       if (!identity || host.ingressAddress === undefined)
         return blocked('the cluster is not set up yet; see juju status');
-      const server = httpsUrl(host.ingressAddress, API_PORT);
+      const server = apiEndpoint(applied, host.ingressAddress, 'external');
       return { kubeconfig: JSON.stringify(JSON.parse(kubeconfig({ ...accessOf(identity, ADMIN), server }))) };
     },
   },

@@ -1,48 +1,58 @@
 // A kubelet may not give its own Node a role, so the control plane labels every Node.
-import { waiting, type Stop } from '../../../lib/index.js';
+import { blocked, waiting, type Stop } from '../../../lib/index.js';
 import { serviceOf } from '../../../lib/kubernetes/components/component.js';
-import type { Taint } from '../../../lib/kubernetes/components/kubelet.js';
+import { taintPatch, type Taint } from '../../../lib/kubernetes/node-marks.js';
+import { mergeConfig, type ConfigMap } from '../../../lib/kubernetes/extra-config.js';
 import { labelPatch, nodeRef, NODES, type Labels } from '../../../lib/kubernetes/nodes.js';
 import { nodeLabels } from '../../../lib/node/plan.js';
 import { declaration } from './declaration.js';
 import { adminApi, type ClusterIdentity } from './identity.js';
+import { RECHECK_SECONDS } from './services.js';
 import type { ControlPlanePart, Input, StepContext } from './types.js';
 
-const ROLE = 'node-role.kubernetes.io/control-plane';
-
-export const TAINTS: readonly Taint[] = [{ key: ROLE, effect: 'NoSchedule' }];
-export const ownLabels = (): Labels => ({ [ROLE]: '' });
+interface Marks {
+  node: string;
+  labels: Labels;
+  /** From the `labels` option. */
+  extraLabels?: Labels;
+  taints?: readonly Taint[];
+}
 
 /** A Node that is not there is passed over, so that one lost worker holds nothing up. */
 export async function labelNodes(
   context: StepContext,
   identity: ClusterIdentity,
-  wanted: readonly { node: string; labels: Labels }[],
+  wanted: readonly Marks[],
 ): Promise<Stop | void> {
   const [first] = wanted;
   if (!first) return;
   const api = adminApi(context.machine, identity);
-  const listed = await api.list(NODES, {
+  const listed = await api.list<{ spec?: { taints?: Taint[] } }>(NODES, {
     fieldSelector: wanted.length === 1 ? `metadata.name=${first.node}` : undefined,
   });
   if (!listed.ok) return waiting(`waiting to list the Nodes: ${listed.message}`);
   const nodes = new Map(listed.value.map((node) => [node.metadata.name, node]));
-  for (const { node: name, labels } of wanted) {
+  let refusal: Stop | undefined;
+  for (const { node: name, labels, extraLabels, taints } of wanted) {
     const node = nodes.get(name);
-    const patch = node && labelPatch(node, labels);
-    if (!patch) continue;
+    const patches = [node && labelPatch(node, labels, extraLabels), node && taints && taintPatch(node, taints)];
+    if (!patches.some(Boolean)) continue;
+    const patch = patches.reduce<ConfigMap>((all, each) => mergeConfig(all, { ...each }), {});
     if (context.secondsLeft() === 0) return waiting('labelling the Nodes', 1);
     const patched = await api.patch(nodeRef(name), patch);
     if (patched.ok) continue;
     if (patched.transient) return waiting(`waiting to label Node ${name}: ${patched.message}`);
-    context.log(`Node ${name} was not labelled: ${patched.message}`, 'WARNING');
+    refusal ??= blocked(`the API server refuses the labels or taints of Node ${name}: ${patched.message}`);
   }
+  return refusal;
 }
 
 export function ownNodePart({ unit, settings, facts }: Input, identity: ClusterIdentity): ControlPlanePart {
   const own = {
     node: facts.host.nodeName,
-    labels: { ...nodeLabels(declaration.name, unit, settings), ...ownLabels() },
+    labels: nodeLabels(declaration.name, unit, settings),
+    extraLabels: settings.node.labels,
+    taints: settings.plane.taints,
   };
   return {
     steps: [
@@ -50,6 +60,7 @@ export function ownNodePart({ unit, settings, facts }: Input, identity: ClusterI
         name: 'label-node',
         inputs: own,
         after: [serviceOf('kubelet')],
+        everySeconds: RECHECK_SECONDS,
         run: (context) => labelNodes(context, identity, [own]),
       },
     ],

@@ -1,8 +1,10 @@
 import { snapOf } from '../../../lib/kubernetes/components/component.js';
 import { API_PORT } from '../../../lib/kubernetes/paths.js';
 import { controlPlaneLeap } from '../../../lib/kubernetes/upgrade/skew.js';
+import { sysctlSteps } from '../../../lib/node/options/plan.js';
 import { combine } from '../../../lib/node/parts.js';
 import { groundwork, versionPart } from '../../../lib/node/plan.js';
+import { runtimePart } from '../../../lib/node/related/runtime.js';
 import { withUpgrade } from '../../../lib/node/upgrade/plan.js';
 import { addonsPart } from './addons/plan.js';
 import { certificatesOf } from './certificates.js';
@@ -11,6 +13,9 @@ import type { ControlPlane } from './declaration.js';
 import { etcdPart } from './etcd/plan.js';
 import { identityPart } from './identity.js';
 import { peerPart } from './peers.js';
+import { relatedClientsPart } from './related/clients.js';
+import { balancersPart } from './related/load-balancers.js';
+import { providersPart } from './related/providers.js';
 import { reloaderPart } from './reloader.js';
 import { serviceRangePart } from './service-range/plan.js';
 import { apiClientsPart, apiPart } from './services.js';
@@ -21,18 +26,19 @@ const SNAPS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'k
 
 /** The parts that need the cluster's identity, in the order in which their services restart. */
 function clusterParts(input: Input): ControlPlanePart[] {
-  const { identity, host } = input.facts;
+  const { identity, host, providers } = input.facts;
   const { address } = host;
   if (address === undefined) return [{ waiting: ['waiting for Juju to learn its address'], wakeAfter: 10 }];
   if (!identity) return [{ waiting: ["waiting for the leader to make the cluster's CA"] }];
-  const { part: issuing, certificates } = certificatesOf(input, identity);
-  if (!certificates) return [issuing];
+  const { part: issuing, certificates } = certificatesOf(input, identity, address);
+  if (!certificates || (providers.store && !providers.store.access)) return [issuing];
   return [
     issuing,
-    etcdPart(input, address, identity, certificates),
+    providers.store ? {} : etcdPart(input, address, identity, certificates),
     apiPart(input, address, identity, certificates),
     apiClientsPart(input, address, identity),
     clientsPart(input, address, identity),
+    relatedClientsPart(input, identity),
     serviceRangePart(input, identity),
     snapshotPart(input),
     addonsPart(input, identity),
@@ -44,14 +50,18 @@ export function plan(input: Input): ControlPlanePart {
   const { settings, facts, state } = input;
   const whole = combine<ControlPlane>(
     {
-      packages: ['etcd-server'],
+      packages: facts.providers.store ? [] : ['etcd-server'],
       snaps: SNAPS.map((name) => snapOf(name, settings.channel)),
       ports: [`${API_PORT}/tcp`],
     },
+    providersPart(input),
+    runtimePart(input.unit.application, settings.runtime, facts.related.runtime, settings.imageRegistry),
     groundwork(settings, facts),
+    { steps: sysctlSteps(input) },
     identityPart(facts.now),
     peerPart(input),
     ...clusterParts(input),
+    balancersPart(input),
     versionPart(settings, state),
   );
   return withUpgrade(input, whole, controlPlaneLeap);

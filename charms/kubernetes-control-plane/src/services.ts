@@ -20,7 +20,7 @@ import type { Certificates } from './certificates.js';
 import type { ControlPlane } from './declaration.js';
 import { ETCD_READY } from './etcd/plan.js';
 import { accessOf, adminApi, type ClusterIdentity } from './identity.js';
-import { ownNodePart, TAINTS } from './nodes.js';
+import { ownNodePart } from './nodes.js';
 import type { ControlPlanePart, Input, StepContext } from './types.js';
 
 /** The step after which this unit's API server is up, and takes the tokens of the unit's own programs. */
@@ -48,12 +48,13 @@ export function apiPart(
 ): ControlPlanePart {
   const { settings } = input;
   const admin = accessOf(identity, tokens.ADMIN);
+  const relatedEtcd = input.facts.providers.store?.access;
   const users = [tokens.CONTROLLER_MANAGER, tokens.SCHEDULER, tokens.PROXY, nodeIdentity(input)];
   const launch = {
     channel: settings.channel,
     cloud: { external: settings.externalCloud },
     extraFlags: [allocatorFlags(settings.serviceNetwork, settings.channel.minor), settings.apiFlags],
-    after: [ETCD_READY, WEBHOOK_SERVICE],
+    after: relatedEtcd ? [WEBHOOK_SERVICE] : [ETCD_READY, WEBHOOK_SERVICE],
   };
   return combine<ControlPlane>(
     servingFiles(admin.ca, certificates.server),
@@ -65,9 +66,10 @@ export function apiPart(
       serviceRanges: settings.serviceRanges,
       serviceAccountKey: identity.serviceAccountKey,
       client: certificates.client,
-      etcd: { urls: [LOCAL_ETCD], ca: identity.etcdCa.certificate, client: certificates.etcdClient },
-      authorizationMode: 'Node,RBAC',
-      allowPrivileged: true,
+      etcd: relatedEtcd ?? { urls: [LOCAL_ETCD], ca: identity.etcdCa.certificate, client: certificates.etcdClient },
+      authorizationMode: settings.plane.authorizationMode,
+      allowPrivileged: settings.plane.allowPrivileged,
+      auditPolicy: settings.plane.audit.policy,
     }),
     {
       steps: [
@@ -99,6 +101,7 @@ export function apiClientsPart(input: Input, address: string, identity: ClusterI
       {
         access: accessOf(identity, tokens.CONTROLLER_MANAGER),
         clusterName: facts.clusterName,
+        podRanges: settings.podRanges,
         serviceRanges: settings.serviceRanges,
       },
     ),
@@ -108,7 +111,7 @@ export function apiClientsPart(input: Input, address: string, identity: ClusterI
       kubelet: accessOf(identity, nodeIdentity(input)),
       proxy: accessOf(identity, tokens.PROXY),
       cloud: launch.cloud,
-      taints: TAINTS,
+      taints: settings.plane.taints,
       after: launch.after,
     }),
     ownNodePart(input, identity),

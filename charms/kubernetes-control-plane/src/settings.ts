@@ -6,13 +6,16 @@ import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../../
 import { addonSettings, type AddonSettings } from './addons/settings.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
-import { planeOptions, type PlaneOptions } from './options/settings.js';
+import { clusterKubelet, planeOptions, type PlaneOptions } from './options/settings.js';
+import { balancerAddresses, type BalancerAddresses } from './related/load-balancers.js';
+import { refuseSwitch } from './related/providers.js';
 import { rangeSettings, type RangeSettings } from './service-range/settings.js';
 
 export interface Settings extends RangeSettings, NodeSettings, ClusterSettings, AddonSettings {
   reloadWorkloads: Mode;
   apiFlags: FlagLayer;
   plane: PlaneOptions;
+  balancers: BalancerAddresses;
 }
 
 const REGISTRY = /^[a-z0-9][a-z0-9.-]*(:\d{1,5})?(\/[a-z0-9][a-z0-9._-]*)*$/;
@@ -30,19 +33,23 @@ function imageRegistry(text: string): string | Stop {
 
 export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: Settings): Settings | Stop {
   const { config, facts } = input;
-  const node = nodeSettings(config, facts, previous);
+  const node = refuseSwitch(config, facts.providers) ?? nodeSettings(config, facts, previous);
   if (isStop(node)) return node;
   const ranges = rangeSettings(input, node.channel.minor, previous);
   if (isStop(ranges)) return ranges;
   const addons = addonSettings(input, ranges.serviceRanges, previous);
   if (isStop(addons)) return addons;
+  const apiFlags = readExtraArgs('kube-apiserver', 'api-extra-args', config['api-extra-args'], previous?.apiFlags);
+  if (isStop(apiFlags)) return apiFlags;
   return allOf({
     ...node,
     ...addons,
     reloadWorkloads: config['reload-workloads'],
     imageRegistry: imageRegistry(config['image-registry']),
     ...ranges,
-    plane: planeOptions(config, previous?.plane),
-    apiFlags: readExtraArgs('kube-apiserver', 'api-extra-args', config['api-extra-args'], previous?.apiFlags),
+    balancers: balancerAddresses(facts.balancers, previous?.balancers),
+    plane: planeOptions(input, apiFlags, previous?.plane),
+    clusterKubelet: clusterKubelet(input, previous?.clusterKubelet),
+    apiFlags,
   });
 }

@@ -2,6 +2,8 @@
 import type { Context } from '../../../lib/index.js';
 import { SECRET_KEYS, type ControlPlaneBag } from '../../../lib/interfaces/kube-control.js';
 import { nodeUser } from '../../../lib/kubernetes/tokens.js';
+import { fromClusterKubelet } from '../../../lib/node/options/plan.js';
+import type { Tuning } from '../../../lib/node/options/settings.js';
 import type { ClusterSettings } from '../../../lib/node/settings.js';
 import type { Worker } from './declaration.js';
 
@@ -11,6 +13,11 @@ export interface WorkerCredentials {
   /** The Python control plane sends neither. */
   ca?: string;
   certificate?: string;
+  /** The control plane cannot sign, so the certificate comes from the `certificates` relation. */
+  caIsRelated?: boolean;
+  cniToken?: string;
+  /** Only the Python control plane sends it. */
+  adminToken?: string;
 }
 
 export interface ControlPlaneFacts {
@@ -18,6 +25,8 @@ export interface ControlPlaneFacts {
   application?: string;
   clusterTag?: string;
   cluster?: ClusterSettings;
+  /** `null` from a control plane that has no such options; undefined while no leader says. */
+  clusterKubelet?: Tuning | null;
   /** Of every unit. */
   endpoints: string[];
   credentials?: WorkerCredentials;
@@ -34,7 +43,15 @@ function fromSecret({ secrets }: Context<Worker>, uri: string): WorkerCredential
   const content = secrets.latest(uri) ?? {};
   const [kubeletToken, proxyToken] = [content[SECRET_KEYS.kubeletToken], content[SECRET_KEYS.proxyToken]];
   if (!kubeletToken || !proxyToken) return undefined;
-  return { kubeletToken, proxyToken, ca: content[SECRET_KEYS.ca], certificate: content[SECRET_KEYS.certificate] };
+  return {
+    kubeletToken,
+    proxyToken,
+    ca: content[SECRET_KEYS.ca],
+    certificate: content[SECRET_KEYS.certificate],
+    caIsRelated: content[SECRET_KEYS.caProvider] === 'related',
+    cniToken: content[SECRET_KEYS.cniToken],
+    adminToken: content[SECRET_KEYS.clientToken],
+  };
 }
 
 export function observeControlPlane(context: Context<Worker>, nodeName: string): ControlPlaneFacts {
@@ -46,14 +63,16 @@ export function observeControlPlane(context: Context<Worker>, nodeName: string):
   const entry = bags.map(({ creds }) => creds?.[nodeUser(nodeName)]).find((each) => each?.scope === context.unit.name);
   const secretUri = entry ? entry['secret-id'] : context.state.credentialsSecret;
   const inTheClear = entry?.kubelet_token
-    ? { kubeletToken: entry.kubelet_token, proxyToken: entry.proxy_token }
+    ? { kubeletToken: entry.kubelet_token, proxyToken: entry.proxy_token, adminToken: entry.client_token }
     : undefined;
   for (const token of Object.values(inTheClear ?? {})) context.conceal(token);
+  const tuning = bags.find((bag) => bag['cluster-kubelet'])?.['cluster-kubelet'];
   return {
     application: relation.application,
     clusterTag: leading?.['cluster-tag'],
     cluster: leading && clusterSettingsOf(leading),
-    endpoints: [...new Set(bags.flatMap((bag) => bag['api-endpoints'] ?? []))].sort(),
+    clusterKubelet: tuning ? fromClusterKubelet(tuning) : inTheClear && null,
+    endpoints: [...new Set(bags.flatMap((bag) => [bag['api-endpoints'] ?? [], bag['api-server'] ?? []].flat()))].sort(),
     credentials: secretUri ? fromSecret(context, secretUri) : inTheClear,
     secretUri,
   };

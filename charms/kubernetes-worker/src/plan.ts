@@ -2,15 +2,18 @@ import type { PlanInput, Step } from '../../../lib/index.js';
 import { NODE_REQUEST_VERSION, SECRET_SCHEMA } from '../../../lib/interfaces/kube-control.js';
 import { API_PROXY_SERVICE, apiProxy } from '../../../lib/kubernetes/components/proxies.js';
 import { LOCAL_API } from '../../../lib/kubernetes/paths.js';
-import { certifies, newKey, publicKeyOf } from '../../../lib/kubernetes/pki.js';
+import { newKey, publicKeyOf } from '../../../lib/kubernetes/pki.js';
 import { NODES_GROUP, nodeUser, PROXY } from '../../../lib/kubernetes/tokens.js';
 import { cloudOf } from '../../../lib/node/azure.js';
+import { sysctlSteps } from '../../../lib/node/options/plan.js';
 import { combine, type Part } from '../../../lib/node/parts.js';
 import { groundwork, nodeLabels, nodeServices, servingFiles, versionPart } from '../../../lib/node/plan.js';
+import { runtimePart } from '../../../lib/node/related/runtime.js';
 import { drainSteps } from '../../../lib/node/upgrade/drain.js';
 import { withUpgrade } from '../../../lib/node/upgrade/plan.js';
 import { declaration, type Worker } from './declaration.js';
 import { keyRecord, type Facts } from './facts.js';
+import { cniAccessPart, isServedByUs, ownLabelsPart, servingOf } from './related.js';
 import type { Settings } from './settings.js';
 
 type Input = PlanInput<Worker, Facts, Settings>;
@@ -25,16 +28,27 @@ const makeKey: Step<Worker> = {
 };
 
 /** Asks the control plane for a token and a certificate, and for its labels once there is a Node to put them on. */
-function requestPart({ unit, relations, state, settings, facts }: Input): Part<Worker> {
+function requestPart(input: Input): Part<Worker> {
+  const { unit, relations, state, settings, facts } = input;
   const { servingKey, controlPlane, host } = facts;
   if (!servingKey) return { steps: [makeKey] };
   if (host.address === undefined) return { waiting: ['waiting for Juju to learn its address'], wakeAfter: 10 };
-  const labels = state.kubeletVersion === undefined ? undefined : nodeLabels(declaration.name, unit, settings);
+  const ours = isServedByUs(input);
+  const cni = (ours && facts.related.cni.relations.length > 0) || undefined;
+  const labels = state.kubeletVersion === undefined || !ours ? undefined : nodeLabels(declaration.name, unit, settings);
+  const extraLabels = labels && settings.node.labels;
   const request = {
     kubelet_user: nodeUser(host.nodeName),
     auth_group: NODES_GROUP,
     schema_vers: [0, SECRET_SCHEMA],
-    node: { version: NODE_REQUEST_VERSION, address: host.address, publicKey: servingKey.publicKey, labels },
+    node: {
+      version: NODE_REQUEST_VERSION,
+      address: host.address,
+      publicKey: servingKey.publicKey,
+      labels,
+      extraLabels,
+      cni,
+    },
   };
   const credentialsSecret = controlPlane.secretUri;
   return {
@@ -50,8 +64,9 @@ function requestPart({ unit, relations, state, settings, facts }: Input): Part<W
   };
 }
 
-function nodePart({ unit, settings, facts }: Input): Part<Worker> {
-  const { controlPlane, servingKey, host } = facts;
+function nodePart(input: Input): Part<Worker> {
+  const { unit, settings, facts } = input;
+  const { controlPlane, host } = facts;
   const { application, credentials, endpoints } = controlPlane;
   const { cluster } = settings;
   if (application === undefined) {
@@ -61,17 +76,22 @@ function nodePart({ unit, settings, facts }: Input): Part<Worker> {
   const waitFor = (what: string): Part<Worker> => ({ waiting: [`waiting for ${application} to send ${what}`] });
   if (!cluster || endpoints.length === 0) return waitFor('the address of its API server');
   if (!credentials) return waitFor("this unit's credentials");
-  const { ca, certificate } = credentials;
-  if (!ca || !certificate || !servingKey || !host.address || !certifies(certificate, servingKey.publicKey)) {
-    return waitFor("this unit's certificate");
-  }
+  // Some of those settings cannot change once the kubelet has run.
+  if (controlPlane.clusterKubelet && !settings.clusterKubelet && !host.hasKubelet)
+    return waitFor('its kubelet options');
+  const { part: asking, serving } = servingOf(input);
+  if (!serving || !host.address) return asking;
+  const { ca } = serving;
 
   const kubelet = { server: LOCAL_API, ca, user: nodeUser(host.nodeName), token: credentials.kubeletToken };
   const proxy = { ...kubelet, user: PROXY.user, token: credentials.proxyToken };
   const azure = cloudOf(settings, facts.azure, host);
   const member = { address: host.address, kubelet, proxy, taints: [], after: [API_PROXY_SERVICE] };
   return combine<Worker>(
-    servingFiles(ca, { certificate, key: servingKey.key }),
+    asking,
+    servingFiles(ca, serving.pair),
+    cniAccessPart(input, kubelet, cluster.imageRegistry),
+    ownLabelsPart(input, kubelet),
     apiProxy(endpoints, kubelet),
     azure
       ? nodeServices({ ...settings, ...cluster }, facts, {
@@ -85,7 +105,9 @@ function nodePart({ unit, settings, facts }: Input): Part<Worker> {
 export function plan(input: Input): Part<Worker> {
   const { settings, facts, state } = input;
   const whole = combine<Worker>(
+    runtimePart(input.unit.application, settings.runtime, facts.related.runtime, settings.cluster?.imageRegistry),
     groundwork(settings, facts),
+    { steps: sysctlSteps(input) },
     requestPart(input),
     nodePart(input),
     versionPart(settings, state),

@@ -3,12 +3,14 @@ import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../../
 import type { Worker } from './declaration.js';
 import type { Facts } from './facts.js';
 
-export interface Settings extends NodeSettings {
+export interface Settings extends NodeSettings, Pick<ClusterSettings, 'clusterKubelet'> {
   /** Undefined until the control plane has first spoken. */
   cluster?: ClusterSettings;
 }
 
 export function settings({ config, facts }: SettingsInput<Worker, Facts>, previous?: Settings): Settings | Stop {
   const node = nodeSettings(config, facts, previous);
-  return isStop(node) ? node : { ...node, cluster: facts.controlPlane.cluster ?? previous?.cluster };
+  if (isStop(node)) return node;
+  const { cluster = previous?.cluster, clusterKubelet = previous?.clusterKubelet } = facts.controlPlane;
+  return { ...node, cluster, clusterKubelet: clusterKubelet ?? undefined };
 }

@@ -4,7 +4,7 @@ import { kubeconfig, type Access } from '../kubeconfig.js';
 import { LOCAL_API, PATHS } from '../paths.js';
 import type { KeyPair } from '../pki.js';
 import { tokenWebhookConfig } from '../programs/config.js';
-import { helperDaemon, snapDaemon, type ComponentPlan, type Launch } from './component.js';
+import { configFile, helperDaemon, snapDaemon, type ComponentPlan, type Launch } from './component.js';
 
 /** The Python charms' name, so that ours takes its place. */
 export const WEBHOOK_SERVICE = 'cdk.master.auth-webhook';
@@ -16,6 +16,14 @@ const CIPHERS = ['ECDSA', 'RSA'].flatMap((key) =>
     (rest) => `TLS_ECDHE_${key}_WITH_${rest}`,
   ),
 );
+
+const AUDIT_FLAGS = {
+  'audit-policy-file': PATHS.auditPolicy,
+  'audit-log-path': PATHS.auditLog,
+  'audit-log-maxage': 30,
+  'audit-log-maxsize': 100,
+  'audit-log-maxbackup': 10,
+};
 
 export const SERVING_FILES = [PATHS.ca, PATHS.serverCertificate, PATHS.serverKey];
 export const SERVING_FLAGS = { 'tls-cert-file': PATHS.serverCertificate, 'tls-private-key-file': PATHS.serverKey };
@@ -55,6 +63,8 @@ export interface ApiServer {
   etcd: { urls: readonly string[]; ca: string; client: KeyPair };
   authorizationMode: string;
   allowPrivileged: boolean;
+  /** Without one, nothing is audited. */
+  auditPolicy?: object;
 }
 
 export const API_CLIENT_NAME = 'system:kube-apiserver';
@@ -90,6 +100,7 @@ export function apiServer(launch: Launch, server: ApiServer): ComponentPlan {
       'service-account-signing-key-file': PATHS.serviceAccountKey,
       'authorization-mode': server.authorizationMode,
       'allow-privileged': server.allowPrivileged,
+      ...(server.auditPolicy && AUDIT_FLAGS),
       'enable-admission-plugins': 'NodeRestriction',
       'kubelet-certificate-authority': PATHS.ca,
       'kubelet-client-certificate': PATHS.clientCertificate,
@@ -116,6 +127,7 @@ export function apiServer(launch: Launch, server: ApiServer): ComponentPlan {
       { path: PATHS.etcdClientCa, content: etcd.ca },
       { path: PATHS.serviceAccountKey, content: server.serviceAccountKey, secret: true },
       { path: PATHS.webhookKubeconfig, content: webhook },
+      ...(server.auditPolicy ? [configFile(PATHS.auditPolicy, server.auditPolicy)] : []),
     ],
     shared: SERVING_FILES,
     probes: () => ({ health: apiReady(admin) }),

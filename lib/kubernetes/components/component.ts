@@ -3,9 +3,11 @@ import { programCommand, type FilePlan, type ServicePlan, type SnapPlan } from '
 import { schema } from '../../workload/schema.js';
 import { template } from '../../workload/template.js';
 import { cloudConfigFile } from '../cloud-config.js';
+import { mergeLayers, yieldingTo, type ConfigLayer, type LayeredConfig } from '../config/layers.js';
+import { programCheck } from '../config/trial.js';
+import type { ConfigMap } from '../extra-config.js';
 import {
   cloudFlags,
-  flagCheck,
   flagValue,
   mergeFlags,
   ownFlags,
@@ -15,6 +17,7 @@ import {
   type FlagLayer,
   type FlagValues,
 } from '../flags/index.js';
+import { CHARM } from '../flags/types.js';
 import { cloudConfigPath } from '../paths.js';
 import type { Channel } from '../version.js';
 
@@ -26,6 +29,7 @@ export interface ComponentPlan {
   services?: readonly ServicePlan[];
   /** By component, with their origins. */
   flags?: Partial<Record<Component, readonly Flag[]>>;
+  configs?: Partial<Record<Component, LayeredConfig>>;
 }
 
 /** What each of the five Kubernetes programs is given. */
@@ -35,6 +39,8 @@ export interface Launch {
   cloud: { config?: string; external: boolean };
   /** The operator's flags. Later layers win. */
   extraFlags?: readonly FlagLayer[];
+  /** The operator's keys for the config file. Later layers win. */
+  extraConfig?: readonly ConfigLayer[];
   after: readonly string[];
 }
 
@@ -62,48 +68,54 @@ export function configFile(path: string, config: object): FilePlan {
 
 interface SnapDaemon {
   flags: FlagValues;
+  /** The charm's own keys for the file that `extraConfig` is merged into. */
+  config?: { path: string; values: ConfigMap };
   files: readonly FilePlan[];
   /** Paths of files that it reads, and that are planned elsewhere. */
   shared: readonly string[];
   /** Commands that systemd runs before each start. They may fail. */
   before?: readonly string[];
+  /** Comes after the trial of the flags and the config file. */
+  check?: ServicePlan['check'];
   probes(flags: readonly Flag[]): Pick<ServicePlan, 'health' | 'verify'>;
 }
 
 export function snapDaemon(component: Component, launch: Launch, daemon: SnapDaemon): ComponentPlan {
-  const { channel, cloud, extraFlags = [], after } = launch;
+  const { channel, cloud, extraFlags = [], extraConfig = [], after } = launch;
   const name = serviceOf(component);
   const hasFile = cloud.config !== undefined && READS_CLOUD_CONFIG.includes(component);
   const cloudFiles = hasFile ? [cloudConfigFile(component, cloud.config ?? '')] : [];
   const configPath = hasFile ? cloudConfigPath(component) : undefined;
   const flags = mergeFlags([
-    ownFlags(daemon.flags),
+    yieldingTo(extraConfig, ownFlags(daemon.flags)),
     cloudFlags(component, { minor: channel.minor, configPath, external: cloud.external }),
     ...extraFlags,
   ]);
+  const config = daemon.config && {
+    path: daemon.config.path,
+    layers: [{ origin: CHARM, values: daemon.config.values }, ...extraConfig],
+  };
+  const files = [...daemon.files, ...(config ? [configFile(config.path, mergeLayers(config.layers))] : [])];
   const restartPolicy = {
     path: `/etc/systemd/system/${name}.service.d/always-restart.conf`,
     content: dropIn({ before: daemon.before ?? [] }),
   };
-  const read = [
-    restartPolicy,
-    ...daemon.files,
-    ...cloudFiles.filter(({ path }) => path === flagValue(flags, 'cloud-config')),
-  ];
+  const read = [restartPolicy, ...files, ...cloudFiles.filter(({ path }) => path === flagValue(flags, 'cloud-config'))];
   return {
     snaps: [{ ...snapOf(component, channel), options: { args: snapArgs(flags) } }],
-    files: [restartPolicy, ...daemon.files, ...cloudFiles],
+    files: [restartPolicy, ...files, ...cloudFiles],
     services: [
       {
         name,
         snap: component,
         files: [...read.map(({ path }) => path), ...daemon.shared],
         after,
-        check: flagCheck(component, flags),
+        check: async (machine) => (await programCheck(component, flags, config)(machine)) ?? daemon.check?.(machine),
         ...daemon.probes(flags),
       },
     ],
     flags: { [component]: flags },
+    configs: config && { [component]: config },
   };
 }
 

@@ -1,33 +1,12 @@
 import { KubernetesApi } from '../api.js';
-import { mergeConfig, type ConfigMap } from '../extra-config.js';
 import { answers, heardSinceStart } from '../health.js';
 import { kubeconfigFile, type Access } from '../kubeconfig.js';
+import type { Taint } from '../node-marks.js';
 import { nodeProblem } from '../nodes.js';
 import { PATHS } from '../paths.js';
+import { rejectedParameter, sysctlText, unknownParameter, type Sysctl } from '../sysctl.js';
 import { SERVING_FILES } from './api-server.js';
-import { configFile, serviceOf, snapDaemon, type ComponentPlan, type Launch } from './component.js';
-
-export const DEFAULT_SYSCTL: Readonly<Record<string, string | number>> = {
-  'net.ipv4.conf.all.forwarding': 1,
-  'net.ipv4.conf.all.rp_filter': 1,
-  'net.ipv4.neigh.default.gc_thresh1': 128,
-  'net.ipv4.neigh.default.gc_thresh2': 28672,
-  'net.ipv4.neigh.default.gc_thresh3': 32768,
-  'net.ipv6.neigh.default.gc_thresh1': 128,
-  'net.ipv6.neigh.default.gc_thresh2': 28672,
-  'net.ipv6.neigh.default.gc_thresh3': 32768,
-  'fs.inotify.max_user_instances': 8192,
-  'fs.inotify.max_user_watches': 1048576,
-  'kernel.panic': 10,
-  'kernel.panic_on_oops': 1,
-  'vm.overcommit_memory': 1,
-};
-
-export interface Taint {
-  key: string;
-  value?: string;
-  effect: string;
-}
+import { serviceOf, snapDaemon, type ComponentPlan, type Launch } from './component.js';
 
 export interface Kubelet {
   access: Access;
@@ -38,10 +17,9 @@ export interface Kubelet {
   /** For a machine whose own resolver is a stub on loopback, which pods cannot reach. */
   resolvConf?: string;
   taints: readonly Taint[];
-  sysctl: Readonly<Record<string, string | number>>;
+  sysctl: Sysctl;
   /** Without a CNI config no Node is Ready, whatever the kubelet's settings. */
   hasCni: boolean;
-  extraConfig?: ConfigMap;
 }
 
 export function kubelet(launch: Launch, node: Kubelet): ComponentPlan {
@@ -63,7 +41,7 @@ export function kubelet(launch: Launch, node: Kubelet): ComponentPlan {
     registerWithTaints: node.taints.length > 0 ? node.taints : undefined,
     resolvConf: node.resolvConf,
   };
-  const sysctl = Object.entries(node.sysctl).map(([key, value]) => `${key} = ${value}\n`);
+  const heard = heardSinceStart(access, nodeName, serviceOf('kubelet'));
   const alive = answers({ url: 'http://127.0.0.1:10248/healthz' });
   return snapDaemon('kubelet', launch, {
     flags: {
@@ -74,18 +52,16 @@ export function kubelet(launch: Launch, node: Kubelet): ComponentPlan {
       'node-ip': node.address,
       v: 0,
     },
-    files: [
-      kubeconfigFile(PATHS.kubeletKubeconfig, access),
-      configFile(PATHS.kubeletConfig, mergeConfig(config, node.extraConfig ?? {})),
-      { path: PATHS.sysctl, content: sysctl.sort().join('') },
-    ],
+    config: { path: PATHS.kubeletConfig, values: config },
+    files: [kubeconfigFile(PATHS.kubeletKubeconfig, access), { path: PATHS.sysctl, content: sysctlText(node.sysctl) }],
     shared: SERVING_FILES,
     // A container cannot set most of these. The kubelet checks those that it needs, and names them.
     before: ['modprobe br_netfilter', `sysctl -p ${PATHS.sysctl}`],
+    check: (machine) => unknownParameter(machine, node.sysctl),
     probes: () => ({
       health: async (machine) =>
         (await alive(machine)) ?? nodeProblem(new KubernetesApi(machine, access), nodeName, node.hasCni),
-      verify: heardSinceStart(access, nodeName, serviceOf('kubelet')),
+      verify: async (machine) => (await rejectedParameter(machine, node.sysctl)) ?? heard(machine),
     }),
   });
 }

@@ -1,9 +1,8 @@
-import { mergeConfig, type ConfigMap } from '../extra-config.js';
 import { answers, apiReady } from '../health.js';
 import { kubeconfigFile, type Access } from '../kubeconfig.js';
 import { API_PORT, PATHS } from '../paths.js';
 import { apiProxyConfig } from '../programs/config.js';
-import { configFile, helperDaemon, snapDaemon, type ComponentPlan, type Launch } from './component.js';
+import { helperDaemon, snapDaemon, type ComponentPlan, type Launch } from './component.js';
 
 export const API_PROXY_SERVICE = 'charmkit-api-proxy';
 
@@ -13,7 +12,6 @@ export interface KubeProxy {
   inContainer: boolean;
   /** From the CNI, when it tells. */
   podRanges?: string;
-  extraConfig?: ConfigMap;
 }
 
 export function kubeProxy(launch: Launch, proxy: KubeProxy): ComponentPlan {
@@ -28,10 +26,8 @@ export function kubeProxy(launch: Launch, proxy: KubeProxy): ComponentPlan {
   };
   return snapDaemon('kube-proxy', launch, {
     flags: { config: PATHS.proxyConfig, v: 0 },
-    files: [
-      kubeconfigFile(PATHS.proxyKubeconfig, proxy.access),
-      configFile(PATHS.proxyConfig, mergeConfig(config, proxy.extraConfig ?? {})),
-    ],
+    config: { path: PATHS.proxyConfig, values: config },
+    files: [kubeconfigFile(PATHS.proxyKubeconfig, proxy.access)],
     shared: [],
     probes: () => ({ health: answers({ url: 'http://127.0.0.1:10256/healthz' }) }),
   });

@@ -54,6 +54,9 @@ function neverWorks(component: Component, edit: FlagEdit, layer: FlagLayer): Obj
   if (name === 'secure-port' && port && value !== port) {
     return { rule: `clients and health checks expect ${component} on port ${port}`, remedy: TAKE_OUT };
   }
+  if (component === 'kubelet' && name === 'healthz-port' && value !== '10248') {
+    return { rule: 'health checks expect the kubelet on port 10248', remedy: TAKE_OUT };
+  }
   const withoutConfig = layer.edits.some((each) => each.name === 'config' && each.value === null);
   return withoutConfig ? undefined : ignored(component, edit);
 }
@@ -77,7 +80,10 @@ const FIXED: Partial<Record<Component, Record<string, Objection>>> = {
     'memory-manager-policy': { rule: 'the kubelet does not start on the state of another policy', remedy: NEW_UNITS },
     'provider-id': { rule: AT_REGISTRATION, remedy: NEW_UNITS },
     'node-labels': { rule: AT_REGISTRATION, remedy: 'put it back, and use the labels option' },
-    'register-with-taints': { rule: AT_REGISTRATION, remedy: 'put it back, and use kubectl taint' },
+    'register-with-taints': {
+      rule: AT_REGISTRATION,
+      remedy: 'put it back, and use register-with-taints or kubectl taint',
+    },
   },
 };
 

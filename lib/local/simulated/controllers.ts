@@ -102,7 +102,8 @@ export class Controllers {
     this.registering.delete(name);
     const provider = kubelet.flags.get('cloud-provider');
     const taints = provider === 'external' ? [{ key: UNINITIALIZED, value: 'true', effect: 'NoSchedule' }] : [];
-    const chosen = readJson<{ registerWithTaints?: Taint[] }>(kubelet.host, kubelet.flags.get('config'))?.registerWithTaints ?? [];
+    const chosen =
+      readJson<{ registerWithTaints?: Taint[] }>(kubelet.host, kubelet.flags.get('config'))?.registerWithTaints ?? [];
     const fresh = { apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: { taints: [...chosen, ...taints] } };
     const node = this.store.get<Node>('nodes', name) ?? fresh;
     this.store.put(provider === 'azure' ? this.initialized(node) : node);

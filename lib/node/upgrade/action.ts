@@ -1,7 +1,7 @@
 import { blocked, isStop } from '../../index.js';
 import type { ActionResults, HandlerContext, MachineReader, PlanInput, SettingsInput, Stop } from '../../index.js';
 import { KubernetesApi } from '../../kubernetes/api.js';
-import { flagCheck } from '../../kubernetes/flags/index.js';
+import { programCheck } from '../../kubernetes/config/trial.js';
 import { NODES } from '../../kubernetes/nodes.js';
 import { PATHS } from '../../kubernetes/paths.js';
 import { connectionFrom } from '../../kubernetes/upgrade/node-access.js';
@@ -61,7 +61,12 @@ async function tryRelease<D>(
   const stop = await fetchTrials(machine, components, name);
   if (stop) return stop;
   for (const component of components) {
-    const refusal = await flagCheck(component, plan.flags?.[component] ?? [], trialBinary(component, name))(machine);
+    const refusal = await programCheck(
+      component,
+      plan.flags?.[component] ?? [],
+      plan.configs?.[component],
+      trialBinary(component, name),
+    )(machine);
     if (refusal !== undefined) return blocked(refusal);
   }
   return (await trialVersion(machine, 'kubelet', name)) ?? blocked(`the kubelet from ${name} does not run`);

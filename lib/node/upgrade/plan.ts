@@ -1,5 +1,6 @@
 import { blocked, isStop, type EffectContext, type PlanInput, type Step, type Stop } from '../../index.js';
-import { flagCheck, type Component } from '../../kubernetes/flags/index.js';
+import { programCheck } from '../../kubernetes/config/trial.js';
+import type { Component } from '../../kubernetes/flags/index.js';
 import { DOWNLOAD, failureOf, fetchTrials, removeTrials, trialBinary } from '../../kubernetes/upgrade/trial.js';
 import type { Part } from '../parts.js';
 import type { NodeFacts, NodeSettings } from '../settings.js';
@@ -83,7 +84,9 @@ export function withUpgrade<D extends Upgradable>(
     const component = service.snap as Component;
     const flags = part.flags?.[component];
     if (!flags) return service;
-    const check = upgrading ? flagCheck(component, flags, trialBinary(component, channel.name)) : service.check;
+    const check = upgrading
+      ? programCheck(component, flags, part.configs?.[component], trialBinary(component, channel.name))
+      : service.check;
     return { ...service, check, files: [...(service.files ?? []), RELEASE_FILE] };
   });
   const own = [...(upgrading ? releaseSteps(input, part) : []), ...tidyingSteps(input)] as unknown as Step<D>[];

@@ -81,7 +81,7 @@ test('a flag that makes the API server exit is rolled back on one unit, until it
   expect(cluster.restartedUnits()).toEqual([failed]);
   expect(cluster.model.status(failed)).toMatch(/rolled back: .*missing\.yaml: no such file or directory/);
   expect(statuses(CONTROL_PLANE).filter((status) => status.startsWith('waiting: held: '))).toHaveLength(2);
-  expect(cluster.flags(failed, 'kube-apiserver')).not.toHaveProperty('audit-policy-file');
+  expect(cluster.flags(failed, 'kube-apiserver')['audit-policy-file']).toBe('/root/cdk/audit/audit-policy.yaml');
   expect(cluster.kubernetes.readyApiServers()).toHaveLength(3);
   expect(cluster.fewestReadyApiServers).toBe(2);
 

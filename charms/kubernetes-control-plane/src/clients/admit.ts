@@ -88,7 +88,7 @@ export async function admit(
     const sound = (serving: Client['serving']): Client['serving'] =>
       serving?.request === request && serving.renewAt > machine.now() ? serving : undefined;
     const serving = sound(known.get(unit)?.serving);
-    if (!node || serving) {
+    if (!node || serving || !ca.key) {
       clients.push({ ...client, serving });
     } else if (context.secondsLeft() === 0) {
       finished = false;

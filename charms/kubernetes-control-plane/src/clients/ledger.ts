@@ -17,6 +17,8 @@ export interface ClientRequest {
   viaSecret: boolean;
   /** From our own workers, which get a serving certificate and no administrator's token. */
   node?: { address: string; publicKey: string };
+  /** A CNI charm on the worker needs a token. */
+  cni?: boolean;
 }
 
 export interface Client extends ClientRequest {
@@ -40,7 +42,7 @@ export interface ClientFacts {
   requests: ClientRequest[];
   requestsHash: string;
   /** From the workers whose Nodes have registered. */
-  labels: { unit: string; node: string; labels: Labels }[];
+  labels: { unit: string; node: string; labels: Labels; extraLabels?: Labels }[];
   ledger?: Ledger;
   renewalDue: boolean;
 }
@@ -54,8 +56,9 @@ export function observeClients({ relations, machine }: Context<ControlPlane>): C
       if (user === undefined || group === undefined) continue;
       const viaSecret = node !== undefined || (data.schema_vers?.includes(SECRET_SCHEMA) ?? false);
       const serving = node && { address: node.address, publicKey: node.publicKey };
-      requests.push({ relation: id, unit: name, user, group, viaSecret, node: serving });
-      if (node?.labels) labels.push({ unit: name, node: nodeOfUser(user) ?? '', labels: node.labels });
+      requests.push({ relation: id, unit: name, user, group, viaSecret, node: serving, cni: node?.cni });
+      if (node?.labels)
+        labels.push({ unit: name, node: nodeOfUser(user) ?? '', labels: node.labels, extraLabels: node.extraLabels });
     }
   }
   const ledger = ledgerRecord.read(machine);

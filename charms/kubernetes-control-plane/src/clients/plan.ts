@@ -1,11 +1,16 @@
 // The control plane's side of `kube-control`.
 import { digest, waiting, type SecretPlan, type Stop } from '../../../../lib/index.js';
 import { SECRET_KEYS, type ControlPlaneBag, type Credentials } from '../../../../lib/interfaces/kube-control.js';
-import { API_PORT, httpsUrl } from '../../../../lib/kubernetes/paths.js';
+import { cniIdentity } from '../../../../lib/kubernetes/cni-access.js';
+import { taintText } from '../../../../lib/kubernetes/node-marks.js';
+import { REMOVE } from '../../../../lib/kubernetes/nodes.js';
+import type { KeyPair } from '../../../../lib/kubernetes/pki.js';
 import { ADMIN, PROXY, tokenChanges, tokenFor, unitIdentity } from '../../../../lib/kubernetes/tokens.js';
+import { toClusterKubelet } from '../../../../lib/node/options/plan.js';
 import { clusterNames } from '../certificates.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
-import { labelNodes, ownLabels, TAINTS } from '../nodes.js';
+import { labelNodes } from '../nodes.js';
+import { endpointKeys } from '../options/endpoints.js';
 import { peersOf, stayingUnits } from '../peers.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
@@ -20,20 +25,28 @@ interface Tokens {
   proxy: string;
   /** The administrator's, which the Python charms expect. Our own workers are not given it. */
   client: string;
+  cni?: string;
 }
 
 function tokenSource({ tokenSeed }: ClusterIdentity): (client: Client) => Tokens {
   const [proxy, admin] = [tokenFor(tokenSeed, PROXY), tokenFor(tokenSeed, ADMIN)];
-  return ({ token, node }) => ({ kubelet: token, proxy, client: node ? '' : admin });
+  return ({ unit, token, node, cni }) => ({
+    kubelet: token,
+    proxy,
+    client: node ? '' : admin,
+    cni: cni ? tokenFor(tokenSeed, cniIdentity(unit)) : undefined,
+  });
 }
 
-function secretOf({ relation, unit, serving }: Client, tokens: Tokens, ca: string): SecretPlan {
+function secretOf({ relation, unit, serving }: Client, tokens: Tokens, ca: KeyPair): SecretPlan {
   const content = {
     [SECRET_KEYS.kubeletToken]: tokens.kubelet,
     [SECRET_KEYS.proxyToken]: tokens.proxy,
     ...(tokens.client && { [SECRET_KEYS.clientToken]: tokens.client }),
     [SECRET_KEYS.endpoint]: ENDPOINT,
-    [SECRET_KEYS.ca]: ca,
+    [SECRET_KEYS.ca]: ca.certificate,
+    ...(!ca.key && { [SECRET_KEYS.caProvider]: 'related' }),
+    ...(tokens.cni && { [SECRET_KEYS.cniToken]: tokens.cni }),
     ...(serving && { [SECRET_KEYS.certificate]: serving.certificate, [SECRET_KEYS.request]: serving.request }),
   };
   return { label: secretLabel(unit), content, grants: [{ relation, unit }] };
@@ -54,7 +67,7 @@ function credentialsOf(input: Input, client: Client, tokensOf: (client: Client) 
 function clusterBag(input: Input, address: string): ControlPlaneBag {
   const { agreed, facts } = input;
   return {
-    'api-endpoints': [httpsUrl(facts.host.ingressAddress ?? address, API_PORT)],
+    ...endpointKeys(agreed, facts.host.ingressAddress ?? address),
     'cluster-tag': facts.clusterName,
     'default-cni': '',
     domain: agreed.dns.domain,
@@ -63,16 +76,20 @@ function clusterBag(input: Input, address: string): ControlPlaneBag {
     'sdn-ip': agreed.dns.address,
     'has-xcp': agreed.externalCloud,
     'registry-location': agreed.imageRegistry,
-    labels: Object.entries(ownLabels())
+    labels: Object.entries(agreed.node.labels)
+      .filter(([, value]) => value !== REMOVE)
       .map(([key, value]) => `${key}=${value}`)
       .sort(),
-    taints: TAINTS.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ''}:${effect}`).sort(),
+    taints: agreed.plane.taints.map(taintText).sort(),
   };
 }
 
 /** Makes the clients' tokens, and removes the tokens and Nodes of units that are gone, the control plane's included. */
 async function syncTokens(context: StepContext, identity: ClusterIdentity, facts: ClientFacts): Promise<Stop | void> {
-  const wanted = (facts.ledger?.clients ?? []).map(({ unit, user, group }) => unitIdentity(unit, user, group));
+  const wanted = (facts.ledger?.clients ?? []).flatMap(({ unit, user, group, cni }) => [
+    unitIdentity(unit, user, group),
+    ...(cni ? [cniIdentity(unit)] : []),
+  ]);
   const spared = new Set([...stayingUnits(context), ...unheardUnits(context, facts.requests).map(({ unit }) => unit)]);
   const api = adminApi(context.machine, identity);
   const changes = await tokenChanges(api, identity.tokenSeed, wanted, (unit) => spared.has(unit));
@@ -142,13 +159,16 @@ export function clientsPart(input: Input, address: string, identity: ClusterIden
       const credentials = client.relation === relation.id ? credentialsOf(input, client, tokensOf) : undefined;
       return credentials ? [[client.user, credentials] as const] : [];
     });
+    const hasOurWorkers = ledger.clients.some((client) => client.relation === relation.id && client.node);
+    const tuning = hasOurWorkers ? input.agreed.clusterKubelet : undefined;
+    const unit = { ...bag, creds: Object.fromEntries(entries), 'cluster-kubelet': tuning && toClusterKubelet(tuning) };
     // An API server remembers a refused token for a minute, so none is sent before it works.
-    return relation.publish({ unit: { ...bag, creds: Object.fromEntries(entries) } }, { after: [TOKENS_READY] });
+    return relation.publish({ unit }, { after: [TOKENS_READY] });
   });
   const secrets = [
     ...ledger.clients
       .filter(({ viaSecret }) => viaSecret)
-      .map((client) => secretOf(client, tokensOf(client), identity.ca.certificate)),
+      .map((client) => secretOf(client, tokensOf(client), identity.ca)),
     ...ledger.unheard.map((grant) => ({
       label: secretLabel(grant.unit),
       content: () => ({ [SECRET_KEYS.endpoint]: ENDPOINT }),

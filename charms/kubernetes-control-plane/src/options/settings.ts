@@ -1,17 +1,68 @@
-import type { Config, Stop } from '../../../../lib/index.js';
+import { isStop, refuse, type SettingsInput, type Stop } from '../../../../lib/index.js';
+import {
+  allowsPrivileged,
+  readAuthorizationMode,
+  readExtraNames,
+  readLoadBalancers,
+} from '../../../../lib/kubernetes/api-access.js';
+import { readAuditPolicy } from '../../../../lib/kubernetes/audit-policy.js';
+import type { ConfigMap } from '../../../../lib/kubernetes/extra-config.js';
 import { readExtraArgs, type FlagLayer } from '../../../../lib/kubernetes/flags/index.js';
+import { readTaints, type Taint } from '../../../../lib/kubernetes/node-marks.js';
+import { CLUSTER_KUBELET } from '../../../../lib/node/options/plan.js';
+import { readTuning, type Tuning } from '../../../../lib/node/options/settings.js';
 import { allOf } from '../../../../lib/node/parts.js';
 import type { ControlPlane } from '../declaration.js';
+import type { Facts } from '../facts.js';
+
+type Input = SettingsInput<ControlPlane, Facts>;
 
 export interface PlaneOptions {
   managerFlags: FlagLayer;
   schedulerFlags: FlagLayer;
+  taints: Taint[];
+  extraNames: string[];
+  loadBalancers: string[];
+  allowPrivileged: boolean;
+  authorizationMode: string;
+  audit: { policy?: ConfigMap };
 }
 
-export function planeOptions(config: Config<ControlPlane>, previous: PlaneOptions | undefined): PlaneOptions | Stop {
+export function planeOptions(
+  { config, facts }: Input,
+  apiFlags: FlagLayer,
+  previous: PlaneOptions | undefined,
+): PlaneOptions | Stop {
   const [manager, scheduler] = ['controller-manager-extra-args', 'scheduler-extra-args'] as const;
   return allOf({
     managerFlags: readExtraArgs('kube-controller-manager', manager, config[manager], previous?.managerFlags),
     schedulerFlags: readExtraArgs('kube-scheduler', scheduler, config[scheduler], previous?.schedulerFlags),
+    taints: readTaints(config['register-with-taints']),
+    extraNames: readExtraNames(config.extra_sans),
+    loadBalancers: readLoadBalancers(config['loadbalancer-ips']),
+    allowPrivileged: allowsPrivileged(
+      config['allow-privileged'],
+      [...facts.host.cniFiles, facts.related.cni.configFile ?? []].flat(),
+      previous?.allowPrivileged,
+    ),
+    authorizationMode: readAuthorizationMode(config['authorization-mode'], apiFlags),
+    audit: readAuditPolicy(config['audit-policy']),
   });
+}
+
+const OF_ONE_NODE = ['hostname-override', 'node-ip', 'provider-id', 'providerID', 'pod-cidr', 'podCIDR'];
+
+export function clusterKubelet({ config, facts }: Input, previous: Tuning | undefined): Tuning | Stop {
+  const tuning = readTuning('kubelet', CLUSTER_KUBELET, config, facts.host.hasKubelet ? previous : undefined);
+  if (isStop(tuning)) return tuning;
+  const { flags, config: file } = tuning;
+  // `0.0.0.0` and `::` ask each kubelet to find its own address.
+  const edits = flags.edits.filter(({ value }) => value !== null && value !== '0.0.0.0' && value !== '::');
+  const named = [
+    ...edits.map(({ name }) => ({ option: flags.origin, name })),
+    ...Object.keys(file.values).map((name) => ({ option: file.origin, name })),
+  ];
+  const found = named.find(({ name }) => OF_ONE_NODE.includes(name));
+  if (!found) return tuning;
+  return refuse({ option: found.option, rule: `no two Nodes can share one ${found.name}`, remedy: 'take it out' });
 }
