@@ -1,6 +1,7 @@
 import { option, schema, type Declaration } from '../index.js';
 import { azureIntegration } from '../interfaces/azure-integration.js';
 import { nodeOptionsConfig } from './options/declaration.js';
+import { relatedDeclaration } from './related/declaration.js';
 
 /** What both Kubernetes charms declare. */
 export const nodeDeclaration = {
@@ -12,6 +13,7 @@ export const nodeDeclaration = {
       default: '1.34/stable',
     }),
     ...nodeOptionsConfig,
+    ...relatedDeclaration.config,
     'cloud-config-extra': option.string({
       description:
         "A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. " +
@@ -19,8 +21,10 @@ export const nodeDeclaration = {
       default: '',
     }),
   },
-  requires: { azure: { interface: azureIntegration, limit: 1, optional: true } },
+  provides: relatedDeclaration.provides,
+  requires: { azure: { interface: azureIntegration, limit: 1, optional: true }, ...relatedDeclaration.requires },
   state: {
+    ...relatedDeclaration.state,
     /** The kubelet's, once it has been healthy. */
     kubeletVersion: schema.string(),
   },

@@ -6,6 +6,7 @@ import { nodeDeclaration } from '../../../lib/node/declaration.js';
 import { upgradeDeclaration } from '../../../lib/node/upgrade/declaration.js';
 import { addonsDeclaration } from './addons/declaration.js';
 import { optionsConfig } from './options/declaration.js';
+import { providersDeclaration } from './related/declaration.js';
 import { serviceRangeDeclaration } from './service-range/declaration.js';
 
 export const declaration = {
@@ -23,6 +24,7 @@ export const declaration = {
       default: '',
     }),
     ...optionsConfig,
+    ...providersDeclaration.config,
     'reload-workloads': option.choice({
       description:
         'Which Deployments, StatefulSets and DaemonSets are rolled when a ConfigMap or Secret that they use changes: ' +
@@ -35,8 +37,8 @@ export const declaration = {
       default: 'rocks.canonical.com:443/cdk',
     }),
   },
-  provides: { 'kube-control': { interface: kubeControl, keepBags: true } },
-  requires: { ...nodeDeclaration.requires, ...addonsDeclaration.requires },
+  provides: { 'kube-control': { interface: kubeControl, keepBags: true }, ...nodeDeclaration.provides },
+  requires: { ...nodeDeclaration.requires, ...addonsDeclaration.requires, ...providersDeclaration.requires },
   peers: { peer: { interface: controlPlanePeers } },
   actions: {
     ...upgradeDeclaration.controlPlaneActions,
@@ -46,6 +48,7 @@ export const declaration = {
   state: { ...nodeDeclaration.state },
   appState: {
     ...addonsDeclaration.appState,
+    ...providersDeclaration.appState,
     ...upgradeDeclaration.appState,
     ...serviceRangeDeclaration.appState,
     /** The unit that starts etcd with no other member. */

@@ -2,6 +2,7 @@ import type { Context } from '../../../lib/index.js';
 import { readCertificates, type CertificateStore } from '../../../lib/kubernetes/certificates.js';
 import { observeAzure } from '../../../lib/node/azure.js';
 import { observeHost } from '../../../lib/node/host.js';
+import { observeRelated } from '../../../lib/node/related/facts.js';
 import type { NodeFacts } from '../../../lib/node/settings.js';
 import { observeUpgrade } from '../../../lib/node/upgrade/settings.js';
 import { observeDnsAddress } from './addons/dns.js';
@@ -9,6 +10,8 @@ import { observeClients, type ClientFacts } from './clients/ledger.js';
 import type { ControlPlane } from './declaration.js';
 import { seatRecord, type Seat } from './etcd/seat.js';
 import { clusterNameOf, observeIdentity, type ClusterIdentity } from './identity.js';
+import { observeBalancers, type Balancer } from './related/load-balancers.js';
+import { observeProviders, withAuthority, type ProviderFacts } from './related/providers.js';
 import { observeRanges, type RangeFacts } from './service-range/facts.js';
 
 export interface Facts extends NodeFacts {
@@ -23,19 +26,26 @@ export interface Facts extends NodeFacts {
   clients?: ClientFacts;
   dnsAddress?: string;
   serviceRange: RangeFacts;
+  providers: ProviderFacts;
+  balancers: Balancer[];
 }
 
 export async function observe(context: Context<ControlPlane>): Promise<Facts> {
   const { machine } = context;
   const clusterName = clusterNameOf(context);
-  const identity = observeIdentity(context);
+  const related = observeRelated(context);
+  const providers = observeProviders(context, related);
+  const identity = withAuthority(observeIdentity(context), providers);
   const azure = await observeAzure(context, 'control-plane', clusterName);
   return {
     now: machine.now(),
     host: observeHost(context, context.binding('kube-control')),
     azure,
     upgrade: observeUpgrade(context),
-    serviceRange: await observeRanges(context, identity, azure),
+    related,
+    providers,
+    balancers: observeBalancers(context, related),
+    serviceRange: await observeRanges(context, identity, azure, related.cni.ranges),
     clusterName,
     identity,
     dnsAddress: await observeDnsAddress(context, identity),

@@ -12,6 +12,7 @@ import type { ControlPlanePart } from './types.js';
 const LABEL = 'cluster-identity';
 
 export interface ClusterIdentity {
+  /** A related CA keeps its key, which is then empty here. */
   ca: KeyPair;
   /** A CA of its own, so that nothing the cluster's CA signs can reach etcd. */
   etcdCa: KeyPair;

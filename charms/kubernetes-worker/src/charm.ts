@@ -3,6 +3,7 @@ import { removeRecords } from '../../../lib/kubernetes/records.js';
 import { workerSkew } from '../../../lib/kubernetes/upgrade/skew.js';
 import { sharedSettings } from '../../../lib/node/azure.js';
 import { explainFlagsOf } from '../../../lib/node/plan.js';
+import { relatedHooks } from '../../../lib/node/related/declaration.js';
 import { upgrade } from '../../../lib/node/upgrade/action.js';
 import { declaration } from './declaration.js';
 import { observe } from './facts.js';
@@ -15,7 +16,7 @@ export default defineCharm({
   settings,
   plan,
   rollout: { peer: 'coordinator', batches: true, follows: 'kube-control', reportsTo: 'azure', shared: sharedSettings },
-  on: { remove: ({ machine }) => removeRecords(machine) },
+  on: { ...relatedHooks, remove: ({ machine }) => removeRecords(machine) },
   explain: { 'show-config': (context) => explainFlagsOf(context, plan) },
   run: {
     upgrade(context, { 'dry-run': dryRun, drain }) {

@@ -11,6 +11,7 @@ export const declaration = {
     'Runs the kubelet, kube-proxy and containerd. A changed setting reaches one canary first, and then the rest in ' +
     'batches.',
   config: { ...nodeDeclaration.config },
+  provides: nodeDeclaration.provides,
   requires: { 'kube-control': { interface: kubeControl, limit: 1 }, ...nodeDeclaration.requires },
   peers: { coordinator: { interface: workerPeers } },
   state: {

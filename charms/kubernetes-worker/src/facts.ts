@@ -2,10 +2,13 @@ import type { Context } from '../../../lib/index.js';
 import { machineRecord } from '../../../lib/kubernetes/records.js';
 import { observeAzure } from '../../../lib/node/azure.js';
 import { observeHost } from '../../../lib/node/host.js';
+import type { AuthorityFacts } from '../../../lib/node/related/certificates.js';
+import { observeRelated } from '../../../lib/node/related/facts.js';
 import type { NodeFacts } from '../../../lib/node/settings.js';
 import { observeUpgrade } from '../../../lib/node/upgrade/settings.js';
 import { observeControlPlane, type ControlPlaneFacts } from './control-plane.js';
 import type { Worker } from './declaration.js';
+import { observeWorkerAuthority } from './related.js';
 
 /** The key of the kubelet's serving certificate. It never leaves the machine. */
 export interface ServingKey {
@@ -18,15 +21,20 @@ export const keyRecord = machineRecord<ServingKey>('serving-key');
 export interface Facts extends NodeFacts {
   controlPlane: ControlPlaneFacts;
   servingKey?: ServingKey;
+  /** When the cluster's CA is a related one. */
+  authority?: AuthorityFacts;
 }
 
 export async function observe(context: Context<Worker>): Promise<Facts> {
   const host = observeHost(context, context.binding('kube-control'));
   const controlPlane = observeControlPlane(context, host.nodeName);
+  const related = observeRelated(context);
   return {
     host,
     azure: await observeAzure(context, 'worker', controlPlane.clusterTag),
     upgrade: observeUpgrade(context),
+    related,
+    authority: observeWorkerAuthority(context, related, controlPlane),
     controlPlane,
     servingKey: keyRecord.read(context.machine),
   };

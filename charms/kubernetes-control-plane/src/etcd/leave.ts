@@ -13,7 +13,7 @@ import { PATHS } from '../../../../lib/kubernetes/paths.js';
 import { keepTrying } from '../../../../lib/node/parts.js';
 import { stayingUnits } from '../peers.js';
 import type { StepContext } from '../types.js';
-import { etcdOf, type Membership } from './seat.js';
+import { etcdOf, seatRecord, type Membership } from './seat.js';
 
 /** The members that belong to none of `units`. One that has not started has no name, only an address. */
 export function strayMembers(
@@ -54,7 +54,7 @@ export async function leaveEtcd(context: StepContext): Promise<void> {
     cert: machine.readFile(PATHS.etcdClientCertificate),
     key: machine.readFile(PATHS.etcdClientKey),
   };
-  if (!tls.key || stayingUnits(context).every((name) => name === unit.name)) return;
+  if (!seatRecord.read(machine) || !tls.key || stayingUnits(context).every((name) => name === unit.name)) return;
 
   const isOwn = ({ name }: Member): boolean => name === memberName(unit.name);
   const { value: members } = await new Etcd(machine, [LOCAL_ETCD], tls).list();

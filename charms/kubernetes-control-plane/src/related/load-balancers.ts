@@ -1,0 +1,66 @@
+import type { Context, Relations } from '../../../../lib/index.js';
+import { LOAD_BALANCER_VERSION, tcpRequest } from '../../../../lib/interfaces/loadbalancer.js';
+import { API_PORT, httpsUrl } from '../../../../lib/kubernetes/paths.js';
+import type { RelatedFacts } from '../../../../lib/node/related/facts.js';
+import { unusable } from '../../../../lib/node/related/messages.js';
+import type { ControlPlane } from '../declaration.js';
+import type { ControlPlanePart, Input } from '../types.js';
+
+const FRONT_PORTS = { internal: API_PORT, external: 443 };
+const SIDES = ['internal', 'external'] as const;
+type Side = (typeof SIDES)[number];
+
+export interface Balancer {
+  side: Side;
+  relation: Relations<ControlPlane>['loadbalancer-internal'][number];
+  address?: string;
+  blocked?: string;
+}
+
+/** A setting, so that an address is in every API server's certificate before anyone is sent there. */
+export type BalancerAddresses = Partial<Record<Side, string>>;
+
+function observeBalancer(side: Side, relation: Balancer['relation']): Balancer {
+  const { application, app } = relation;
+  const response = app.data[`response_api-server-${side}`];
+  if (response?.error) {
+    const reason = response.error_message || JSON.stringify(response.error_fields ?? response.error);
+    return { side, relation, blocked: `${application} made no ${side} load balancer: ${reason.slice(0, 200)}` };
+  }
+  const [problem] = app.problems;
+  const address = response?.address?.toLowerCase() || undefined;
+  return { side, relation, address, blocked: problem && unusable(application, problem) };
+}
+
+export function observeBalancers({ relations }: Context<ControlPlane>, { possible }: RelatedFacts): Balancer[] {
+  if (!possible) return [];
+  return SIDES.flatMap((side) => relations[`loadbalancer-${side}`].map((relation) => observeBalancer(side, relation)));
+}
+
+export function balancerAddresses(balancers: readonly Balancer[], previous?: BalancerAddresses): BalancerAddresses {
+  return Object.fromEntries(
+    balancers.flatMap(({ side, address = previous?.[side] }) => (address ? [[side, address]] : [])),
+  );
+}
+
+/** Through the load balancer on that side, or else through the other one. */
+export function balancerUrl(addresses: BalancerAddresses, preferred: Side): string | undefined {
+  const side = [preferred, ...SIDES].find((each) => addresses[each]);
+  return side && httpsUrl(addresses[side] ?? '', FRONT_PORTS[side]);
+}
+
+export function balancersPart({ unit, facts }: Input): ControlPlanePart {
+  // One that has an address is left alone: a Python charm may have asked for it, and a new id would make another.
+  const open = facts.balancers.filter(({ address }) => address === undefined);
+  const publish = (unit.leader ? open : []).map(({ side, relation }) => {
+    const name = `api-server-${side}`;
+    const ports = { front: FRONT_PORTS[side], back: API_PORT };
+    const request = tcpRequest(facts.clusterName, name, ports, side === 'external');
+    return relation.publish({ app: { version: LOAD_BALANCER_VERSION, [`request_${name}`]: request } });
+  });
+  return {
+    publish,
+    blocked: open.flatMap(({ blocked }) => blocked ?? []),
+    waiting: open.map(({ side, relation }) => `waiting for ${relation.application} to make the ${side} load balancer`),
+  };
+}

@@ -1,0 +1,93 @@
+// Where the CA and etcd come from. The leader fixes that for good, as soon as both can be had.
+import { refuse, type Config, type Context, type Stop } from '../../../../lib/index.js';
+import { API_CLIENT_NAME } from '../../../../lib/kubernetes/components/api-server.js';
+import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { authorityId } from '../../../../lib/kubernetes/trust.js';
+import { combine } from '../../../../lib/node/parts.js';
+import { authorityNotice, observeAuthority, type AuthorityFacts } from '../../../../lib/node/related/certificates.js';
+import type { Provider } from '../../../../lib/node/related/declaration.js';
+import type { RelatedFacts } from '../../../../lib/node/related/facts.js';
+import { notUsed } from '../../../../lib/node/related/messages.js';
+import type { ControlPlane } from '../declaration.js';
+import type { ClusterIdentity } from '../identity.js';
+import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
+import { observeStore, type StoreFacts } from './etcd.js';
+
+export interface ProviderFacts {
+  ca: Provider;
+  etcd: Provider;
+  /** The choice can no longer change. */
+  fixed: boolean;
+  /** Each is there only when its provider is the related one. */
+  authority?: AuthorityFacts;
+  store?: StoreFacts;
+  /** About relations that a built-in provider leaves idle. */
+  idle: string[];
+}
+
+export function observeProviders(context: Context<ControlPlane>, related: RelatedFacts): ProviderFacts {
+  const { config, machine, unit } = context;
+  const recorded = context.appState.providers;
+  const choose = (what: 'ca' | 'etcd'): Provider =>
+    recorded?.[what] ?? (related.inherited || config[`${what}-provider`] === 'related' ? 'related' : 'built-in');
+  const [ca, etcd] = [choose('ca'), choose('etcd')];
+  const [caRelation, etcdRelation] = [related.certificates, related.possible ? context.relations.etcd[0] : undefined];
+  const trusted = recorded?.authority ?? (related.inherited ? authorityId(machine.readFile(PATHS.ca)) : undefined);
+  const idle = (provider: Provider, subject: string, endpoint: string, other?: string): string[] =>
+    provider === 'built-in' && other ? [notUsed(subject, unit.application, endpoint, other)] : [];
+  return {
+    ca,
+    etcd,
+    fixed: recorded !== undefined || related.inherited,
+    authority: ca === 'related' ? observeAuthority(context, caRelation, trusted, API_CLIENT_NAME) : undefined,
+    store: etcd === 'related' ? observeStore(context, etcdRelation) : undefined,
+    idle: [
+      ...idle(ca, "this cluster's CA", 'certificates', caRelation?.application),
+      ...idle(etcd, "this cluster's etcd", 'etcd', etcdRelation?.application),
+    ],
+  };
+}
+
+/** No unit has an identity before the choice is fixed. */
+export function withAuthority(
+  identity: ClusterIdentity | undefined,
+  { fixed, authority }: ProviderFacts,
+): ClusterIdentity | undefined {
+  if (!identity || !fixed) return undefined;
+  if (!authority) return identity;
+  return authority.ca === undefined ? undefined : { ...identity, ca: { certificate: authority.ca, key: '' } };
+}
+
+const STAKES = {
+  ca: (provider: Provider) => `every Node, pod and kubeconfig of this cluster trusts the ${provider} CA`,
+  etcd: (provider: Provider) => `this cluster's data is in the ${provider} etcd`,
+};
+
+export function refuseSwitch(config: Config<ControlPlane>, facts: ProviderFacts): Stop | undefined {
+  for (const what of ['ca', 'etcd'] as const) {
+    const option = `${what}-provider` as const;
+    const value = config[option];
+    if (!facts.fixed || value === 'auto' || value === facts[what]) continue;
+    const remedy = 'set it back to auto; only a new cluster can use the other';
+    return refuse({ option, value, rule: STAKES[what](facts[what]), remedy });
+  }
+  return undefined;
+}
+
+function recordSteps({ unit, relations, facts }: Input): ControlPlaneStep[] {
+  const { ca, etcd, authority, store } = facts.providers;
+  if (!unit.leader || relations.peer.length === 0 || (authority && !authority.ca) || (store && !store.seen)) return [];
+  const providers = { ca, etcd, authority: authorityId(authority?.ca), store: store?.seen };
+  return [
+    { name: 'fix-providers', inputs: providers, run: async (context) => void context.setAppState({ providers }) },
+  ];
+}
+
+export function providersPart(input: Input): ControlPlanePart {
+  const { authority, store, idle } = input.facts.providers;
+  return combine<ControlPlane>(authority ? authorityNotice(authority) : {}, {
+    steps: recordSteps(input),
+    blocked: [...idle, ...(store?.blocked ? [store.blocked] : [])],
+    waiting: store && !store.access ? ['waiting for etcd to send its address and a client certificate'] : [],
+  });
+}

@@ -1,0 +1,109 @@
+// What a worker needs when its control plane signs nothing, or is the Python charm, or a CNI charm is related.
+import { blocked, waiting, type Context, type PlanInput, type Step } from '../../../lib/index.js';
+import { KubernetesApi } from '../../../lib/kubernetes/api.js';
+import { CNI_USER } from '../../../lib/kubernetes/cni-access.js';
+import { serviceOf } from '../../../lib/kubernetes/components/component.js';
+import { API_PROXY_SERVICE } from '../../../lib/kubernetes/components/proxies.js';
+import { kubeconfigFile, type Access } from '../../../lib/kubernetes/kubeconfig.js';
+import { labelPatch, nodeRef } from '../../../lib/kubernetes/nodes.js';
+import { PATHS } from '../../../lib/kubernetes/paths.js';
+import { certifies, type KeyPair } from '../../../lib/kubernetes/pki.js';
+import { ADMIN } from '../../../lib/kubernetes/tokens.js';
+import { authorityId } from '../../../lib/kubernetes/trust.js';
+import { combine, type Part } from '../../../lib/node/parts.js';
+import { nodeLabels } from '../../../lib/node/plan.js';
+import { authorityNotice, observeAuthority, relatedServer } from '../../../lib/node/related/certificates.js';
+import type { AuthorityFacts } from '../../../lib/node/related/certificates.js';
+import { cniPart } from '../../../lib/node/related/cni.js';
+import type { RelatedFacts } from '../../../lib/node/related/facts.js';
+import { notUsed } from '../../../lib/node/related/messages.js';
+import type { ControlPlaneFacts } from './control-plane.js';
+import { declaration, type Worker } from './declaration.js';
+import type { Facts } from './facts.js';
+import type { Settings } from './settings.js';
+
+type Input = PlanInput<Worker, Facts, Settings>;
+
+const RELABEL_SECONDS = 600;
+
+/** A worker has no option for its CA: it goes by its control plane. Undefined while that signs, or has not spoken. */
+export function observeWorkerAuthority(
+  context: Context<Worker>,
+  related: RelatedFacts,
+  { credentials }: ControlPlaneFacts,
+): AuthorityFacts | undefined {
+  if (!credentials || (credentials.ca && !credentials.caIsRelated)) return undefined;
+  // The Python control plane does not name its CA. The one that has worked here is then the cluster's.
+  const hasWorked = related.inherited || context.state.kubeletVersion !== undefined;
+  const ca = credentials.ca ?? (hasWorked ? context.machine.readFile(PATHS.ca) : undefined);
+  return observeAuthority(context, related.certificates, authorityId(ca));
+}
+
+/** The CA and the kubelet's serving pair, from the control plane or from the related CA. */
+export function servingOf(input: Input): { part: Part<Worker>; serving?: { ca: string; pair: KeyPair } } {
+  const { authority, controlPlane, servingKey, host, related } = input.facts;
+  const { address } = host;
+  if (address === undefined) return { part: {} };
+  if (authority) {
+    const names = [...new Set([host.nodeName, address, host.ingressAddress ?? address])];
+    const { part, server } = relatedServer(input, authority, { address, names, isApplied: true });
+    const { ca } = authority;
+    return {
+      part: combine<Worker>(authorityNotice(authority), part),
+      serving: ca && server ? { ca, pair: server } : undefined,
+    };
+  }
+  const { ca, certificate } = controlPlane.credentials ?? {};
+  const other = related.certificates?.application;
+  const idle = other ? [notUsed("this cluster's CA", input.unit.application, 'certificates', other)] : [];
+  if (!ca || !certificate || !servingKey || !certifies(certificate, servingKey.publicKey)) {
+    return {
+      part: { blocked: idle, waiting: [`waiting for ${controlPlane.application} to send this unit's certificate`] },
+    };
+  }
+  return { part: { blocked: idle }, serving: { ca, pair: { certificate, key: servingKey.key } } };
+}
+
+/** Each write to the bag restarts the services of a Python control plane, so only ours is sent what may change. */
+export function isServedByUs({ facts, relations }: Input): boolean {
+  const { credentials } = facts.controlPlane;
+  if (credentials) return credentials.ca !== undefined;
+  return relations['kube-control'][0]?.own.data.node?.labels !== undefined;
+}
+
+/** The Python control plane labels no Node. It hands out the administrator's token instead. */
+export function ownLabelsPart({ unit, settings, facts }: Input, kubelet: Access): Part<Worker> {
+  const token = facts.controlPlane.credentials?.adminToken;
+  if (!token || facts.controlPlane.credentials?.ca) return {};
+  const node = nodeRef(facts.host.nodeName);
+  const labels = nodeLabels(declaration.name, unit, settings);
+  const step: Step<Worker> = {
+    name: 'label-node',
+    inputs: [labels, settings.node.labels],
+    after: [serviceOf('kubelet')],
+    everySeconds: RELABEL_SECONDS,
+    async run({ machine }) {
+      const api = new KubernetesApi(machine, { ...kubelet, token });
+      const found = await api.get(node);
+      const patch = found.ok && found.value && labelPatch(found.value, labels, settings.node.labels);
+      const result = patch ? await api.patch(node, patch) : found;
+      if (!result.ok) return (result.transient ? waiting : blocked)(`cannot label this Node: ${result.message}`);
+    },
+  };
+  return { steps: [step] };
+}
+
+/** Only a worker with a CNI charm has a kubeconfig for root. */
+export function cniAccessPart({ facts }: Input, kubelet: Access, imageRegistry: string): Part<Worker> {
+  const { cni } = facts.related;
+  const { cniToken, adminToken } = facts.controlPlane.credentials ?? {};
+  const token = cniToken ?? adminToken;
+  if (cni.relations.length === 0) return {};
+  if (!token)
+    return { waiting: [`waiting for ${facts.controlPlane.application} to send a token for ${cni.application}`] };
+  const access = { ...kubelet, user: cniToken ? CNI_USER : ADMIN.user, token };
+  return combine<Worker>(
+    { files: [{ ...kubeconfigFile(PATHS.adminKubeconfig, access), immediate: true }] },
+    cniPart(cni, { access, imageRegistry, after: [API_PROXY_SERVICE] }),
+  );
+}

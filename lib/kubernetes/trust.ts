@@ -1,0 +1,50 @@
+// Checks on certificates that another charm has issued.
+import { createPrivateKey, hash, X509Certificate } from 'node:crypto';
+import { isIP } from 'node:net';
+import type { MachineReader } from '../workload/machine.js';
+import type { KeyPair } from './pki.js';
+
+const PEM = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
+
+/** None if any of them is damaged. */
+function certificatesIn(text: string): X509Certificate[] {
+  try {
+    return (text.match(PEM) ?? []).map((pem) => new X509Certificate(pem));
+  } catch {
+    return [];
+  }
+}
+
+/** Names a CA by its key, so that one whose certificate was extended is still the same. Undefined for other text. */
+export function authorityId(ca: string | undefined): string | undefined {
+  const [first] = certificatesIn(ca ?? '');
+  return first && hash('sha256', first.publicKey.export({ type: 'spki', format: 'der' }));
+}
+
+/** Whether the key fits the certificate, and the CA signed that, directly or through the chain that follows it. */
+export function isIssuedBy(ca: string, { certificate, key }: KeyPair): boolean {
+  const chain = certificatesIn(certificate);
+  try {
+    if (!chain[0]?.checkPrivateKey(createPrivateKey(key))) return false;
+  } catch {
+    return false;
+  }
+  const roots = certificatesIn(ca);
+  for (const [index, link] of chain.entries()) {
+    if (roots.some((root) => link.verify(root.publicKey))) return true;
+    const next = chain[index + 1];
+    if (!next || !link.verify(next.publicKey)) break;
+  }
+  return false;
+}
+
+export function namesMissingFrom(certificate: string, names: readonly string[]): string[] {
+  const [leaf] = certificatesIn(certificate);
+  const listed = leaf?.subjectAltName?.toLowerCase().split(', ') ?? [];
+  return names.filter((name) => !(isIP(name) ? leaf?.checkIP(name) : listed.includes(`dns:${name.toLowerCase()}`)));
+}
+
+export function readPair(machine: MachineReader, certificatePath: string, keyPath: string): KeyPair | undefined {
+  const [certificate, key] = [machine.readFile(certificatePath), machine.readFile(keyPath)];
+  return certificate && key ? { certificate, key } : undefined;
+}
