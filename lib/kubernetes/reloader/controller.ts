@@ -20,6 +20,8 @@ import { eventFor, patchFor, rollNotice, type Notice } from './writes.js';
 
 /** Long enough for the objects of one `kubectl apply` to cause one roll. */
 const SETTLE_MS = 500;
+/** A controller that owns a workload may remove the baseline each time, and must not be raced at full speed. */
+const RESTORE_INTERVAL_MS = 60_000;
 const RETRY_MS = { first: 250, most: 60_000 };
 const CONCURRENT_WORKLOADS = 8;
 
@@ -27,6 +29,7 @@ interface Tracked {
   workload: Workload;
   seenAt: number;
   rollAt?: number;
+  restoreAt?: number;
   failures: number;
   timer?: NodeJS.Timeout;
   warned: string[];
@@ -149,8 +152,9 @@ export class Controller {
     const first = decide(workload, control, this.cached(workload.namespace));
     if (first.action.kind === 'forget') workload.baseline = undefined;
     each.rollAt = first.action.kind === 'roll' ? (each.rollAt ?? performance.now() + SETTLE_MS) : undefined;
-    const settling = (each.rollAt ?? 0) - performance.now();
-    if (settling > 0) return void this.later(each, settling);
+    const isRestoring = first.action.kind === 'record' && workload.annotation !== 'ours' && workload.baseline;
+    const wait = ((isRestoring ? each.restoreAt : each.rollAt) ?? 0) - performance.now();
+    if (wait > 0) return void this.later(each, wait);
     if (!patchFor(workload, first.action, new Date())) return void (await this.warn(each, first.warnings));
 
     const decision = await this.decideAfresh(workload, seenAt);
@@ -165,6 +169,7 @@ export class Controller {
     });
     if (patched.ok) {
       each.rollAt = undefined;
+      if (isRestoring) each.restoreAt = performance.now() + RESTORE_INTERVAL_MS;
       if (action.kind === 'roll')
         await this.tell(workload, rollNotice(workload, action.causes), workload.resourceVersion);
       return void (await this.warn(each, warnings));

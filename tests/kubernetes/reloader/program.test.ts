@@ -142,6 +142,20 @@ test('a refused patch leaves one Event, and is tried again', async () => {
   ]);
 });
 
+test('it does not race a controller that removes the baseline, and still follows the workload', async () => {
+  await startWatching();
+  const strip = () => server.put('deployments', deployment(envFrom('app')));
+  strip();
+  await until(() => baselineOf('web'));
+  strip();
+  expect([await rollsInTheEnd(), baselineOf('web')]).toEqual([[], undefined]);
+
+  setConfig('app', 'second');
+
+  await until(() => server.rolls.length > 0);
+  expect(server.rolls).toEqual(['web']);
+});
+
 test('the control Secret sets the mode at once; one from a newer charm stops it', async () => {
   server.put('deployments', deployment(envFrom('app'), {}, { name: 'plain' }));
   server.put('deployments', deployment({}, { ...AUTO, 'secret.reloader.stakater.com/reload': '(' }, { name: 'typo' }));
