@@ -15,11 +15,12 @@ function replace(api: KubernetesApi, service: Service, dryRun = false): Promise<
 }
 
 /** Finds what an admission policy would refuse half-way, and changes nothing. */
-export async function rehearse({ api, clock }: Session, services: readonly Service[]): Promise<void> {
+export async function rehearse({ api, clock }: Session, services: readonly Service[], move: Move): Promise<void> {
   for (const service of services) {
     const title = rules.titleOf(service);
     const trials = [rules.parked(service)];
-    if (rules.isWellKnown(service)) trials.push(rules.answeringOn(service, rules.addressesOf(service), clock.now()));
+    if (rules.isWellKnown(service, move))
+      trials.push(rules.answeringOn(service, rules.addressesOf(service), clock.now()));
     for (const trial of trials) {
       const result = await replace(api, trial, true);
       if (result.ok || result.reason !== 'Conflict') must(result, `change Service ${title}`);

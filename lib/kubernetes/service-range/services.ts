@@ -30,12 +30,18 @@ export interface Move {
   from: readonly string[];
   /** Its first range is the one for the API and DNS. */
   to: readonly string[];
+  /** The DNS address that kubelets give to pods. It may be the Service of another charm. */
+  resolver?: string;
 }
 
 export const titleOf = ({ metadata }: Service): string => `${metadata.namespace}/${metadata.name}`;
 export const isParked = (service: Service): boolean => specOf(service) !== service.spec;
-/** Pods are given these two addresses when they start, and never look them up again. */
-export const isWellKnown = (service: Service): boolean => [API_SERVICE, DNS_SERVICE_TITLE].includes(titleOf(service));
+
+/** Pods are given its address when they start, and never look it up again. */
+export function isWellKnown(service: Service, { resolver = '' }: Move): boolean {
+  const isBuiltIn = [API_SERVICE, DNS_SERVICE_TITLE].includes(titleOf(service));
+  return isBuiltIn || [...addressesOf(service), ...formerAddresses(service)].includes(resolver);
+}
 
 export function specOf({ metadata, spec }: Service): Spec {
   if (spec.externalName !== NOWHERE) return spec;
@@ -64,7 +70,14 @@ export function affectedServices(services: readonly Service[], move: Move): Serv
   const apiMoves = api !== undefined && !addressesOf(api).some((address) => offers(primary, address));
   const inTheWay = apiMoves ? services.filter((each) => addressesOf(each).includes(apiAddressOf(primary))) : [];
   const losers = services.filter((each) => isParked(each) || addressesOf(each).some((own) => isLost(own, move)));
-  return [...new Set([...inTheWay, ...(apiMoves ? [api] : []), ...losers.filter(isWellKnown), ...losers])];
+  return [
+    ...new Set([
+      ...inTheWay,
+      ...(apiMoves ? [api] : []),
+      ...losers.filter((each) => isWellKnown(each, move)),
+      ...losers,
+    ]),
+  ];
 }
 
 /** Why the Services do not fit into the new ranges. */
@@ -105,7 +118,7 @@ export function parked(service: Service): Service {
 export const formerAddresses = ({ metadata }: Service): string[] =>
   metadata.annotations?.[FORMER]?.split(',').filter((address) => isIP(address)) ?? [];
 
-export const movedAt = ({ metadata }: Service): number => Date.parse(metadata.annotations?.[MOVED_AT] ?? '');
+export const movedAt = ({ metadata }: Service): number => Date.parse(metadata.annotations?.[MOVED_AT] ?? '') || 0;
 
 /** kube-proxy serves an external address whatever range it is in. With none, the Service forgets those it had. */
 export function answeringOn(service: Service, former: readonly string[], now: number): Service {
@@ -123,7 +136,7 @@ export function restored(service: Service, move: Move, address: string | undefin
   const clusterIP = address ?? (second && !first ? old[0] : undefined);
   const spec = { ...specOf(service), clusterIP, clusterIPs: clusterIP ? [clusterIP] : undefined };
   const back = annotated(service, { [PARKED]: undefined }, spec);
-  if (!isWellKnown(service)) return back;
+  if (!isWellKnown(service, move)) return back;
   const free = (each: string): boolean => !move.to.some((range) => offers(range, each));
   return answeringOn(back, [...new Set([...formerAddresses(service), ...old])].filter(free), now);
 }

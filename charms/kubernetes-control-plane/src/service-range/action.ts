@@ -31,10 +31,8 @@ function describe(service: rules.Service, to: readonly string[]): string {
   return service.spec.type === 'LoadBalancer' ? `${line} (its external address may change too)` : line;
 }
 
-async function afterwards(session: Session, release: boolean): Promise<Outcome> {
-  const services = (await cluster.listServices(session)).filter(
-    (service) => rules.isWellKnown(service) && rules.formerAddresses(service).length > 0,
-  );
+async function afterwards(session: Session, { dns }: Settings, release: boolean): Promise<Outcome> {
+  const services = (await cluster.listServices(session)).filter((service) => rules.formerAddresses(service).length > 0);
   if (services.length === 0) return { result: 'nothing to do: service-cidr asks for no move' };
   const addresses = services.flatMap(rules.formerAddresses).join(', ');
   const pods = (await cluster.podsFromBefore(session, services)).map(
@@ -43,6 +41,9 @@ async function afterwards(session: Session, release: boolean): Promise<Outcome> 
   if (!release) {
     const result = `the move is done; once the pods from before it are replaced, free ${addresses} with release=true`;
     return { result, 'pods-from-before': listed(pods) };
+  }
+  if (services.some((service) => rules.formerAddresses(service).includes(dns.address ?? ''))) {
+    return blocked(`kubelets still give pods ${dns.address} as their DNS server; wait until that has changed`);
   }
   if (pods.length > 0) {
     return blocked(`${pods.length} pod(s) may still use ${addresses}, such as ${pods[0]}; replace them first`);
@@ -66,7 +67,7 @@ async function move(
     firstClash(fresh, must(await podAddresses(session.api), 'list the pods')) ?? rules.misfit(services, { from, to });
   if (problem) return blocked(`${problem}; set other ranges in service-cidr`);
   const affected = rules.affectedServices(services, { from, to });
-  await cluster.rehearse(session, affected);
+  await cluster.rehearse(session, affected, { from, to, resolver: context.settings?.dns.address });
 
   const titles = stages.stagesOf(state, change).map((stage) => stages.STAGE_TITLES[stage]);
   if (affected.some((service) => rules.titleOf(service) === rules.DNS_SERVICE_TITLE)) {
@@ -116,7 +117,7 @@ export async function migrateServiceCidr(
   const stop = await attempt('nothing was changed', async () => {
     const outcome = await (moves
       ? move(context, session, state, { to, minor }, confirm)
-      : afterwards(session, release));
+      : afterwards(session, settings, release));
     if (isStop(outcome)) return outcome;
     results = outcome;
     return undefined;

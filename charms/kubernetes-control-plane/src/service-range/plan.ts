@@ -5,7 +5,12 @@ import { attempt, type Session } from '../../../../lib/kubernetes/addons/session
 import { addedRanges, dnsAddressOf, offers } from '../../../../lib/kubernetes/service-range/ranges.js';
 import { listServices, readdress } from '../../../../lib/kubernetes/service-range/readdress.js';
 import { closeOldRanges, openRanges, retireOldRanges } from '../../../../lib/kubernetes/service-range/service-cidrs.js';
-import { addressesOf, DNS_SERVICE_TITLE, titleOf } from '../../../../lib/kubernetes/service-range/services.js';
+import {
+  addressesOf,
+  DNS_SERVICE_TITLE,
+  titleOf,
+  type Move,
+} from '../../../../lib/kubernetes/service-range/services.js';
 import * as stages from '../../../../lib/kubernetes/service-range/stages.js';
 import type { Change, RangeState } from '../../../../lib/kubernetes/service-range/stages.js';
 import { isUpgrading } from '../../../../lib/node/upgrade/settings.js';
@@ -29,14 +34,10 @@ function record(serviceRange: RangeState): ControlPlaneStep {
   };
 }
 
-async function moveServices(
-  context: StepContext,
-  session: Session,
-  from: string[],
-  to: string[],
-): Promise<Stop | void> {
+async function moveServices(context: StepContext, session: Session, move: Move): Promise<Stop | void> {
+  const { to } = move;
   await retireOldRanges(session, to);
-  const stop = await readdress(session, { from, to }, context.secondsLeft);
+  const stop = await readdress(session, move, context.secondsLeft);
   if (stop) return stop;
   const service = (await listServices(session)).find((each) => titleOf(each) === DNS_SERVICE_TITLE);
   const [address = context.appState.dnsAddress] = service ? addressesOf(service) : [];
@@ -44,9 +45,10 @@ async function moveServices(
   context.setAppState({ dnsAddress: usable ? address : dnsAddressOf(to[0] ?? '') });
 }
 
-function workOf(context: StepContext, session: Session, from: string[], { to, stage }: Change): Promise<Stop | void> {
+function workOf(context: StepContext, session: Session, move: Move, stage: stages.Stage): Promise<Stop | void> {
+  const { from, to } = move;
   if (stage === 'open') return openRanges(session, stages.changesFlag(from, to) ? to : addedRanges(to));
-  return stage === 'services' ? moveServices(context, session, from, to) : closeOldRanges(session, to);
+  return stage === 'services' ? moveServices(context, session, move) : closeOldRanges(session, to);
 }
 
 function changeSteps(input: Input, identity: ClusterIdentity, state: RangeState, change: Change): ControlPlaneStep[] {
@@ -58,9 +60,10 @@ function changeSteps(input: Input, identity: ClusterIdentity, state: RangeState,
   if (change.stage === 'certificates' || change.stage === 'flags') {
     return digest(input.agreed.serviceNetwork) === digest(stages.networkOf(state)) ? [record(next)] : [];
   }
+  const move = { from: state.ranges, to: change.to, resolver: input.settings.dns.address };
   async function run(context: StepContext): Promise<Stop | void> {
     const work = async (): Promise<Stop | undefined> =>
-      (await workOf(context, sessionOf(context, identity), state.ranges, change)) ?? undefined;
+      (await workOf(context, sessionOf(context, identity), move, change.stage)) ?? undefined;
     const stop = await attempt(stages.progressOf(state, change), work);
     if (stop) return stop;
     context.setAppState({ serviceRange: next });
