@@ -16,7 +16,7 @@ type Purpose = (typeof PURPOSES)[number];
 export type Certificates = Record<Purpose, KeyPair>;
 
 /** The names that every API server answers to. */
-export function clusterNames({ serviceNetwork, dns, balancers }: Settings): string[] {
+export function clusterNames({ serviceNetwork, dns }: Settings): string[] {
   const service = 'kubernetes.default.svc';
   const inCluster = [
     'kubernetes',
@@ -25,7 +25,7 @@ export function clusterNames({ serviceNetwork, dns, balancers }: Settings): stri
     service,
     `${service}.${dns.domain}`,
   ];
-  return ['127.0.0.1', ...inCluster, ...serviceNetwork.apiAddresses, ...Object.values(balancers)];
+  return ['127.0.0.1', ...inCluster, ...serviceNetwork.apiAddresses];
 }
 
 export function ordersOf(
@@ -41,7 +41,7 @@ export function ordersOf(
       authority: ca,
       subject: {
         commonName,
-        names: sorted([...own, ...clusterNames(settings), ...operatorNames(settings.plane, agreed.plane)]),
+        names: sorted([...own, ...clusterNames(settings), ...operatorNames(settings, agreed)]),
         usage: ['server'],
       },
     },

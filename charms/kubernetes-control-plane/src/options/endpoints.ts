@@ -2,7 +2,6 @@ import type { ControlPlaneBag } from '../../../../lib/interfaces/kube-control.js
 import { API_PORT, httpsUrl } from '../../../../lib/kubernetes/paths.js';
 import { balancerUrl } from '../related/load-balancers.js';
 import type { Settings } from '../settings.js';
-import type { PlaneOptions } from './settings.js';
 
 /** Where clients are told to find the API. */
 export function apiEndpoint(settings: Settings | undefined, ownAddress: string, side: 'internal' | 'external'): string {
@@ -21,6 +20,12 @@ export function endpointKeys(agreed: Settings, ownAddress: string): ControlPlane
 }
 
 /** The endpoint that clients were given stays in the certificates until they have been given the next. */
-export function operatorNames(wanted: PlaneOptions, agreed: PlaneOptions): string[] {
-  return [...wanted.extraNames, ...wanted.loadBalancers, ...agreed.loadBalancers.slice(0, 1)];
+export function operatorNames(wanted: Settings, agreed: Settings): string[] {
+  const related = [wanted, agreed].flatMap(({ balancers }) => Object.values(balancers));
+  return [
+    ...wanted.plane.extraNames,
+    ...wanted.plane.loadBalancers,
+    ...agreed.plane.loadBalancers.slice(0, 1),
+    ...related,
+  ];
 }
