@@ -26,6 +26,15 @@ provides:
     interface: kubernetes-cni
     optional: true
     scope: container
+  cos-agent:
+    interface: cos_agent
+    optional: true
+  tokens:
+    interface: tokens
+    optional: true
+  lb-consumers:
+    interface: loadbalancer
+    optional: true
 requires:
   azure:
     interface: azure-integration
@@ -54,6 +63,27 @@ requires:
   loadbalancer-external:
     interface: loadbalancer
     limit: 1
+    optional: true
+  aws:
+    interface: aws-integration
+    optional: true
+  gcp:
+    interface: gcp-integration
+    optional: true
+  ceph-client:
+    interface: ceph-client
+    optional: true
+  ha:
+    interface: hacluster
+    optional: true
+  keystone-credentials:
+    interface: keystone-credentials
+    optional: true
+  openstack:
+    interface: openstack-integration
+    optional: true
+  vault-kv:
+    interface: vault-kv
     optional: true
 peers:
   peer:
@@ -199,6 +229,50 @@ config:
       type: string
       description: Where the pause image and the images of add-ons come from. Workers follow it.
       default: rocks.canonical.com:443/cdk
+    audit-webhook-config:
+      type: string
+      description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
+      default: ""
+    authn-webhook-endpoint:
+      type: string
+      description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
+      default: ""
+    authorization-webhook-config-file:
+      type: string
+      description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
+      default: ""
+    default-cni:
+      type: string
+      description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
+      default: ""
+    default-storage:
+      type: string
+      description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
+      default: auto
+    enable-dashboard-addons:
+      type: boolean
+      description: Of the Python charm's dashboard add-on, which this charm neither installs nor changes. See docs/migration.md.
+      default: true
+    enable-metrics:
+      type: boolean
+      description: Of the Python charm's metrics add-on, which this charm neither installs nor changes. See docs/migration.md.
+      default: true
+    enable-nvidia-plugin:
+      type: string
+      description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
+      default: "false"
+    ha-cluster-dns:
+      type: string
+      description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
+      default: ""
+    ha-cluster-vip:
+      type: string
+      description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
+      default: ""
+    ignore-kube-system-pods:
+      type: string
+      description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
+      default: ""
 actions:
   upgrade:
     description: "On the leader: checks the versions and the flags, and starts a rollout of the newest release in channel
@@ -222,8 +296,86 @@ actions:
         description: After a move, stop serving the API and DNS on their old addresses.
         default: false
     additionalProperties: false
+  restart:
+    description: Restarts this unit's API server, controller manager and scheduler now. For every unit in turn, use rollout-restart.
+    additionalProperties: false
+  user-create:
+    description: Makes a user with a token, and writes a kubeconfig for it in /home/ubuntu.
+    params:
+      name:
+        type: string
+        description: The user's name.
+      groups:
+        type: string
+        description: The user's groups, with commas between.
+        default: ""
+    required:
+      - name
+    additionalProperties: false
+  user-delete:
+    description: Deletes a user. Its token stops working within a minute.
+    params:
+      name:
+        type: string
+        description: The user's name.
+    required:
+      - name
+    additionalProperties: false
+  user-list:
+    description: Lists the users that have a token.
+    additionalProperties: false
+  namespace-create:
+    description: Makes a namespace.
+    params:
+      name:
+        type: string
+        description: The namespace's name.
+    required:
+      - name
+    additionalProperties: false
+  namespace-delete:
+    description: Deletes a namespace, and all that is in it.
+    params:
+      name:
+        type: string
+        description: The namespace's name.
+    required:
+      - name
+    additionalProperties: false
+  namespace-list:
+    description: Lists the namespaces.
+    additionalProperties: false
   get-kubeconfig:
     description: Gives the administrator's kubeconfig, as JSON.
+    additionalProperties: false
+  adopt:
+    description: "After a refresh from the Python charm. On the leader: rolls out, in turns, whatever differs from what that
+      charm left. See docs/migration.md."
+    params:
+      dry-run:
+        type: boolean
+        description: Show what differs on this unit, and change nothing.
+        default: false
+    additionalProperties: false
+  cis-benchmark:
+    description: Not implemented; run kube-bench on the machine, and put its remedies in the *-extra-args options.
+    params:
+      apply:
+        type: string
+        description: Unused.
+      config:
+        type: string
+        description: Unused.
+      release:
+        type: string
+        description: Unused.
+    additionalProperties: false
+  apply-manifest:
+    description: Not implemented; use kubectl apply, with the kubeconfig that get-kubeconfig gives.
+    params:
+      json:
+        type: string
+        description: Unused.
     additionalProperties: false
   preview:
     description: Shows whether a config change would be accepted, what it would change and what would restart. Changes nothing.
@@ -260,3 +412,8 @@ actions:
         type: string
         description: "The one service to restart. Default: all of them."
     additionalProperties: false
+resources:
+  cni-plugins:
+    type: file
+    filename: cni-plugins.tar.gz
+    description: The Python charm's resource. This charm does not unpack it, and leaves /opt/cni/bin as it is.

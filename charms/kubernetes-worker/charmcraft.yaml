@@ -26,6 +26,15 @@ requires:
     interface: tls-certificates
     limit: 1
     optional: true
+  aws:
+    interface: aws-integration
+    optional: true
+  gcp:
+    interface: gcp-integration
+    optional: true
+  tokens:
+    interface: tokens
+    optional: true
 peers:
   coordinator:
     interface: coordinator
@@ -80,6 +89,38 @@ config:
       description: A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. The network
         and the credential are set on azure-integrator.
       default: ""
+    ingress:
+      type: boolean
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      default: true
+    ingress-default-ssl-certificate:
+      type: string
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      default: ""
+    ingress-default-ssl-key:
+      type: string
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      default: ""
+    ingress-proxy-real-ip-cidr:
+      type: string
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      default: 0.0.0.0/0
+    ingress-ssl-chain-completion:
+      type: boolean
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      default: false
+    ingress-ssl-passthrough:
+      type: boolean
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      default: false
+    ingress-use-forwarded-headers:
+      type: boolean
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      default: false
+    nginx-image:
+      type: string
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      default: auto
     rollout-max-unavailable:
       type: string
       description: "How many units may be unavailable at once during a rollout, after the first: a number, or a percentage of
@@ -98,6 +139,28 @@ actions:
         type: boolean
         description: Evict each Node's pods before a new minor version.
         default: true
+    additionalProperties: false
+  adopt:
+    description: "After a refresh from the Python charm. On the leader: rolls out, in turns, whatever differs from what that
+      charm left. See docs/migration.md."
+    params:
+      dry-run:
+        type: boolean
+        description: Show what differs on this unit, and change nothing.
+        default: false
+    additionalProperties: false
+  cis-benchmark:
+    description: Not implemented; run kube-bench on the machine, and put its remedies in the *-extra-args options.
+    params:
+      apply:
+        type: string
+        description: Unused.
+      config:
+        type: string
+        description: Unused.
+      release:
+        type: string
+        description: Unused.
     additionalProperties: false
   preview:
     description: Shows whether a config change would be accepted, what it would change and what would restart. Changes nothing.
@@ -143,3 +206,14 @@ provides:
     interface: kubernetes-cni
     optional: true
     scope: container
+  cos-agent:
+    interface: cos_agent
+    optional: true
+  ingress-proxy:
+    interface: http
+    optional: true
+resources:
+  cni-plugins:
+    type: file
+    filename: cni-plugins.tar.gz
+    description: The Python charm's resource. This charm does not unpack it, and leaves /opt/cni/bin as it is.

@@ -3,6 +3,7 @@ import type { Machine, MachineReader } from '../workload/machine.js';
 import type { Stop } from '../workload/outcome.js';
 import type { StepPlan, WorkloadPlan } from '../workload/plan.js';
 import type { InferShape, Shape } from '../workload/schema.js';
+import type { HookEvent } from './hook.js';
 import type { Endpoint, Publication, Relation } from './interface.js';
 import type { Option } from './options.js';
 import { paramsValidator } from './params.js';
@@ -51,7 +52,7 @@ export type Config<D> = {
 export type Relations<D> = RelationsOf<Part<D, 'provides'>, 'provider', 'requirer'> &
   RelationsOf<Part<D, 'requires'>, 'requirer', 'provider'> &
   RelationsOf<Part<D, 'peers'>, 'provider', 'provider'>;
-type EndpointName<D> = keyof Relations<D> & string;
+type EndpointName<D> = NoInfer<keyof Relations<D> & string>;
 
 export type SecretContent = Readonly<Record<string, string>>;
 
@@ -121,9 +122,9 @@ export interface HandlerContext<D, Facts, Settings> extends EffectContext<D> {
   readonly settings: Settings | undefined;
   /** The redacted diff and the restarts that would take the machine to these settings. Default: the wanted ones. */
   differences(settings?: Settings): Promise<{ diff: string; restarts: string[] }>;
-  /** Every hook tool, unbuffered, and the hook's `JUJU_*` variables. */
+  /** Every hook tool, unbuffered. */
   readonly tools: HookTools;
-  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly event: HookEvent;
 }
 
 export interface SettingsInput<D, Facts> extends View<D> {
@@ -172,7 +173,7 @@ export interface Plan<D> extends WorkloadPlan<EffectContext<D>> {
 
 export interface RolloutOptions<D, Settings> {
   /** The peer endpoint that carries turns and last good settings. Default: one of its own, `charmkit-peers`. */
-  peer?: keyof Part<D, 'peers'> & string;
+  peer?: NoInfer<keyof Part<D, 'peers'> & string>;
   /** Adds the option `rollout-max-unavailable`: after one canary, units go in batches. Default: one at a time. */
   batches?: boolean;
   /** Gives turns to the units on this endpoint, after this application's own. */
@@ -223,6 +224,8 @@ export interface Behaviour<D, Facts, Settings> {
    * `previous` is what the unit has applied. Default: the config, without its sensitive options.
    */
   settings?(input: SettingsInput<D, Facts>, previous: NoInfer<Settings> | undefined): Settings | Stop;
+  /** Pure. On a machine that another charm set up: the settings to start from, whatever the options or the peers say. */
+  inherited?(facts: Facts): NoInfer<Settings> | undefined;
   /** Pure. */
   plan(input: PlanInput<D, Facts, Settings>): Plan<D>;
   rollout?: RolloutOptions<D, Settings>;

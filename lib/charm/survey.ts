@@ -62,6 +62,10 @@ export async function survey(session: Session, { view, context, refusal }: Conte
     return plan;
   }
 
-  const target = workload.journal.installed ? wanted : (session.agreedSettings() ?? wanted);
+  const first = (): StoredSettings | undefined => {
+    const inherited = charm.inherited?.(facts);
+    return inherited === undefined ? (session.agreedSettings() ?? wanted) : storedSettings(charm, inherited);
+  };
+  const target = workload.journal.installed ? wanted : first();
   return { facts, wanted, stop: isStop(chosen) ? chosen : undefined, target, planFor };
 }

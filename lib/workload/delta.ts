@@ -43,7 +43,7 @@ function changesOf(resources: Resources, journal: Journal, complete: boolean): C
 }
 
 export function deltaOf(plan: WorkloadPlan<never>, resources: Resources, journal: Journal): Delta {
-  const complete = !plan.waiting?.length;
+  const complete = !plan.waiting?.length && plan.inherit?.hold === undefined;
   const changes = changesOf(resources, journal, complete);
   const isImmediate = (key: string): boolean => (resources[key] ?? journal.resources[key])?.immediate ?? false;
   const isEstablished = (name: string): boolean => journal.services[name]?.established ?? false;

@@ -1,6 +1,7 @@
 import type { Delta } from './delta.js';
+import type { Inheritance } from './plan.js';
 import { hideSecretLines } from './redact.js';
-import { kindOf, labelOf, readResource, type Resource } from './resources.js';
+import { kindOf, labelOf, nameOf, readResource, type Resource } from './resources.js';
 import type { Workload } from './workload.js';
 
 const MAX_LINES = 200;
@@ -41,12 +42,18 @@ export async function describeChange(
 }
 
 /** The redacted diff from what is on the machine. */
-export async function describeDelta({ machine, journal }: Workload, { changes }: Delta): Promise<string> {
+export async function describeDelta(
+  { machine, journal }: Workload,
+  { changes }: Delta,
+  effective?: Inheritance['effective'],
+): Promise<string> {
   const parts: string[] = [];
   for (const [key, to] of Object.entries(changes)) {
     const found = await readResource(machine, key);
     if (found && to && found.value === to.value && found.mode === to.mode) continue;
-    parts.push(await describeChange(key, found, to ?? undefined, to?.secret ?? journal.resources[key]?.secret));
+    const shown = (each?: Resource | null): Resource | undefined =>
+      each ? { ...each, value: effective?.(nameOf(key), each.value) ?? each.value } : undefined;
+    parts.push(await describeChange(key, shown(found), shown(to), to?.secret ?? journal.resources[key]?.secret));
   }
   return parts.join('\n') || 'none';
 }

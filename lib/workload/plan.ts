@@ -65,9 +65,11 @@ export interface StepPlan<Context> {
 export interface Inheritance {
   /** The running services to leave running. Any other in the plan is started as a new one. */
   services: readonly string[];
-  /** Whether differing text means the same, so that nothing need restart. `name` is a path, a snap, or `snap:option`. */
-  same?(name: string, found: string, planned: string): boolean;
-  /** While this is given, nothing that is there changes but for a new service, and a difference blocks with it. */
+  /** What a text means, for comparing and for diffs. `name` is a path, a snap, or `snap:option`. */
+  effective?(name: string, text: string): string;
+  /** What to back up besides what this plan has. An option is named as `snap:option`. */
+  backUp?: { files?: readonly string[]; snapOptions?: readonly string[] };
+  /** While this is given, nothing that is there changes or goes but for a new service, and a difference blocks with it. */
   hold?: string;
 }
 

@@ -178,7 +178,7 @@ describe('a machine that another charm set up', () => {
       ],
       inherit: {
         services: ['a', 'b'],
-        same: (_name, found, planned) => found.trim() === planned,
+        effective: (_name, text) => text.trim(),
         hold: settings.approved ? undefined : 'there are differences',
       },
     }),

@@ -4,6 +4,10 @@ import { removeRecords } from '../../../lib/kubernetes/records.js';
 import { ADMIN } from '../../../lib/kubernetes/tokens.js';
 import { sharedSettings } from '../../../lib/node/azure.js';
 import { explainFlagsOf } from '../../../lib/node/plan.js';
+import { withTakeOver } from '../../../lib/node/take-over/charm.js';
+import { namespaceActions } from './actions/namespaces.js';
+import { restart } from './actions/restart.js';
+import { userActions } from './actions/users.js';
 import { explainFrontends } from './addons/frontends.js';
 import { declaration } from './declaration.js';
 import { leaveEtcd } from './etcd/leave.js';
@@ -14,9 +18,10 @@ import { plan } from './plan.js';
 import { providerHooks } from './related/declaration.js';
 import { migrateServiceCidr } from './service-range/action.js';
 import { settings } from './settings.js';
+import { takeOver } from './take-over/role.js';
 import { upgradeControlPlane } from './upgrade.js';
 
-export default defineCharm({
+const charm = defineCharm({
   ...declaration,
   observe,
   settings,
@@ -26,6 +31,9 @@ export default defineCharm({
   explain: { 'show-config': (context) => explainFlagsOf(context, plan), 'rollout-status': explainFrontends },
   run: {
     upgrade: (context, params) => upgradeControlPlane(context, { settings, plan, dryRun: params['dry-run'] }),
+    ...userActions,
+    ...namespaceActions,
+    restart,
     'migrate-service-cidr': migrateServiceCidr,
     'get-kubeconfig'({ facts: { identity, host }, settings: applied }) {
       if (!identity || host.ingressAddress === undefined)
@@ -35,3 +43,5 @@ export default defineCharm({
     },
   },
 });
+
+export default withTakeOver(takeOver, charm);

@@ -3,7 +3,9 @@ import { kubeControl } from '../../../lib/interfaces/kube-control.js';
 import { controlPlanePeers } from '../../../lib/interfaces/kubernetes-peers.js';
 import { MODES } from '../../../lib/kubernetes/reloader/config.js';
 import { nodeDeclaration } from '../../../lib/node/declaration.js';
+import { takeOverAppState } from '../../../lib/node/take-over/legacy.js';
 import { upgradeDeclaration } from '../../../lib/node/upgrade/declaration.js';
+import { adminActions } from './actions/declaration.js';
 import { addonsDeclaration } from './addons/declaration.js';
 import { optionsConfig } from './options/declaration.js';
 import { providersDeclaration } from './related/declaration.js';
@@ -43,6 +45,7 @@ export const declaration = {
   actions: {
     ...upgradeDeclaration.controlPlaneActions,
     ...serviceRangeDeclaration.actions,
+    ...adminActions,
     'get-kubeconfig': { description: "Gives the administrator's kubeconfig, as JSON.", revealsSecrets: true },
   },
   state: { ...nodeDeclaration.state },
@@ -51,6 +54,9 @@ export const declaration = {
     ...providersDeclaration.appState,
     ...upgradeDeclaration.appState,
     ...serviceRangeDeclaration.appState,
+    ...takeOverAppState,
+    /** Identifies the DNS settings that the Python charm's pods serve, while they do. */
+    keptDns: schema.string(),
     /** The unit that starts etcd with no other member. */
     etcdFounder: schema.string(),
   },

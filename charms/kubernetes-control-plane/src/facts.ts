@@ -4,6 +4,7 @@ import { observeAzure } from '../../../lib/node/azure.js';
 import { observeHost } from '../../../lib/node/host.js';
 import { observeRelated } from '../../../lib/node/related/facts.js';
 import type { NodeFacts } from '../../../lib/node/settings.js';
+import { observeOrigin, type Origin } from '../../../lib/node/take-over/legacy.js';
 import { observeUpgrade } from '../../../lib/node/upgrade/settings.js';
 import { observeDnsAddress } from './addons/dns.js';
 import { observeClients, type ClientFacts } from './clients/ledger.js';
@@ -16,6 +17,7 @@ import { observeRanges, type RangeFacts } from './service-range/facts.js';
 
 export interface Facts extends NodeFacts {
   now: number;
+  origin: Origin;
   clusterName: string;
   /** Undefined until Juju has committed the leader's secret. */
   identity?: ClusterIdentity;
@@ -32,16 +34,19 @@ export interface Facts extends NodeFacts {
 
 export async function observe(context: Context<ControlPlane>): Promise<Facts> {
   const { machine } = context;
-  const clusterName = clusterNameOf(context);
-  const related = observeRelated(context);
+  const origin = await observeOrigin(context, 'control-plane');
+  const related = observeRelated(context, origin.inherited);
   const providers = observeProviders(context, related);
-  const identity = withAuthority(observeIdentity(context), providers);
+  const owned = observeIdentity(context);
+  const identity = withAuthority(owned, providers);
+  const clusterName = owned?.clusterName ?? origin.legacy?.controlPlane?.clusterName ?? clusterNameOf(context);
   const azure = await observeAzure(context, 'control-plane', clusterName);
   return {
     now: machine.now(),
     host: observeHost(context, context.binding('kube-control')),
     azure,
     upgrade: observeUpgrade(context),
+    origin,
     related,
     providers,
     balancers: observeBalancers(context, related),

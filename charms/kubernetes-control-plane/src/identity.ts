@@ -19,6 +19,10 @@ export interface ClusterIdentity {
   serviceAccountKey: string;
   /** Every token is derived from it. */
   tokenSeed: string;
+  /** These three are the Python charm's, in a cluster that was taken over. */
+  adminToken?: string;
+  clusterName?: string;
+  encryptionConfig?: string;
 }
 
 /** It tags cloud resources, and is known before any secret is. */
@@ -35,12 +39,15 @@ export function observeIdentity(context: Context<ControlPlane>): ClusterIdentity
     etcdCa: { certificate: value('etcd-ca-certificate'), key: value('etcd-ca-key') },
     serviceAccountKey: value('service-account-key'),
     tokenSeed: value('token-seed'),
+    adminToken: content['admin-token'],
+    clusterName: content['cluster-name'],
+    encryptionConfig: content['encryption-config'],
   };
   context.conceal(tokenFor(identity.tokenSeed, ADMIN));
   return identity;
 }
 
-export function identityPart(now: number): ControlPlanePart {
+export function identityPart(now: number, inherited?: SecretContent): ControlPlanePart {
   async function content(): Promise<SecretContent> {
     const ca = await newAuthority('kubernetes-ca', now);
     const etcdCa = await newAuthority('etcd-ca', now);
@@ -51,14 +58,16 @@ export function identityPart(now: number): ControlPlanePart {
       'etcd-ca-key': etcdCa.key,
       'service-account-key': newServiceAccountKey(),
       'token-seed': randomBytes(32).toString('hex'),
+      ...inherited,
     };
   }
   return { secrets: [{ label: LABEL, content }] };
 }
 
 /** To this unit's own API server. */
-export function accessOf({ ca, tokenSeed }: ClusterIdentity, who: Identity): Access {
-  return { server: LOCAL_API, ca: ca.certificate, user: who.user, token: tokenFor(tokenSeed, who) };
+export function accessOf({ ca, tokenSeed, adminToken }: ClusterIdentity, who: Identity): Access {
+  const token = (who === ADMIN && adminToken) || tokenFor(tokenSeed, who);
+  return { server: LOCAL_API, ca: ca.certificate, user: who.user, token };
 }
 
 export function adminApi(machine: MachineReader, identity: ClusterIdentity): KubernetesApi {

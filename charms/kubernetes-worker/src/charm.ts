@@ -4,13 +4,15 @@ import { workerSkew } from '../../../lib/kubernetes/upgrade/skew.js';
 import { sharedSettings } from '../../../lib/node/azure.js';
 import { explainFlagsOf } from '../../../lib/node/plan.js';
 import { relatedHooks } from '../../../lib/node/related/declaration.js';
+import { withTakeOver } from '../../../lib/node/take-over/charm.js';
 import { upgrade } from '../../../lib/node/upgrade/action.js';
 import { declaration } from './declaration.js';
 import { observe } from './facts.js';
 import { plan } from './plan.js';
 import { settings } from './settings.js';
+import { takeOver } from './take-over.js';
 
-export default defineCharm({
+const charm = defineCharm({
   ...declaration,
   observe,
   settings,
@@ -25,3 +27,5 @@ export default defineCharm({
     },
   },
 });
+
+export default withTakeOver(takeOver, charm);

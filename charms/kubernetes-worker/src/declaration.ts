@@ -2,6 +2,7 @@ import { schema, type Declaration } from '../../../lib/index.js';
 import { kubeControl } from '../../../lib/interfaces/kube-control.js';
 import { workerPeers } from '../../../lib/interfaces/kubernetes-peers.js';
 import { nodeDeclaration } from '../../../lib/node/declaration.js';
+import { takeOverAppState } from '../../../lib/node/take-over/legacy.js';
 import { upgradeDeclaration } from '../../../lib/node/upgrade/declaration.js';
 
 export const declaration = {
@@ -20,7 +21,7 @@ export const declaration = {
     credentialsSecret: schema.string(),
   },
   actions: { ...upgradeDeclaration.workerActions },
-  appState: { ...upgradeDeclaration.appState },
+  appState: { ...takeOverAppState, ...upgradeDeclaration.appState },
   programs: { 'api-proxy': '../../lib/kubernetes/programs/api-proxy.ts' },
 } satisfies Declaration;
 

@@ -5,6 +5,7 @@ import { observeHost } from '../../../lib/node/host.js';
 import type { AuthorityFacts } from '../../../lib/node/related/certificates.js';
 import { observeRelated } from '../../../lib/node/related/facts.js';
 import type { NodeFacts } from '../../../lib/node/settings.js';
+import { observeOrigin, type Origin } from '../../../lib/node/take-over/legacy.js';
 import { observeUpgrade } from '../../../lib/node/upgrade/settings.js';
 import { observeControlPlane, type ControlPlaneFacts } from './control-plane.js';
 import type { Worker } from './declaration.js';
@@ -19,6 +20,7 @@ export interface ServingKey {
 export const keyRecord = machineRecord<ServingKey>('serving-key');
 
 export interface Facts extends NodeFacts {
+  origin: Origin;
   controlPlane: ControlPlaneFacts;
   servingKey?: ServingKey;
   /** When the cluster's CA is a related one. */
@@ -28,11 +30,13 @@ export interface Facts extends NodeFacts {
 export async function observe(context: Context<Worker>): Promise<Facts> {
   const host = observeHost(context, context.binding('kube-control'));
   const controlPlane = observeControlPlane(context, host.nodeName);
-  const related = observeRelated(context);
+  const origin = await observeOrigin(context, 'worker');
+  const related = observeRelated(context, origin.inherited);
   return {
     host,
     azure: await observeAzure(context, 'worker', controlPlane.clusterTag),
     upgrade: observeUpgrade(context),
+    origin,
     related,
     authority: observeWorkerAuthority(context, related, controlPlane),
     controlPlane,

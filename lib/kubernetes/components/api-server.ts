@@ -1,7 +1,7 @@
 import type { FilePlan } from '../../workload/plan.js';
 import { answers, apiReady } from '../health.js';
 import { kubeconfig, type Access } from '../kubeconfig.js';
-import { LOCAL_API, PATHS } from '../paths.js';
+import { httpsUrl, LOCAL_API, PATHS } from '../paths.js';
 import type { KeyPair } from '../pki.js';
 import { tokenWebhookConfig } from '../programs/config.js';
 import { configFile, helperDaemon, snapDaemon, type ComponentPlan, type Launch } from './component.js';
@@ -35,9 +35,9 @@ export function pairFiles(certificatePath: string, keyPath: string, { certificat
   ];
 }
 
-export function tokenWebhook({ ca, token }: Access): ComponentPlan {
+export function tokenWebhook({ ca, token }: Access, host = WEBHOOK.host): ComponentPlan {
   const content = tokenWebhookConfig({
-    listen: WEBHOOK,
+    listen: { ...WEBHOOK, host },
     certFile: PATHS.serverCertificate,
     keyFile: PATHS.serverKey,
     adminToken: token,
@@ -49,7 +49,7 @@ export function tokenWebhook({ ca, token }: Access): ComponentPlan {
     description: 'Token webhook of the Kubernetes API server',
     program: 'token-webhook',
     config: { path: '/root/cdk/auth-webhook/config.json', content },
-    health: answers({ url: `${WEBHOOK_URL}/healthz`, tls: { ca } }),
+    health: answers({ url: `${httpsUrl(host, WEBHOOK.port)}/healthz`, tls: { ca } }),
   });
 }
 

@@ -16,6 +16,7 @@ export function equipForUpgrades(
     releases.has(channel) ? releases.get(channel) : `${channel.split('/')[0]}.0`;
 
   machine.defineCommand('snap', ([verb, name = '', ...rest]) => {
+    if (name === '--hold') return undefined;
     const flags = readFlags(rest);
     const channel = flags.get('channel') ?? machine.snaps.get(name)?.channel ?? '';
     const version = newest(channel);

@@ -28,8 +28,8 @@ interface Tokens {
   cni?: string;
 }
 
-function tokenSource({ tokenSeed }: ClusterIdentity): (client: Client) => Tokens {
-  const [proxy, admin] = [tokenFor(tokenSeed, PROXY), tokenFor(tokenSeed, ADMIN)];
+function tokenSource({ tokenSeed, adminToken }: ClusterIdentity): (client: Client) => Tokens {
+  const [proxy, admin] = [tokenFor(tokenSeed, PROXY), adminToken ?? tokenFor(tokenSeed, ADMIN)];
   return ({ unit, token, node, cni }) => ({
     kubelet: token,
     proxy,

@@ -1,0 +1,25 @@
+import { blocked, type ActionResults, type HandlerContext, type Stop } from '../../../../lib/index.js';
+import { KubernetesApi, type ApiFailure } from '../../../../lib/kubernetes/api.js';
+import type { Access } from '../../../../lib/kubernetes/kubeconfig.js';
+import { ADMIN } from '../../../../lib/kubernetes/tokens.js';
+import type { ControlPlane } from '../declaration.js';
+import type { Facts } from '../facts.js';
+import { accessOf } from '../identity.js';
+import type { Settings } from '../settings.js';
+import { legacyAccess } from '../take-over/access.js';
+
+export type ActionContext = HandlerContext<ControlPlane, Facts, Settings>;
+export type Outcome = Promise<ActionResults | Stop>;
+
+export const failed = (doing: string, { message }: ApiFailure): Stop => blocked(`cannot ${doing}: ${message}`);
+
+/** Also before a take-over is approved. */
+export async function asAdmin(
+  { facts: { identity, origin }, settings, machine }: ActionContext,
+  act: (api: KubernetesApi, access: Access) => Outcome,
+): Outcome {
+  const access = origin.legacy && !settings ? legacyAccess(origin.legacy) : identity && accessOf(identity, ADMIN);
+  return access
+    ? act(new KubernetesApi(machine, access), access)
+    : blocked('the cluster is not set up yet; see juju status');
+}

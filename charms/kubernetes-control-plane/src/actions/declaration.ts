@@ -1,0 +1,30 @@
+import { schema, type Schema } from '../../../../lib/index.js';
+
+const name = (of: string): Schema<string> => schema.string({ description: `The ${of}'s name.` });
+
+/** With the Python charm's names, parameters and results. */
+export const adminActions = {
+  restart: {
+    description:
+      "Restarts this unit's API server, controller manager and scheduler now. For every unit in turn, use " +
+      'rollout-restart.',
+  },
+  'user-create': {
+    description: 'Makes a user with a token, and writes a kubeconfig for it in /home/ubuntu.',
+    params: {
+      name: name('user'),
+      groups: schema.string({ description: "The user's groups, with commas between.", default: '' }),
+    },
+  },
+  'user-delete': {
+    description: 'Deletes a user. Its token stops working within a minute.',
+    params: { name: name('user') },
+  },
+  'user-list': { description: 'Lists the users that have a token.' },
+  'namespace-create': { description: 'Makes a namespace.', params: { name: name('namespace') } },
+  'namespace-delete': {
+    description: 'Deletes a namespace, and all that is in it.',
+    params: { name: name('namespace') },
+  },
+  'namespace-list': { description: 'Lists the namespaces.' },
+};

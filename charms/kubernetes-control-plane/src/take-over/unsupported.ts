@@ -1,0 +1,35 @@
+import { schema } from '../../../../lib/index.js';
+import { sharedUnsupported } from '../../../../lib/node/take-over/shared.js';
+import type { Unsupported } from '../../../../lib/node/take-over/unsupported.js';
+
+export const unsupported: Unsupported = {
+  options: {
+    'audit-webhook-config': { default: '', sensitive: true },
+    'authn-webhook-endpoint': { default: '' },
+    'authorization-webhook-config-file': { default: '', sensitive: true },
+    'default-cni': { default: '' },
+    'default-storage': { default: 'auto' },
+    'enable-dashboard-addons': { default: true, addon: 'dashboard' },
+    'enable-metrics': { default: true, addon: 'metrics' },
+    'enable-nvidia-plugin': { default: 'false' },
+    'ha-cluster-dns': { default: '' },
+    'ha-cluster-vip': { default: '' },
+    'ignore-kube-system-pods': { default: '' },
+  },
+  provides: { ...sharedUnsupported.provides, tokens: 'tokens', 'lb-consumers': 'loadbalancer' },
+  requires: {
+    ...sharedUnsupported.requires,
+    'ceph-client': 'ceph-client',
+    ha: 'hacluster',
+    'keystone-credentials': 'keystone-credentials',
+    openstack: 'openstack-integration',
+    'vault-kv': 'vault-kv',
+  },
+  actions: {
+    ...sharedUnsupported.actions,
+    'apply-manifest': {
+      params: { json: schema.optional(schema.string({ description: 'Unused.' })) },
+      instead: 'use kubectl apply, with the kubeconfig that get-kubeconfig gives',
+    },
+  },
+};

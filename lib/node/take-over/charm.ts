@@ -1,0 +1,148 @@
+// Lets a Kubernetes charm be refreshed over the Python charm of the same name. Until `adopt`, the unit's settings are
+// HELD, and the charm's own functions are only consulted. Adopting is then a change of settings like any other.
+import { blocked, defineCharm, type Charm, type Context, type Plan, type Stop } from '../../index.js';
+import type { ActionResults, PlanInput, SettingsInput } from '../../index.js';
+import { minorOf, OLDEST_MINOR } from '../../kubernetes/version.js';
+import type { NodeSettings } from '../settings.js';
+import { adopt, adoptDeclaration } from './adopt.js';
+import { legacyRecord, type Legacy } from './legacy.js';
+import { adoptedPlan, heldPlan } from './plan.js';
+import { HELD, isHeld, takeOverState } from './types.js';
+import type { Facts, Handling, Held, Input, OwnFacts, Role, TakeOver } from './types.js';
+import { declareUnsupported, endpointsInUse, endpointsOf, optionsInUse } from './unsupported.js';
+
+type Handler = (context: Handling, params: Record<string, unknown>) => Promise<ActionResults | Stop | void>;
+type Handlers = Record<string, Handler>;
+type Choosing = SettingsInput<TakeOver, OwnFacts>;
+
+/** What both Kubernetes charms are. */
+interface OwnCharm {
+  observe(context: Context<TakeOver>): Promise<OwnFacts>;
+  settings(input: Choosing, previous?: NodeSettings): NodeSettings | Stop;
+  plan(input: Input): Plan<TakeOver>;
+  run: Handlers;
+  on: Handlers;
+  explain: Handlers;
+}
+
+/** These need settings to start from. */
+const NOT_WHILE_HELD = ['upgrade', 'migrate-service-cidr'];
+
+function versionObstacles({ minor, channel }: Legacy, option: string, application: string): string[] {
+  if (minor === undefined) return [];
+  if (minor < OLDEST_MINOR) {
+    return [`this machine runs Kubernetes 1.${minor}; go back to the Python charm and upgrade to 1.${OLDEST_MINOR}`];
+  }
+  // An option that was never set takes the new charm's default.
+  const same = minorOf(channel) === minor ? channel : `1.${minor}/stable`;
+  const remedy = `run: juju config ${application} channel=${same}`;
+  return minorOf(option) === minor ? [] : [`channel is ${option}, but this machine runs 1.${minor}; ${remedy}`];
+}
+
+function obstaclesOf({ unit, config, facts, appState, ...view }: Choosing, role: Role): string[] {
+  const { application } = unit;
+  const { legacy } = facts.origin;
+  const relations: Parameters<typeof endpointsInUse>[1] = view.relations;
+  const unrelated = role.needs.filter((name) => !relations[name]?.length);
+  return [
+    ...(legacy?.missing ?? []).map((what) => `${what} is missing; restore it, or go back to the Python charm`),
+    ...endpointsInUse(role.unsupported, relations, application),
+    ...optionsInUse(role.unsupported, config, application, appState.adoption ?? 'pending'),
+    ...(legacy ? versionObstacles(legacy, config.channel, application) : []),
+    ...unrelated.map((name) => `the Python charm ran on its ${name} relation, which is gone; relate it again`),
+  ];
+}
+
+/** The charm's own handlers see a held unit as one that has applied nothing. */
+function withoutHeld(handlers: Handlers): Handlers {
+  const guarded = Object.entries(handlers).map(([name, handler]): [string, Handler] => [
+    name,
+    async (context, params) => {
+      if (!isHeld(context.settings)) return handler(context, params);
+      if (!NOT_WHILE_HELD.includes(name)) return handler({ ...context, settings: undefined }, params);
+      return blocked(`finish the take-over first: juju run ${context.unit.application}/leader adopt`);
+    },
+  ]);
+  return Object.fromEntries(guarded);
+}
+
+function behaviourOf(own: OwnCharm, role: Role): object {
+  const { unsupported } = role;
+
+  async function observe(context: Context<TakeOver>): Promise<Facts> {
+    const facts = await own.observe(context);
+    function candidate(): ReturnType<Facts['candidate']> {
+      const input = { ...context, facts };
+      return { settings: own.settings(input), obstacles: obstaclesOf(input, role) };
+    }
+    return { ...facts, candidate };
+  }
+
+  function settings(input: SettingsInput<TakeOver, Facts>, previous?: NodeSettings | Held): NodeSettings | Held | Stop {
+    const { facts, config, unit, appState } = input;
+    if (!isHeld(previous) && (previous || !facts.origin.legacy)) {
+      const [refusal] = optionsInUse(unsupported, config, unit.application, appState.adoption);
+      return refusal === undefined ? own.settings(input, previous) : blocked(refusal);
+    }
+    if (!appState.adoption) return HELD;
+    const { settings: wanted, obstacles } = facts.candidate();
+    return obstacles[0] === undefined ? wanted : blocked(obstacles[0]);
+  }
+
+  function plan(input: PlanInput<TakeOver, Facts, NodeSettings | Held>): Plan<TakeOver> {
+    const { settings: wanted, applied, agreed, facts, unit } = input;
+    if (isHeld(wanted)) return heldPlan(input, role, own.plan);
+    const real = (each: NodeSettings | Held): NodeSettings => (isHeld(each) ? wanted : each);
+    const given = { ...input, settings: wanted, applied: real(applied), agreed: real(agreed) };
+    const whole = facts.origin.inherited ? adoptedPlan(given, role, own.plan, isHeld(applied)) : own.plan(given);
+    if (!input.state.hasUnsupported) return whole;
+    const related = endpointsInUse(unsupported, input.relations, unit.application);
+    return { ...whole, blocked: [...related, ...(whole.blocked ?? [])] };
+  }
+
+  const run: Handlers = {
+    ...withoutHeld(own.run),
+    adopt: (context, params) =>
+      adopt(context, params['dry-run'] === true, role, (wanted) =>
+        plan({ ...context, settings: wanted, applied: HELD, agreed: HELD }),
+      ),
+  };
+  for (const [name, { instead }] of Object.entries(unsupported.actions)) {
+    run[name] = async () => blocked(`action ${name} is not implemented; ${instead}`);
+  }
+
+  const on: Handlers = {
+    ...withoutHeld(own.on),
+    async 'upgrade-charm'(context) {
+      const { legacy } = context.facts.origin;
+      if (!legacy || legacy.missing.length > 0 || context.settings !== undefined) return;
+      legacyRecord.write(context.machine, role.complete?.(context, legacy) ?? legacy);
+    },
+  };
+  for (const name of endpointsOf(unsupported)) {
+    on[`${name}-relation-created`] = async ({ setState }) => setState({ hasUnsupported: true });
+  }
+
+  const inherited = (facts: Facts): Held | undefined => (facts.origin.legacy ? HELD : undefined);
+  return { observe, settings, inherited, plan, run, on, explain: withoutHeld(own.explain) };
+}
+
+export function withTakeOver<D, F extends OwnFacts, S extends NodeSettings>(role: Role<D, F, S>, charm: Charm): Charm {
+  const python = declareUnsupported(role.unsupported);
+  return defineCharm({
+    ...charm,
+    ...behaviourOf(charm as unknown as OwnCharm, role as unknown as Role),
+    config: { ...charm.config, ...python.config },
+    provides: { ...charm.provides, ...python.provides },
+    requires: { ...charm.requires, ...python.requires },
+    actions: { ...charm.actions, adopt: adoptDeclaration, ...python.actions },
+    state: { ...charm.state, ...takeOverState },
+    metadata: { ...charm.metadata, resources: { 'cni-plugins': CNI_PLUGINS } },
+  } as Parameters<typeof defineCharm>[0]);
+}
+
+const CNI_PLUGINS = {
+  type: 'file',
+  filename: 'cni-plugins.tar.gz',
+  description: "The Python charm's resource. This charm does not unpack it, and leaves /opt/cni/bin as it is.",
+};
