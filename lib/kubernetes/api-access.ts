@@ -85,13 +85,23 @@ export function readAuthorizationMode(text: string, extra: FlagLayer): string | 
   return modes.join(',');
 }
 
+interface Needs {
+  cniFiles: readonly string[];
+  nvidia: boolean;
+  /** The cluster was taken over from the Python charms. */
+  inherited: boolean;
+}
+
 /**
- * `auto` allows them: a CNI plugin is installed as privileged pods before there is any sign of it on the machine.
- * `previous` is what runs now.
+ * `auto` allows them, since a CNI plugin is installed as privileged pods before the machine shows any sign of it.
+ * An inherited cluster keeps the stricter rule that it was built under. `previous` is what runs now.
  */
-export function allowsPrivileged(choice: string, cniFiles: readonly string[], previous?: boolean): boolean | Stop {
+export function allowsPrivileged(choice: string, needs: Needs, previous?: boolean): boolean | Stop {
+  const [plugin] = PRIVILEGED_CNI.exec(needs.cniFiles.join(' ')) ?? [];
+  if (choice === 'auto' && needs.inherited) {
+    return needs.cniFiles.length > 0 ? plugin !== undefined || needs.nvidia : (previous ?? true);
+  }
   if (choice !== 'false') return true;
-  const [plugin] = PRIVILEGED_CNI.exec(cniFiles.join(' ')) ?? [];
   if (!plugin || previous !== true) return false;
   return refuse({
     option: 'allow-privileged',

@@ -2,6 +2,11 @@ import { loadYaml } from './compilers.js';
 
 const MAX_BYTES = 256 * 1024;
 const MAX_DEPTH = 32;
+/** What comes along from a web page, and is hard to see. */
+const PASTE_MARKS = [
+  [/^```/m, 'a Markdown fence'],
+  [/\u00a0/, 'a non-breaking space'],
+] as const;
 
 function tooDeep(value: unknown, room: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
@@ -31,6 +36,8 @@ export function parseYaml(text: string): { value: unknown; problem?: undefined }
   } catch (error) {
     const { code, linePos } = error as { code?: string; linePos?: { line: number; col: number }[] };
     if (error instanceof RangeError || code === 'RESOURCE_EXHAUSTION') return deep;
+    const pasted = PASTE_MARKS.find(([mark]) => mark.test(clean))?.[1];
+    if (pasted) return { problem: `it is not valid YAML (it holds ${pasted})` };
     const where = linePos?.[0] ? ` at line ${linePos[0].line}, column ${linePos[0].col}` : '';
     return { problem: `it is not valid YAML (${(code ?? 'bad alias').toLowerCase().replaceAll('_', ' ')}${where})` };
   }

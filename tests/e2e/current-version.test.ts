@@ -1,5 +1,6 @@
 // The default channel, with no cloud.
 import { expect } from '@jest/globals';
+import { flagsCases } from './flags.cases.js';
 import { Cluster, CONTROL_PLANE, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 
@@ -19,6 +20,8 @@ local.test('a 1.34 cluster that is not related to Azure comes up and runs a pod'
   expect(await cluster.kubectl('exec greeter -- sh -c "echo \\$KUBERNETES_SERVICE_HOST"')).toBe('10.152.183.1');
   expect((await cluster.commandLine(worker, 'kubelet')).filter((flag) => flag.includes('cloud'))).toEqual([]);
 });
+
+flagsCases(local);
 
 local.test('it comes back by itself after a power cut', async () => {
   const bootIds = async () => (await cluster.get('nodes')).items.map(({ status }) => status.nodeInfo.bootID);

@@ -24,6 +24,8 @@ function hasImage(image: string): Probe {
   return async (machine) => {
     const ctr = (...args: string[]): ReturnType<typeof machine.run> =>
       machine.run('ctr', ['--namespace=k8s.io', 'images', ...args], { timeoutMs: PULL_TIMEOUT_MS });
+    // This returns when a start that is under way has ended, with whatever a drop-in loads after it.
+    await machine.run('systemctl', ['start', CONTAINERD_SERVICE], { timeoutMs: PULL_TIMEOUT_MS });
     const listed = await ctr('list', '--quiet');
     if (listed.exitCode !== 0 || listed.stdout.split('\n').includes(image)) return undefined;
     const { exitCode, stderr } = await ctr('pull', image);

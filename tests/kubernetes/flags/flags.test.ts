@@ -10,6 +10,7 @@ import {
   readExtraArgs,
   snapArgs,
 } from '../../../lib/kubernetes/flags/index.js';
+import { anyValue, quoted } from './values.js';
 
 const read = (text, previous?) => readExtraArgs('kube-apiserver', 'api-extra-args', text, previous);
 const argv = (text, own = {}) => commandLine(mergeFlags([ownFlags(own), read(text)]));
@@ -156,11 +157,8 @@ test.each([
   ['declare', 'declare -a args="($(cat))"', 'C'],
   ['eval', 'eval "args=($(cat))"', 'C.UTF-8'],
 ])("any value survives the option, `snap set` and bash's %s", (_, launcher, locale) => {
-  const special = fc.constantFrom(...'$`"\'\\!*?~#;&|<>(){}[]= \t\n\r\x01\x7f\u0085\u2028', '$(echo no)', '${HOME}');
-  const character = fc.string({ unit: 'binary', minLength: 1, maxLength: 1 }).filter((text) => text !== '\0');
-  const value = fc.string({ unit: fc.oneof(special, character), maxLength: 12 });
-  const property = fc.property(fc.array(value, { minLength: 40, maxLength: 60 }), (values) => {
-    const option = values.map((text, index) => `f${100 + index}="${text.replace(/["\\]/g, '\\$&')}"`).join('\n');
+  const property = fc.property(fc.array(anyValue, { minLength: 40, maxLength: 60 }), (values) => {
+    const option = values.map((text, index) => `f${100 + index}=${quoted(text)}`).join('\n');
     const stored = JSON.parse(JSON.stringify(snapArgs(mergeFlags([read(option)]))));
     const script = `${launcher}; printf '%s\\0' "\${args[@]}"`;
     const env = { PATH: process.env.PATH, LC_ALL: locale };

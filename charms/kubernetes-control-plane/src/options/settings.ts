@@ -34,17 +34,16 @@ export function planeOptions(
   previous: PlaneOptions | undefined,
 ): PlaneOptions | Stop {
   const [manager, scheduler] = ['controller-manager-extra-args', 'scheduler-extra-args'] as const;
+  const { cni, runtime } = facts.related;
+  const cniFiles = [...facts.host.cniFiles, cni.configFile ?? []].flat();
+  const needs = { cniFiles, nvidia: runtime.nvidia, inherited: facts.origin.inherited };
   return allOf({
     managerFlags: readExtraArgs('kube-controller-manager', manager, config[manager], previous?.managerFlags),
     schedulerFlags: readExtraArgs('kube-scheduler', scheduler, config[scheduler], previous?.schedulerFlags),
     taints: readTaints(config['register-with-taints']),
     extraNames: readExtraNames(config.extra_sans),
     loadBalancers: readLoadBalancers(config['loadbalancer-ips']),
-    allowPrivileged: allowsPrivileged(
-      config['allow-privileged'],
-      [...facts.host.cniFiles, facts.related.cni.configFile ?? []].flat(),
-      previous?.allowPrivileged,
-    ),
+    allowPrivileged: allowsPrivileged(config['allow-privileged'], needs, previous?.allowPrivileged),
     authorizationMode: readAuthorizationMode(config['authorization-mode'], apiFlags),
     audit: readAuditPolicy(config['audit-policy']),
   });
