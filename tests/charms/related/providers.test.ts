@@ -348,12 +348,38 @@ test('a Python worker gets every key that it waits for, with working tokens, and
   expect(bags()).toEqual(before);
 });
 
+test('a unit that is added later starts on the same providers, and restarts nobody', async () => {
+  const [added] = model.addUnit(CONTROL_PLANE);
+  await relate();
+  expect(model.status(added)).toMatch(/^active/);
+  expect(cluster.flags(added, 'kube-apiserver')['etcd-servers']).toBe(
+    cluster.flags(PLANE, 'kube-apiserver')['etcd-servers'],
+  );
+  expect(cluster.servedNames(added)).toEqual(expect.arrayContaining(['api.example', 'edge.example']));
+  expect(cluster.restartedUnits()).toEqual([added]);
+});
+
 test("removing the CNI charm takes away the worker's kubeconfig and its token", async () => {
   const token = tokenIn(NODE, PATHS.adminKubeconfig);
   model.removeRelation('calico', WORKER);
   await relate();
   expect(model.machine(NODE).readFile(PATHS.adminKubeconfig)).toBeUndefined();
   expect(await cluster.statusFor(token, PLANE)).toBe(401);
+});
+
+test('the choice can still be changed while no cluster has been founded on it', async () => {
+  const { model: fresh } = new MixedCluster();
+  const options = ['ca-provider', 'etcd-provider', 'runtime-provider'];
+  const all = (value: string) => ({
+    'dns-provider': 'none',
+    ...Object.fromEntries(options.map((name) => [name, value])),
+  });
+  fresh.deploy(controlPlane, { config: all('related') });
+  await fresh.settle();
+  fresh.config(CONTROL_PLANE, all('built-in'));
+  await fresh.settle();
+  expect(fresh.status(PLANE)).toMatch(/^active/);
+  expect(fresh.machine(PLANE).process('etcd')).toBeDefined();
 });
 
 test('no key reaches the log', () => {

@@ -89,7 +89,7 @@ export class MixedCluster extends Cluster {
           const bag = this.model.bag(id, asker);
           const key = `${id} ${unit} ${asker}`;
           const question = JSON.stringify([bag.sans, bag.client_cert_requests, Boolean(bag['kubeconfig-hash'])]);
-          if (this.answered.get(key) === question) continue;
+          if (this.answered.get(key) === question || this.model.bag(id, unit).connection_string) continue;
           this.answered.set(key, question);
           const answer = await this.answer(other.kind, own, bag, this.model.machine(asker));
           if (answer) other.app.setUnitData(id, answer, unit);

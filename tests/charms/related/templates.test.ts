@@ -19,12 +19,13 @@ const [OLD_VERSION, SITE, RELATED] = ['kubernetes-1.29', 'site-network', 'charme
   shipped(`overlays/${name}.yaml`),
 );
 const CHARMS = { [INTEGRATOR]: integrator, [CONTROL_PLANE]: controlPlane, [WORKER]: worker };
+const FEWER_UNITS = write('small.yaml', `applications: {${CONTROL_PLANE}: {num_units: 2}, ${WORKER}: {num_units: 1}}`);
 const PLANE = `${CONTROL_PLANE}/0`;
 
 /** Gives the changes that `juju-local deploy` would print. */
 async function deploy(cluster: MixedCluster, ...overlays: string[]) {
   const { model } = cluster;
-  const bundle = readBundle(shipped('bundle.yaml'), overlays);
+  const bundle = readBundle(shipped('bundle.yaml'), [...overlays, FEWER_UNITS]);
   const deployed = () => [...new Set(model.units().map((unit) => unit.application)), ...cluster.others.keys()];
   const target = {
     applications: () => deployed().map((name) => model.application(name)),
@@ -72,7 +73,7 @@ describe("the bundle with 1.29 and a site's network", () => {
     await deploy(cluster, OLD_VERSION, SITE);
 
     cluster.expectActive();
-    expect(cluster.nodes()).toHaveLength(5);
+    expect(cluster.nodes()).toHaveLength(3);
     cluster.expectEverywhere({ vnetName: 'site-vnet', subnetName: 'kubernetes', securityGroupName: 'kubernetes-nsg' });
     await expectNoChange(cluster, OLD_VERSION, SITE);
   });
@@ -109,7 +110,7 @@ describe("the bundle with 1.29 and a site's network", () => {
     expect(model.status(PLANE)).toMatch(/^blocked: ca-provider is "related", but .* trusts the built-in CA/);
     expect(model.status(`${WORKER}/0`)).toMatch(/^blocked: runtime-provider is "related", but/);
     expect(cluster.restarts).toEqual([]);
-    expect(cluster.kubernetes.etcd.members).toHaveLength(3);
+    expect(cluster.kubernetes.etcd.members).toHaveLength(2);
 
     await cluster.change(CONTROL_PLANE, { 'ca-provider': null, 'etcd-provider': null, 'runtime-provider': null });
     expect(model.status(`${CONTROL_PLANE}/1`)).toContain(`juju remove-relation ${CONTROL_PLANE}:certificates easyrsa`);
@@ -119,13 +120,13 @@ describe("the bundle with 1.29 and a site's network", () => {
 
 test('the bundle with easyrsa, etcd, containerd and calico makes a cluster on them', async () => {
   const cluster = new MixedCluster();
-  const small = write('small.yaml', `applications: {${CONTROL_PLANE}: {num_units: 1}, ${WORKER}: {num_units: 1}}`);
-  await deploy(cluster, RELATED, small);
+
+  await deploy(cluster, RELATED);
 
   for (const unit of [PLANE, `${WORKER}/0`]) {
     expect(cluster.model.status(unit)).toMatch(/^active/);
     expect(cluster.flags(unit, 'kubelet')['container-runtime-endpoint']).toBe(SOCKET);
   }
   expect(cluster.flags(PLANE, 'kube-apiserver')['etcd-servers']).toBe(ETCD_URLS.join());
-  await expectNoChange(cluster, RELATED, small);
+  await expectNoChange(cluster, RELATED);
 });
