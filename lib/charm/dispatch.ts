@@ -14,9 +14,9 @@ import { runPass } from './pass.js';
 import { Session } from './session.js';
 
 /** A unit that is being removed sees its relations end, and must not take that for a change to roll out. */
-function isLeaving({ hook, juju, store, goalState }: Session): boolean {
+function isLeaving({ hook, store, goalState }: Session): boolean {
   if (store.framework.dying || hook.name === 'stop' || hook.name === 'remove') return true;
-  if (hook.name.endsWith('-relation-departed')) return juju.env.JUJU_DEPARTING_UNIT === hook.unit;
+  if (hook.departingUnit !== undefined) return hook.departingUnit === hook.unit;
   return hook.brokenRelation !== undefined && (goalState().units[hook.unit]?.status ?? 'dying') === 'dying';
 }
 
@@ -36,15 +36,14 @@ function isIrrelevant({ charm, hook, store }: Session): boolean {
 }
 
 async function runHook(session: Session): Promise<void> {
-  const { charm, hook, juju, store } = session;
+  const { charm, hook, store } = session;
   const contexts = contextsOf(session);
   if (isLeaving(session)) store.framework.dying = true;
 
   const handlers = charm.on as Record<string, ((context: AnyHandlerContext) => unknown) | undefined> | undefined;
   await handlers?.[hook.name]?.(await handlerContextOf(session, contexts));
-  if (hook.name === 'secret-remove' && juju.env.JUJU_SECRET_ID) {
-    session.tools.secretRemove(juju.env.JUJU_SECRET_ID, Number(juju.env.JUJU_SECRET_REVISION));
-  }
+  if (hook.name === 'secret-remove' && hook.secret?.revision)
+    session.tools.secretRemove(hook.secret.uri, hook.secret.revision);
 
   if (hook.name === 'stop') await dismantle(session);
   else if (hook.name === 'remove') session.machine.remove(unitDirectory(hook.unit));

@@ -3,16 +3,27 @@ import type { JujuBoundary } from '../juju/boundary.js';
 export const WAKE_HOOK = 'charmkit-wake';
 const THOROUGH_HOOKS = ['update-status', 'start', 'leader-elected', 'upgrade-charm'];
 
-/** What Juju's environment says about this run. */
-export interface Hook {
+/** What a hook or an action is about. */
+export interface HookEvent {
   name: string;
+  /** Such as `db:5`. */
+  relation?: string;
+  remoteApplication?: string;
+  /** Absent when it is the other application's bag that changed. */
+  remoteUnit?: string;
+  /** In `relation-departed`. It is this unit when this unit is the one that leaves. */
+  departingUnit?: string;
+  secret?: { uri: string; label?: string; revision?: number };
+  storage?: { id: string; location: string };
+}
+
+/** What Juju's environment says about this run. */
+export interface Hook extends HookEvent {
   isAction: boolean;
   thorough: boolean;
   unit: string;
   application: string;
   charmDir: string;
-  relation?: string;
-  remoteUnit?: string;
   /** A relation that Juju may still list, though it is over. */
   brokenRelation?: string;
 }
@@ -30,7 +41,17 @@ export function hookOf(env: JujuBoundary['env']): Hook {
     application: applicationOf(unit),
     charmDir: env.JUJU_CHARM_DIR ?? '.',
     relation,
+    remoteApplication: env.JUJU_REMOTE_APP || undefined,
     remoteUnit: env.JUJU_REMOTE_UNIT || undefined,
+    departingUnit: env.JUJU_DEPARTING_UNIT || undefined,
+    secret: env.JUJU_SECRET_ID
+      ? {
+          uri: env.JUJU_SECRET_ID,
+          label: env.JUJU_SECRET_LABEL || undefined,
+          revision: Number(env.JUJU_SECRET_REVISION) || undefined,
+        }
+      : undefined,
+    storage: env.JUJU_STORAGE_ID ? { id: env.JUJU_STORAGE_ID, location: env.JUJU_STORAGE_LOCATION ?? '' } : undefined,
     brokenRelation: name.endsWith('-relation-broken') ? relation : undefined,
   };
 }

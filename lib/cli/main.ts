@@ -35,6 +35,23 @@ const program = new Command('charmkit')
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : USAGE_ERROR));
 
 program
+  .command('init')
+  .description('make a small working charm in a new folder')
+  .argument('<folder>', 'its last part is the name of the charm')
+  .action(async (folder: string) => console.log((await import('./init.js')).init(folder)));
+
+program
+  .command('quickstart')
+  .description('deploy the Kubernetes charms on a local model, and change their subnet')
+  .helpOption(false)
+  .allowUnknownOption()
+  .allowExcessArguments()
+  .action(async (_options: object, { args }: Command) => {
+    process.argv.splice(2, Infinity, ...args);
+    await import('../local/quickstart/main.js');
+  });
+
+program
   .command('pack')
   .description('write <name>.charm for the charm in each folder')
   .argument('[folders...]', 'folders that hold a src/charm.ts (default: this one)')
