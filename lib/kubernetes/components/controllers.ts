@@ -7,6 +7,8 @@ import { configFile, snapDaemon, type ComponentPlan, type Launch } from './compo
 
 /** A holder rides out the restart of its API server, about 5 s, and a stopped one is replaced within 13 s. */
 const ELECTION = { leaseDuration: '12s', renewDeadline: '10s', retryPeriod: '1s' };
+/** The scheduler hands its lease back when stopped. So a longer one, which outlasts a stall, costs only in a crash. */
+const SCHEDULER_ELECTION = { leaseDuration: '30s', renewDeadline: '25s', retryPeriod: '2s' };
 
 export interface ControllerManager {
   access: Access;
@@ -54,7 +56,7 @@ export function scheduler(launch: Launch, access: Access): ComponentPlan {
     apiVersion: 'kubescheduler.config.k8s.io/v1',
     kind: 'KubeSchedulerConfiguration',
     clientConnection: { kubeconfig: path },
-    leaderElection: ELECTION,
+    leaderElection: SCHEDULER_ELECTION,
     enableProfiling: false,
     enableContentionProfiling: false,
   };
