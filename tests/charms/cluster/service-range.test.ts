@@ -33,7 +33,7 @@ async function expectRefused(ranges: string, message: RegExp) {
 
 describe('on 1.29', () => {
   beforeAll(async () => {
-    cluster = await Cluster.deployed({ workers: 1 });
+    cluster = await Cluster.deployed({ planes: 2, workers: 1 });
     addService('web', { clusterIP: '10.152.183.200' });
   });
 
@@ -66,7 +66,7 @@ describe('on 1.29', () => {
     await cluster.model.settle({ until: () => cluster.restarts.length > 0 });
     await setRange(' 10.152.183.0/24\r\n');
     cluster.expectActive();
-    expect([flagsOf('kube-apiserver'), certifies('10.152.180.1')]).toEqual([Array(3).fill('10.152.183.0/24'), false]);
+    expect([flagsOf('kube-apiserver'), certifies('10.152.180.1')]).toEqual([Array(2).fill('10.152.183.0/24'), false]);
   });
 
   test('widening certifies the new address everywhere before any API server has the range', async () => {
@@ -78,9 +78,9 @@ describe('on 1.29', () => {
     }
     cluster.expectActive();
     expect([...flagsOf('kube-apiserver'), ...flagsOf('kube-controller-manager')]).toEqual(
-      Array(6).fill('10.152.182.0/23'),
+      Array(4).fill('10.152.182.0/23'),
     );
-    expect(cluster.fewestReadyApiServers).toBe(2);
+    expect(cluster.fewestReadyApiServers).toBe(1);
     expect(cluster.restartedUnits()).not.toContain(`${WORKER}/0`);
     const addresses = [service('kubernetes'), service('kube-dns', 'kube-system'), service('web')];
     expect(addresses.map(({ spec }) => spec.clusterIP)).toEqual(['10.152.183.1', '10.152.183.10', '10.152.183.200']);
