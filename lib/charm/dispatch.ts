@@ -10,6 +10,7 @@ import { contextsOf } from './contexts.js';
 import type { Charm } from './definition.js';
 import { handlerContextOf, type AnyHandlerContext } from './handler-context.js';
 import { hookOf } from './hook.js';
+import { BURST_SECONDS } from './kept-bags.js';
 import { runPass } from './pass.js';
 import { Session } from './session.js';
 
@@ -29,10 +30,20 @@ async function dismantle({ workload, machine, hook }: Session): Promise<void> {
   }
 }
 
-/** A pass depends only on what it reads, so news of a unit that the last one never looked at cannot change it. */
-function isIrrelevant({ charm, hook, store }: Session): boolean {
+/** Deals with news of one remote unit without a pass, where that loses nothing. */
+async function passOver(session: Session): Promise<boolean> {
+  const { charm, hook, store, kept } = session;
   if (!hook.remoteUnit || !/-relation-(joined|changed)$/.test(hook.name) || hook.name in (charm.on ?? {})) return false;
-  return store.framework.unread?.includes(hook.relation ?? '') ?? false;
+  // A pass depends only on what it reads, and the last one did not read this.
+  if (store.framework.unread?.includes(hook.relation ?? '')) {
+    kept.close();
+    return true;
+  }
+  if (!kept.putOff()) return false;
+  session.wake(BURST_SECONDS);
+  await session.setTimer();
+  store.flush();
+  return true;
 }
 
 async function runHook(session: Session): Promise<void> {
@@ -57,10 +68,7 @@ export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machin
   const { isAction } = hookOf(juju.env);
   try {
     const session = new Session(charm, juju, machine, redactor);
-    if (isIrrelevant(session)) {
-      session.kept.close();
-      return 0;
-    }
+    if (await passOver(session)) return 0;
     if (isAction) await (await import('./actions/run.js')).runAction(session);
     else await runHook(session);
     await session.flush();

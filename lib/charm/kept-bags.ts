@@ -2,6 +2,13 @@ import type { Databag } from '../juju/tools.js';
 import { unitDirectory } from '../workload/journal.js';
 import { MachineError, type Machine } from '../workload/machine.js';
 import type { Hook } from './hook.js';
+import type { UnitState } from './stored.js';
+
+/** A pass costs more the more units there are, so from this many on a burst of their hooks shares one. */
+const MANY_UNITS = 50;
+export const BURST_SECONDS = 2;
+/** Keeps the list well inside the limit on unit state. */
+const MAX_PUT_OFF = 500;
 
 type UnitBags = Record<string, Databag>;
 
@@ -12,6 +19,7 @@ export class KeptBags {
   constructor(
     private readonly machine: Machine,
     private readonly hook: Hook,
+    private readonly state: UnitState,
   ) {}
 
   private pathOf(relation: string): string {
@@ -35,9 +43,12 @@ export class KeptBags {
     const { hook } = this;
     if (hook.isAction) return fetch(units);
     const kept = this.load(relation);
-    const stale = units.filter(
-      (unit) => hook.thorough || !kept[unit] || (relation === hook.relation && unit === hook.remoteUnit),
-    );
+    const news = new Set(this.state.bursts?.[relation]?.units);
+    if (relation === hook.relation && hook.remoteUnit) news.add(hook.remoteUnit);
+    const stale = units.filter((unit) => hook.thorough || !kept[unit] || news.has(unit));
+    if (news.size > 0 && (units.length >= MANY_UNITS || this.state.bursts?.[relation])) {
+      (this.state.bursts ??= {})[relation] = { at: this.machine.now(), units: [] };
+    }
     let changed = false;
     fetch(stale).forEach((bag, index) => {
       const unit = stale[index] as string;
@@ -49,6 +60,16 @@ export class KeptBags {
     }
     this.refreshed.add(relation);
     return units.map((unit) => kept[unit] as Databag);
+  }
+
+  /** Notes the hook's unit for a later pass, if one has only just run for a unit of its relation. */
+  putOff(): boolean {
+    const { relation = '', remoteUnit = '' } = this.hook;
+    const burst = this.state.bursts?.[relation];
+    if (!burst || burst.units.length >= MAX_PUT_OFF || this.machine.now() - burst.at >= BURST_SECONDS * 1000)
+      return false;
+    if (!burst.units.includes(remoteUnit)) burst.units.push(remoteUnit);
+    return true;
   }
 
   private store(relation: string, bags: UnitBags): void {
@@ -70,6 +91,12 @@ export class KeptBags {
     const kept = hook.thorough ? this.machine.listDirectory(`${unitDirectory(hook.unit)}/bags`) : [];
     const relations = kept.flatMap((file) => /^([^.].*)-(\d+)\.json$/.exec(file)?.slice(1).join(':') ?? []);
     if (hook.relation && (hook.remoteUnit ?? hook.brokenRelation)) relations.push(hook.relation);
+    const { bursts = {} } = this.state;
+    for (const [relation, { units }] of Object.entries(hook.isAction ? {} : bursts)) {
+      if (units.length === 0 && relation !== hook.brokenRelation) continue;
+      relations.push(relation);
+      delete bursts[relation];
+    }
     for (const relation of relations) if (!this.refreshed.has(relation)) this.drop(relation);
   }
 }

@@ -58,7 +58,7 @@ export class Session {
     this.hook = hookOf(juju.env);
     this.tools = new HookTools(juju);
     this.store = new UnitStore(this.tools, charm);
-    this.kept = new KeptBags(machine, this.hook);
+    this.kept = new KeptBags(machine, this.hook, this.store.framework);
     this.secrets = new SecretStore(this.tools, redactor, () => this.peer());
     this.workload = new Workload(machine, {
       ...this.hook,
@@ -127,7 +127,7 @@ export class Session {
     this.wakeSeconds = Math.min(this.wakeSeconds, Math.max(1, seconds ?? Infinity));
   }
 
-  private async setTimer(): Promise<void> {
+  async setTimer(): Promise<void> {
     const { framework } = this.store;
     const now = this.machine.now();
     // A timer does not outlive a reboot, which `start` follows.

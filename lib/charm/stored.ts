@@ -15,6 +15,13 @@ export const PEER_KEYS = {
 const UNIT_STATE_KEY = 'charmkit';
 const CHARM_STATE_KEY = 'charmkit-charm';
 
+export interface Burst {
+  /** When a pass last ran for one of the relation's units. */
+  at: number;
+  /** The units whose hooks have been put off since. */
+  units: string[];
+}
+
 /** The framework's own unit state. It is committed with the writes that it describes. */
 export interface UnitState {
   version: 1;
@@ -26,6 +33,8 @@ export interface UnitState {
   accepted: Record<string, string>;
   /** The relations that the last pass knew of, and whose remote units it had no use for. */
   unread?: string[];
+  /** By relation, for those with many units. */
+  bursts?: Record<string, Burst>;
   ports?: string[];
   workloadVersion?: string;
   wakeAt?: number;

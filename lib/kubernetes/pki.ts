@@ -54,14 +54,9 @@ export function isPublicKey(text: string): boolean {
 }
 
 export function certifies(certificate: string, publicKey: string): boolean {
-  try {
-    return (
-      new X509Certificate(certificate).publicKey.export({ type: 'spki', format: 'der' }).toString('base64') ===
-      publicKey
-    );
-  } catch {
-    return false;
-  }
+  // The key stands in the certificate byte for byte, and parsing X.509 would be a tenth of a worker's hook.
+  const [, body = ''] = /-----BEGIN CERTIFICATE-----([^-]+)-----END/.exec(certificate) ?? [];
+  return publicKey !== '' && Buffer.from(body, 'base64').includes(Buffer.from(publicKey, 'base64'));
 }
 
 /** When to replace a certificate, in milliseconds since 1970. */

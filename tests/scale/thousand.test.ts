@@ -1,42 +1,22 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { createSubnet } from '../../lib/local/azure/index.js';
-import { SimulatedCloud } from '../../lib/local/simulated/index.js';
-import { daemon, INTEGRATOR, setUp, VNET, WORKER } from '../charms/cluster/support.js';
+import { execa } from 'execa';
 
 const WORKERS = Number(process.env.WORKERS ?? 1000);
 
-async function changeSubnet(workers: number) {
-  const cloud = new SimulatedCloud();
-  const { model } = cloud;
-  for (const command of Object.values(setUp(cloud, { workers }))) command();
-  // Juju tells each new unit of each of its peers: a million hooks, whatever the charm does.
-  await model.settle({ skipPeerHooks: [WORKER] });
-  createSubnet(cloud.azure, `${VNET}/apps`, '10.20.0.0/24');
-  model.resetCounts();
-
-  const started = performance.now();
-  model.config(INTEGRATOR, { subnetName: 'apps' });
-  await model.settle();
-  const { hooks, toolCalls } = model.counts();
-  const seconds = ((performance.now() - started) / 1000).toFixed(1);
-  process.stdout.write(`${workers} workers: ${hooks} hooks, ${toolCalls} hook-tool calls, ${seconds} s\n`);
-  return { model, hooks, toolCalls };
+async function changeSubnet(workers) {
+  const { stdout } = await execa(process.execPath, ['tests/bench/in-process.js', String(workers)]);
+  process.stdout.write(`${workers} workers: ${stdout}\n`);
+  return JSON.parse(stdout);
 }
 
 let small, large;
 beforeAll(async () => {
-  small = await changeSubnet(WORKERS / 10);
-  large = await changeSubnet(WORKERS);
-}, 3_600_000);
+  [small, large] = await Promise.all([changeSubnet(WORKERS / 10), changeSubnet(WORKERS)]);
+}, 1_800_000);
 
 test('the change reaches the kubelet of every worker, with one restart', () => {
-  const { model } = large;
-  expect(model.status(`${INTEGRATOR}/0`)).toContain(`applied on ${WORKERS + 3}/${WORKERS + 3} units`);
-  for (const { name } of model.units(WORKER)) {
-    const machine = model.machine(name);
-    const running = machine.process(daemon('kubelet')).readFile('/var/snap/kubelet/common/cloud-config.conf');
-    expect([name, JSON.parse(running).subnetName, machine.restarts()]).toEqual([name, 'apps', [daemon('kubelet')]]);
-  }
+  expect(large.status).toContain(`applied on ${WORKERS + 3}/${WORKERS + 3} units`);
+  expect(large.movedWithOneRestart).toBe(WORKERS);
 });
 
 test('it takes at most 20 hooks for each worker, counting those of all three charms', () => {
