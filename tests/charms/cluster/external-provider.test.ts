@@ -7,8 +7,9 @@ test('on 1.34 a subnet change rolls the cloud controller manager once, and resta
   const { controllers } = cluster.kubernetes;
   const generation = () =>
     controllers.get('deployments', 'cloud-controller-manager', 'kube-system').metadata.generation;
-  const initialised = { providerID: expect.stringMatching(/^azure:/), taints: [] };
-  expect(controllers.list('nodes').map(({ spec }) => spec)).toEqual([initialised, initialised]);
+  const initialised = (...taints) => ({ providerID: expect.stringMatching(/^azure:/), taints });
+  const reserved = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
+  expect(controllers.list('nodes').map(({ spec }) => spec)).toEqual([initialised(reserved), initialised()]);
   const before = generation();
 
   createSubnet(cluster.azure, `${VNET}/apps`, '10.20.0.0/24');
