@@ -32,9 +32,6 @@ provides:
   tokens:
     interface: tokens
     optional: true
-  lb-consumers:
-    interface: loadbalancer
-    optional: true
 requires:
   azure:
     interface: azure-integration

@@ -25,6 +25,7 @@ export async function describeChange(
 ): Promise<string> {
   const label = labelOf(key);
   if (!to) return `${label}: removed`;
+  if (kindOf(key) === 'program') return `${label}: installed from this charm`;
   const lines = [`${label}:`];
   if (from && from.mode !== to.mode) lines.push(`mode ${from.mode?.toString(8)} -> ${to.mode?.toString(8)}`);
   if (from?.value === to.value) return lines.join('\n');

@@ -12,10 +12,10 @@ const CLOUD_CONFIG_TYPES: [keys: RegExp, type: string][] = [
 
 /** Splits a snap's `args` as bash does, for the quoting that the charms write. */
 export function splitArgs(text: string): string[] {
-  const unquote = (_: string, escapes?: string, quoted?: string, escaped?: string): string =>
-    quoted ?? escaped ?? decodeURIComponent((escapes ?? '').replaceAll('%', '%25').replaceAll('\\x', '%'));
-  return (text.match(/(?:'[^']*'|\\.|[^\s'\\])+/g) ?? []).map((word) =>
-    word.replace(/\$'([^']*)'|'([^']*)'|\\(.)/g, unquote),
+  const unquote = (_: string, escapes?: string, quoted?: string, escaped?: string, double?: string): string =>
+    quoted ?? double ?? escaped ?? decodeURIComponent((escapes ?? '').replaceAll('%', '%25').replaceAll('\\x', '%'));
+  return (text.match(/(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+/g) ?? []).map((word) =>
+    word.replace(/\$'([^']*)'|'([^']*)'|\\(.)|"([^"]*)"/g, unquote),
   );
 }
 

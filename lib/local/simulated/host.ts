@@ -1,4 +1,5 @@
 import type { HttpResponse } from '../../workload/machine.js';
+import { parseYaml } from '../../workload/yaml.js';
 
 /** What the simulated programs see of a machine. */
 export interface Host {
@@ -27,10 +28,8 @@ export function reply(status: number, body: unknown): HttpResponse {
 
 export const REFUSED = reply(0, 'connect ECONNREFUSED');
 
+/** Or YAML, as the Python charms write. */
 export function readJson<T>(host: Host, path: string | undefined): T | undefined {
-  try {
-    return JSON.parse(host.readFile(path ?? '') ?? '') as T;
-  } catch {
-    return undefined;
-  }
+  const parsed = parseYaml(host.readFile(path ?? '') ?? '');
+  return parsed.problem === undefined ? ((parsed.value as T | null) ?? undefined) : undefined;
 }

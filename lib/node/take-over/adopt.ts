@@ -39,7 +39,7 @@ export async function adopt(
   if (problems.length > 0) return refusal([...problems, ...(plan.blocked ?? [])]);
 
   const { diff, restarts } = await context.differences(settings);
-  const adoption = keptAddons(role.unsupported, context.config);
+  const adoption = { at: machine.now(), ...keptAddons(role.unsupported, context.config) };
   if (!dryRun) {
     context.setAppState({ adoption });
     role.approve?.(context, settings);

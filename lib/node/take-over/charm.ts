@@ -84,7 +84,7 @@ function behaviourOf(own: OwnCharm, role: Role): object {
       const [refusal] = optionsInUse(unsupported, config, unit.application, appState.adoption);
       return refusal === undefined ? own.settings(input, previous) : blocked(refusal);
     }
-    if (!appState.adoption) return HELD;
+    if (!appState.adoption || appState.adoption.at === input.state.withdrawnApproval) return HELD;
     const { settings: wanted, obstacles } = facts.candidate();
     return obstacles[0] === undefined ? wanted : blocked(obstacles[0]);
   }
@@ -117,6 +117,11 @@ function behaviourOf(own: OwnCharm, role: Role): object {
       const { legacy } = context.facts.origin;
       if (!legacy || legacy.missing.length > 0 || context.settings !== undefined) return;
       legacyRecord.write(context.machine, role.complete?.(context, legacy) ?? legacy);
+      // An approval from before the operator went back to the Python charm does not cover this take-over.
+      const { adoption } = context.appState;
+      if (!adoption || !context.unit.leader) return;
+      context.setAppState({ adoption: undefined });
+      context.setState({ withdrawnApproval: adoption.at });
     },
   };
   for (const name of endpointsOf(unsupported)) {

@@ -10,6 +10,7 @@ export const ENCRYPTION_CONFIG = '/var/snap/kube-apiserver/common/encryption/enc
 export const takeOverAppState = {
   /** The operator's approval, from the `adopt` action. */
   adoption: schema.object({
+    at: schema.integer(),
     /** Digests of the options of the add-ons that were left running, by name. */
     addonOptions: schema.record(schema.string()),
     addons: schema.array(schema.string()),

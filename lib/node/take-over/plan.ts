@@ -1,4 +1,13 @@
-import { blocked, isStop, waiting, type Machine, type MachineReader, type Plan, type Step } from '../../index.js';
+import {
+  blocked,
+  digest,
+  isStop,
+  waiting,
+  type Machine,
+  type MachineReader,
+  type Plan,
+  type Step,
+} from '../../index.js';
 import { serviceOf } from '../../kubernetes/components/component.js';
 import { cloudConfigPath, PATHS } from '../../kubernetes/paths.js';
 import { combine } from '../parts.js';
@@ -13,7 +22,7 @@ type Planner = (input: Input) => Plan<TakeOver>;
 export const CHECKED = 'check-take-over';
 
 /** Steps that only make requests and keys, and that a full plan needs to have run. */
-const PREPARATIONS = ['certificates', 'request-certificates', 'serving-key', 'note-credentials'];
+const PREPARATIONS = ['certificates', 'request-certificates', 'serving-key', 'note-credentials', 'admit-clients'];
 const RECHECK_SECONDS = 60;
 
 const dropInOf = (service: string): string => `/etc/systemd/system/${service}.service.d/always-restart.conf`;
@@ -108,7 +117,9 @@ export function adoptedPlan(input: Input, role: Role, own: Planner, adopting: bo
 
   const check: Step<TakeOver> = {
     name: CHECKED,
-    inputs: [plannedTraits(plan), plan.waiting],
+    inputs: [digest(input.settings), plannedTraits(plan), plan.waiting],
+    // A unit may wait long for its turn, and an old verdict would not do.
+    everySeconds: RECHECK_SECONDS,
     when: 'ahead',
     async run({ machine }) {
       const [problem] = await inspect(machine, role, legacy, plan);

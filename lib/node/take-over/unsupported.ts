@@ -53,7 +53,7 @@ const isDefault = (value: unknown, declared: PythonOption): boolean =>
   String(plain(value)).toLowerCase() === String(declared.default);
 
 /** What `adopt` records: the add-ons that stay, and the options that they were made with. */
-export function keptAddons({ options }: Unsupported, config: Values): Adoption {
+export function keptAddons({ options }: Unsupported, config: Values): Omit<Adoption, 'at'> {
   const described = Object.entries(options).filter(([, { addon }]) => addon);
   return {
     addonOptions: Object.fromEntries(described.map(([name]) => [name, digest(plain(config[name]))])),

@@ -16,7 +16,7 @@ export const unsupported: Unsupported = {
     'ha-cluster-vip': { default: '' },
     'ignore-kube-system-pods': { default: '' },
   },
-  provides: { ...sharedUnsupported.provides, tokens: 'tokens', 'lb-consumers': 'loadbalancer' },
+  provides: { ...sharedUnsupported.provides, tokens: 'tokens' },
   requires: {
     ...sharedUnsupported.requires,
     'ceph-client': 'ceph-client',
