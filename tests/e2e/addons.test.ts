@@ -1,6 +1,7 @@
 // One small cluster on Kubernetes 1.34. CoreDNS is real; kube-dns and Azure's controllers are placeholder images.
 import { expect } from '@jest/globals';
 import { KUBE_DNS_IMAGES } from '../../lib/kubernetes/addons/images.js';
+import { reloadWorkloadsCases } from './reload-workloads.cases.js';
 import { BUSYBOX, CONTROL_PLANE, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 
@@ -119,6 +120,8 @@ local.test('with none, new pods get no cluster resolver; afterwards old pods fin
   expect(await onBoth(`grep -cF '"${address}"' /root/cdk/kubelet/config.yaml`)).toEqual(['1', '1']);
   await kubectl('delete pod asker meanwhile --now --wait=false');
 });
+
+reloadWorkloadsCases(local);
 
 const controllerPods = async () => (await get('pods --selector charmkit/addon=cloud-controllers')).items;
 
