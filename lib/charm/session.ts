@@ -15,6 +15,7 @@ import { SecretStore } from './secrets.js';
 import { migratedSettings, PEER_KEYS, readValues, stamped, UnitStore, type Values } from './stored.js';
 
 const MAX_STATUS_LENGTH = 700;
+const MAX_REST_SECONDS = 5;
 
 export interface Status {
   name: StatusName;
@@ -48,6 +49,7 @@ export class Session {
   private readonly opened = new Map<string, Databags[]>();
   private nextAppState?: Values;
   private wakeSeconds = Infinity;
+  private readonly beganAt: number;
 
   constructor(
     readonly charm: Charm,
@@ -55,6 +57,7 @@ export class Session {
     readonly machine: Machine,
     readonly redactor: Redactor,
   ) {
+    this.beganAt = machine.now();
     this.hook = hookOf(juju.env);
     this.tools = new HookTools(juju);
     this.store = new UnitStore(this.tools, charm);
@@ -132,9 +135,13 @@ export class Session {
     const now = this.machine.now();
     // A timer does not outlive a reboot, which `start` follows.
     if ([WAKE_HOOK, 'start'].includes(this.hook.name) || (framework.wakeAt ?? 0) <= now) delete framework.wakeAt;
-    const at = now + this.wakeSeconds * 1000;
+    // Juju runs `juju-exec` before queued hooks. On a slow machine, a wake-up that is due before this one has been
+    // committed would keep out the very hook that the unit is waiting for.
+    const rest = this.hook.name === WAKE_HOOK ? Math.min((now - this.beganAt) / 1000, MAX_REST_SECONDS) : 0;
+    const seconds = Math.max(this.wakeSeconds, rest);
+    const at = now + seconds * 1000;
     if (at + 1000 >= (framework.wakeAt ?? Infinity)) return;
-    await this.machine.wakeAfter(this.hook.unit, Math.ceil(this.wakeSeconds));
+    await this.machine.wakeAfter(this.hook.unit, Math.ceil(seconds));
     framework.wakeAt = at;
   }
 

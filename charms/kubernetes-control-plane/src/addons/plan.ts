@@ -6,6 +6,7 @@ import {
   removeCloudControllers,
 } from '../../../../lib/kubernetes/addons/cloud-controllers.js';
 import type { Session } from '../../../../lib/kubernetes/addons/session.js';
+import { serviceOf } from '../../../../lib/kubernetes/components/component.js';
 import { LAST_IN_TREE_MINOR } from '../../../../lib/kubernetes/flags/index.js';
 import { cloudOf } from '../../../../lib/node/azure.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
@@ -15,6 +16,8 @@ import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../
 import { applyDns } from './dns.js';
 
 const CONTROLLERS = 'cloud-controllers';
+/** Before there is a Node, watching for pods would only slow the bring-up down. */
+const after = [ACCESS_READY, serviceOf('kubelet')];
 
 function dnsSteps({ settings, facts }: Input, identity: ClusterIdentity): ControlPlaneStep[] {
   // Its pods cannot start without a network, and the status already asks for one.
@@ -22,7 +25,7 @@ function dnsSteps({ settings, facts }: Input, identity: ClusterIdentity): Contro
   const step: ControlPlaneStep = {
     name: 'dns',
     inputs: [settings.builtInDns, settings.imageRegistry],
-    after: [ACCESS_READY],
+    after,
     everySeconds: RECHECK_SECONDS,
     run: (context) => applyDns(context, identity, settings),
   };
@@ -34,7 +37,7 @@ function cloudSteps(input: Input, identity: ClusterIdentity): ControlPlaneStep[]
   const azure = cloudOf(settings, facts.azure, facts.host);
   if (!azure) return [];
   const sessionOf = ({ machine }: StepContext): Session => ({ api: adminApi(machine, identity), clock: machine });
-  const common = { name: CONTROLLERS, after: [ACCESS_READY] };
+  const common = { name: CONTROLLERS, after };
   // While one controller manager still has the provider built in, two controllers would manage the load balancers.
   const minor = Math.min(settings.channel.minor, agreed.channel.minor);
   if (azure.config === undefined || settings.externalCloud || minor <= LAST_IN_TREE_MINOR) {
