@@ -1,7 +1,7 @@
 // What a file or a flag set means to the program that reads it, whichever charm wrote it.
 import { digest, parseYaml } from '../../index.js';
+import { configFile } from '../../kubernetes/components/component.js';
 import { PATHS } from '../../kubernetes/paths.js';
-import { canonicalJson } from '../../workload/digest.js';
 
 const WORD = /(?:\$'(?:\\.|[^'\\])*'|'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\])+/gs;
 const QUOTED = /\$'((?:\\.|[^'\\])*)'|'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)/gs;
@@ -84,5 +84,5 @@ export function effectiveText(ca: string, name: string, text: string): string {
   if (text.includes('-----BEGIN ') && /\.(crt|key|pem)$/.test(name)) return `fingerprint ${fingerprint(text)}\n`;
   const map = name.startsWith('/etc/systemd/') ? undefined : mapIn(text);
   if (!map) return text;
-  return 'clusters' in map ? effectiveKubeconfig(text, ca) : canonicalJson(map);
+  return 'clusters' in map ? effectiveKubeconfig(text, ca) : configFile(name, map).content;
 }

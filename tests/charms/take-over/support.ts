@@ -13,7 +13,7 @@ export const OURS = { [CONTROL_PLANE]: controlPlane, [WORKER]: worker };
 export class PythonCluster extends MixedCluster {
   readonly python = new Map<string, StandIn>();
 
-  static async running({ planes = 1, workers = 1, azure = false, prepare = (_: PythonCluster) => {} } = {}) {
+  static async running({ planes = 1, workers = 1, azure = false, prepare = undefined } = {}) {
     const cluster = new PythonCluster();
     const { model } = cluster;
     for (const kind of ['easyrsa', 'etcd', 'containerd', 'calico'] as const) cluster.add(kind);
@@ -29,7 +29,7 @@ export class PythonCluster extends MixedCluster {
     model.relate(`${CONTROL_PLANE}:etcd`, 'etcd');
     model.relate(CONTROL_PLANE, WORKER);
     await model.settle();
-    prepare(cluster);
+    prepare?.(cluster);
     await cluster.settle();
     await model.machine(`${CONTROL_PLANE}/0`).sleep(5000);
     cluster.mark();
