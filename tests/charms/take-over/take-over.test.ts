@@ -144,6 +144,7 @@ describe('a Python cluster on Azure, control plane first', () => {
     expect(cluster.statuses()).toEqual(Array(6).fill(ACTIVE));
     const { spec } = cluster.kubernetes.store.get('services', 'kube-dns', 'kube-system');
     expect(spec).toMatchObject({ clusterIP: DNS_ADDRESS, selector: { 'app.kubernetes.io/name': 'kube-dns' } });
+    expect(coreDns()).toBeUndefined();
   });
 });
 

@@ -1,4 +1,4 @@
-import { digest, waiting, type Plan, type SecretPlan, type Stop } from '../../../../lib/index.js';
+import { waiting, type Plan, type SecretPlan, type Stop } from '../../../../lib/index.js';
 import { KubernetesApi } from '../../../../lib/kubernetes/api.js';
 import { tokenWebhook } from '../../../../lib/kubernetes/components/api-server.js';
 import { serviceOf } from '../../../../lib/kubernetes/components/component.js';
@@ -16,6 +16,7 @@ import { ACCESS_READY } from '../services.js';
 import type { Settings } from '../settings.js';
 import type { ControlPlaneStep, Input, StepContext } from '../types.js';
 import { legacyAccess } from './access.js';
+import { dnsStamp, keepingDns } from './dns.js';
 import { unsupported } from './unsupported.js';
 
 const ADMIN_KEPT = 'keep-admin-token';
@@ -53,19 +54,6 @@ function tokensAhead(steps: readonly ControlPlaneStep[], legacy: Legacy): Contro
       step.name === ACCESS_READY ? { ...step, when: 'ahead' as const, after: [ADMIN_KEPT] } : step,
     ),
   ];
-}
-
-const dnsStamp = ({ builtInDns, imageRegistry }: Settings): string => digest([builtInDns, imageRegistry]);
-
-/** The Python charm's DNS pods stay until the operator asks for something else. */
-function keepingDns(step: ControlPlaneStep, settings: Settings): ControlPlaneStep {
-  async function run(context: StepContext): Promise<Stop | void> {
-    const { keptDns } = context.appState;
-    if (keptDns === dnsStamp(settings)) return;
-    if (keptDns !== undefined) context.setAppState({ keptDns: undefined });
-    return step.run(context);
-  }
-  return step.name === 'dns' ? { ...step, run } : step;
 }
 
 /** Every API server must be able to read the Secrets that were stored encrypted. */
@@ -116,7 +104,7 @@ export const takeOver: Role<ControlPlane, Facts, Settings> = {
   plan(input, own, adopting) {
     const { legacy } = input.facts.origin;
     const plan = withEncryption(input, own);
-    const steps = (plan.steps ?? []).map((step) => keepingDns(step, input.settings));
+    const steps = (plan.steps ?? []).map((step) => keepingDns(step, input));
     return { ...plan, steps: adopting && legacy ? tokensAhead(steps, legacy) : steps };
   },
 };

@@ -1,0 +1,45 @@
+// The Python charm's DNS pods stay until the operator asks for something else.
+import { digest, waiting, type Stop } from '../../../../lib/index.js';
+import { marked } from '../../../../lib/kubernetes/addons/addon.js';
+import { DNS_SERVICE } from '../../../../lib/kubernetes/addons/dns.js';
+import type { KubernetesApi } from '../../../../lib/kubernetes/api.js';
+import { adminApi } from '../identity.js';
+import type { Settings } from '../settings.js';
+import type { ControlPlaneStep, Input, StepContext } from '../types.js';
+
+const STEP = 'dns';
+const [name, namespace] = ['coredns', DNS_SERVICE.namespace];
+const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', name: 'system:coredns' };
+const INHERITED = [
+  DNS_SERVICE,
+  { apiVersion: 'apps/v1', kind: 'Deployment', namespace, name },
+  ...['ConfigMap', 'ServiceAccount'].map((kind) => ({ apiVersion: 'v1', kind, namespace, name })),
+  ...['ClusterRole', 'ClusterRoleBinding'].map((kind) => ({ ...rbac, kind })),
+];
+
+export const dnsStamp = ({ builtInDns, imageRegistry }: Settings): string => digest([builtInDns, imageRegistry]);
+
+/** The add-on removes only what carries its label. */
+async function claim(api: KubernetesApi): Promise<Stop | undefined> {
+  const { labels } = marked(STEP, { ...DNS_SERVICE, metadata: { name } }).metadata;
+  for (const ref of INHERITED) {
+    const patched = await api.patch(ref, { metadata: { labels } });
+    if (!patched.ok && patched.status !== 404) return waiting(`waiting to take CoreDNS over: ${patched.message}`);
+  }
+  return undefined;
+}
+
+export function keepingDns(step: ControlPlaneStep, { settings, facts: { identity } }: Input): ControlPlaneStep {
+  if (step.name !== STEP || !identity) return step;
+  const run = async (context: StepContext): Promise<Stop | void> => {
+    const { keptDns } = context.appState;
+    if (keptDns === dnsStamp(settings)) return;
+    if (keptDns !== undefined) {
+      const stop = await claim(adminApi(context.machine, identity));
+      if (stop) return stop;
+      context.setAppState({ keptDns: undefined });
+    }
+    return step.run(context);
+  };
+  return { ...step, run };
+}
