@@ -66,7 +66,7 @@ export class KeptBags {
   putOff(): boolean {
     const { relation = '', remoteUnit = '' } = this.hook;
     const burst = this.state.bursts?.[relation];
-    if (!burst || burst.units.length >= MAX_PUT_OFF || this.machine.now() - burst.at >= BURST_SECONDS * 1000)
+    if (!burst || burst.units.length >= MAX_PUT_OFF || Math.abs(this.machine.now() - burst.at) >= BURST_SECONDS * 1000)
       return false;
     if (!burst.units.includes(remoteUnit)) burst.units.push(remoteUnit);
     return true;

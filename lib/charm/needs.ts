@@ -20,6 +20,7 @@ export interface TurnRequest {
 export interface Needs {
   change?: TurnRequest;
   repair?: TurnRequest;
+  failedRepair?: { id: string; reason: string };
   stops: Stop[];
 }
 
@@ -67,12 +68,15 @@ export async function needsOf(session: Session, world: Survey, steps: AnySteps):
 
   const plan = world.planFor(applied);
   const delta = workload.delta(plan);
+  // The same on every unit that repairs the same things, whatever its own addresses and keys.
+  const id = delta.needsTurn ? digest([applied.id, restartsSeen, Object.keys(delta.changes).sort()]) : '';
   if (delta.needsTurn && plan.inherit?.hold !== undefined) {
     if (!settings) needs.stops.push(blocked(plan.inherit.hold));
   } else if (delta.needsTurn && failures.repair?.of === delta.content) {
+    needs.failedRepair = { id, reason: failures.repair.reason };
     needs.stops.push(rolledBack(failures.repair.reason, 'put the cause right', hook.application));
   } else if (delta.needsTurn) {
-    needs.repair = await checked({ id: digest([applied.id, restartsSeen]), delta });
+    needs.repair = await checked({ id, delta });
   }
   return needs;
 }

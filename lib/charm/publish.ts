@@ -25,7 +25,19 @@ async function reconcileSecrets(session: Session, { plan }: Standing): Promise<b
     workload.journal.secretsCommit = commit;
     saveIfPossible(session);
   }
-  await session.secrets.reconcile(plan.secrets ?? [], { complete: !plan.waiting?.length, distrust, changing });
+  function isAlive(relation: string, unit?: string): boolean {
+    const { units, relations } = session.goalState();
+    const application = session.bagsById(relation)?.application();
+    // goal-state leaves peer relations out.
+    const entries =
+      application === hook.application
+        ? { ...units, [application]: { status: 'joined' } }
+        : relations[relation.split(':')[0] ?? ''];
+    return [application ?? '', ...(unit ? [unit] : [])].every(
+      (name) => !/dying|broken/.test(entries?.[name]?.status ?? 'dying'),
+    );
+  }
+  await session.secrets.reconcile(plan.secrets ?? [], { complete: !plan.waiting?.length, distrust, changing, isAlive });
   return changed && workload.journal.secretsCommit === commit;
 }
 

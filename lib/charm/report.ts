@@ -39,6 +39,10 @@ export function reportOf(session: Session, contexts: Contexts, standing: Standin
   const failure = failures.change?.of === world.target?.id ? failures.change : undefined;
   const unfinished = steps.unfinished(plan.steps).some((step) => steps.secondsUntilDue(step) === undefined);
   const starting = plan.services?.some(({ name }) => !services[name]?.established);
+  const down = Object.entries(turn ? {} : services).flatMap(([name, { established, watch, dead }]) =>
+    established && (watch ?? dead) ? name : [],
+  );
+  const restarts = [needs.change, needs.repair].flatMap((request) => request?.delta.restart ?? []);
   return {
     version: 1,
     installed,
@@ -51,9 +55,9 @@ export function reportOf(session: Session, contexts: Contexts, standing: Standin
     busy: turn && true,
     lastTurn,
     failed: failure && { id: failure.of, reason: session.tidy(failure.reason) },
-    down:
-      (!turn && Object.values(services).some(({ established, watch, dead }) => established && (watch ?? dead))) ||
-      undefined,
+    failedRepair: needs.failedRepair && { ...needs.failedRepair, reason: session.tidy(needs.failedRepair.reason) },
+    down: down.length > 0 ? down : undefined,
+    disturbs: down.length > 0 ? restarts.map(({ name }) => name).filter((name) => !down.includes(name)) : undefined,
     pending: (!turn && (unfinished || starting || !!plan.waiting?.length)) || undefined,
     problem: stop?.kind === 'blocked' ? session.tidy(stop.message) : undefined,
     paused: orders.pausedBy !== undefined || undefined,

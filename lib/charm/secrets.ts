@@ -26,6 +26,8 @@ export interface ReconcileOptions {
   complete: boolean;
   /** Juju may have kept changes to secrets from a hook whose other writes it dropped. */
   distrust: boolean;
+  /** Juju fails the whole commit for a grant to a unit or a relation that is on its way out. */
+  isAlive(relation: string, unit?: string): boolean;
   /** Called before each change. */
   changing(): void;
 }
@@ -101,9 +103,11 @@ export class SecretStore implements Secrets {
       options.changing();
       this.tools.secretRevoke(secret.uri, ...grantArguments(grant));
     }
-    const granted = wanted.filter(
-      (grant) => (held.has(grant) && !options.distrust) || this.tools.secretGrant(secret.uri, ...grantArguments(grant)),
-    );
+    const granted = wanted.filter((grant) => {
+      if (held.has(grant) && !options.distrust) return true;
+      const to = grantArguments(grant);
+      return options.isAlive(...to) ? this.tools.secretGrant(secret.uri, ...to) : held.has(grant);
+    });
     return { ...secret, grants: options.complete ? granted : [...unwanted, ...granted] };
   }
 

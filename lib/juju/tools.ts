@@ -59,7 +59,8 @@ export class HookToolError extends Error {
 
 /** Linux takes 131,071 bytes in one argument; a character is at most three for each UTF-16 unit. */
 const MAX_ARGUMENT = 40_000;
-const GONE = /not found|permission denied/;
+/** The last two are Juju 4's words. */
+const GONE = /not found|permission denied|not allowed to read|unauthorized access/;
 
 const argument = (text: string): string => text.replaceAll('\0', '').slice(0, MAX_ARGUMENT);
 const flags = (options: object): string[] =>
@@ -249,7 +250,7 @@ export class HookTools {
 
   secretGet(uri: string, revision: 'tracked' | 'peek' | 'refresh'): Databag | undefined {
     const args = [...(revision === 'tracked' ? [] : [`--${revision}`]), '--', uri];
-    return this.read('secret-get', args, /not found|permission denied|not valid/);
+    return this.read('secret-get', args, new RegExp(`${GONE.source}|not valid`));
   }
 
   secretInfo(secret: { uri: string } | { label: string }): SecretInfo | undefined {

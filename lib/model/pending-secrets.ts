@@ -57,7 +57,9 @@ export class PendingSecrets {
     for (const { id, to, relationId } of this.access) {
       const { grants } = this.#managed(id);
       if (relationId === undefined) grants.delete(to);
-      else if (world.state.relations.has(relationId)) grants.set(to, { relationId });
+      else if (to.includes('/') && world.state.units.get(to)?.life !== 'alive') {
+        throw new ModelError(`granting secrets access: cannot grant dying "${to}" access to secret "${id}"`);
+      } else if (world.state.relations.has(relationId)) grants.set(to, { relationId });
     }
     for (const { id, revision } of this.removed) removeSecret(world, this.#managed(id), revision);
   }

@@ -17,8 +17,6 @@ export interface Group {
   now: number;
   /** In the order in which units take turns. */
   reports: ReadonlyMap<string, Report>;
-  /** The application whose leader takes the rollout actions. */
-  application: string;
   skips: Skips;
   /** Asks Juju about a unit with no report, since a new leader may just not have met it yet. */
   isGone(unit: string): boolean;
@@ -90,13 +88,18 @@ function updateHalt(ledger: Ledger, members: Map<string, Report>, group: Group):
   recordHalt(ledger, halt, group.now);
 }
 
+const haltedOn = (unit: string, reason: string): Hold => ({
+  cause: 'halted',
+  message: `rollout halted on ${unit}: ${reason}`,
+});
+
 /** After a failure, whatever comes next starts on the unit that failed. */
 function haltOn({ halt }: Ledger, members: Map<string, Report>, unit: string, id: string): Hold | boolean {
   if (!halt || halt.unit === unit) return false;
   const failed = members.get(halt.unit);
   if (failed ? failed.applied === id : halt.id !== id) return false;
   if (!failed || failed.failed?.id === id) {
-    return { cause: 'halted', message: `rollout halted on ${halt.unit}: ${halt.reason}` };
+    return haltedOn(halt.unit, halt.reason);
   }
   return failed.problem ? { cause: 'halted', message: `rollout waits for ${halt.unit}: ${failed.problem}` } : true;
 }
@@ -124,9 +127,13 @@ function requestsOf(
   ledger: Ledger,
   members: Map<string, Report>,
   gate: Gate | undefined,
+  stuck: Hold | undefined,
 ): { ready: Candidate[]; holds: Hold[] } {
   const ready: Candidate[] = [];
   const holds: Hold[] = [];
+  const haltedRepairs = new Map<string, Hold>();
+  for (const [unit, { failedRepair }] of members)
+    if (failedRepair) haltedRepairs.set(failedRepair.id, haltedOn(unit, failedRepair.reason));
   for (const [unit, report] of members) {
     const { change, repair } = report;
     if (report.busy || (change === undefined && repair === undefined)) continue;
@@ -135,13 +142,17 @@ function requestsOf(
       continue;
     }
     if (change !== undefined) {
-      const obstacle = haltOn(ledger, members, unit, change) || (gate?.(report, 'change') ?? false);
+      const halted = haltOn(ledger, members, unit, change);
+      const obstacle = (halted === true && stuck) || halted || (gate?.(report, 'change') ?? false);
       if (obstacle === false) ready.push({ unit, id: change, report });
       // The change will make any repair too, unless it is held for good.
       if (typeof obstacle === 'boolean') continue;
       holds.push(obstacle);
     }
-    if (repair !== undefined && !gate?.(report, 'repair')) ready.push({ unit, id: repair, report });
+    if (repair === undefined || gate?.(report, 'repair')) continue;
+    const halt = haltedRepairs.get(repair);
+    if (halt) holds.push(halt);
+    else ready.push({ unit, id: repair, report });
   }
   return { ready, holds };
 }
@@ -155,23 +166,51 @@ function chooseBatch(
   const unavailable = [...members.values()].filter(({ down, busy }) => down || busy).length;
   const proven = ready.filter(({ id }) => ledger.proven.includes(id));
   const [pool, size] = proven.length > 0 ? [proven, budget] : [ready, 1];
-  // A unit that is already down costs nothing more, and its turn may be its cure.
-  const cures = [...members.values()].some(({ busy }) => busy) ? [] : ready.filter(({ report }) => report.down);
+  // A unit that is already down goes first, as its turn may be its cure; but not if it serves what another cannot.
+  const missing = new Set([...members.values()].flatMap(({ down }) => down ?? []));
+  const isCure = ({ report }: Candidate): boolean =>
+    !!report.down && !report.disturbs?.some((name) => missing.has(name));
+  const cures = [...members.values()].some(({ busy }) => busy) ? [] : ready.filter(isCure);
   if (cures.length > 0)
     return { chosen: cures.slice(0, cures.every((cure) => proven.includes(cure)) ? budget : 1), room: 0 };
   const room = Math.max(0, Math.min(size, budget - unavailable));
   return { chosen: pool.slice(0, room), room };
 }
 
-const stuckOn = (unit: string, why: string, { application }: Group): Hold => ({
+const stuckOn = (unit: string, why: string): Hold => ({
   cause: 'stuck',
-  message: `rollout stopped: ${unit} ${why}; if it is gone for good: juju run ${application}/leader rollout-retry skip=${unit}`,
+  message: `rollout stopped: ${unit} ${why}; if it is gone for good: juju run ${unit.split('/')[0]}/leader rollout-retry skip=${unit}`,
 });
+
+/** A unit that the others are waiting for, though it has neither asked for a turn nor said why not. */
+function silentUnit(
+  ledger: Ledger,
+  members: Map<string, Report>,
+  now: number,
+): { unit: string; since: number } | undefined {
+  const { halt, history, grantedAt } = ledger;
+  const isQuiet = (report?: Report): boolean =>
+    !!report?.installed && !report.busy && !report.paused && (report.change ?? report.problem) === undefined;
+  const awaitsHalt = ([unit, { change }]: [string, Report]): boolean =>
+    change !== undefined && haltOn(ledger, members, unit, change) === true;
+  if (halt && isQuiet(members.get(halt.unit)) && [...members].some(awaitsHalt)) {
+    return { unit: halt.unit, since: (ledger.awaitingSince ??= now) };
+  }
+  delete ledger.awaitingSince;
+  const { id, outcome } = history.at(-1) ?? {};
+  if (
+    outcome !== 'rolling out' ||
+    ![...members.values()].some(({ applied, wanted }) => applied === id && wanted === id)
+  )
+    return undefined;
+  const unit = [...members.keys()].find((name) => isQuiet(members.get(name)) && members.get(name)?.applied !== id);
+  return unit === undefined ? undefined : { unit, since: grantedAt };
+}
 
 function awaitBatch(ledger: Ledger, outstanding: string[], group: Group): Decision {
   const remaining = SILENCE_SECONDS - (group.now - ledger.grantedAt) / 1000;
   if (remaining <= 0) {
-    ledger.hold = stuckOn(outstanding[0] as string, `has not ended its turn in ${SILENCE_SECONDS / 60} minutes`, group);
+    ledger.hold = stuckOn(outstanding[0] as string, `has not ended its turn in ${SILENCE_SECONDS / 60} minutes`);
   }
   // No hook tells when a departed unit's removal is complete.
   const departing = outstanding.some((unit) => !group.reports.has(unit));
@@ -191,17 +230,27 @@ export function coordinate(previous: Ledger, group: Group): Decision {
   if (outstanding.length > 0) return awaitBatch(ledger, outstanding, group);
   recordAgreement(ledger, [...members.values()], group.now);
 
-  const { ready, holds } = requestsOf(ledger, members, group.gate);
+  const silent = silentUnit(ledger, members, group.now);
+  const overdue = silent && group.now - silent.since >= SILENCE_SECONDS * 1000;
+  const stuck = overdue
+    ? stuckOn(silent.unit, `has not asked for its turn in ${SILENCE_SECONDS / 60} minutes`)
+    : undefined;
+  const { ready, holds } = requestsOf(ledger, members, group.gate, stuck);
   if (ready.length === 0) {
-    if (holds[0]) ledger.hold = holds[0];
-    return { ledger, rolling: false };
+    const remaining = silent && SILENCE_SECONDS - (group.now - silent.since) / 1000;
+    const hold = stuck ?? holds[0];
+    if (hold) ledger.hold = hold;
+    // The next wave, even of the same repair, gets a canary of its own.
+    if ([...members.values()].every(({ applied, change, repair }) => applied === ledger.agreed && !change && !repair))
+      ledger.proven = [];
+    return { ledger, rolling: false, wakeSeconds: stuck ? undefined : remaining };
   }
 
   const { chosen, room } = chooseBatch(ledger, members, ready);
   const [first] = chosen;
   if (!first) {
     const down = [...members.keys()].find((unit) => members.get(unit)?.down);
-    if (down) ledger.hold = stuckOn(down, 'is unhealthy', group);
+    if (down) ledger.hold = stuckOn(down, 'is unhealthy');
     return { ledger, rolling: !down };
   }
 

@@ -32,8 +32,12 @@ export interface Report {
   busy?: boolean;
   lastTurn?: TurnOutcome;
   failed?: { id: string; reason: string };
-  /** A service that others may depend on is not healthy. */
-  down?: boolean;
+  /** The same for a repair. It holds back only that repair on other units. */
+  failedRepair?: { id: string; reason: string };
+  /** The services that others may depend on, and that are not healthy. */
+  down?: string[];
+  /** While it is down: the healthy services that its turn would restart. */
+  disturbs?: string[];
   /** Its plan is waiting, or has steps to finish. */
   pending?: boolean;
   /** Why it is blocked. */
@@ -109,6 +113,8 @@ export interface Ledger {
   batch?: { grants: Record<string, string>; cancelled?: boolean };
   halt?: Halt;
   hold?: Hold;
+  /** Since when others have waited for the halt's unit to ask for a turn. */
+  awaitingSince?: number;
   /** Ids that have passed a turn, and so need no canary. */
   proven: string[];
   /** The id that every installed unit last had at the same time. */

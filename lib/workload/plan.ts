@@ -35,6 +35,8 @@ export interface ServicePlan {
   after?: readonly string[];
   /** Tries the new inputs before anything is written. A reason refuses the change. */
   check?: Probe;
+  /** Asked before a turn writes anything: can the application do without it now? A reason makes the turn wait. */
+  spare?: Probe;
   /** Polled after a start, and at `update-status`. Without it, a running service is healthy. */
   health?: Probe;
   /** Run once in a turn, after `health` has held. A reason rolls the change back. */

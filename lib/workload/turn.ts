@@ -10,6 +10,7 @@ import type { Workload } from './workload.js';
 
 /** How long a service must stay healthy before the next one is touched. */
 const STEADY_MS = 3000;
+const MACHINE_PATIENCE_MS = 3 * 60_000;
 const PREPARE_TIMEOUT_MS = 15 * 60_000;
 
 /** The turn's content is fixed when it begins. The plans supply only probes, steps and the way back. */
@@ -70,7 +71,8 @@ function fail(workload: Workload, turn: Turn, lastGood: WorkloadPlan<never>, rea
   turn.failure ??= workload.scrub(reason);
   if (!writes) {
     // The service stays watched as unhealthy, which keeps the other units from restarting.
-    turn.restarted += 1;
+    if (turn.phase === 'write') turn.phase = 'finish';
+    else turn.restarted += 1;
     return;
   }
   const lastGoodInputs = new Map(workload.delta(lastGood).services.map(({ name, inputs }) => [name, inputs]));
@@ -93,6 +95,14 @@ async function runSteps<Context>(
     if (stop) return withRetry(stop);
     turn.stepsDone.push(step.name);
     workload.save();
+  }
+  return undefined;
+}
+
+async function unspared({ machine }: Workload, turn: Turn, plan: WorkloadPlan<never>): Promise<Stop | undefined> {
+  for (const { name, spare } of plan.services ?? []) {
+    const reason = turn.restart.some((each) => each.name === name) ? await spare?.(machine) : undefined;
+    if (reason !== undefined) return waiting(`${name} cannot be restarted now: ${reason}`, 10);
   }
   return undefined;
 }
@@ -136,18 +146,14 @@ async function restartNext(
 /** Takes the turn one phase or one service further. Gives a `Stop` when it must go on in a later hook. */
 async function advance<Context>(workload: Workload, turn: Turn, plans: TurnPlans<Context>): Promise<Stop | undefined> {
   if (turn.phase === 'prepare') {
-    const stop = await runSteps(workload, turn, plans, 'turn-start');
+    const stop =
+      (await unspared(workload, turn, plans.target)) ?? (await runSteps(workload, turn, plans, 'turn-start'));
     if (stop?.kind === 'waiting' && workload.machine.now() - turn.startedAt < PREPARE_TIMEOUT_MS) return stop;
     Object.assign(turn, stop ? { phase: 'finish', failure: stop.message } : { phase: 'write' });
     return undefined;
   }
   if (turn.phase === 'write') {
-    await write(workload, turn).catch((error: unknown) => {
-      // A snap that cannot be had is the change's fault. A full disk is not, and would stop the way back too.
-      const refreshes = Object.keys(turn.writes).some((key) => kindOf(key) === 'snap');
-      if (!(error instanceof MachineError) || !refreshes || turn.failure !== undefined) throw error;
-      fail(workload, turn, plans.lastGood, error.message);
-    });
+    await write(workload, turn);
     return undefined;
   }
   const next = turn.restart[turn.restarted];
@@ -164,6 +170,13 @@ async function advance<Context>(workload: Workload, turn: Turn, plans: TurnPlans
   return undefined;
 }
 
+/** A snap that cannot be had is at once. A full disk never is, and would stop the way back too. */
+function isTheChangesFault({ message }: MachineError, turn: Turn, now: number): boolean {
+  if (/ENOSPC|no space/i.test(message) || turn.phase === 'prepare') return false;
+  const refreshing = turn.failure === undefined && Object.keys(turn.writes).some((key) => kindOf(key) === 'snap');
+  return refreshing || now - turn.startedAt > MACHINE_PATIENCE_MS;
+}
+
 /** Carries the journal's turn on from wherever it stands. Gives a `Stop` unless it has ended, well or rolled back. */
 export async function continueTurn<Context>(
   workload: Workload,
@@ -173,7 +186,11 @@ export async function continueTurn<Context>(
 ): Promise<Stop | undefined> {
   const { journal } = workload;
   while (turn.phase !== 'finish') {
-    const stop = await advance(workload, turn, plans);
+    const stop = await advance(workload, turn, plans).catch((error: unknown) => {
+      if (!(error instanceof MachineError) || !isTheChangesFault(error, turn, workload.machine.now())) throw error;
+      fail(workload, turn, plans.lastGood, error.message);
+      return undefined;
+    });
     workload.save();
     if (stop) return stop;
   }

@@ -1,3 +1,4 @@
+import type { Tags } from 'yaml';
 import { loadYaml } from './compilers.js';
 
 const MAX_BYTES = 256 * 1024;
@@ -13,13 +14,22 @@ function tooDeep(value: unknown, room: number): boolean {
   return room === 0 || Object.values(value).some((inner) => tooDeep(inner, room - 1));
 }
 
+/** A date stays text, and so does a bare `.`, which the library would take for a float. */
+function customTags(tags: Tags): Tags {
+  return tags.flatMap((each) => {
+    if (typeof each === 'string' || !('test' in each) || !each.test) return each;
+    if (each.tag.endsWith('timestamp')) return [];
+    return each.tag.endsWith('float')
+      ? { ...each, test: new RegExp(`(?=.*[\\dfFnN])(?![-+]?[eE])${each.test.source}`) }
+      : each;
+  });
+}
+
 function parse(text: string): unknown {
   // JSON is the common case, and spares the hook the loading of a YAML parser.
   try {
     return JSON.parse(text);
   } catch {
-    const customTags = <T>(tags: T[]): T[] =>
-      tags.filter((tag) => !(tag as { tag?: string }).tag?.endsWith('timestamp'));
     return loadYaml().parse(text, { version: '1.1', logLevel: 'error', customTags });
   }
 }

@@ -113,3 +113,24 @@ describe('a user secret', () => {
     expect(model.status('app/0')).toBe('blocked: <redacted> was rejected');
   });
 });
+
+test('a secret is not granted to a unit that is on its way out, which would fail the hook for ever', async () => {
+  const keyring = defineInterface({ name: 'keyring', provider: {}, requirer: {} });
+  const model = await deployed({
+    config: { share: option.boolean({ description: '', default: false }) },
+    provides: { keyring: { interface: keyring } },
+    plan: ({ settings, relations }) => {
+      const grants = relations.keyring.flatMap(({ id, units }) =>
+        units.map(({ name }) => ({ relation: id, unit: name })),
+      );
+      return { secrets: [{ label: 'key', content: { key: 'the-key' }, grants: settings.share ? grants : [] }] };
+    },
+  });
+  model.deployStandIn('client', { requires: { keyring: 'keyring' }, units: 2 });
+  model.relate('app', 'client');
+  await model.settle();
+  model.removeUnit('client/0');
+  model.config('app', { share: true });
+  expect(await model.step('app/0')).toMatchObject({ name: 'config-changed', result: 'done' });
+  expect(model.secrets()[0].grants.map(({ to }) => to)).toEqual(['client/1']);
+});

@@ -25,6 +25,13 @@ const flagsOf = (model, application, service) =>
 const inTurn = (model, application) =>
   model.units(application).find(({ workload }) => workload.current === 'maintenance')?.name;
 
+async function runAllBut(model, silent, seconds) {
+  for (let elapsed = 0; elapsed < seconds; elapsed += 60) {
+    model.advance(60);
+    for (const { name } of model.units().filter((unit) => unit.name !== silent)) while (await model.step(name));
+  }
+}
+
 describe('a change', () => {
   test('goes to the control plane one unit at a time, then to a canary, then in batches', async () => {
     const seen = new Set();
@@ -202,14 +209,7 @@ describe('the unit whose turn it is', () => {
 
   test('keeps it however long it is silent, until the operator skips it', async () => {
     const { model, restarts } = await midTurn();
-    async function runAllButIt(seconds) {
-      for (let elapsed = 0; elapsed < seconds; elapsed += 60) {
-        model.advance(60);
-        for (const { name } of model.units().filter((unit) => unit.name !== 'control/0'))
-          while (await model.step(name));
-      }
-    }
-    await runAllButIt(3600);
+    await runAllBut(model, 'control/0', 3600);
     expect(restarts()).toEqual(['control/0 api']);
     expect(model.status('control/2')).toContain('blocked: rollout stopped: control/0 has not ended its turn');
     expect(model.status('control/2')).toContain('juju run control/leader rollout-retry skip=control/0');
@@ -218,7 +218,7 @@ describe('the unit whose turn it is', () => {
       'no such unit',
     );
     await model.run('control/leader', 'rollout-retry', { skip: 'control/0' });
-    await runAllButIt(900);
+    await runAllBut(model, 'control/0', 900);
     expect(restarts()).toEqual(['control/0 api', 'control/1 api', 'control/2 api']);
   });
 
@@ -257,6 +257,43 @@ describe('the unit whose turn it is', () => {
     await settleFully(model);
     expect(flagsOf(model, 'control', 'api')).toEqual(['new']);
   });
+});
+
+test('a unit that never asks for its turn is named, and can be skipped', async () => {
+  const { model, restarts } = await running();
+  model.config('source', { subnet: 'b' });
+  await runAllBut(model, 'control/2', 900);
+  expect(restarts()).toEqual(['control/0 manager', 'control/1 manager']);
+  expect(model.status('control/0')).toContain('blocked: rollout stopped: control/2 has not asked for its turn');
+  expect(model.status('worker/1')).toContain('held: rollout stopped: control/2');
+  await model.run('control/leader', 'rollout-retry', { skip: 'control/2' });
+  await runAllBut(model, 'control/2', 600);
+  expect(restarts()).toHaveLength(6);
+});
+
+test('a unit with one service down keeps its other one up while a peer lacks that', async () => {
+  const { model, restarts, broken } = await running();
+  for (const [unit, service] of [
+    ['control/0', 'manager'],
+    ['control/1', 'api'],
+  ]) {
+    broken.add(model.machine(unit));
+    model.machine(unit).killService(service);
+    model.updateStatus(unit);
+    await settleFully(model);
+  }
+  const before = restarts().length;
+  model.config('control', { flags: 'new' });
+  await settleFully(model);
+  expect(new Set(restarts().slice(before))).toEqual(new Set(['control/1 api']));
+});
+
+test('a credential that breaks a service during a halt is tried on no further unit', async () => {
+  const { model, restarts } = await running({ workers: 1 });
+  model.config('control', { flags: 'two words' });
+  model.config('source', { password: 'crash-password' });
+  await settleFully(model);
+  expect(new Set(restarts().filter((line) => line.startsWith('control')))).toEqual(new Set(['control/0 manager']));
 });
 
 describe('drift', () => {

@@ -1,6 +1,7 @@
+import type { HttpRequest, MachineReader } from '../../workload/machine.js';
 import { schema } from '../../workload/schema.js';
 import { template } from '../../workload/template.js';
-import { clientUrl, Etcd, LOCAL_ETCD, peerUrl } from '../etcd.js';
+import { clientUrl, clientUrlOfPeer, Etcd, LOCAL_ETCD, peerUrl } from '../etcd.js';
 import type { KeyPair } from '../pki.js';
 import { unitFile, type ComponentPlan } from './component.js';
 
@@ -26,6 +27,24 @@ export interface EtcdMember {
   founds: boolean;
 }
 
+/** A powered-off unit still reports as healthy, so the members are asked. With one or two, no restart keeps a quorum. */
+async function quorumAtRisk(
+  machine: MachineReader,
+  name: string,
+  tls: HttpRequest['tls'],
+): Promise<string | undefined> {
+  const local = new Etcd(machine, [LOCAL_ETCD], tls);
+  const voters = (await local.list()).value?.filter(({ isLearner }) => !isLearner) ?? [];
+  if (voters.length < 3 || (await local.unhealthy()) !== undefined) return undefined;
+  const absent: string[] = [];
+  for (const member of voters.filter((each) => each.name !== name)) {
+    const trouble = await new Etcd(machine, member.peerURLs.map(clientUrlOfPeer), tls).unhealthy();
+    if (trouble !== undefined) absent.push(member.name ?? member.ID);
+  }
+  if (voters.length - 1 - absent.length > voters.length / 2) return undefined;
+  return `that would lose the quorum while ${absent.join(', ')} is down; repair or remove that unit`;
+}
+
 export function etcd({ name, address, ca, pair, initialCluster, founds }: EtcdMember): ComponentPlan {
   const urls = { localUrl: LOCAL_ETCD, clientUrl: clientUrl(address), peerUrl: peerUrl(address) };
   const inputs = [
@@ -49,6 +68,7 @@ export function etcd({ name, address, ca, pair, initialCluster, founds }: EtcdMe
       {
         name: ETCD_SERVICE,
         files: inputs.map(({ path }) => path),
+        spare: (machine) => quorumAtRisk(machine, name, tls),
         health: (machine) => new Etcd(machine, [LOCAL_ETCD], tls).unhealthy(),
       },
     ],

@@ -28,10 +28,25 @@ async function installPackages(names: readonly string[]): Promise<void> {
     // An unreachable third-party source fails the update, and need not fail the install.
     await runCommand('apt-get', ['update'], DOWNLOAD);
     const options = ['-oDPkg::Lock::Timeout=120', '-oDPkg::Options::=--force-confold'];
-    await must('apt-get', ['install', '-y', ...options, ...missing], DOWNLOAD);
+    const install = (): Promise<string> => must('apt-get', ['install', '-y', ...options, ...missing], DOWNLOAD);
+    await install().catch(async (error: unknown) => {
+      if (!String(error).includes('dpkg was interrupted')) throw error;
+      await must('dpkg', ['--force-confold', '--configure', '-a'], DOWNLOAD);
+      await install();
+    });
   } finally {
     if (files.readFile(POLICY_PATH) === START_NOTHING) files.remove(POLICY_PATH);
   }
+}
+
+const NEEDRESTART = '/etc/needrestart/conf.d';
+const needrestartPath = (service: string): string => `${NEEDRESTART}/charmkit-${service}.conf`;
+
+/** After an unattended upgrade of a library, Ubuntu would restart the service on every unit, outside any turn. */
+function spareFromNeedrestart(service: string): void {
+  if (files.fileMode(NEEDRESTART) === undefined || files.fileMode(needrestartPath(service)) !== undefined) return;
+  const pattern = `^${service.replace(/\W/g, '\\$&')}\\.service$`;
+  files.writeFile(needrestartPath(service), `$nrconf{override_rc}{qr(${pattern})} = 0;\n`, 0o644);
 }
 
 async function snap(name: string): ReturnType<Machine['snap']> {
@@ -111,12 +126,14 @@ export const ubuntuMachine: Machine = {
   },
 
   async restartService(service) {
+    spareFromNeedrestart(service);
     await must('systemctl', ['enable', '--no-reload', '--quiet', `${service}.service`]);
     await runCommand('systemctl', ['reset-failed', `${service}.service`]);
     await must('systemctl', ['restart', '--no-block', `${service}.service`]);
   },
 
   async stopService(service) {
+    files.remove(needrestartPath(service));
     await runCommand('systemctl', ['disable', '--no-reload', '--quiet', `${service}.service`]);
     await runCommand('systemctl', ['stop', `${service}.service`], { timeoutMs: 15_000 });
   },
