@@ -8,6 +8,7 @@ import { BASELINE, RELOADED_AT } from '../../lib/kubernetes/reloader/baseline.js
 import { reloaderConfig } from '../../lib/kubernetes/reloader/config.js';
 import { RELOADER_IDENTITY, RELOADER_NODE_FLAGS, switchOn } from '../../lib/kubernetes/reloader/install.js';
 import { freePort, kill, startApiServer, waitFor } from './api-server.js';
+import type { Figure } from './figure.js';
 
 const PROGRAM = fileURLToPath(new URL('../../dist/lib/kubernetes/reloader/main.js', import.meta.url));
 const KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
@@ -16,14 +17,6 @@ const SAMPLES = 20;
 /** Secrets of the greatest size, as Helm's releases can be. Together they would not fit in the target. */
 const LARGE_SECRETS = 120;
 const namespace = 'default';
-
-export interface Figure {
-  name: string;
-  value: number;
-  unit: 's' | 'MB';
-  /** The most that it may be. Without one, the figure is for information. */
-  target?: number;
-}
 
 function must<T>(result: ApiResult<T>): T {
   if (!result.ok) throw new Error(result.message);

@@ -1,0 +1,59 @@
+// On real Kubernetes 1.29, with the bundle's three control-plane units and two workers.
+import { execa } from 'execa';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { secondsOf, type Figure } from './figure.js';
+
+const SERVICE = {
+  apiVersion: 'v1',
+  kind: 'Service',
+  metadata: { name: 'bench', annotations: { 'service.beta.kubernetes.io/azure-load-balancer-internal': 'true' } },
+  spec: { type: 'LoadBalancer', ports: [{ port: 80 }] },
+};
+const VNET = 'juju-local/juju-internal-network';
+
+/** Runs in a hook context, so the charm has juju-local's own hook tools. */
+const IDLE_HOOK = `python3 - "$(python3 -c '
+import json, os
+def command(*argv): return {"argv": argv, "cwd": ".", "env": {**os.environ, "JUJU_DISPATCH_PATH": "hooks/config-changed"}}
+print(json.dumps([command("./dispatch"), command("./bin/node", "/dev/null")]))')" 21 <<'MEASURE'
+${readFileSync('tests/bench/measure.py', 'utf8')}
+MEASURE`;
+
+export async function benchCluster(folder: string): Promise<Figure[]> {
+  const juju = async (...args) =>
+    (await execa('node', ['bin/juju-local.js', ...args], { env: { JUJU_LOCAL_HOME: join(folder, 'home') } })).stdout;
+  const shell = (script) =>
+    juju('exec', '--machine', '1', '--', `export KUBECONFIG=/root/.kube/config PATH=$PATH:/snap/bin; ${script}`);
+  await juju('bootstrap', '--kubernetes', '1.29');
+  try {
+    await juju('deploy', './charms/bundle.yaml', '--overlay', './charms/overlays/kubernetes-1.29.yaml', '--trust');
+    await juju('wait');
+    await juju('azure', 'delete-subnet', `${VNET}/juju-internal-subnet`);
+    await juju('azure', 'create-subnet', `${VNET}/apps`, '--prefix', '10.20.0.0/24');
+    await shell(`echo '${JSON.stringify(SERVICE)}' | kubectl apply -f -`);
+
+    const toService = await secondsOf(async () => {
+      await juju('config', 'azure-integrator', 'subnetName=apps');
+      await shell("kubectl wait service/bench --for=jsonpath='{.status.loadBalancer.ingress[0].ip}' --timeout=240s");
+    });
+    const toAll = toService + (await secondsOf(() => juju('wait')));
+    const figures: Figure[] = [
+      { name: 'juju config to a working Service', value: toService, unit: 's' },
+      { name: 'juju config to all five units', value: toAll, unit: 's' },
+    ];
+    for (const application of ['kubernetes-control-plane', 'kubernetes-worker']) {
+      const [hook, empty] = JSON.parse(await juju('exec', '--unit', `${application}/leader`, '--', IDLE_HOOK));
+      const times = `${Math.round(hook.seconds * 1000)} ms against ${Math.round(empty.seconds * 1000)} ms`;
+      figures.push({
+        name: `idle hook of ${application}: times an empty Node script (${times})`,
+        value: hook.seconds / empty.seconds,
+        unit: '',
+        target: 3,
+      });
+    }
+    return figures;
+  } finally {
+    await juju('destroy-controller');
+  }
+}

@@ -1,0 +1,2 @@
+heard:
+  description: Shows what came.
