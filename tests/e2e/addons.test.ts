@@ -140,8 +140,8 @@ async function expectInitialisedNodes(count) {
 }
 
 local.test('Nodes that joined before Azure was related get a provider id', async () => {
-  await local.juju('integrate', AZURE, CONTROL_PLANE);
-  await settle('integrate', AZURE, WORKER);
+  await local.juju('integrate', `${AZURE}:clients`, CONTROL_PLANE);
+  await settle('integrate', `${AZURE}:clients`, WORKER);
   await expectInitialisedNodes(2);
   const programs = (await controllerPods()).map(({ spec }) => spec.containers[0].name);
   expect(programs.sort()).toEqual(['cloud-controller-manager', 'cloud-node-manager', 'cloud-node-manager']);
