@@ -112,15 +112,23 @@ export async function benchHooks(folder: string): Promise<Figure[]> {
       ...(hook.includes('relation') && about),
     };
     const commands = charms.map((cwd) => ({ argv: ['./dispatch'], cwd, env: { ...env, JUJU_CHARM_DIR: cwd } }));
+    commands.push({ ...commands[0], argv: ['./bin/node', '/dev/null'] });
     // In namespaces of its own: the charm's files go to the saved folder, and it has no network and no systemd.
     const isolated = `mount --bind "$0/root/var/lib" /var/lib && mount -t tmpfs none /run && "$@" || { cat "$0/log" >&2; exit 1; }`;
     const measure = ['/usr/bin/python3', 'tests/bench/measure.py', JSON.stringify(commands), String(rounds)];
-    const [ours, ops] = JSON.parse((await execa('unshare', ['-mn', 'sh', '-c', isolated, saved, ...measure])).stdout);
+    const [ours, ops, empty] = JSON.parse(
+      (await execa('unshare', ['-mn', 'sh', '-c', isolated, saved, ...measure])).stdout,
+    );
     const name = `${hook}, ${units} remote units`;
     const times = `${Math.round(ours.seconds * 1000)} ms against ${Math.round(ops.seconds * 1000)} ms`;
     figures.push(
       { name: `${name}: share of ops (${times})`, value: ours.seconds / ops.seconds, unit: '', target: share },
-      { name: `${name}: peak memory`, value: ours.megabytes, unit: 'MB', target: megabytes },
+      {
+        name: `${name}: peak memory (an empty Node script: ${Math.round(empty.megabytes)} MB)`,
+        value: ours.megabytes,
+        unit: 'MB',
+        target: megabytes,
+      },
     );
   }
   return figures;
