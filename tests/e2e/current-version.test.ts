@@ -1,5 +1,6 @@
 // The default channel, with no cloud.
 import { expect } from '@jest/globals';
+import { cniCases } from './cni.cases.js';
 import { flagsCases } from './flags.cases.js';
 import { Cluster, CONTROL_PLANE, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
@@ -31,3 +32,5 @@ local.test('it comes back by itself after a power cut', async () => {
   await eventually('the pod to run again', () => cluster.kubectl('exec greeter -- echo yes'));
   await eventually('the units to be active', () => cluster.settle());
 });
+
+cniCases(local);

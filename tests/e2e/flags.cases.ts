@@ -64,7 +64,10 @@ export function flagsCases(local: TestController): void {
     expect(await askAs('api.example.org')).toBe('ok');
     expect(await cluster.on(worker, `cat /proc/sys/${PARAMETER.replaceAll('.', '/')}`)).toBe('601');
 
-    const tokens = await cluster.on(plane, `grep '"resource":"secrets"' /root/cdk/audit/audit.log | grep '"create"'`);
+    const tokens = await cluster.on(
+      plane,
+      `grep -F '"objectRef":{"resource":"secrets"' /root/cdk/audit/audit.log | grep '"create"'`,
+    );
     expect(new Set(tokens.split('\n').map((line) => JSON.parse(line).level))).toEqual(new Set(['Metadata']));
   });
 
