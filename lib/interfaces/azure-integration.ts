@@ -8,7 +8,7 @@ import type { Bag, Publication, Relation, Secrets } from '../index.js';
 
 const PROTOCOL_VERSION = 1;
 
-export const FEATURES = [
+const FEATURES = [
   'instance-inspection',
   'network-management',
   'security-management',

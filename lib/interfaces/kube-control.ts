@@ -34,7 +34,6 @@ const node = schema.object(
   },
   open,
 );
-export type NodeRequest = Infer<typeof node>;
 export const NODE_REQUEST_VERSION = 1;
 
 /** What the control plane's `cluster-kubelet-*` options say. A `null` value removes a flag. */
@@ -106,4 +105,3 @@ export const kubeControl = defineInterface({
 });
 
 export type ControlPlaneBag = Bag<typeof kubeControl.provider, 'unit'>;
-export type ClientBag = Bag<typeof kubeControl.requirer, 'unit'>;

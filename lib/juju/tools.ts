@@ -46,7 +46,7 @@ export interface SecretInfo {
   owner: 'application' | 'unit';
 }
 
-export class HookToolError extends Error {
+class HookToolError extends Error {
   override name = 'HookToolError';
 
   constructor(
@@ -67,7 +67,7 @@ const flags = (options: object): string[] =>
   Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : [`--${name}=${String(value)}`]));
 
 /** Juju reads `--file` as YAML 1.1, which forbids or folds some characters that JSON leaves raw. */
-function fileInput(values: Databag): string {
+export function fileInput(values: Databag): string {
   return JSON.stringify(values, (_key, value: unknown) =>
     typeof value === 'string' ? Buffer.from(value).toString() : value,
   ).replace(

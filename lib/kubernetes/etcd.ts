@@ -2,8 +2,8 @@
 import type { HttpRequest, MachineReader } from '../workload/machine.js';
 import { httpsUrl } from './paths.js';
 
-export const ETCD_CLIENT_PORT = 2379;
-export const ETCD_PEER_PORT = 2380;
+const ETCD_CLIENT_PORT = 2379;
+const ETCD_PEER_PORT = 2380;
 export const LOCAL_ETCD = httpsUrl('127.0.0.1', ETCD_CLIENT_PORT);
 
 export interface Member {

@@ -3,7 +3,7 @@ import { recordAgreement, recordHalt, recordStart } from './history.js';
 import { budgetOf, tokenOf, type Hold, type Ledger, type Report, type Skips } from './protocol.js';
 
 /** Only names the unit. A time-out never frees a turn, since a silent unit may be in the middle of a restart. */
-export const SILENCE_SECONDS = 600;
+const SILENCE_SECONDS = 600;
 /** Each batch wakes every unit, so a small one waits this long for units that have not heard of the change. */
 const GATHER_SECONDS = 10;
 const DEPARTURE_POLL_SECONDS = 15;

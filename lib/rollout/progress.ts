@@ -45,7 +45,7 @@ function targetOf(ledger: Ledger, reports: Report[]): string | undefined {
   return moving?.wanted ?? reports.find(({ applied }) => applied !== ledger.agreed)?.applied ?? ledger.agreed;
 }
 
-export function stateOf(report: Report): string {
+function stateOf(report: Report): string {
   if (report.busy) return 'in its turn';
   if (report.failed) return `rolled back: ${report.failed.reason}`;
   if (report.problem !== undefined) return `blocked: ${report.problem}`;

@@ -1,5 +1,6 @@
 import { charmFiles } from '../charm/metadata.js';
 import type { Charm } from '../index.js';
+import { fileInput } from '../juju/tools.js';
 import { ModelError, StagedModel, type Hook, type LogEntry, type Run, type Task } from '../model/index.js';
 import { MODEL_UUID } from './engine.js';
 import { boundaryOf, execute } from './execution.js';
@@ -15,7 +16,7 @@ import {
   type StagedRelation,
 } from './hook-state.js';
 import { MemoryMachine, type Effect } from './memory-machine.js';
-import { mustCall, settingsFile } from './stand-in.js';
+import { mustCall } from './stand-in.js';
 
 /** The state after a hook, fit to pass to the next, with what the hook did. */
 export interface HookResult extends Required<Omit<HookState, 'cloud'>>, Pick<HookState, 'cloud'> {
@@ -78,7 +79,7 @@ function stageUnit(model: StagedModel, name: string, state: HookState, installin
   model.enqueueExec(unit, 'stage', { local: true });
   const run = model.begin(unit) as Run;
   const juju = boundaryOf(run);
-  mustCall(juju, 'state-set', ['--file', '-'], settingsFile(stored));
+  mustCall(juju, 'state-set', ['--file', '-'], fileInput(stored));
   if (status && !['unknown', 'terminated'].includes(status.name))
     mustCall(juju, 'status-set', [status.name, '--', status.message]);
   for (const port of ports) mustCall(juju, 'open-port', [port]);

@@ -1,4 +1,5 @@
 import type { JujuBoundary } from '../juju/boundary.js';
+import { fileInput } from '../juju/tools.js';
 import { ModelError, type Databag } from '../model/index.js';
 import type { Engine } from './engine.js';
 import { boundaryOf } from './execution.js';
@@ -24,14 +25,6 @@ export function mustCall(juju: JujuBoundary, tool: string, args: readonly string
   const { exitCode, stdout, stderr } = juju.call(tool, args, stdin);
   if (exitCode !== 0) throw new ModelError(`${tool} on ${juju.env.JUJU_UNIT_NAME}: ${stderr.trim()}`);
   return stdout;
-}
-
-/** JSON, with the characters escaped that Juju's YAML parser would refuse or fold. */
-export function settingsFile(bag: Databag): string {
-  return JSON.stringify(bag).replace(
-    /[\u007f-\u009f\u2028\u2029\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
 }
 
 /** An application with no charm behind it: the test says what it writes. */
@@ -66,7 +59,7 @@ export class StandIn {
 
   #write(relation: number, bag: Databag, flags: string[], unit?: string): void {
     const args = ['-r', String(relation), ...flags, '--file', '-'];
-    this.exec((juju) => mustCall(juju, 'relation-set', args, settingsFile(bag)), unit);
+    this.exec((juju) => mustCall(juju, 'relation-set', args, fileInput(bag)), unit);
   }
 
   /** Merges into the bag of one unit, or of the leader. An empty value deletes its key. */

@@ -77,6 +77,8 @@ async function saveSteadyState(folder, units) {
 
 async function layOutCharms(folder) {
   await execa('node', ['bin/charmkit.js', 'pack', '--unpacked', '--output', folder, `charms/${APP}`]);
+  // A kernel with large folios maps a file that was just written in 2 MB pieces, which would count as the hook's memory.
+  await execa('dd', [`of=${join(folder, APP, 'bin/node')}`, 'oflag=nocache', 'conv=notrunc,fdatasync', 'count=0']);
   const twin = join(folder, 'twin');
   cpSync('tests/bench/ops-twin', twin, { recursive: true });
   cpSync('build/python/ops', join(twin, 'venv'), { recursive: true });

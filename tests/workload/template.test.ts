@@ -42,7 +42,8 @@ describe('YAML from users', () => {
     (text) => expect(parseYaml(text)).toEqual({ value: { a: 1, b: ['x'] } }),
   );
 
-  test('a date and a dot stay text', () => expect(parseYaml('[2024-01-01, ., e5, 1.5, .inf]').value).toEqual(['2024-01-01', '.', 'e5', 1.5, Infinity]));
+  test('a date and a dot stay text', () =>
+    expect(parseYaml('[2024-01-01, ., e5, 1.5, .inf]').value).toEqual(['2024-01-01', '.', 'e5', 1.5, Infinity]));
 
   test.each([
     ['password: hunter2\n  b: [', /not valid YAML \(.* at line 1/],

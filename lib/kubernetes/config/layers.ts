@@ -24,7 +24,7 @@ export function operatorLayers(layers: readonly ConfigLayer[]): ConfigLayer[] {
   return layers.filter(({ origin, values }) => origin !== CHARM && Object.keys(values).length > 0);
 }
 
-export function valueAt(values: unknown, path: readonly string[]): unknown {
+function valueAt(values: unknown, path: readonly string[]): unknown {
   return path.reduce((inner, key) => (isMap(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined), values);
 }
 

@@ -43,7 +43,7 @@ export function isWellKnown(service: Service, { resolver = '' }: Move): boolean 
   return isBuiltIn || [...addressesOf(service), ...formerAddresses(service)].includes(resolver);
 }
 
-export function specOf({ metadata, spec }: Service): Spec {
+function specOf({ metadata, spec }: Service): Spec {
   if (spec.externalName !== NOWHERE) return spec;
   try {
     const saved = JSON.parse(metadata.annotations?.[PARKED] ?? '') as { version: number; spec?: Spec };

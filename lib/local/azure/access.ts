@@ -1,17 +1,10 @@
 import { ENDPOINT_VARIABLE } from '../../azure/clouds.js';
 import { METADATA_VARIABLE } from '../../azure/metadata.js';
+import type { CloudSpec } from '../../model/index.js';
 import type { Azure } from './state.js';
 
 /** The system's trust store, which both the Kubernetes programs and the integrator read. */
 export { TRUST_STORE as CA_PATH } from '../../azure/clouds.js';
-
-export interface CloudSpec {
-  type: string;
-  name: string;
-  region: string;
-  endpoint: string;
-  credential: { 'auth-type': string; attrs: Record<string, string> };
-}
 
 /**
  * What `credential-get --format=json` prints, with the newest password. Its endpoint is not one of Azure's own, so the

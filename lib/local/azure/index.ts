@@ -1,5 +1,4 @@
 export { CA_PATH, cloudCredential, machineEnvironment } from './access.js';
-export type { CloudSpec } from './access.js';
 export { handle, respond, servesUrl } from './handler.js';
 export {
   addMachine,
