@@ -279,6 +279,10 @@ actions:
         type: boolean
         description: Make the checks, and change nothing.
         default: false
+      cancel:
+        type: boolean
+        description: Withdraw a patch release that has halted.
+        default: false
     additionalProperties: false
   migrate-service-cidr:
     description: Lists the steps of a move to the ranges in service-cidr, and the Services whose addresses will change.

@@ -135,6 +135,10 @@ actions:
         type: boolean
         description: Make the checks, and change nothing.
         default: false
+      cancel:
+        type: boolean
+        description: Withdraw a patch release that has halted.
+        default: false
       drain:
         type: boolean
         description: Evict each Node's pods before a new minor version.

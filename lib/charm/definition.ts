@@ -25,6 +25,8 @@ export interface Declaration {
   summary: string;
   description: string;
   subordinate?: boolean;
+  /** The Ubuntu releases that it runs on. Default: 24.04 alone. */
+  bases?: readonly ('24.04' | '22.04')[];
   config?: Options;
   provides?: Endpoints;
   requires?: Endpoints;
@@ -145,6 +147,8 @@ export interface PlanInput<D, Facts, Settings> extends View<D> {
 /** A secret that the application owns. Only the leader acts on it. */
 export interface SecretPlan {
   label: string;
+  /** A secret that an earlier charm left under this label is taken over, and so keeps its URI. */
+  formerLabel?: string;
   /** A function is called only once, when the secret is made: for a key or a password. */
   content: SecretContent | (() => SecretContent | Promise<SecretContent>);
   /** Relation ids, each with one unit or for the whole application. Grants that are left out are revoked. */

@@ -6,7 +6,7 @@ import { ordersOf } from './controls.js';
 import { Convergence } from './converge.js';
 import { lead } from './lead.js';
 import { publish } from './publish.js';
-import { reportOf, sendReports, stopsOf } from './report.js';
+import { receiptOf, reportOf, sendReports, stopsOf } from './report.js';
 import type { Session } from './session.js';
 import { applicationStatus, unitStatus, type StatusInput } from './status.js';
 import type { AnyPlan } from './survey.js';
@@ -30,7 +30,7 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
   const [own, ...followers] = source && session.isLeader() ? lead(session, source, report, orders, world) : [];
   const ledger = own?.ledger ?? source?.ledger;
   const stuck = [own?.summary, ...followers].find((summary) => summary?.hold?.cause === 'stuck')?.hold?.message;
-  sendReports(session, report, source, stuck);
+  sendReports(session, report, source, receiptOf(session, standing, report, stuck));
 
   // A charm that only passes settings on counts its clients, and not itself.
   const watching = session.charm.rollout?.watches !== undefined;

@@ -28,17 +28,23 @@ export function stopsOf(session: Session, { world, plan, needs, steps, stops }: 
   return [...all.filter(({ kind }) => kind === 'blocked'), ...all.filter(({ kind }) => kind === 'waiting')];
 }
 
+/** Whether the applied settings have yet to take effect, as far as these steps go. */
+function isPending({ workload }: Session, { plan, steps }: Standing, counted = plan.steps): boolean {
+  const { turn, services } = workload.journal;
+  const unfinished = steps.unfinished(counted).some((step) => steps.secondsUntilDue(step) === undefined);
+  const starting = plan.services?.some(({ name }) => !services[name]?.established);
+  return !turn && (unfinished || starting || !!plan.waiting?.length);
+}
+
 export function reportOf(session: Session, contexts: Contexts, standing: Standing, orders: Orders): Report {
   const { charm, workload } = session;
   const { installed, turn, lastTurn, failures, services } = workload.journal;
-  const { world, plan, needs, steps } = standing;
+  const { world, needs } = standing;
   const applied = session.applied();
   const shared = (settings: StoredSettings | undefined): Shared | undefined =>
     settings && charm.rollout?.shared && sharedDigests(charm.rollout.shared(settings.value));
   const [stop] = stopsOf(session, standing);
   const failure = failures.change?.of === world.target?.id ? failures.change : undefined;
-  const unfinished = steps.unfinished(plan.steps).some((step) => steps.secondsUntilDue(step) === undefined);
-  const starting = plan.services?.some(({ name }) => !services[name]?.established);
   const down = Object.entries(turn ? {} : services).flatMap(([name, { established, watch, dead }]) =>
     established && (watch ?? dead) ? name : [],
   );
@@ -58,7 +64,7 @@ export function reportOf(session: Session, contexts: Contexts, standing: Standin
     failedRepair: needs.failedRepair && { ...needs.failedRepair, reason: session.tidy(needs.failedRepair.reason) },
     down: down.length > 0 ? down : undefined,
     disturbs: down.length > 0 ? restarts.map(({ name }) => name).filter((name) => !down.includes(name)) : undefined,
-    pending: (!turn && (unfinished || starting || !!plan.waiting?.length)) || undefined,
+    pending: isPending(session, standing) || undefined,
     problem: stop?.kind === 'blocked' ? session.tidy(stop.message) : undefined,
     paused: orders.pausedBy !== undefined || undefined,
     retry: orders.retry || undefined,
@@ -68,25 +74,25 @@ export function reportOf(session: Session, contexts: Contexts, standing: Standin
 }
 
 /** `stuck` is what a leader knows to hold the whole application up. */
-function receiptOf(report: Report, stuck: string | undefined): Receipt {
-  const { installed, busy, pending, shared, wantedShared, failed, paused } = report;
+export function receiptOf(session: Session, standing: Standing, report: Report, stuck: string | undefined): Receipt {
+  const pending = isPending(
+    session,
+    standing,
+    standing.plan.steps?.filter(({ unshared }) => !unshared),
+  );
+  const { installed, busy, shared, wantedShared, failed, paused } = report;
   const problem = failed?.reason ?? report.problem ?? stuck;
   const applied = installed && !pending && !(busy && report.wanted === report.applied) ? shared : undefined;
   return { version: 1, applied, wanted: problem === undefined ? undefined : wantedShared, problem, paused };
 }
 
-export function sendReports(
-  session: Session,
-  report: Report,
-  source: TurnSource | undefined,
-  stuck: string | undefined,
-): void {
+export function sendReports(session: Session, report: Report, source: TurnSource | undefined, receipt: Receipt): void {
   const { follows, reportsTo } = session.charm.rollout ?? {};
   for (const bags of [...session.bags(follows), ...session.bags(reportsTo)]) {
     bags.put('unit', KEYS.hello, { [KEYS.hello]: String(PROTOCOL_VERSION) });
   }
   for (const bags of session.bags(reportsTo)) {
-    if (controlsIn(bags)) bags.putJson('unit', KEYS.report, receiptOf(report, stuck));
+    if (controlsIn(bags)) bags.putJson('unit', KEYS.report, receipt);
   }
   // Each write to a peer bag wakes every peer, so a unit that may yet get a leader elsewhere holds its peace.
   const undecided = follows !== undefined && !source?.following && !report.installed;

@@ -76,13 +76,17 @@ export class SecretStore implements Secrets {
     return accepted;
   }
 
-  private async ensure({ label, content }: SecretPlan, options: ReconcileOptions): Promise<OwnedSecret | undefined> {
+  private async ensure(
+    { label, formerLabel, content }: SecretPlan,
+    options: ReconcileOptions,
+  ): Promise<OwnedSecret | undefined> {
     const known = this.register()[label];
     const wanted = typeof content === 'function' ? undefined : digest([label, content]);
     if (known && (wanted === undefined || (known.digest === wanted && !options.distrust))) return known;
 
     options.changing();
-    const existing = this.tools.secretInfo({ label });
+    const existing =
+      this.tools.secretInfo({ label }) ?? (formerLabel ? this.tools.secretInfo({ label: formerLabel }) : undefined);
     if (!existing) {
       const made = typeof content === 'function' ? await content() : content;
       const uri = this.tools.secretAdd(made as Databag, { label });
@@ -91,7 +95,8 @@ export class SecretStore implements Secrets {
     const same = known?.uri.endsWith(existing.id) ? known : undefined;
     const uri = same?.uri ?? `secret:${existing.id}`;
     // Juju makes no revision for the same content. Reading it to compare would pin this unit to the old one.
-    if (typeof content !== 'function') this.tools.secretSet(uri, content as Databag);
+    if (typeof content !== 'function')
+      this.tools.secretSet(uri, content as Databag, existing.label === label ? {} : { label });
     return { uri, digest: wanted, grants: same?.grants ?? [] };
   }
 

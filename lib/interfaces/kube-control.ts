@@ -1,5 +1,5 @@
-// The `kube-control` interface: unit databags in both directions. `node`, `api-server` and `cluster-kubelet` are
-// keys of our own.
+// The `kube-control` interface: unit databags in both directions. `node`, `api-server`, `cluster-kubelet` and
+// `has-azure` are keys of our own.
 import { defineInterface, field, schema, type Bag, type Infer } from '../index.js';
 
 const open = { additionalProperties: true };
@@ -75,6 +75,8 @@ export const kubeControl = defineInterface({
       'api-server': field.text(schema.string({ pattern: '^https://[^\\s/]+$' })),
       /** From the leader only, and only to workers that send `node`. */
       'cluster-kubelet': field.json(clusterKubelet),
+      /** Likewise: whether the control plane is related to an Azure integrator. */
+      'has-azure': field.json(schema.boolean()),
       'cluster-tag': field.text(),
       /** From the leader only, by user. */
       creds: field.json(schema.record(credentials)),

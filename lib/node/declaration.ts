@@ -5,6 +5,8 @@ import { relatedDeclaration } from './related/declaration.js';
 
 /** What both Kubernetes charms declare. */
 export const nodeDeclaration = {
+  // Juju refuses a refresh to a charm that lacks the machines' base.
+  bases: ['24.04', '22.04'],
   config: {
     channel: option.string({
       description:

@@ -1,5 +1,6 @@
 import type { Context } from '../index.js';
 import { PATHS } from '../kubernetes/paths.js';
+import type { NodeDeclaration } from './declaration.js';
 
 const UPSTREAM_RESOLVERS = '/run/systemd/resolve/resolv.conf';
 
@@ -16,11 +17,16 @@ export interface Host {
   resolvConf?: string;
   /** A kubelet has been set up here, now or earlier. */
   hasKubelet: boolean;
+  /** It has been healthy too. Until then no choice is final, since it may be the one that keeps it from starting. */
+  kubeletHasRun: boolean;
 }
 
 type Binding = { address?: string; ingressAddress?: string };
 
-export function observeHost({ machine }: Pick<Context<unknown>, 'machine'>, binding: Binding): Host {
+export function observeHost(
+  { machine, state }: Pick<Context<NodeDeclaration>, 'machine' | 'state'>,
+  binding: Binding,
+): Host {
   const stub = /^nameserver\s+127\.0\.0\.53\s*$/m.test(machine.readFile('/etc/resolv.conf') ?? '');
   const cniFiles = machine.listDirectory(PATHS.cniConfigs).filter((name) => /\.(conf|conflist|json)$/.test(name));
   return {
@@ -32,5 +38,6 @@ export function observeHost({ machine }: Pick<Context<unknown>, 'machine'>, bind
     cniFiles,
     resolvConf: stub && machine.fileMode(UPSTREAM_RESOLVERS) !== undefined ? UPSTREAM_RESOLVERS : undefined,
     hasKubelet: machine.fileMode(PATHS.kubeletConfig) !== undefined,
+    kubeletHasRun: state.kubeletVersion !== undefined,
   };
 }

@@ -50,7 +50,7 @@ export function nodeSettings(
   return allOf({
     ...release,
     cloudConfigExtra: readCloudConfigExtra(config['cloud-config-extra']),
-    node: nodeOptions(config, facts.host.hasKubelet ? previous?.node : undefined),
+    node: nodeOptions(config, facts.host.kubeletHasRun ? previous?.node : undefined),
     runtime: runtimeOf(config['runtime-provider'], facts, previous?.runtime),
     podRanges: podRangesOf(facts.related.cni, previous?.podRanges),
     azure: azureSettingsOf(facts.azure, previous),

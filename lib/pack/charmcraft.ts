@@ -4,7 +4,7 @@ import { declaredFiles, toYaml } from './declaration.js';
 import { PackError } from './error.js';
 import { replaceFile } from './files.js';
 import { loadCharm } from './load.js';
-import { BASE } from './runtime.js';
+import { DEFAULT_BASE } from './runtime.js';
 
 /** Keys that always come from the declaration, so one that it no longer has is removed. */
 const DECLARED_KEYS = ['subordinate', 'provides', 'requires', 'peers', 'storage', 'resources', 'extra-bindings'];
@@ -14,7 +14,7 @@ function firstVersion(name: string): string {
 # To pack with charmcraft, first run in this folder: charmkit pack --unpacked --output build .
 
 type: charm
-base: ${BASE.name}@${BASE.channel}
+base: ubuntu@${DEFAULT_BASE}
 platforms:
   amd64:
 parts:

@@ -7,7 +7,7 @@ import { sha256, type CharmFile } from './files.js';
 import type { LoadedCharm } from './load.js';
 import { kitRoot } from './paths.js';
 import { precompile } from './precompile.js';
-import { BASE, type Runtime } from './runtime.js';
+import { DEFAULT_BASE, type Runtime } from './runtime.js';
 
 export const RUNTIME_PATH = 'bin/node';
 const COPIED = ['LICENSE', 'README.md', 'icon.svg'];
@@ -61,7 +61,10 @@ async function codeFiles(loaded: LoadedCharm): Promise<CharmFile[]> {
 /** Every file of a packed charm. */
 export async function charmContents(loaded: LoadedCharm, runtime: Runtime): Promise<CharmFile[]> {
   const { metadata, config, actions } = declaredFiles(loaded.charm);
-  const manifest = { bases: [{ ...BASE, architectures: [runtime.architecture] }] };
+  const { bases = [DEFAULT_BASE] } = loaded.charm;
+  const manifest = {
+    bases: bases.map((channel) => ({ name: 'ubuntu', channel, architectures: [runtime.architecture] })),
+  };
   // A checkout on Windows may have turned the line ends into CRLF, which would break the shebang.
   const hookFile = (name: string): string => readFileSync(join(kitRoot, 'hooks', name), 'utf8').replaceAll('\r', '');
   return [

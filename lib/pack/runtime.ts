@@ -11,7 +11,7 @@ export interface Runtime {
   architecture: string;
 }
 
-export const BASE = { name: 'ubuntu', channel: '24.04' };
+export const DEFAULT_BASE = '24.04';
 const OLDEST_NODE = '20.20';
 const REMEDY = 'give --node the bin/node of an official Linux build, from https://nodejs.org/en/download';
 
@@ -27,7 +27,8 @@ const BASE_LIBRARIES = [
   ...['libc.so.6', 'libm.so.6', 'libdl.so.2', 'libpthread.so.0', 'librt.so.1', 'libutil.so.1', 'libresolv.so.2'],
   ...['libstdc++.so.6', 'libgcc_s.so.1', 'libz.so.1', 'libzstd.so.1'],
 ];
-const NEWEST_SYMBOLS: Record<string, string> = { GLIBC: '2.39', GLIBCXX: '3.4.33', CXXABI: '1.3.15', GCC: '14.0.0' };
+/** Those of Ubuntu 22.04, the oldest base that a charm can declare. */
+const NEWEST_SYMBOLS: Record<string, string> = { GLIBC: '2.35', GLIBCXX: '3.4.30', CXXABI: '1.3.13', GCC: '12.0.0' };
 
 const isNewer = (version: string, than: string): boolean => version.localeCompare(than, 'en', { numeric: true }) > 0;
 
@@ -67,7 +68,7 @@ export function readRuntime(path: string): Runtime {
   const platform = PLATFORMS[needs.machine];
   if (!platform) throw refusal('is not for amd64, arm64, ppc64el or s390x');
   const missing = missingOnUbuntu(needs, platform.loader);
-  if (missing.length > 0) throw refusal(`needs ${missing.join(', ')}, which a plain Ubuntu ${BASE.channel} lacks`);
+  if (missing.length > 0) throw refusal(`needs ${missing.join(', ')}, which a plain Ubuntu 22.04 lacks`);
   const version = versionOf(bytes);
   if (!version) throw refusal('is not Node');
   if (isNewer(OLDEST_NODE, version)) throw refusal(`is version ${version}, but a charm needs ${OLDEST_NODE} or later`);

@@ -59,6 +59,8 @@ export interface StepPlan<Context> {
   when?: 'ahead' | 'turn-start' | 'turn-end';
   /** Runs it again this often, though its inputs are the same. */
   everySeconds?: number;
+  /** It uses none of the `rollout.shared` inputs, so the charm that sent those is not kept waiting for it. */
+  unshared?: boolean;
   /** Must be idempotent, and should return `waiting(…)` when `context.secondsLeft()` runs out. */
   run(context: Context): Promise<Stop | void>;
 }

@@ -134,3 +134,19 @@ test('a secret is not granted to a unit that is on its way out, which would fail
   expect(await model.step('app/0')).toMatchObject({ name: 'config-changed', result: 'done' });
   expect(model.secrets()[0].grants.map(({ to }) => to)).toEqual(['client/1']);
 });
+
+test("an earlier charm's secret keeps its URI under the new label", async () => {
+  const model = new TestModel();
+  const earlier = model.deployStandIn('app', {});
+  await model.settle();
+  earlier.exec((juju) => juju.call('secret-add', ['--label', 'old', 'key=first']));
+  const [{ id }] = model.secrets();
+  model.refresh(
+    'app',
+    charmOf({ plan: () => ({ secrets: [{ label: 'new', formerLabel: 'old', content: { key: 'second' } }] }) }),
+  );
+  await model.settle();
+  expect(model.secrets().map((each) => [each.id, each.label, each.revisions.at(-1).content])).toEqual([
+    [id, 'new', { key: 'second' }],
+  ]);
+});

@@ -27,7 +27,7 @@ async function expose(name: string) {
 local.test('a mistyped subnet blocks the integrator and restarts nothing', async () => {
   await local.juju('deploy', packed(INTEGRATOR), '--trust');
   await local.juju('deploy', packed(CONTROL_PLANE), '--config', 'channel=1.29/stable', '--config', 'dns-provider=none');
-  await local.juju('integrate', INTEGRATOR, CONTROL_PLANE);
+  await local.juju('integrate', `${INTEGRATOR}:clients`, CONTROL_PLANE);
   await cluster.settle();
   await expose('first');
 

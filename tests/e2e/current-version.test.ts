@@ -10,7 +10,7 @@ const cluster = new Cluster(local);
 
 local.test('a 1.34 cluster that is not related to Azure comes up and runs a pod', async () => {
   for (const charm of [CONTROL_PLANE, WORKER]) await local.juju('deploy', packed(charm));
-  await local.juju('integrate', CONTROL_PLANE, WORKER);
+  await local.juju('integrate', `${CONTROL_PLANE}:kube-control`, WORKER);
   const [, worker] = await cluster.settle();
 
   const versions = (await cluster.get('nodes')).items.map(({ status }) => status.nodeInfo.kubeletVersion.slice(0, 5));

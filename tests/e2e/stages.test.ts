@@ -128,7 +128,9 @@ local.test('a move gives Services and DNS new addresses, and a pod from before i
   });
   expect((await cluster.get('servicecidr kubernetes')).spec.cidrs).toEqual(['10.96.0.0/24']);
   for (const address of ['10.152.183.1', '10.96.0.1']) {
-    expect(await cluster.kubectl(`--server=https://${address} get --raw /readyz`)).toBe('ok');
+    // After its only API server has restarted twice, kube-proxy backs off for up to a minute before it watches again.
+    const ask = () => cluster.kubectl(`--server=https://${address} get --raw /readyz`);
+    expect(await eventually(`the API at ${address}`, ask)).toBe('ok');
   }
   const visit = 'timeout 3 wget -qO- http://web.default.svc.cluster.local';
   const script = `grep nameserver /etc/resolv.conf && nslookup ${NAME} | grep -c 10.96.0.1$ && ${visit}`;
@@ -137,11 +139,7 @@ local.test('a move gives Services and DNS new addresses, and a pod from before i
     ['elder', '10.152.183.10'],
     ['junior', '10.96.0.10'],
   ]) {
-    const said = await eventually(
-      `${pod} to reach web`,
-      () => cluster.kubectl(`exec ${pod} -- sh -c '${script}'`),
-      30_000,
-    );
+    const said = await eventually(`${pod} to reach web`, () => cluster.kubectl(`exec ${pod} -- sh -c '${script}'`));
     expect(said).toBe(`nameserver ${resolver}\n1\nhello`);
   }
 });

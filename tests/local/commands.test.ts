@@ -14,6 +14,7 @@ async function deploy(...args: string[]) {
 
 test('mistakes get a message and the exit code that Juju gives', async () => {
   await deploy();
+  await local.juju('deploy', local.probe, 'old', '--base', 'ubuntu@22.04', '--force');
   const cases: [string, number, string][] = [
     ['status --nope=1', 2, 'option provided but not defined: --nope'],
     ['stats', 2, 'Did you mean status?'],
@@ -35,6 +36,7 @@ test('mistakes get a message and the exit code that Juju gives', async () => {
     ['model-config update-status-hook-interval=5', 1, 'a duration from 1s to 60m'],
     ['model-config logging-config=unit=LOUD', 1, 'with the levels TRACE'],
     ['refresh probe', 1, 'requires either --path or --switch'],
+    [`refresh old --path ${local.probe}`, 1, 'cannot upgrade from base "ubuntu@22.04"'],
     ['resolved probe/0', 1, 'is not in an error state'],
     ['remove-unit probe/0', 1, 'unit removal: aborted'],
     ['remove-unit probe/0 probe/9 --no-prompt', 1, 'probe/9'],

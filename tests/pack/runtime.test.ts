@@ -9,7 +9,7 @@ test('the architecture and version come from the file', () => {
 });
 
 test.each([
-  [{ library: 'libnode.so.109' }, 'needs libnode.so.109, which a plain Ubuntu 24.04 lacks'],
+  [{ library: 'libnode.so.109' }, 'needs libnode.so.109, which a plain Ubuntu 22.04 lacks'],
   [{ library: 'libatomic.so.1' }, 'needs libatomic.so.1'],
   [{ symbol: 'GLIBC_2.40' }, 'needs GLIBC_2.40'],
   [{ symbol: 'GLIBCXX_3.4.34' }, 'needs GLIBCXX_3.4.34'],
@@ -23,7 +23,7 @@ test.each([
   expect(() => readRuntime(path)).toThrow('give --node');
 });
 
-test.each(['GLIBC_2.39', 'GLIBC_2.4', 'GLIBCXX_3.4.9', 'GLIBC_PRIVATE'])('accepts a need for %s', (symbol) => {
+test.each(['GLIBC_2.35', 'GLIBC_2.4', 'GLIBCXX_3.4.9', 'GLIBC_PRIVATE'])('accepts a need for %s', (symbol) => {
   expect(readRuntime(runtimeFile({ symbol })).architecture).toBe('amd64');
 });
 

@@ -36,7 +36,7 @@ local.test('on Node 24 the three charms come up, and a subnet change reaches the
   await local.juju('deploy', `${directory}/${INTEGRATOR}.charm`, '--trust');
   for (const name of [CONTROL_PLANE, WORKER]) {
     await local.juju('deploy', `${directory}/${name}.charm`, '--config', 'channel=1.29/stable');
-    await local.juju('integrate', INTEGRATOR, name);
+    await local.juju('integrate', `${INTEGRATOR}:clients`, name);
   }
   await local.juju('integrate', `${CONTROL_PLANE}:kube-control`, WORKER);
   await cluster.settle();

@@ -64,6 +64,7 @@ export const declaration = {
   description:
     'Checks network settings in Azure, grants the identities, tags and roles that related units ask for, and ' +
     'publishes the settings to them. A change is published only once it is known to be good.',
+  bases: ['24.04', '22.04'],
   config: {
     vnetName: option.string({
       description: 'The virtual network of the subnet for internal load balancers.',

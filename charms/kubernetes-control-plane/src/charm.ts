@@ -30,7 +30,7 @@ const charm = defineCharm({
   on: { ...providerHooks, stop: leaveEtcd, remove: ({ machine }) => removeRecords(machine) },
   explain: { 'show-config': (context) => explainFlagsOf(context, plan), 'rollout-status': explainFrontends },
   run: {
-    upgrade: (context, params) => upgradeControlPlane(context, { settings, plan, dryRun: params['dry-run'] }),
+    upgrade: (context, params) => upgradeControlPlane(context, { settings, plan }, params),
     ...userActions,
     ...namespaceActions,
     restart,

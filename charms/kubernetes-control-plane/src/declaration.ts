@@ -17,6 +17,7 @@ export const declaration = {
   description:
     'Runs etcd, the API server, the controller manager and the scheduler. A changed setting reaches one unit at a ' +
     'time, and is rolled back on the first unit if it fails.',
+  bases: nodeDeclaration.bases,
   config: {
     ...nodeDeclaration.config,
     ...addonsDeclaration.config,

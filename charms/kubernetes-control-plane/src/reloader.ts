@@ -1,6 +1,8 @@
-import type { Stop } from '../../../lib/index.js';
+import { waiting, type Stop } from '../../../lib/index.js';
+import { RELOADER } from '../../../lib/kubernetes/reloader/config.js';
 import {
   reloaderDaemon,
+  reloaderTrouble,
   RELOADER_IDENTITY,
   RELOADER_RIGHTS,
   switchOff,
@@ -11,9 +13,21 @@ import { combine, keepTrying } from '../../../lib/node/parts.js';
 import type { ControlPlane } from './declaration.js';
 import { adminApi, type ClusterIdentity } from './identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from './services.js';
-import type { ControlPlanePart, Input, StepContext } from './types.js';
+import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from './types.js';
 
 const STEP = 'reload-workloads';
+
+const watchReloader: ControlPlaneStep = {
+  name: 'watch-reloader',
+  inputs: null,
+  after: [RELOADER],
+  everySeconds: RECHECK_SECONDS,
+  unshared: true,
+  async run(context) {
+    const stop = await keepTrying(context, 2, () => reloaderTrouble(context.machine));
+    return stop && waiting(stop.message, 15);
+  },
+};
 
 /** Every unit runs a copy, so workloads are followed while any unit is up. */
 export function reloaderPart({ settings, unit }: Input, identity: ClusterIdentity): ControlPlanePart {
@@ -34,5 +48,6 @@ export function reloaderPart({ settings, unit }: Input, identity: ClusterIdentit
   return combine<ControlPlane>(
     { steps: [{ name: STEP, inputs: [mode, RELOADER_RIGHTS], after: [ACCESS_READY], everySeconds, run }] },
     mode === 'off' ? {} : reloaderDaemon(tokenFor(tokenSeed, RELOADER_IDENTITY), [STEP]),
+    mode === 'off' ? {} : { steps: [watchReloader] },
   );
 }

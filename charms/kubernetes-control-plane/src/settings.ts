@@ -8,7 +8,7 @@ import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
 import { clusterKubelet, planeOptions, type PlaneOptions } from './options/settings.js';
 import { balancerAddresses, type BalancerAddresses } from './related/load-balancers.js';
-import { refuseSwitch } from './related/providers.js';
+import { refuseProviders } from './related/providers.js';
 import { rangeSettings, type RangeSettings } from './service-range/settings.js';
 
 export interface Settings extends RangeSettings, NodeSettings, ClusterSettings, AddonSettings {
@@ -33,7 +33,7 @@ function imageRegistry(text: string): string | Stop {
 
 export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: Settings): Settings | Stop {
   const { config, facts } = input;
-  const node = refuseSwitch(config, facts.providers) ?? nodeSettings(config, facts, previous);
+  const node = refuseProviders(config, facts.providers) ?? nodeSettings(config, facts, previous);
   if (isStop(node)) return node;
   const ranges = rangeSettings(input, node.channel.minor, previous);
   if (isStop(ranges)) return ranges;

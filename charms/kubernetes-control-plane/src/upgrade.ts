@@ -3,7 +3,7 @@ import { API_PORT, httpsUrl, LOCAL_API } from '../../../lib/kubernetes/paths.js'
 import { progressOf } from '../../../lib/kubernetes/service-range/stages.js';
 import { controlPlaneSkew } from '../../../lib/kubernetes/upgrade/skew.js';
 import { snapshotEtcd } from '../../../lib/kubernetes/upgrade/snapshot.js';
-import { upgrade, type Upgrader } from '../../../lib/node/upgrade/action.js';
+import { upgrade, type UpgradeParams, type Upgrader } from '../../../lib/node/upgrade/action.js';
 import { changesRelease } from '../../../lib/node/upgrade/plan.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
@@ -23,10 +23,11 @@ export function snapshotPart(input: Input): ControlPlanePart {
 
 export async function upgradeControlPlane(
   context: HandlerContext<ControlPlane, Facts, Settings>,
-  charm: Pick<Upgrader<ControlPlane, Facts, Settings>, 'settings' | 'plan' | 'dryRun'>,
+  charm: Pick<Upgrader<ControlPlane, Facts, Settings>, 'settings' | 'plan'>,
+  params: UpgradeParams,
 ): Promise<ActionResults | Stop> {
   const range = context.appState.serviceRange;
-  if (range?.change) return blocked(`${progressOf(range, range.change)}; wait for it to end`);
+  if (range?.change && !params.cancel) return blocked(`${progressOf(range, range.change)}; wait for it to end`);
   const apiServers = [LOCAL_API, ...peersOf(context).map(({ address }) => httpsUrl(address, API_PORT))];
-  return upgrade(context, { ...charm, apiServers, skew: controlPlaneSkew, drain: false });
+  return upgrade(context, { ...charm, apiServers, skew: controlPlaneSkew }, params);
 }

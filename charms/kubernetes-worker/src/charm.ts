@@ -21,9 +21,9 @@ const charm = defineCharm({
   on: { ...relatedHooks, remove: ({ machine }) => removeRecords(machine) },
   explain: { 'show-config': (context) => explainFlagsOf(context, plan) },
   run: {
-    upgrade(context, { 'dry-run': dryRun, drain }) {
-      const apiServers = context.facts.controlPlane.endpoints;
-      return upgrade(context, { settings, plan, apiServers, skew: workerSkew, dryRun, drain });
+    upgrade(context, params) {
+      const { apiServers } = context.facts.controlPlane;
+      return upgrade(context, { settings, plan, apiServers, skew: workerSkew }, params);
     },
   },
 });

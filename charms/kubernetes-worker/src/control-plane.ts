@@ -29,6 +29,10 @@ export interface ControlPlaneFacts {
   clusterKubelet?: Tuning | null;
   /** Of every unit. */
   endpoints: string[];
+  /** The same without load balancers, where the units say. */
+  apiServers: string[];
+  /** Undefined unless a control plane of ours says. */
+  hasAzure?: boolean;
   credentials?: WorkerCredentials;
   secretUri?: string;
 }
@@ -56,7 +60,7 @@ function fromSecret({ secrets }: Context<Worker>, uri: string): WorkerCredential
 
 export function observeControlPlane(context: Context<Worker>, nodeName: string): ControlPlaneFacts {
   const [relation] = context.relations['kube-control'];
-  if (!relation) return { endpoints: [] };
+  if (!relation) return { endpoints: [], apiServers: [] };
   const bags = relation.units.map(({ data }) => data);
   // The units may be a hook apart. Every worker goes by the leader, which alone sends credentials.
   const leading = bags.find(({ creds }) => creds) ?? bags.find(clusterSettingsOf);
@@ -73,6 +77,8 @@ export function observeControlPlane(context: Context<Worker>, nodeName: string):
     cluster: leading && clusterSettingsOf(leading),
     clusterKubelet: tuning ? fromClusterKubelet(tuning) : inTheClear && null,
     endpoints: [...new Set(bags.flatMap((bag) => [bag['api-endpoints'] ?? [], bag['api-server'] ?? []].flat()))].sort(),
+    apiServers: [...new Set(bags.flatMap((bag) => bag['api-server'] ?? bag['api-endpoints'] ?? []))].sort(),
+    hasAzure: leading?.['has-azure'],
     credentials: secretUri ? fromSecret(context, secretUri) : inTheClear,
     secretUri,
   };

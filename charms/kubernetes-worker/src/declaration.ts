@@ -11,6 +11,7 @@ export const declaration = {
   description:
     'Runs the kubelet, kube-proxy and containerd. A changed setting reaches one canary first, and then the rest in ' +
     'batches.',
+  bases: nodeDeclaration.bases,
   config: { ...nodeDeclaration.config },
   provides: nodeDeclaration.provides,
   requires: { 'kube-control': { interface: kubeControl, limit: 1 }, ...nodeDeclaration.requires },
@@ -19,6 +20,8 @@ export const declaration = {
     ...nodeDeclaration.state,
     /** The URI of this unit's credentials. No bag names it between one leader of the control plane and the next. */
     credentialsSecret: schema.string(),
+    /** The minor version that was found to suit the API server, before the kubelet's first start. */
+    suitableMinor: schema.integer(),
   },
   actions: { ...upgradeDeclaration.workerActions },
   appState: { ...takeOverAppState, ...upgradeDeclaration.appState },

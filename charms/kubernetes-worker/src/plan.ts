@@ -11,6 +11,7 @@ import { groundwork, nodeLabels, nodeServices, servingFiles, versionPart } from 
 import { runtimePart } from '../../../lib/node/related/runtime.js';
 import { drainSteps } from '../../../lib/node/upgrade/drain.js';
 import { withUpgrade } from '../../../lib/node/upgrade/plan.js';
+import { cloudControllersPart, skewPart } from './compatibility.js';
 import { declaration, type Worker } from './declaration.js';
 import { keyRecord, type Facts } from './facts.js';
 import { cniAccessPart, isServedByUs, ownLabelsPart, servingOf } from './related.js';
@@ -70,7 +71,7 @@ function nodePart(input: Input): Part<Worker> {
   const { application, credentials, endpoints } = controlPlane;
   const { cluster } = settings;
   if (application === undefined) {
-    const remedy = `juju integrate ${unit.application} kubernetes-control-plane`;
+    const remedy = `juju integrate ${unit.application}:kube-control kubernetes-control-plane`;
     return { blocked: [`not related to a control plane; run: ${remedy}`], waiting: ['waiting for a control plane'] };
   }
   const waitFor = (what: string): Part<Worker> => ({ waiting: [`waiting for ${application} to send ${what}`] });
@@ -87,8 +88,11 @@ function nodePart(input: Input): Part<Worker> {
   const proxy = { ...kubelet, user: PROXY.user, token: credentials.proxyToken };
   const azure = cloudOf(settings, facts.azure, host);
   const member = { address: host.address, kubelet, proxy, taints: [], after: [API_PROXY_SERVICE] };
+  const skew = skewPart(input, proxy);
+  if (skew) return combine<Worker>(asking, apiProxy(endpoints, kubelet), skew);
   return combine<Worker>(
     asking,
+    cloudControllersPart(input),
     servingFiles(ca, serving.pair),
     cniAccessPart(input, kubelet, cluster.imageRegistry),
     ownLabelsPart(input, kubelet),

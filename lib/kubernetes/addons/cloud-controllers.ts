@@ -57,6 +57,9 @@ function objectsOf({ minor, config, clusterName, application, replicas }: CloudC
 
 const isUninitialized = ({ spec }: Node): boolean => spec?.taints?.some(({ key }) => key === UNINITIALIZED) ?? false;
 
+const isUnreachable = ({ status }: Node): boolean =>
+  status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'Unknown') ?? false;
+
 async function setUninitialized({ api }: Session, node: Node, wanted: boolean): Promise<void> {
   const others = node.spec?.taints?.filter(({ key }) => key !== UNINITIALIZED) ?? [];
   const taints = wanted ? [...others, { key: UNINITIALIZED, value: 'true', effect: 'NoSchedule' }] : others;
@@ -65,7 +68,13 @@ async function setUninitialized({ api }: Session, node: Node, wanted: boolean): 
 }
 
 export function convergeCloudControllers(session: Session, cloud: CloudControllers): Promise<Stop | undefined> {
-  return attempt(TITLE, () => converge(session, { name: ADDON, objects: objectsOf(cloud) }));
+  return attempt(TITLE, async () => {
+    // A pod that waits for a dead machine would use up the roll's one unavailable place.
+    const labelSelector = `juju-application=${cloud.application}`;
+    const nodes = must(await session.api.list<NodeBody>(NODES, { labelSelector }), 'list the Nodes');
+    const replicas = Math.max(1, cloud.replicas - nodes.filter(isUnreachable).length);
+    return converge(session, { name: ADDON, objects: objectsOf({ ...cloud, replicas }) });
+  });
 }
 
 /** cloud-node-manager sets a provider id only on a Node with the taint, which a kubelet adds only as it registers. */

@@ -10,6 +10,7 @@ interface Objection {
 }
 
 const TAKE_OUT = 'take it out';
+const FALSE = /^(false|f|0)$/i;
 const ONE_SHOT = ['h', 'help', 'version', 'write-config-to', 'cleanup', 'init-only'];
 
 /** What the scheduler ignores once it has `--config`, each with the value that the charm's file amounts to. */
@@ -57,6 +58,15 @@ function neverWorks(component: Component, edit: FlagEdit, layer: FlagLayer): Obj
   if (component === 'kubelet' && name === 'healthz-port' && value !== '10248') {
     return { rule: 'health checks expect the kubelet on port 10248', remedy: TAKE_OUT };
   }
+  if (component === 'kubelet' && name === 'hostname-override') {
+    return { rule: "a Node's token and certificate are for its host name", remedy: `${TAKE_OUT}; name the machine` };
+  }
+  if (component === 'kubelet' && name === 'register-node' && FALSE.test(value)) {
+    return { rule: 'a new unit would never get a Node', remedy: TAKE_OUT };
+  }
+  if (component === 'kubelet' && name === 'rotate-server-certificates' && !FALSE.test(value)) {
+    return { rule: "nothing would approve the requests; the charm renews the Node's certificate", remedy: TAKE_OUT };
+  }
   const withoutConfig = layer.edits.some((each) => each.name === 'config' && each.value === null);
   return withoutConfig ? undefined : ignored(component, edit);
 }
@@ -73,7 +83,6 @@ const FIXED: Partial<Record<Component, Record<string, Objection>>> = {
     'cluster-name': { rule: 'the load balancers that exist are named after the cluster', remedy: 'put it back' },
   },
   kubelet: {
-    'hostname-override': { rule: "a Node's name and its token are fixed when it registers", remedy: 'put it back' },
     'root-dir': { rule: 'running pods keep their volumes in the old directory', remedy: NEW_UNITS },
     'cgroup-driver': { rule: 'running pods and the container runtime keep the old driver', remedy: NEW_UNITS },
     'cpu-manager-policy': { rule: 'the kubelet does not start on the state of another policy', remedy: NEW_UNITS },

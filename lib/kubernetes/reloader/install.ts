@@ -64,10 +64,18 @@ export async function switchOff(api: KubernetesApi): Promise<ApiFailure | undefi
   return undefined;
 }
 
+const HEALTH_URL = `http://${HEALTH.host}:${HEALTH.port}/healthz`;
+
+/** That it answers is enough: an unhealthy unit would halt every change to the cluster. */
 const health: Probe = async (machine) => {
-  const { status, body } = await machine.request({ url: `http://${HEALTH.host}:${HEALTH.port}/healthz` });
-  if (status === 200) return undefined;
-  return status === 0 ? `port ${HEALTH.port} does not answer (${body})` : body.slice(0, 300);
+  const { status, body } = await machine.request({ url: HEALTH_URL });
+  return status === 0 ? `port ${HEALTH.port} does not answer (${body})` : undefined;
+};
+
+/** What keeps it from following every workload. */
+export const reloaderTrouble: Probe = async (machine) => {
+  const { status, body } = await machine.request({ url: HEALTH_URL });
+  return status === 200 ? undefined : `workloads are not being reloaded: ${body.slice(0, 300)}`;
 };
 
 export function reloaderDaemon(token: string, after: readonly string[]): ComponentPlan {

@@ -26,13 +26,27 @@ export async function trialVersion(
   return /\d+\.\d+\.\d+/.exec((await machine.run(trialBinary(component, channel), ['--version'])).stdout)?.[0];
 }
 
+/** `snap download` goes to the store by itself, and so knows nothing of the proxies that snapd was given. */
+async function storeEnvironment(machine: Machine): Promise<Record<string, string>> {
+  const env: Record<string, string> = {};
+  for (const name of ['http', 'https']) {
+    const proxy = await machine.snapOption('system', `proxy.${name}`);
+    if (proxy) env[`${name}_proxy`] = proxy;
+  }
+  const store = await machine.snapOption('system', 'proxy.store');
+  const assertion = store ? await machine.run('snap', ['known', 'store', `store=${store}`]) : undefined;
+  const url = /^url: (\S+)$/m.exec(assertion?.stdout ?? '')?.[1];
+  return url ? { ...env, UBUNTU_STORE_URL: url } : env;
+}
+
 async function unpack(machine: Machine, component: Component, channel: string): Promise<string | undefined> {
   const folder = folderOf(channel);
   const snap = `${folder}/${component}.snap`;
   machine.remove(`${folder}/${component}`);
   const download = ['download', component, `--channel=${channel}`, `--target-directory=${folder}`];
+  const env = await storeEnvironment(machine);
   const failure =
-    failureOf(await machine.run('snap', [...download, `--basename=${component}`], DOWNLOAD)) ??
+    failureOf(await machine.run('snap', [...download, `--basename=${component}`], { ...DOWNLOAD, env })) ??
     failureOf(await machine.run('unsquashfs', ['-d', `${folder}/${component}`, snap], DOWNLOAD));
   machine.remove(snap);
   return failure ?? ((await trialVersion(machine, component, channel)) ? undefined : 'its program does not run');

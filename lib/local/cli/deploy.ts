@@ -25,6 +25,7 @@ interface RefreshFlags {
   trust?: boolean;
   force?: boolean;
   forceUnits?: boolean;
+  forceBase?: boolean;
 }
 
 async function store({ home }: Session, path: string): Promise<StoredCharm> {
@@ -116,7 +117,7 @@ async function refresh(session: Session, application: string, flags: RefreshFlag
   if (path === undefined) throw new CommandError('refreshing a local charm requires either --path or --switch');
   const config = await settingsFromFlags(flags.config ?? [], (file) => settingsFromFile(file, application));
   const charm = await store(session, path);
-  const { trust, force, forceUnits } = flags;
+  const { trust, force, forceUnits, forceBase } = flags;
   const revision = await session.call('refresh', {
     application,
     charm,
@@ -124,6 +125,7 @@ async function refresh(session: Session, application: string, flags: RefreshFlag
     trust,
     force,
     forceUnits,
+    forceBase,
     switch: !flags.path,
   });
   session.err(`Added local charm "${charm.name}", revision ${revision}, to the model\n`);
@@ -164,7 +166,7 @@ export function addDeployCommands(program: Command, session: Session): void {
     .option('--trust', 'let the charm read the cloud credential')
     .option('--force', "ignore the charm's assumes")
     .option('--force-units', 'also replace the files of units in error')
-    .option('--force-base', 'no effect')
+    .option('--force-base', "ignore the charm's bases")
     .action((application: string, flags: RefreshFlags) => refresh(session, application, flags));
   withoutSupportFor(refreshing, '--resource', '--storage', '--bind', '--channel', '--revision');
 

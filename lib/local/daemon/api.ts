@@ -62,7 +62,13 @@ export class Api {
     return dryRun ? changes : applyBundle(this.#model, request);
   }
 
-  refresh({ application, charm, ...options }: RefreshOptions & { application: string; charm: StoredCharm }): number {
+  refresh(request: RefreshOptions & { application: string; charm: StoredCharm; forceBase?: boolean }): number {
+    const { application, charm, forceBase, ...options } = request;
+    const { base } = this.#model.application(application);
+    if (charm.bases.length > 0 && !charm.bases.includes(base) && !forceBase) {
+      const bases = charm.bases.join(', ');
+      throw new CommandError(`cannot upgrade from base "${base}" to a charm supporting ${bases}; use --force-base`);
+    }
     return this.#model.refresh(application, charm, options).revision;
   }
 

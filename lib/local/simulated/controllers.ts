@@ -123,7 +123,8 @@ export class Controllers {
     const node = isDue && manager && this.hasRolled(manager) ? this.store.put(this.initialized(stored)) : stored;
     const kubelet = this.kubelets.get(name);
     const nodeInfo = { kubeletVersion: `v${kubelet?.host.snapVersion('kubelet')}` };
-    return { ...node, status: { ...readiness(isReady), nodeInfo } };
+    const silent = { conditions: [{ type: 'Ready', status: 'Unknown' }] };
+    return { ...node, status: { ...(this.connectedKubelet(name) ? readiness(isReady) : silent), nodeInfo } };
   }
 
   private nodeLease(name: string): Stored | undefined {

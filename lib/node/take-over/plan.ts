@@ -39,11 +39,25 @@ async function stoppedServices(machine: MachineReader, { components }: Role): Pr
   return stopped;
 }
 
+/** Such a key is written after `args`, and so would beat every flag that this charm sets. */
+function strayFlags(snap: string, args: string, file: string): string[] {
+  const keys = [...file.replace(args, '').matchAll(/^--([a-z0-9-]+)[ =]/gm)].map(([, key]) => key);
+  if (keys.length === 0) return [];
+  const remedy = `move them to its extra-args option, and run on the machine: snap unset ${snap} ${keys.join(' ')}`;
+  return [`${snap} has flags that were set with snap set, and would override this charm's; ${remedy}`];
+}
+
 /** What only the machine can tell: whether the unit is healthy, and whether the plan keeps what it must. */
 export async function inspect(machine: Machine, role: Role, legacy: Legacy, plan: Plan<TakeOver>): Promise<string[]> {
   const stopped = await stoppedServices(machine, role);
   const illness = stopped.length > 0 ? `${stopped.join(', ')} not running` : await role.health(legacy)(machine);
+  const stray: string[] = [];
+  for (const name of role.components) {
+    const args = (await machine.snapOption(name, 'args')) ?? '';
+    stray.push(...strayFlags(name, args, machine.readFile(`/var/snap/${name}/current/args`) ?? ''));
+  }
   return [
+    ...stray,
     ...(illness === undefined ? [] : [`this unit is not healthy (${illness}); put that right first`]),
     ...(plan.waiting?.length ? [] : await lostTraits(machine, plannedTraits(plan))),
   ];

@@ -48,6 +48,15 @@ export function declareUnsupported({ options, provides, requires, actions }: Uns
   };
 }
 
+/** Taking one of these away would cut the workers off from the API, or lock the encrypted Secrets. */
+const LOAD_BEARING = ['ha', 'ha-cluster-vip', 'ha-cluster-dns', 'vault-kv'];
+
+const notImplemented = (kind: string, name: string, command: string): string =>
+  `${kind} ${name} is not implemented; ` +
+  (LOAD_BEARING.includes(name)
+    ? `if the cluster runs on it, go back to the Python charm and move off it there; only otherwise ${command}`
+    : command);
+
 const plain = (value: unknown): unknown => (typeof value === 'string' ? value.trim() : value);
 const isDefault = (value: unknown, declared: PythonOption): boolean =>
   String(plain(value)).toLowerCase() === String(declared.default);
@@ -71,7 +80,7 @@ export function optionsInUse(
   return Object.entries(options).flatMap(([name, declared]) => {
     const value = config[name];
     const reset = `run: juju config ${application} --reset ${name}`;
-    if (!declared.addon) return isDefault(value, declared) ? [] : `option ${name} is not implemented; ${reset}`;
+    if (!declared.addon) return isDefault(value, declared) ? [] : notImplemented('option', name, reset);
     if (adoption === 'pending') return [];
     const unmanaged = `option ${name} would have no effect, since this charm does not manage the ${declared.addon} add-on`;
     if (!adoption) return isDefault(value, declared) || value === false ? [] : `${unmanaged}; ${reset}`;
@@ -88,9 +97,8 @@ export function endpointsInUse(
   application: string,
 ): string[] {
   return endpointsOf(unsupported).flatMap((name) =>
-    (relations[name] ?? []).map(
-      (other) =>
-        `endpoint ${name} is not implemented; run: juju remove-relation ${application}:${name} ${other.application}`,
+    (relations[name] ?? []).map((other) =>
+      notImplemented('endpoint', name, `run: juju remove-relation ${application}:${name} ${other.application}`),
     ),
   );
 }

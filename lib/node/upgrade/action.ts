@@ -19,10 +19,15 @@ export interface Upgrader<D, Facts, Settings> {
   plan(input: PlanInput<D, Facts, Settings>): Part<D>;
   apiServers: readonly string[];
   skew(to: number, versions: Versions): string | undefined;
-  dryRun: boolean;
-  drain: boolean;
 }
 
+export interface UpgradeParams {
+  'dry-run': boolean;
+  cancel: boolean;
+  drain?: boolean;
+}
+
+type Approving = HandlerContext<Upgradable, unknown, unknown>;
 type Survey = Versions & { own: Versioned[] };
 
 const plain = (version: string): string => /\d+\.\d+\.\d+/.exec(version)?.[0] ?? version;
@@ -72,14 +77,29 @@ async function tryRelease<D>(
   return (await trialVersion(machine, 'kubelet', name)) ?? blocked(`the kubelet from ${name} does not run`);
 }
 
+/** A patch release has no option to set back. */
+function cancel({ appState, setAppState }: Approving, dryRun: boolean): ActionResults | Stop {
+  const { upgrade: approval } = appState;
+  if (approval?.patchRelease === undefined || approval.patchRelease === approval.replaces) {
+    return blocked('there is no patch release to withdraw; to withdraw a minor version, set channel back');
+  }
+  if (dryRun) return { result: `${approval.patchRelease} would be withdrawn` };
+  setAppState({ upgrade: { ...approval, patchRelease: approval.replaces } });
+  return { result: `${approval.patchRelease} is withdrawn; on a unit where it failed, snap revert each snap` };
+}
+
 /** Checks, records the approval and returns. The rollout that follows is like any other. */
 export async function upgrade<D extends Upgradable, Facts extends NodeFacts, Settings extends NodeSettings>(
   context: HandlerContext<D, Facts, Settings>,
   upgrader: Upgrader<D, Facts, Settings>,
+  params: UpgradeParams,
 ): Promise<ActionResults | Stop> {
+  const { 'dry-run': dryRun, drain = false } = params;
+  const approving = context as unknown as Approving;
   const { unit, machine, settings: applied } = context;
   const { wanted } = context.facts.upgrade;
   if (!unit.leader) return blocked(`one run upgrades every unit: juju run ${unit.application}/leader upgrade`);
+  if (params.cancel) return cancel(approving, dryRun);
   if (isStop(wanted)) return wanted;
   if (!applied) return blocked('this unit is not set up yet; see juju status');
   const refusal = ({ message }: Stop): Stop => blocked(`cannot upgrade to ${wanted.name}: ${message}`);
@@ -89,7 +109,7 @@ export async function upgrade<D extends Upgradable, Facts extends NodeFacts, Set
   const skew = upgrader.skew(wanted.minor, versions);
   if (skew) return refusal(blocked(skew));
 
-  const approval: Approval = { minor: wanted.minor, drain: upgrader.drain };
+  const approval: Approval = { minor: wanted.minor, drain };
   const facts = { ...context.facts, upgrade: { ...context.facts.upgrade, approval } };
   const settings = upgrader.settings({ ...context, facts }, applied);
   if (isStop(settings)) return refusal(settings);
@@ -100,12 +120,12 @@ export async function upgrade<D extends Upgradable, Facts extends NodeFacts, Set
   const running = [...new Set(versions.own.map(({ version }) => version))].sort();
   const sameMinor = applied.channel.minor === wanted.minor && running.every((each) => minorOf(each) === wanted.minor);
   const isCurrent = sameMinor && running.every((each) => each === release);
-  if (isCurrent || upgrader.dryRun) removeTrials(machine);
+  if (isCurrent || dryRun) removeTrials(machine);
   if (isCurrent) return { result: `nothing to do: every unit runs ${release}` };
   const overview = { from: running.join(', '), to: release };
-  if (upgrader.dryRun) return { ...overview, result: 'the checks have passed, and nothing has changed' };
+  if (dryRun) return { ...overview, result: 'the checks have passed, and nothing has changed' };
 
-  const { setAppState } = context as unknown as HandlerContext<Upgradable, Facts, Settings>;
-  setAppState({ upgrade: { ...approval, patchRelease: sameMinor ? release : undefined } });
+  const patch = sameMinor && { patchRelease: release, replaces: applied.patchRelease };
+  approving.setAppState({ upgrade: { ...approval, ...patch } });
   return { ...overview, result: 'the upgrade has begun; follow it in juju status' };
 }

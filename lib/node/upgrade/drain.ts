@@ -51,7 +51,7 @@ const reopen: Work = async ({ machine }, node) => {
 export function drainSteps(input: UpgradeInput): Step<unknown>[] {
   const { host, upgrade } = input.facts;
   const uncordon = { name: 'uncordon', inputs: null, run: onOwnNode(host.nodeName, 'opening', reopen) };
-  if (!changesMinor(input)) return upgrade.drained ? [uncordon] : [];
+  if (!changesMinor(input) || !host.hasKubelet) return upgrade.drained ? [uncordon] : [];
   const run = onOwnNode(host.nodeName, 'draining', drain);
   const before: Step<unknown>[] = [{ name: 'drain', inputs: null, when: 'turn-start', run }];
   return [...(upgrade.approval?.drain === false ? [] : before), { ...uncordon, when: 'turn-end' }];

@@ -38,7 +38,7 @@ function reminder(
 
 async function refresh({ machine }: EffectContext<unknown>, snaps: readonly string[]): Promise<Stop | void> {
   for (const name of snaps) {
-    const failure = failureOf(await machine.run('snap', ['refresh', name], DOWNLOAD));
+    const failure = failureOf(await machine.run('snap', ['refresh', name, '--ignore-running'], DOWNLOAD));
     if (failure) return blocked(`cannot refresh the snap ${name}: ${failure}`);
   }
 }

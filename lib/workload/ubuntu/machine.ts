@@ -141,11 +141,9 @@ export const ubuntuMachine: Machine = {
   async installSnap(name, channel, classic) {
     const installed = await snap(name);
     if (installed?.channel !== channel) {
-      await must(
-        'snap',
-        [installed ? 'refresh' : 'install', name, `--channel=${channel}`, ...(classic ? ['--classic'] : [])],
-        DOWNLOAD,
-      );
+      // snapd would otherwise refuse a refresh while somebody runs one of the snap's commands.
+      const verb = installed ? ['refresh', '--ignore-running'] : ['install'];
+      await must('snap', [...verb, name, `--channel=${channel}`, ...(classic ? ['--classic'] : [])], DOWNLOAD);
     }
     await must('snap', ['refresh', '--hold', name]);
   },

@@ -45,6 +45,7 @@ describe('DNS', () => {
     await cluster.change(CONTROL_PLANE, { 'dns-provider': ' Kube-DNS ' });
     expect(cluster.model.status(LEADER)).toMatch(/^blocked.*coredns keeps serving.*ImagePullBackOff.*k8s-dns-sidecar/);
     expect(servedBy()).toBe('coredns');
+    expect(cluster.model.status(`${INTEGRATOR}/0`)).toBe('active: Ready; applied on 3/3 units');
 
     controllers.missingImages.clear();
     await after(60);
@@ -201,4 +202,17 @@ describe('cloud controllers', () => {
     await model.settle();
     expect([...cloudObjects(), ...tainted()]).toEqual([]);
   });
+});
+
+test('no cloud-controller-manager pod waits for a Node that is silent', async () => {
+  cluster = await Cluster.deployed({ planes: 2, workers: 1, channel: '1.34/stable' });
+  const replicas = () => system('deployments', 'cloud-controller-manager').spec.replicas;
+  const machine = cluster.model.machine(`${CONTROL_PLANE}/1`);
+  await cluster.model.run(`${CONTROL_PLANE}/leader`, 'rollout-pause');
+  machine.killService('snap.kubelet.daemon');
+  await after(700);
+  expect(replicas()).toBe(1);
+  await machine.restartService('snap.kubelet.daemon');
+  await after(700);
+  expect(replicas()).toBe(2);
 });

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
+import { fetchTrials } from '../../../lib/kubernetes/upgrade/trial.js';
 import { Cluster, CONTROL_PLANE, WORKER } from './support.js';
 
 let cluster: Cluster;
@@ -174,6 +175,33 @@ describe('from 1.33 to 1.34', () => {
     await cluster.model.checkIdempotent();
   });
 
+  test('a patch release that fails can be withdrawn, and later settings leave it out', async () => {
+    const { model } = cluster;
+    const machines = [first, second].map((unit) => model.machine(unit));
+    const upgraded = () => machines.find(({ snaps }) => snaps.get('kube-proxy').version === '1.34.6');
+    model.serve(
+      (url) => url.includes(':10256/') && upgraded() !== undefined,
+      () => ({ status: 500, headers: {}, body: '' }),
+    );
+    cluster.releases.set('1.34/stable', '1.34.6');
+    await upgrade(WORKER);
+    await model.settle();
+    expect(statuses(WORKER).join()).toMatch(/kube-proxy/);
+
+    expect((await upgrade(WORKER, { cancel: true })).results.result).toMatch(/1.34.6 is withdrawn.*snap revert/);
+    const { snaps } = upgraded();
+    for (const [name, snap] of snaps) snaps.set(name, { ...snap, version: '1.34.5' });
+    await cluster.change(WORKER, { 'kubelet-extra-args': 'v=4' });
+    cluster.expectActive();
+    expect([versions(WORKER), cluster.flags(second, 'kubelet').v]).toEqual([['1.34.5', '1.34.5'], '4']);
+    expect((await upgrade(WORKER, { cancel: true })).message).toContain('no patch release to withdraw');
+  });
+
+  test("the workers' checks ask the API servers themselves, not a load balancer that is down", async () => {
+    await cluster.change(CONTROL_PLANE, { 'loadbalancer-ips': '10.9.9.9' });
+    expect((await upgrade(WORKER, { 'dry-run': true })).results.to).toBe('1.34.6');
+  });
+
   test('a control plane does not go back', async () => {
     await cluster.change(CONTROL_PLANE, { channel: '1.33/stable' });
     await expectRefused(CONTROL_PLANE, /cannot go back from 1\.34/);
@@ -194,4 +222,20 @@ test('from 1.29 to 1.30, the cloud provider leaves the programs, and the only wo
   expect([versions(CONTROL_PLANE), versions(WORKER), podNames()]).toEqual([['1.30.0'], ['1.30.0'], ['web-a']]);
   for (const unit of [plane, worker]) expect(cluster.flags(unit, 'kubelet')['cloud-provider']).toBe('external');
   expect(store().get('deployments', 'cloud-controller-manager', 'kube-system')).toBeDefined();
+});
+
+test("a trial release is fetched through snapd's proxies", async () => {
+  const options = { 'proxy.https': 'http://squid.test:3128', 'proxy.store': 'abc' };
+  const downloads = [];
+  const machine = {
+    fileMode() {},
+    remove() {},
+    snapOption: async (snap, key) => (snap === 'system' ? options[key] : undefined),
+    async run(_command, [verb, ...args], { env } = {}) {
+      if (verb === 'download') downloads.push(env);
+      return { exitCode: 0, stdout: args.includes('store=abc') ? 'type: store\nurl: https://store.test\n' : '1.34.0' };
+    },
+  };
+  expect(await fetchTrials(machine, ['kubelet'], '1.34/stable')).toBeUndefined();
+  expect(downloads).toEqual([{ https_proxy: 'http://squid.test:3128', UBUNTU_STORE_URL: 'https://store.test' }]);
 });

@@ -226,10 +226,11 @@ describe('what stands in the way', () => {
 
     expect(cluster.model.status(FIRST)).toMatch(/^blocked: allow-privileged/);
     expect(cluster.restarts.map(({ service }) => service)).toEqual([WEBHOOK, WEBHOOK]);
+    const warning = 'if the cluster runs on it, go back to the Python charm and move off it there; only otherwise';
     expect((await refusal()).split('\n')).toEqual([
       'cannot adopt:',
-      `endpoint vault-kv is not implemented; run: juju remove-relation ${CONTROL_PLANE}:vault-kv vault`,
-      `option ha-cluster-vip is not implemented; run: juju config ${CONTROL_PLANE} --reset ha-cluster-vip`,
+      `endpoint vault-kv is not implemented; ${warning} run: juju remove-relation ${CONTROL_PLANE}:vault-kv vault`,
+      `option ha-cluster-vip is not implemented; ${warning} run: juju config ${CONTROL_PLANE} --reset ha-cluster-vip`,
       `channel is 1.34/stable, but this machine runs 1.29; run: juju config ${CONTROL_PLANE} channel=1.29/stable`,
     ]);
 
@@ -243,6 +244,11 @@ describe('what stands in the way', () => {
     machine.killService('snap.kube-scheduler.daemon');
     expect(await refusal()).toContain('this unit is not healthy (kube-scheduler not running)');
     await machine.restartService('snap.kube-scheduler.daemon');
+
+    const args = await machine.snapOption('kubelet', 'args');
+    machine.writeFile('/var/snap/kubelet/current/args', `${args}\n--max-pods "50"\n`, 0o644);
+    expect(await refusal()).toContain('snap unset kubelet max-pods');
+    machine.remove('/var/snap/kubelet/current/args');
 
     await cluster.change(CONTROL_PLANE, { dns_domain: 'other.local' });
     expect(await refusal()).toContain('the DNS domain would change from cluster.local to other.local');

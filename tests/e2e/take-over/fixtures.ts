@@ -22,7 +22,7 @@ export function packFixtures(directory: string): (name: string) => string {
   for (const [name, { options = {}, ...metadata }] of Object.entries(CHARMS)) {
     const archive = zip({
       'metadata.yaml': JSON.stringify({ name, summary: name, description: name, ...metadata }),
-      'manifest.yaml': 'bases: [{name: ubuntu, channel: "24.04", architectures: [amd64]}]\n',
+      'manifest.yaml': 'bases: [{name: ubuntu, channel: "22.04", architectures: [amd64]}]\n',
       'config.yaml': JSON.stringify({ options }),
       'venv/charm.cjs': outputFiles[0].text,
       dispatch: ['#!/bin/sh\nexec /usr/local/bin/node "$PWD/venv/charm.cjs"\n', 0o755],

@@ -104,6 +104,9 @@ describe('flags that would not work', () => {
     ['kube-apiserver', 'service-cluster-ip-range=10.0.0.0/16', 'set service-cidr'],
     ['kube-apiserver', 'secure-port=443', 'port 6443'],
     ['kubelet', 'version', 'exit at once'],
+    ['kubelet', 'hostname-override=a', 'name the machine'],
+    ['kubelet', 'register-node=False', 'never get a Node'],
+    ['kubelet', 'rotate-server-certificates', 'nothing would approve'],
   ])('%s with %s is refused', (component, text, remedy) => {
     expect(readExtraArgs(component, 'option', text).message).toContain(remedy);
   });

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { Cluster, CONTROL_PLANE } from '../../charms/cluster/support.js';
+import { createSubnet } from '../../../lib/local/azure/index.js';
+import { Cluster, CONTROL_PLANE, INTEGRATOR, VNET } from '../../charms/cluster/support.js';
 
 const NAME = 'charmkit-reloader';
 
@@ -37,4 +38,19 @@ test('reload-workloads switches in every direction, refuses a typo, and restarts
   expect({ ...again, key: first.key }).toEqual(first);
   expect(again.key).not.toBe(first.key);
   cluster.expectActive();
+});
+
+test('a reloader that cannot follow the cluster says so, and holds up no change', async () => {
+  const cluster = await Cluster.deployed({ planes: 2, workers: 1 });
+  const { model } = cluster;
+  model.serve('http://127.0.0.1:10270/', () => ({ status: 503, headers: {}, body: 'cannot follow each Secret' }));
+  model.advance(700);
+  model.updateStatus();
+  await model.settle();
+  createSubnet(cluster.azure, `${VNET}/apps`, '10.20.0.0/24');
+  await cluster.change(INTEGRATOR, { subnetName: 'apps' });
+
+  cluster.expectEverywhere({ subnetName: 'apps' });
+  expect(model.status(`${CONTROL_PLANE}/1`)).toContain('workloads are not being reloaded: cannot follow each Secret');
+  expect(model.status(`${INTEGRATOR}/0`)).toBe('active: Ready; applied on 3/3 units');
 });

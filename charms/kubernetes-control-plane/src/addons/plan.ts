@@ -27,6 +27,7 @@ function dnsSteps({ settings, facts }: Input, identity: ClusterIdentity): Contro
     inputs: [settings.builtInDns, settings.imageRegistry],
     after,
     everySeconds: RECHECK_SECONDS,
+    unshared: true,
     run: (context) => applyDns(context, identity, settings),
   };
   return [step];

@@ -38,7 +38,7 @@ function tokenSource({ tokenSeed, adminToken }: ClusterIdentity): (client: Clien
   });
 }
 
-function secretOf({ relation, unit, serving }: Client, tokens: Tokens, ca: KeyPair): SecretPlan {
+function secretOf({ relation, unit, user, serving }: Client, tokens: Tokens, ca: KeyPair): SecretPlan {
   const content = {
     [SECRET_KEYS.kubeletToken]: tokens.kubelet,
     [SECRET_KEYS.proxyToken]: tokens.proxy,
@@ -49,7 +49,8 @@ function secretOf({ relation, unit, serving }: Client, tokens: Tokens, ca: KeyPa
     ...(tokens.cni && { [SECRET_KEYS.cniToken]: tokens.cni }),
     ...(serving && { [SECRET_KEYS.certificate]: serving.certificate, [SECRET_KEYS.request]: serving.request }),
   };
-  return { label: secretLabel(unit), content, grants: [{ relation, unit }] };
+  // A Python client knows the Python control plane's secret by this label, and Juju lets it give that to no other.
+  return { label: secretLabel(unit), formerLabel: `${user}-creds`, content, grants: [{ relation, unit }] };
 }
 
 /** Undefined until Juju has committed the client's secret. */
@@ -160,8 +161,9 @@ export function clientsPart(input: Input, address: string, identity: ClusterIden
       return credentials ? [[client.user, credentials] as const] : [];
     });
     const hasOurWorkers = ledger.clients.some((client) => client.relation === relation.id && client.node);
-    const tuning = hasOurWorkers ? input.agreed.clusterKubelet : undefined;
-    const unit = { ...bag, creds: Object.fromEntries(entries), 'cluster-kubelet': tuning && toClusterKubelet(tuning) };
+    const tuning = input.agreed.clusterKubelet;
+    const ours = { 'cluster-kubelet': tuning && toClusterKubelet(tuning), 'has-azure': input.facts.azure.related };
+    const unit = { ...bag, creds: Object.fromEntries(entries), ...(hasOurWorkers && ours) };
     // An API server remembers a refused token for a minute, so none is sent before it works.
     return relation.publish({ unit }, { after: [TOKENS_READY] });
   });

@@ -52,7 +52,7 @@ export function planeOptions(
 const OF_ONE_NODE = ['hostname-override', 'node-ip', 'provider-id', 'providerID', 'pod-cidr', 'podCIDR'];
 
 export function clusterKubelet({ config, facts }: Input, previous: Tuning | undefined): Tuning | Stop {
-  const tuning = readTuning('kubelet', CLUSTER_KUBELET, config, facts.host.hasKubelet ? previous : undefined);
+  const tuning = readTuning('kubelet', CLUSTER_KUBELET, config, facts.host.kubeletHasRun ? previous : undefined);
   if (isStop(tuning)) return tuning;
   const { flags, config: file } = tuning;
   // `0.0.0.0` and `::` ask each kubelet to find its own address.

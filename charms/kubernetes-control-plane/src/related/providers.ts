@@ -23,6 +23,8 @@ export interface ProviderFacts {
   store?: StoreFacts;
   /** About relations that a built-in provider leaves idle. */
   idle: string[];
+  /** Ubuntu 22.04 has etcd 3.3, whose members cannot join as learners. */
+  etcdIsTooOld: boolean;
 }
 
 export function observeProviders(context: Context<ControlPlane>, related: RelatedFacts): ProviderFacts {
@@ -41,6 +43,7 @@ export function observeProviders(context: Context<ControlPlane>, related: Relate
     fixed: recorded !== undefined || related.inherited,
     authority: ca === 'related' ? observeAuthority(context, caRelation, trusted, API_CLIENT_NAME) : undefined,
     store: etcd === 'related' ? observeStore(context, etcdRelation) : undefined,
+    etcdIsTooOld: etcd === 'built-in' && /^VERSION_ID="22\.04"$/m.test(machine.readFile('/etc/os-release') ?? ''),
     idle: [
       ...idle(ca, "this cluster's CA", 'certificates', caRelation?.application),
       ...idle(etcd, "this cluster's etcd", 'etcd', etcdRelation?.application),
@@ -63,7 +66,16 @@ const STAKES = {
   etcd: (provider: Provider) => `this cluster's data is in the ${provider} etcd`,
 };
 
-export function refuseSwitch(config: Config<ControlPlane>, facts: ProviderFacts): Stop | undefined {
+export function refuseProviders(config: Config<ControlPlane>, facts: ProviderFacts): Stop | undefined {
+  if (facts.etcdIsTooOld) {
+    const remedy = 'deploy with --base ubuntu@24.04, or set etcd-provider=related and relate etcd';
+    return refuse({
+      option: 'etcd-provider',
+      value: config['etcd-provider'],
+      rule: "Ubuntu 22.04's own etcd is too old",
+      remedy,
+    });
+  }
   for (const what of ['ca', 'etcd'] as const) {
     const option = `${what}-provider` as const;
     const value = config[option];
