@@ -25,9 +25,6 @@ export interface Login {
   clientSecret: string;
 }
 
-/** The keys of `cloud-config.conf` whose values must stay out of logs and diffs. */
-export const SECRET_CLOUD_CONFIG_KEYS = ['aadClientSecret', 'aadClientCertPassword'];
-
 /**
  * The content of `cloud-config.conf`. On the public cloud it has exactly the keys, in the order, that the Python charms
  * write, so that taking a machine over changes nothing. cloud-controller-manager also needs `vmType: standard`.

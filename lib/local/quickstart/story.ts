@@ -1,6 +1,6 @@
 import { structuredPatch } from 'diff';
-import { SECRET_CLOUD_CONFIG_KEYS } from '../../azure/index.js';
 import { isReady, type NodeBody } from '../../kubernetes/addons/objects.js';
+import { cloudConfigFile } from '../../kubernetes/cloud-config.js';
 import { cloudConfigPath } from '../../kubernetes/paths.js';
 import * as commands from './commands.js';
 import type { Narrator } from './narrator.js';
@@ -10,7 +10,6 @@ export const KUBERNETES = '1.29';
 const VNET = 'juju-local/juju-internal-network';
 const [OLD_SUBNET, NEW_SUBNET, NEW_PREFIX] = ['juju-internal-subnet', 'apps', '10.20.0.0/24'];
 const MAX_TRIES = 180;
-const SECRET_KEYS: readonly string[] = SECRET_CLOUD_CONFIG_KEYS;
 
 const SERVICE = {
   apiVersion: 'v1',
@@ -29,7 +28,8 @@ const shortName = (service: string): string => service.replace(/^snap\.|\.daemon
 
 /** The file is one line of JSON. This has a key on each, and no password. */
 function readable(text: string): string {
-  const hide = (key: string, value: unknown): unknown => (SECRET_KEYS.includes(key) ? '<hidden>' : value);
+  const { secret = [] } = cloudConfigFile('kubelet', text);
+  const hide = (key: string, value: unknown): unknown => (secret === true || secret.includes(key) ? '<hidden>' : value);
   return `${JSON.stringify(JSON.parse(text), hide, 2)}\n`;
 }
 
