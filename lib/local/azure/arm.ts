@@ -32,7 +32,10 @@ function existing(azure: Azure, id: string): Resource {
 }
 
 function listed(azure: Azure, { path, url }: Exchange, { kind, scope }: Target, principal: string): unknown[] {
-  if (kind === 'permissions') return permissionsOn(azure, principal, scope);
+  if (kind === 'permissions') {
+    if (/\/providers\//i.test(scope)) existing(azure, scope);
+    return permissionsOn(azure, principal, scope);
+  }
   if (kind === 'subnets') existing(azure, path.replace(/\/[^/]+$/, ''));
   const [, field, wanted = ''] = /^(\w+) eq '(.*)'$/.exec(url.searchParams.get('$filter') ?? '') ?? [];
   const related = ({ properties: { scope: other = '' } }: Resource): boolean =>

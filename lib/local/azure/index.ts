@@ -2,6 +2,7 @@ export { CA_PATH, cloudCredential, machineEnvironment } from './access.js';
 export { handle, respond, servesUrl } from './handler.js';
 export {
   addMachine,
+  attachIdentity,
   clearFaults,
   createAzure,
   createIdentity,

@@ -1,5 +1,5 @@
 import type { Answer, Exchange } from './exchange.js';
-import { AzureError, find, guid, vmId } from './state.js';
+import { AzureError, find, guid, same, vmId } from './state.js';
 import type { Azure, Resource } from './state.js';
 
 const TOKEN_SECONDS = 3600;
@@ -73,7 +73,8 @@ export function answerLogin(azure: Azure, exchange: Exchange): Answer | undefine
 function identityLogin(azure: Azure, exchange: Exchange, vm: Resource): Answer {
   const assigned = exchange.url.searchParams.get('msi_res_id');
   const oid = assigned ? find(azure, assigned)?.properties.principalId : vm.identity?.principalId;
-  if (!oid) throw new AzureError(400, 'invalid_request', 'Identity not found');
+  const attached = !assigned || Object.keys(vm.identity?.userAssignedIdentities ?? {}).some((id) => same(id, assigned));
+  if (!oid || !attached) throw new AzureError(400, 'invalid_request', 'Identity not found');
   return issue(azure, exchange, { oid }, String);
 }
 

@@ -121,11 +121,20 @@ export function setPassword(azure: Azure, value: string, options: { keepOld?: bo
   return generation;
 }
 
-/** A user-assigned identity that owns the subscription, as Juju's `managed-identity` credential needs. */
-export function createIdentity(azure: Azure, name: string): void {
-  const id = `${groupId(azure, azure.resourceGroup)}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/${name}`;
+/** A user-assigned identity that owns the subscription, as Juju's `managed-identity` credential needs. Gives its id. */
+export function createIdentity(azure: Azure, name: string, group = azure.resourceGroup): string {
+  const id = `${groupId(azure, group)}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/${name}`;
   store(azure, id, { properties: { principalId: guid(id) } });
   assignRole(azure, guid(id), 'Owner', subscriptionId(azure));
+  return id;
+}
+
+/** As `az vm identity assign` does. */
+export function attachIdentity(azure: Azure, machine: string, id: string): void {
+  const vm = find(azure, vmId(azure, machine));
+  if (!vm) throw invalid(`there is no VM ${machine}`);
+  const type = vm.identity?.type.includes('SystemAssigned') ? 'SystemAssigned, UserAssigned' : 'UserAssigned';
+  vm.identity = { ...vm.identity, type, userAssignedIdentities: { ...vm.identity?.userAssignedIdentities, [id]: {} } };
 }
 
 /** The first fault that matches a request is the one that applies. */
