@@ -10,7 +10,7 @@ export class AzureFailure extends Error {
   constructor(
     readonly kind: FailureKind,
     message: string,
-    readonly details: { code?: string; retrySeconds?: number } = {},
+    readonly details: { code?: string; retrySeconds?: number; remedy?: string } = {},
   ) {
     super(message);
   }

@@ -52,6 +52,16 @@ export interface Grant {
   group: string;
 }
 
+/** Something to be done to one resource of `Microsoft.Network`. */
+export interface Right {
+  group: string;
+  /** Such as `virtualNetworks/hub` for a subnet; empty for a resource with none. */
+  parent: string;
+  type: string;
+  name: string;
+  action: string;
+}
+
 export interface Assignment {
   name: string;
   /** In lower case. */
@@ -114,10 +124,19 @@ export class Roles {
     if (result instanceof AzureFailure && result.kind !== 'missing') throw result;
   }
 
-  /** Whether whoever is logged in can already do something in a resource group. */
-  async permits(group: string, action: string): Promise<boolean> {
-    const pages = this.arm.authorization.permissions.listForResourceGroup(group);
-    const permissions = await this.arm.all(`list permissions on resource group ${group}`, pages);
+  /** Whether whoever is logged in can already do it, by a role on the resource or on anything above. */
+  async permits({ group, parent, type, name, action }: Right): Promise<boolean> {
+    const { arm } = this;
+    const api = arm.authorization.permissions;
+    const what = `list permissions on ${name} in resource group ${group}`;
+    let permissions = await attempt(() =>
+      arm.all(what, api.listForResource(group, 'Microsoft.Network', parent, type, name)),
+    );
+    if (permissions instanceof AzureFailure) {
+      if (permissions.kind !== 'missing') throw permissions;
+      // An unverified name may not exist yet. It will inherit from its group.
+      permissions = await arm.all(what, api.listForResourceGroup(group));
+    }
     return permissions.some(({ actions, notActions }) => covers(actions, action) && !covers(notActions, action));
   }
 

@@ -6,6 +6,7 @@ import type { Account } from './account.js';
 import { AzureFailure } from './failure.js';
 import { parseObject, textOf } from './json.js';
 import { askMetadata, readInstance } from './metadata.js';
+import { sameName } from './names.js';
 import { send } from './transport.js';
 import type { Route } from './transport.js';
 
@@ -64,18 +65,24 @@ async function passwordToken(route: Route, { credential, cloud, tenantId }: Acco
 /** The SDK's own ManagedIdentityCredential cannot be pointed at another metadata URL but through `process.env`. */
 async function identityToken({ machine }: Route, { credential, cloud }: Account): Promise<string> {
   const [name = '', given] = credential.identityPath.split('/').slice(-2).reverse();
-  const vm = given ? { resourceGroup: given } : await readInstance(machine);
+  const vm = await readInstance(machine);
   if ('problem' in vm) throw new AzureFailure('unavailable', vm.problem);
-  const group = `/subscriptions/${credential.subscriptionId}/resourceGroups/${vm.resourceGroup}`;
+  const group = `/subscriptions/${credential.subscriptionId}/resourceGroups/${given || vm.resourceGroup}`;
+  const id = `${group}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/${name}`;
   const { status, body } = await askMetadata(machine, 'identity/oauth2/token', {
     'api-version': '2018-02-01',
     resource: cloud.audience,
-    msi_res_id: `${group}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/${name}`,
+    msi_res_id: id,
   });
   const token = textOf(parseObject(body)?.access_token);
   if (token) return token;
-  if (status === 400) throw new AzureFailure('rejected', `this machine does not have the managed identity ${name}`);
-  throw new AzureFailure('unavailable', `Azure's instance metadata gave no token (${status || body})`);
+  if (status !== 400)
+    throw new AzureFailure('unavailable', `Azure's instance metadata gave no token (${status || body})`);
+  // Juju attaches the identity to its controllers alone. `az` looks for a bare name in the VM's own resource group.
+  const identity = !given || sameName(given, vm.resourceGroup) ? name : id;
+  throw new AzureFailure('rejected', `this machine does not have the managed identity ${name}`, {
+    remedy: `attach it with: az vm identity assign -g ${vm.resourceGroup} -n ${vm.name} --identities ${identity}`,
+  });
 }
 
 export function fetchToken(route: Route, account: Account): Promise<string> {

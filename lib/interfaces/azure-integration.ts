@@ -52,7 +52,7 @@ const lenient = {
 const text = field.custom<string>(schema.string(), lenient);
 const flag = field.custom<boolean>(schema.boolean(), json);
 const map = field.custom<Record<string, string>>(schema.record(schema.string()), json);
-const version = field.custom<number>(schema.integer(), json);
+const integer = field.custom<number>(schema.integer(), json);
 
 function perFeature<T>(features: readonly Feature[], value: T): Record<`enable-${Feature}`, T> {
   return Object.fromEntries(features.map((feature) => [`enable-${feature}`, value])) as Record<`enable-${Feature}`, T>;
@@ -72,7 +72,7 @@ export const azureIntegration = defineInterface({
       'instance-tags': map,
       ...perFeature(FEATURES, flag),
       requested: text,
-      'x-charmkit': version,
+      'x-charmkit': integer,
     },
   },
   provider: {
@@ -88,10 +88,11 @@ export const azureIntegration = defineInterface({
       'aad-client': text,
       'aad-client-secret': field.custom<string>(schema.string(), { ...lenient, secret: true }),
       'tenant-id': text,
-      'x-charmkit': version,
+      'x-charmkit': integer,
       'x-charmkit-cloud': text,
       'x-charmkit-endpoint': text,
       'x-charmkit-login-secret': text,
+      'x-charmkit-serial': integer,
       'x-charmkit-subnet-prefixes': field.custom<string[]>(schema.array(schema.string()), json),
     },
   },
@@ -132,6 +133,8 @@ export interface AzureResponse {
   extension?: {
     /** The URI of a Juju secret made by `loginSecret`. Empty under managed identity. */
     secret: string;
+    /** The leader raises it with each new answer. */
+    serial: number;
     subnetPrefixes: string[];
   };
 }
@@ -159,6 +162,7 @@ export function encodeResponse({ completed, network, login, extension }: AzureRe
       'x-charmkit-cloud': login.cloud,
       'x-charmkit-endpoint': login.endpoint,
       'x-charmkit-login-secret': extension.secret,
+      'x-charmkit-serial': extension.serial,
       'x-charmkit-subnet-prefixes': extension.subnetPrefixes,
     }),
   };
@@ -188,6 +192,7 @@ export function decodeResponse(bag: ResponseBag): AzureResponse | undefined {
     ...(bag['x-charmkit'] !== undefined && {
       extension: {
         secret: bag['x-charmkit-login-secret'] ?? '',
+        serial: bag['x-charmkit-serial'] ?? 0,
         subnetPrefixes: bag['x-charmkit-subnet-prefixes'] ?? [],
       },
     }),
@@ -263,8 +268,9 @@ export function azureClient(
   const request = relation.publish({ unit: bag });
   const responses = relation.units.flatMap(({ data }) => decodeResponse(data) ?? []);
   const served = responses.find(({ completed }) => completed[unit.vm.vmId] === bag.requested);
-  // Always the same unit's, so that integrator units that are a hook apart do not look like two changes.
-  const [response] = responses;
+  // The newest, since a unit that is down keeps its old bag. Among equals always the same unit's, so that units that
+  // are a hook apart do not look like two changes.
+  const [response] = responses.toSorted((a, b) => (b.extension?.serial ?? 0) - (a.extension?.serial ?? 0));
   if (!response) return { request, secrets: [] };
   const { network, extension } = response;
   const shared = extension?.secret ? secrets.latest(extension.secret) : undefined;

@@ -7,7 +7,7 @@ import { digest } from '../../../lib/index.js';
 import { azureSettings, decodeResponse, encodeResponse } from '../../../lib/interfaces/azure-integration.js';
 import type { ResponseBag } from '../../../lib/interfaces/azure-integration.js';
 import type { Client } from './clients.js';
-import type { AcceptedNetwork, Answer, ClientRelation } from './declaration.js';
+import type { AcceptedNetwork, Answer, ClientRelation, Serial } from './declaration.js';
 import { namesDigest } from './names.js';
 
 /** All that has been verified. */
@@ -38,10 +38,16 @@ export function loginFor({ credential, cloud, tenantId }: Account, { useManagedI
   };
 }
 
-export function bagFor(account: Account, answer: Answer, secretUri: string): ResponseBag {
+export function bagFor(account: Account, answer: Answer, secretUri = '', serial = 0): ResponseBag {
   const { completed, network, subnetPrefixes, extended, useManagedIdentity } = answer;
-  const extension = extended ? { secret: useManagedIdentity ? '' : secretUri, subnetPrefixes } : undefined;
+  const extension = extended ? { secret: useManagedIdentity ? '' : secretUri, serial, subnetPrefixes } : undefined;
   return encodeResponse({ completed, network, login: loginFor(account, answer), extension });
+}
+
+/** Rises with all that our own clients read from the bag. The password is not there, and stays out of the digest. */
+export function nextSerial(account: Account, answer: Answer, before: Serial | undefined): Serial {
+  const of = digest([answer, { ...loginFor(account, answer), clientSecret: '' }]);
+  return before?.of === of ? before : { count: (before?.count ?? 0) + 1, of };
 }
 
 /** What our own clients report once they have applied an answer. */
@@ -87,7 +93,7 @@ export function allAnswered(accepted: Accepted, answers: Record<string, Answer>)
 
 /** The keys whose values would change from those that the Python charm left. */
 export function differences(account: Account, wanted: Answer, relation: ClientRelation): (keyof ResponseBag)[] {
-  const bag = bagFor(account, wanted, '');
+  const bag = bagFor(account, wanted);
   const keys = (Object.keys(bag) as (keyof ResponseBag)[]).filter((key) => key !== 'completed');
   return keys.filter((key) => !key.startsWith('x-') && bag[key] !== relation.own.data[key]);
 }

@@ -18,7 +18,10 @@ export default defineCharm({
       const offer = readOffer(context);
       if (isStop(offer)) return offer;
       return (
-        (await logIn(context, offer)) ?? { source: offer.source, changed: offer.stamp !== context.facts.login?.stamp }
+        (await logIn(context, context.facts, offer)) ?? {
+          source: offer.source,
+          changed: offer.stamp !== context.facts.login?.stamp,
+        }
       );
     },
     adopt(context, { 'dry-run': dryRun }) {

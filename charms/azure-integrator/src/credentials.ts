@@ -19,6 +19,16 @@ export interface Offer {
   /** How to replace it. */
   remedy: string;
   secretUri?: string;
+  fromTrust?: boolean;
+}
+
+export function untrusted({ unit }: Pick<Observing, 'unit'>): Stop {
+  return blocked(`missing credentials access; grant with: juju trust ${unit.application}`);
+}
+
+/** Neither option gives a credential, and Juju gives none. */
+export function lacksTrust({ config, cloud }: Observing): boolean {
+  return !config['credentials-secret'] && config.credentials.trim() === '' && !cloud();
 }
 
 function chosen(context: Observing): (Omit<Offer, 'credential' | 'stamp'> & { parsed: Parsed }) | Stop {
@@ -43,10 +53,10 @@ function chosen(context: Observing): (Omit<Offer, 'credential' | 'stamp'> & { pa
     return { parsed: parseCredential(config.credentials), source: 'credentials', remedy };
   }
   const cloud = context.cloud();
-  if (!cloud) return blocked(`missing credentials access; grant with: juju trust ${unit.application}`);
+  if (!cloud) return untrusted(context);
   if (cloud.type !== 'azure') return blocked(`this model's cloud is ${cloud.type}, not Azure; set credentials-secret`);
   const parsed = credentialFrom({ endpoint: cloud.endpoint, ...cloud.credential?.attrs });
-  return { parsed, source: 'the cloud credential', remedy: 'correct it with: juju update-credential' };
+  return { parsed, source: 'the cloud credential', remedy: 'correct it with: juju update-credential', fromTrust: true };
 }
 
 /** There is no falling back from one source to the next: a mistake must not quietly log in as someone else. */

@@ -14,6 +14,7 @@ const names = {
 /** The credential that Azure last accepted, but for its secret part. */
 const acceptedLogin = schema.object({
   stamp: text,
+  fromTrust: schema.optional(schema.boolean()),
   tenantId: text,
   cloud: schema.object({ name: text, endpoint: text, authority: text, audience: text }),
 });
@@ -48,10 +49,14 @@ const answer = schema.object({
   inherited: schema.optional(text),
 });
 
+/** Counts a relation's answers. `of` is a digest of the last. */
+const serial = schema.object({ count: schema.integer(), of: text });
+
 export type AcceptedLogin = Infer<typeof acceptedLogin>;
 export type AcceptedNetwork = Infer<typeof acceptedNetwork>;
 export type Holder = Infer<typeof holder>;
 export type Answer = Infer<typeof answer>;
+export type Serial = Infer<typeof serial>;
 
 const unusedOption = option.string({
   description: 'Ignored. The Python charm installed the az command from here; this charm does not need it.',
@@ -137,6 +142,7 @@ export const declaration = {
     holders: schema.record(holder),
     /** By relation id. */
     answers: schema.record(answer),
+    serials: schema.record(serial),
     /** The client units that the leader has seen. */
     clients: schema.array(text),
     adopted: schema.boolean(),

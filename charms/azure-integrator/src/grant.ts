@@ -17,19 +17,16 @@ export function rolesOf({ model, unit }: Acting, arm: Arm): Roles {
 }
 
 /** A service principal usually has these rights already, and then needs no right to assign roles. */
-async function lacking(roles: Roles, grants: Grant[]): Promise<Grant[]> {
+async function lacking(roles: Roles, purposes: NonNullable<Need['purposes']>): Promise<Grant[]> {
   const lacks: Grant[] = [];
-  for (const grant of grants) {
-    const action = grant.role === 'lb-manager' ? 'virtualNetworks/subnets/join/action' : 'networkSecurityGroups/write';
-    if (!(await roles.permits(grant.group, `Microsoft.Network/${action}`))) lacks.push(grant);
-  }
+  for (const { grant, right } of purposes) if (!(await roles.permits(right))) lacks.push(grant);
   return lacks;
 }
 
 /** Records in `holder` how far it got, so that a role granted before a failure can still be revoked. */
-async function meet(arm: Arm, roles: Roles, { vm, grants, digests }: Need, holder: Holder): Promise<void> {
+async function meet(arm: Arm, roles: Roles, { vm, grants, purposes, digests }: Need, holder: Holder): Promise<void> {
   const principal = vm ? await prepareMachine(arm, vm, vm.tags) : arm.principal;
-  const missing = vm ? grants : await lacking(roles, grants);
+  const missing = purposes ? await lacking(roles, purposes) : grants;
   const first = holder.principal === undefined;
   const changedBefore = holder.changedAt;
   if (holder.met?.grants !== digests.grants) holder.changedAt = arm.route.machine.now();

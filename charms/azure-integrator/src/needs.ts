@@ -1,7 +1,7 @@
 import { usesManagedIdentity } from '../../../lib/azure/account.js';
 import type { Account } from '../../../lib/azure/account.js';
 import type { NetworkNames } from '../../../lib/azure/network.js';
-import type { Grant, Role } from '../../../lib/azure/roles.js';
+import type { Grant, Right, Role } from '../../../lib/azure/roles.js';
 import { digest } from '../../../lib/index.js';
 import type { Feature } from '../../../lib/interfaces/azure-integration.js';
 import type { Client } from './clients.js';
@@ -25,6 +25,8 @@ export interface Need {
   vm?: { group: string; name: string; tags: Record<string, string> };
   clients: Client[];
   grants: Grant[];
+  /** For the service principal: what each of the grants is for. */
+  purposes?: { grant: Grant; right: Right }[];
   digests: NonNullable<Holder['met']>;
 }
 
@@ -36,6 +38,14 @@ function foreignGrants({ features, group }: Client, names: NetworkNames): Grant[
     { role: 'nsg-manager', group: names.securityGroupResourceGroup.toLowerCase() },
   ];
   return grants.filter((grant) => grant.group !== '' && grant.group !== group);
+}
+
+function rightOf({ role, group }: Grant, names: NetworkNames): Right {
+  const [parent, type, name, action] =
+    role === 'lb-manager'
+      ? [`virtualNetworks/${names.vnetName}`, 'subnets', names.subnetName, 'virtualNetworks/subnets/join/action']
+      : ['', 'networkSecurityGroups', names.securityGroupName, 'networkSecurityGroups/write'];
+  return { group, parent, type, name, action: `Microsoft.Network/${action}` };
 }
 
 function ownGrants({ features, group }: Client): Grant[] {
@@ -68,8 +78,15 @@ export function needsOf(all: readonly Client[], names: NetworkNames, account: Ac
     const foreign = distinct(clients.flatMap((client) => foreignGrants(client, names)));
     const grants = distinct([...foreign, ...(vm ? clients.flatMap(ownGrants) : [])]);
     const tokens = vm && clients.map(({ token }) => token).sort();
-    const digests = { need: digest({ vm, grants, tokens }), grants: digest(grants), foreign: digest(foreign) };
-    needs.set(key, { vm, clients, grants, digests });
+    const purposes = vm ? undefined : grants.map((grant) => ({ grant, right: rightOf(grant, names) }));
+    // A right on one subnet says nothing of the next, so the service principal's need changes with the names.
+    const rights = purposes && JSON.stringify(purposes).toLowerCase();
+    const digests = {
+      need: digest(rights ?? { vm, grants, tokens }),
+      grants: digest(grants),
+      foreign: digest(rights ?? foreign),
+    };
+    needs.set(key, { vm, clients, grants, purposes, digests });
   }
   return needs;
 }

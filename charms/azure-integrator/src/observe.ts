@@ -6,7 +6,7 @@ import { wantedAnswer } from './answers.js';
 import type { Accepted } from './answers.js';
 import { readClients } from './clients.js';
 import type { Client } from './clients.js';
-import { ACCOUNT_SECRET, readAccount, readOffer } from './credentials.js';
+import { ACCOUNT_SECRET, lacksTrust, readAccount, readOffer } from './credentials.js';
 import type { Offer } from './credentials.js';
 import type { AcceptedLogin, AcceptedNetwork, Answer, Observing } from './declaration.js';
 import { readNames } from './names.js';
@@ -19,6 +19,7 @@ export interface Facts {
   /** What is wrong with the config, as far as can be told without Azure. In a preview, Azure's verdict too. */
   refusal?: Stop;
   offer?: Offer;
+  untrusted: boolean;
   names?: NetworkNames;
   verifyNetwork: boolean;
   clients: Client[];
@@ -74,6 +75,7 @@ export async function observe(context: Observing): Promise<Facts> {
   const facts: Facts = {
     refusal: [account, names, offer].find(isStop),
     offer: isStop(offer) || isStop(account) ? undefined : offer,
+    untrusted: lacksTrust(context),
     names: isStop(names) ? undefined : names,
     verifyNetwork: config['verify-network'],
     clients,

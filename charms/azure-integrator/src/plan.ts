@@ -23,6 +23,7 @@ function publication(
   answer: Answer,
   account: Account,
   secretUri?: string,
+  serial?: number,
 ): Publication | undefined {
   const { own } = relation;
   if (answer.inherited !== undefined) {
@@ -32,7 +33,7 @@ function publication(
   const unusable = login.clientSecret === '' || (answer.extended && secretUri === undefined);
   if (!answer.useManagedIdentity && unusable) return undefined;
   return relation.publish(
-    { unit: bagFor(account, answer, secretUri ?? '') },
+    { unit: bagFor(account, answer, secretUri, serial) },
     { expects: expectation(account, answer) },
   );
 }
@@ -89,7 +90,8 @@ export function plan(input: Input): Plan<Declared> {
   const { account, answers, offer } = facts;
   const publish = relations.clients.flatMap((relation) => {
     const answer = answers[relation.id];
-    return (answer && account && publication(relation, answer, account, secretUri(CLIENT_SECRET))) ?? [];
+    const serial = appState.serials?.[relation.id]?.count;
+    return (answer && account && publication(relation, answer, account, secretUri(CLIENT_SECRET), serial)) ?? [];
   });
   const blocked = [...facts.clientProblems];
   const unadopted = appState.adopted ? [] : awaitingAdoption(facts, relations.clients);

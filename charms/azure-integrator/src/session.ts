@@ -31,6 +31,7 @@ export function stopFor(doing: string, { kind, message, details }: AzureFailure,
   if (kind === 'unavailable') {
     return waiting(`${start} for now: ${message}; trying again`, details.retrySeconds ?? OUTAGE_RETRY_SECONDS);
   }
+  if (details.remedy) return blocked(`${start}: ${message}; ${details.remedy}`);
   if (kind === 'rejected') return blocked(`${start}: Azure no longer accepts the credential (${message}); replace it`);
   if (kind !== 'forbidden') return blocked(`${start}: ${message}`);
   return blocked(`${start}: ${message}; give the credential that right${remedy ? `, or ${remedy}` : ''}`);

@@ -1,12 +1,14 @@
 // The leader's work. Each step acts on what Juju has committed of the one before: log in, verify, grant, and only
 // then record the answers that every unit publishes.
+import type { Account } from '../../../lib/azure/account.js';
 import { digest, isStop, waiting } from '../../../lib/index.js';
 import type { Step, Stop } from '../../../lib/index.js';
-import { allAnswered, expectation, inheritedAnswer, nextAnswer } from './answers.js';
+import { allAnswered, expectation, inheritedAnswer, nextAnswer, nextSerial } from './answers.js';
 import type { Accepted } from './answers.js';
 import type { Client } from './clients.js';
+import { untrusted } from './credentials.js';
 import type { Offer } from './credentials.js';
-import type { Acting, Answer, Declared, Holder } from './declaration.js';
+import type { Acting, Answer, Declared, Holder, Serial } from './declaration.js';
 import { grantRoles } from './grant.js';
 import { namesDigest } from './names.js';
 import { holderKey, needsOf } from './needs.js';
@@ -35,16 +37,35 @@ export const catchUp: Step<Declared> = {
   },
 };
 
-export async function logIn(context: Acting, offer: Offer): Promise<Stop | undefined> {
-  const login = await verifyLogin(context, offer);
-  if (isStop(login)) return login;
-  if (context.unit.leader) context.setAppState({ login });
-  return undefined;
-}
-
 function holdersOf(context: Acting): Record<string, Holder> {
   const { holders = {} } = context.setAppState({});
   return Object.fromEntries(Object.entries(holders).map(([key, holder]) => [key, { ...holder }]));
+}
+
+/** Clients that log in as the service principal get a new one as soon as it is accepted, so its roles come first. */
+async function prepareSuccessor(context: Acting, facts: Facts, account: Account): Promise<Stop | undefined> {
+  const { applicationId, password } = account.credential;
+  if (password === '' || applicationId === facts.account?.credential.applicationId) return undefined;
+  const holders = holdersOf(context);
+  let stop: Stop | undefined;
+  for (const [id, { network, useManagedIdentity, completed }] of Object.entries(facts.answers)) {
+    if (useManagedIdentity) continue;
+    const clients = facts.clients.filter(({ relation, vmId }) => relation === id && completed[vmId] !== undefined);
+    stop ??= await grantRoles(context, account, needsOf(clients, network, account), holders);
+  }
+  context.setAppState({ holders });
+  return stop;
+}
+
+export async function logIn(context: Acting, facts: Facts, offer: Offer): Promise<Stop | undefined> {
+  const login = await verifyLogin(context, offer);
+  if (isStop(login)) return login;
+  if (!context.unit.leader || !context.state.caughtUp) return undefined;
+  const { cloud, tenantId } = login;
+  const stop = await prepareSuccessor(context, facts, { credential: offer.credential, cloud, tenantId });
+  if (stop) return { ...stop, message: `${offer.source} is not in use yet: ${stop.message}` };
+  context.setAppState({ login });
+  return undefined;
 }
 
 async function serveClients(context: Acting, accepted: Accepted): Promise<Stop | undefined> {
@@ -57,14 +78,17 @@ async function serveClients(context: Acting, accepted: Accepted): Promise<Stop |
     return key === undefined || holders[key]?.met?.[part] === needs.get(key)?.digests[part];
   };
   const progress = { served: has('need'), canMove: has('foreign') };
-  const { answers: recorded = {}, adopted = false } = context.setAppState({});
+  const { answers: recorded = {}, serials: counted = {}, adopted = false } = context.setAppState({});
   const answers: Record<string, Answer> = {};
+  const serials: Record<string, Serial> = {};
   for (const relation of context.relations.clients) {
     const before = recorded[relation.id] ?? inheritedAnswer(accepted, relation);
     const answer = nextAnswer(accepted, relation, before, progress, adopted);
-    if (answer) answers[relation.id] = answer;
+    if (!answer) continue;
+    answers[relation.id] = answer;
+    serials[relation.id] = nextSerial(account, answer, counted[relation.id]);
   }
-  context.setAppState({ holders, answers, clients: clients.map(({ unit }) => unit) });
+  context.setAppState({ holders, answers, serials, clients: clients.map(({ unit }) => unit) });
   return stop;
 }
 
@@ -82,14 +106,16 @@ async function revokeUnused(context: Acting, accepted: Accepted): Promise<Stop |
   return stop;
 }
 
-/** With no usable credential on offer, as after `juju trust --remove`, Azure is left alone. */
+/** Asked in the step, so that a hook with no work does not read the cloud. */
+function whileTrusted(step: Step<Declared>): Step<Declared> {
+  return { ...step, run: async (context) => (context.cloud() ? step.run(context) : untrusted(context)) };
+}
+
+/** The kept credential serves while another is refused. After `juju trust --remove`, Azure is left alone. */
 export function leaderSteps(facts: Facts, relations: string[], adopted: boolean): Step<Declared>[] {
   const { offer, login, account } = facts;
-  if (!offer) return [];
+  if (facts.untrusted) return [];
   const steps: Step<Declared>[] = [];
-  if (offer.stamp !== login?.stamp) {
-    steps.push({ name: 'log-in', inputs: [offer.stamp, login?.stamp], run: (context) => logIn(context, offer) });
-  }
   const names = facts.names ?? facts.network?.names;
   if (account && names) {
     const groups = groupsOf(facts);
@@ -117,5 +143,9 @@ export function leaderSteps(facts: Facts, relations: string[], adopted: boolean)
       },
     );
   }
-  return steps.map(patient);
+  if (offer?.stamp === login?.stamp) return steps.map(patient);
+  const trial: Step<Declared>[] = offer
+    ? [{ name: 'log-in', inputs: [offer.stamp, login?.stamp], run: (context) => logIn(context, facts, offer) }]
+    : [];
+  return [...trial, ...(login?.fromTrust ? steps.map(whileTrusted) : steps)].map(patient);
 }

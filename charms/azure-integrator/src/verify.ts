@@ -27,17 +27,17 @@ async function checkReach(arm: Arm, groups: string[]): Promise<void> {
 }
 
 export async function verifyLogin(context: Observing, offer: Offer): Promise<AcceptedLogin | Stop> {
-  const { credential, stamp, source, remedy } = offer;
+  const { credential, stamp, source, remedy, fromTrust } = offer;
   const route = routeOf(context);
   const result = await attempt(async () => {
     const directory = await findDirectory(route, credential);
     const arm = await connect(route, { ...directory, credential });
     await checkReach(arm, Object.keys(context.appState.network?.places ?? {}));
-    return { ...directory, stamp };
+    return { ...directory, stamp, fromTrust };
   });
   if (!(result instanceof AzureFailure)) return result;
   if (result.kind === 'unavailable' || result.kind === 'unfinished') return stopFor(`try ${source}`, result);
-  return refuse({ option: source, rule: result.message, remedy });
+  return refuse({ option: source, rule: result.message, remedy: result.details.remedy ?? remedy });
 }
 
 async function findPlace(

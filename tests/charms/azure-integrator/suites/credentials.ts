@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { createIdentity, setPassword } from '../../../../lib/local/azure/index.js';
-import { APP, PASSWORD, Site, integrator } from './site.js';
+import { attachIdentity, createIdentity, setPassword } from '../../../../lib/local/azure/index.js';
+import { APP, GROUP, PASSWORD, Site, integrator } from './site.js';
 
 const NEW = 'another "pass" word';
 
@@ -113,20 +113,56 @@ describe('credentials', () => {
     expect(site.status()).toBe('active: Ready; applied on 4/4 units');
   });
 
-  test("Juju's managed-identity credential logs in through instance metadata", async () => {
-    const attrs = {
-      'managed-identity-path': 'juju-identity',
-      'subscription-id': '11111111-2222-4333-8444-555555555555',
-    };
-    const site = await Site.running({
-      cloud: (spec) => ({ ...spec, credential: { 'auth-type': 'managed-identity', attrs } }),
-    });
-    expect(site.status()).toContain('this machine does not have the managed identity juju-identity');
-    createIdentity(site.azure, 'juju-identity');
-    await site.pass(60);
-    expect(site.file()).toMatchObject({ useManagedIdentityExtension: true, tenantId: site.azure.tenantId });
-    expect(site.calls(/^POST/)).toEqual([]);
-  });
+  test.each([undefined, 'Shared-Net'])(
+    "Juju's managed-identity credential logs in once the VM has the identity (its group: %s)",
+    async (group) => {
+      const attrs = {
+        'managed-identity-path': group ? `${group}/juju-identity` : 'juju-identity',
+        'subscription-id': '11111111-2222-4333-8444-555555555555',
+      };
+      const site = await Site.running({
+        cloud: (spec) => ({ ...spec, credential: { 'auth-type': 'managed-identity', attrs } }),
+      });
+      const id = createIdentity(site.azure, 'juju-identity', group);
+      const remedy = (unit) =>
+        `this machine does not have the managed identity juju-identity; attach it with: az vm identity assign ` +
+        `-g ${GROUP} -n ${site.vm(unit).name} --identities ${group ? id : 'juju-identity'}`;
+      await site.pass(60);
+      expect(site.status()).toBe(`blocked: the cloud credential is refused: ${remedy(`${APP}/0`)}`);
+
+      attachIdentity(site.azure, site.vm(`${APP}/0`).name, id);
+      await site.pass(60);
+      expect(site.file()).toMatchObject({ useManagedIdentityExtension: true, tenantId: site.azure.tenantId });
+      expect(site.calls(/^POST/)).toEqual([]);
+
+      site.model.setLeader(site.model.addUnit(APP)[0]);
+      await site.model.settle();
+      expect(site.status()).toContain(remedy(`${APP}/1`));
+    },
+  );
+
+  test.each(['credentials', 'credentials-secret'])(
+    'while %s is unusable, the kept credential serves and checks, until trust is withdrawn',
+    async (option) => {
+      const site = await Site.running();
+      const { model, azure } = site;
+      await site.config({ [option]: option === 'credentials' ? 'oops' : model.addSecret('azure', site.credential()) });
+      model.addUnit('worker');
+      await model.settle();
+      expect(site.file('worker/1')).toMatchObject({ aadClientSecret: PASSWORD });
+      site.forget();
+      await model.checkIdempotent();
+      expect(site.calls()).toEqual([]);
+      await site.pass(300);
+      expect(site.calls(/virtualNetworks/)).toHaveLength(1);
+      expect(site.status()).toMatch(`blocked: ${option} is `);
+
+      model.trust(APP, false);
+      site.forget();
+      await site.pass(600);
+      expect(azure.requests).toEqual([]);
+    },
+  );
 
   test('without trust it leaves Azure alone, and the clients as they are', async () => {
     const site = await Site.running();

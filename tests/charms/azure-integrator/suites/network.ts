@@ -175,6 +175,35 @@ describe('the network settings', () => {
     expect(site.restarts()).toHaveLength(2);
   });
 
+  test.each([false, true])(
+    'a unit that is down holds back no change (managed identity %s)',
+    async (managedIdentity) => {
+      const site = await Site.running({ units: 2, managedIdentity });
+      const { model, azure } = site;
+      async function withoutFirstUnit() {
+        for (let round = 0; round < 6; round++) {
+          for (const unit of [`${APP}/1`, 'control-plane/0', 'worker/0']) while (await model.step(unit));
+          model.advance(5);
+        }
+      }
+      model.setLeader(`${APP}/1`);
+      await model.settle();
+
+      azure.application.id = '99999999-0000-4000-8000-000000000009';
+      await model.run(`${APP}/1`, 'refresh-credentials');
+      await withoutFirstUnit();
+      expect(site.file().aadClientId).toBe(azure.application.id);
+      model.config(APP, { subnetName: 'apps' });
+      await withoutFirstUnit();
+      expect(site.bag('worker', `${APP}/0`)['subnet-name']).toBe('"juju-internal-subnet"');
+      expect([site.file().subnetName, site.file('worker/0').subnetName]).toEqual(['apps', 'apps']);
+
+      model.resetCounts();
+      await model.settle();
+      expect([site.status(), site.restarts()]).toEqual([READY, []]);
+    },
+  );
+
   test.each([1, 2])('trust may come last, with hooks in any order (seed %i)', async (seed) => {
     const site = new Site({ seed });
     site.model.deploy(integrator, { units: 2, config: { subnetName: 'apps' } });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { clearFaults, createNsg, createSubnet, injectFault, removeMachine } from '../../../../lib/local/azure/index.js';
-import { assignRole } from '../../../../lib/local/azure/roles.js';
+import { assignRole, assignments } from '../../../../lib/local/azure/roles.js';
 import { erase, find, groupId, networkId, store, vmId } from '../../../../lib/local/azure/state.js';
 import { APP, GROUP, SHARED, Site, integrator } from './site.js';
 
@@ -59,6 +59,67 @@ describe('identities and roles', () => {
     expect(site.file().subnetName).toBe('front');
     expect(site.calls(/role(Assignments|Definitions)|virtualMachines/)).toEqual([]);
   });
+
+  test.each(['virtualNetworks/hub', 'virtualNetworks/hub/subnets/front'])(
+    'so is one with rights on %s and the security group alone, which cannot assign roles',
+    async (path) => {
+      const site = await Site.running();
+      const { azure } = site;
+      for (const scope of [networkId(azure, 'Shared-Net', path), createNsg(azure, 'guard/wall')])
+        assignRole(azure, azure.application.objectId, 'Network Contributor', scope);
+      injectFault(azure, { match: 'PUT .*/role(Assignments|Definitions)/', status: 403 });
+      await site.config({ ...SHARED, vnetSecurityGroup: 'wall', vnetSecurityGroupResourceGroup: 'guard' });
+      expect(site.status()).toBe('active: Ready; applied on 2/2 units');
+      expect(site.file()).toMatchObject({ subnetName: 'front', securityGroupName: 'wall' });
+
+      createSubnet(azure, 'Shared-Net/other/front', '10.3.0.0/24');
+      await site.config({ vnetName: 'other' });
+      expect(site.status()).toMatch(/^blocked: cannot serve the clients: /);
+      expect(site.file().vnetName).toBe('hub');
+    },
+  );
+
+  test('an unverified subnet that does not exist yet counts as its resource group', async () => {
+    const site = await Site.running();
+    assignRole(site.azure, site.azure.application.objectId, 'Contributor', groupId(site.azure, 'Shared-Net'));
+    await site.config({ ...SHARED, subnetName: 'later', 'verify-network': false });
+    expect(site.file().subnetName).toBe('later');
+    expect(site.calls(/^PUT/)).toEqual([]);
+  });
+
+  test.each([false, true])(
+    'another service principal is published only after the grants (managed identity turned on: %s)',
+    async (managedIdentity) => {
+      const site = await Site.running({ units: 2 });
+      const { azure, model } = site;
+      await site.config({ ...SHARED, credentials: JSON.stringify(site.credential()) });
+      const old = { ...azure.application };
+      Object.assign(azure.application, { id: '99999999-0000-4000-8000-000000000009', objectId: 'successor' });
+      for (const { properties } of assignments(azure))
+        if (!/shared-net/i.test(properties.scope)) properties.principalId = 'successor';
+      injectFault(azure, { match: 'PUT .*/roleAssignments/', status: 403 });
+      model.resetCounts();
+
+      await site.config({ credentials: JSON.stringify(site.credential({ 'managed-identity': managedIdentity })) });
+      expect(site.status()).toMatch(/^blocked: credentials is not in use yet: .*Azure refused to grant/);
+      for (const { name } of model.units(APP)) await model.run(name, 'refresh-credentials');
+      await site.pass(60);
+      expect([site.file().aadClientId, site.restarts()]).toEqual([old.id, []]);
+
+      clearFaults(azure);
+      await site.pass(60);
+      const principal = managedIdentity ? site.vm('control-plane/0').principal : 'successor';
+      expect(site.roles(principal)).toContain('lb-manager on shared-net');
+      expect(site.file()).toMatchObject({
+        aadClientId: azure.application.id,
+        useManagedIdentityExtension: managedIdentity,
+      });
+      await site.pass(900);
+      expect(site.roles(old.objectId)).toEqual([]);
+      expect(site.roles(principal)).toContain('lb-manager on shared-net');
+      expect(site.status()).toBe('active: Ready; applied on 2/2 units');
+    },
+  );
 
   test('a unit whose VM is missing holds up no other', async () => {
     const site = await Site.running({ managedIdentity: true });
