@@ -7,7 +7,7 @@ import { readConfigMap, type ConfigMap } from './extra-config.js';
 import { cloudConfigPath } from './paths.js';
 
 const OPTION = 'cloud-config-extra';
-const SECRET_KEYS = ['aadClientSecret', 'aadClientCertPassword'];
+export const SECRET_KEYS = ['aadClientSecret', 'aadClientCertPassword'];
 
 /** Keys that follow an option of the integrator. Set here, they would stop following it without a word. */
 const INTEGRATOR_OPTIONS = new Map([

@@ -6,10 +6,25 @@ import type { KeyPair } from './pki.js';
 
 const PEM = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
+const MAX_REMEMBERED = 200;
+
+/** OpenSSL takes a millisecond to parse one, and each round of a pass asks about the same few. */
+function remembering<T>(parse: (pem: string) => T): (pem: string) => T {
+  const known = new Map<string, T>();
+  return (pem) => {
+    if (known.size > MAX_REMEMBERED) known.clear();
+    if (!known.has(pem)) known.set(pem, parse(pem));
+    return known.get(pem) as T;
+  };
+}
+
+const parseCertificate = remembering((pem) => new X509Certificate(pem));
+const parseKey = remembering((pem) => createPrivateKey(pem));
+
 /** None if any of them is damaged. */
 function certificatesIn(text: string): X509Certificate[] {
   try {
-    return (text.match(PEM) ?? []).map((pem) => new X509Certificate(pem));
+    return (text.match(PEM) ?? []).map(parseCertificate);
   } catch {
     return [];
   }
@@ -25,7 +40,7 @@ export function authorityId(ca: string | undefined): string | undefined {
 export function isIssuedBy(ca: string, { certificate, key }: KeyPair): boolean {
   const chain = certificatesIn(certificate);
   try {
-    if (!chain[0]?.checkPrivateKey(createPrivateKey(key))) return false;
+    if (!chain[0]?.checkPrivateKey(parseKey(key))) return false;
   } catch {
     return false;
   }

@@ -1,6 +1,6 @@
 import { structuredPatch } from 'diff';
 import { isReady, type NodeBody } from '../../kubernetes/addons/objects.js';
-import { cloudConfigFile } from '../../kubernetes/cloud-config.js';
+import { SECRET_KEYS } from '../../kubernetes/cloud-config.js';
 import { cloudConfigPath } from '../../kubernetes/paths.js';
 import * as commands from './commands.js';
 import type { Narrator } from './narrator.js';
@@ -28,8 +28,7 @@ const shortName = (service: string): string => service.replace(/^snap\.|\.daemon
 
 /** The file is one line of JSON. This has a key on each, and no password. */
 function readable(text: string): string {
-  const { secret = [] } = cloudConfigFile('kubelet', text);
-  const hide = (key: string, value: unknown): unknown => (secret === true || secret.includes(key) ? '<hidden>' : value);
+  const hide = (key: string, value: unknown): unknown => (SECRET_KEYS.includes(key) ? '<hidden>' : value);
   return `${JSON.stringify(JSON.parse(text), hide, 2)}\n`;
 }
 
