@@ -15,6 +15,9 @@ const RULES = {
   'security group': { min: 1, max: 80, ...NETWORK_NAME },
 };
 
+/** Fits every rule, and spares a hook the compiling of a Unicode pattern. */
+const PLAIN = /^[a-z0-9]([\w-]*[a-z0-9])?$/i;
+
 export type NameKind = keyof typeof RULES;
 
 const COLLECTIONS: Record<NameKind, string> = {
@@ -27,7 +30,7 @@ const COLLECTIONS: Record<NameKind, string> = {
 /** The rule that a name breaks, or undefined when Azure allows it. */
 export function nameProblem(kind: NameKind, name: string): string | undefined {
   const { min, max, pattern, characters } = RULES[kind];
-  if (name.length >= min && name.length <= max && pattern.test(name)) return undefined;
+  if (name.length >= min && name.length <= max && (PLAIN.test(name) || pattern.test(name))) return undefined;
   return `a ${kind} name has ${min} to ${max} ${characters}`;
 }
 

@@ -2,6 +2,7 @@ import type { Databag, HookTools } from '../juju/tools.js';
 import { digest } from '../workload/digest.js';
 import { inUnitOrder, type Hook } from './hook.js';
 import type { KeptBags } from './kept-bags.js';
+import type { KnownRelations } from './known-relations.js';
 import { lazy } from './lazy.js';
 
 export type BagName = 'unit' | 'app';
@@ -9,6 +10,7 @@ export type BagName = 'unit' | 'app';
 export interface DatabagOptions {
   tools: HookTools;
   hook: Hook;
+  known: KnownRelations;
   isPeer: boolean;
   kept?: KeptBags;
 }
@@ -28,8 +30,8 @@ export class Databags {
     readonly id: string,
     private readonly options: DatabagOptions,
   ) {
-    const { tools, hook, isPeer, kept } = options;
-    this.application = lazy(() => (isPeer ? hook.application : (tools.relationApplication(id) ?? '')));
+    const { tools, hook, known, isPeer, kept } = options;
+    this.application = lazy(() => (isPeer ? hook.application : known.application(id)));
     this.unitNames = lazy(() => {
       this.unitsWereRead = true;
       return inUnitOrder(tools.relationUnits(id));

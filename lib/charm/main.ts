@@ -5,5 +5,6 @@ import { dispatch } from './dispatch.js';
 
 /** The entry point of a packed charm. */
 export async function main(charm: Charm): Promise<void> {
-  process.exitCode = await dispatch(charm, processBoundary, ubuntuMachine);
+  // A timer or a socket that the charm left open must not keep the machine's lock.
+  process.exit(await dispatch(charm, processBoundary, ubuntuMachine));
 }

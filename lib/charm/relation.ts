@@ -1,7 +1,7 @@
 import type { Databag } from '../juju/tools.js';
 import type { Redactor } from '../workload/redact.js';
 import type { Databags } from './databags.js';
-import type { Fields, ReadBag, Relation, Side } from './interface.js';
+import type { Field, Fields, ReadBag, Relation, Side } from './interface.js';
 import { lazy } from './lazy.js';
 
 type Values = Record<string, unknown>;
@@ -27,9 +27,10 @@ class DecodedBag implements ReadBag<Values> {
   private decode(): { data: Values; problems: string[] } {
     const data: Values = {};
     const problems: string[] = [];
-    for (const [key, field] of Object.entries(this.fields)) {
+    for (const key in this.fields) {
       const text = this.raw[key];
       if (text === undefined) continue;
+      const field = this.fields[key] as Field;
       let value: unknown;
       try {
         value = field.decode(text);
@@ -38,7 +39,7 @@ class DecodedBag implements ReadBag<Values> {
         continue;
       }
       if (field.secret) this.redactor.conceal(value);
-      const [problem] = field.validate(value);
+      const problem = field.validate(value)[0];
       if (problem === undefined) data[key] = value;
       else problems.push(`${key} from ${this.name} is invalid: ${problem}`);
     }

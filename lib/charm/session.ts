@@ -10,6 +10,7 @@ import type { Charm } from './definition.js';
 import { hookOf, WAKE_HOOK, type Hook } from './hook.js';
 import type { Endpoint } from './interface.js';
 import { KeptBags } from './kept-bags.js';
+import { KnownRelations } from './known-relations.js';
 import { lazy, lazyBy } from './lazy.js';
 import { SecretStore } from './secrets.js';
 import { migratedSettings, PEER_KEYS, readValues, stamped, UnitStore, type Values } from './stored.js';
@@ -46,6 +47,7 @@ export class Session {
   });
 
   readonly kept: KeptBags;
+  private readonly known: KnownRelations;
   private readonly opened = new Map<string, Databags[]>();
   private nextAppState?: Values;
   private wakeSeconds = Infinity;
@@ -62,6 +64,7 @@ export class Session {
     this.tools = new HookTools(juju);
     this.store = new UnitStore(this.tools, charm);
     this.kept = new KeptBags(machine, this.hook, this.store.framework);
+    this.known = new KnownRelations(this.tools, this.hook, this.store.framework);
     this.secrets = new SecretStore(this.tools, redactor, () => this.peer());
     this.workload = new Workload(machine, {
       ...this.hook,
@@ -86,15 +89,13 @@ export class Session {
 
   bags(endpoint: string | undefined): Databags[] {
     if (endpoint === undefined) return [];
-    const known = this.opened.get(endpoint);
-    if (known) return known;
-    const { charm, tools, hook } = this;
+    const opened = this.opened.get(endpoint);
+    if (opened) return opened;
+    const { charm, tools, hook, known } = this;
     const peers = peersOf(charm);
     const declared: Endpoint | undefined = peers[endpoint] ?? charm.provides?.[endpoint] ?? charm.requires?.[endpoint];
-    const options = { tools, hook, isPeer: endpoint in peers, kept: declared?.keepBags ? this.kept : undefined };
-    const number = (id: string): number => Number(id.slice(id.indexOf(':') + 1));
-    const ids = tools.relationIds(endpoint).filter((id) => id !== hook.brokenRelation);
-    const bags = ids.sort((a, b) => number(a) - number(b)).map((id) => new Databags(id, options));
+    const options = { tools, hook, known, isPeer: endpoint in peers, kept: declared?.keepBags ? this.kept : undefined };
+    const bags = known.ids(endpoint).map((id) => new Databags(id, options));
     this.opened.set(endpoint, bags);
     return bags;
   }

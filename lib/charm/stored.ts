@@ -12,7 +12,7 @@ export const PEER_KEYS = {
   secrets: 'charmkit-secrets',
 } as const;
 
-const UNIT_STATE_KEY = 'charmkit';
+export const UNIT_STATE_KEY = 'charmkit';
 const CHARM_STATE_KEY = 'charmkit-charm';
 
 export interface Burst {
@@ -33,6 +33,8 @@ export interface UnitState {
   accepted: Record<string, string>;
   /** The relations that the last pass knew of, and whose remote units it had no use for. */
   unread?: string[];
+  /** Each endpoint's relations and each relation's other application, as Juju last gave them. */
+  relations?: { ids: Record<string, string[]>; applications: Record<string, string> };
   /** By relation, for those with many units. */
   bursts?: Record<string, Burst>;
   ports?: string[];

@@ -22,6 +22,8 @@ const FEATURES = [
 ] as const;
 export type Feature = (typeof FEATURES)[number];
 
+const FEATURE_KEYS = FEATURES.map((feature) => ({ feature, key: `enable-${feature}` as const }));
+
 const WORKER_FEATURES: Feature[] = ['instance-inspection', 'object-storage-management', 'dns'];
 const CONTROL_PLANE_FEATURES: Feature[] = [
   ...WORKER_FEATURES,
@@ -119,7 +121,7 @@ export interface AzureRequest {
 export function decodeRequest(bag: RequestBag): AzureRequest | undefined {
   const { charm, 'vm-id': vmId, 'vm-name': vmName, 'res-group': resourceGroup, requested: token } = bag;
   if (!charm || !vmId || !vmName || !resourceGroup || !token) return undefined;
-  const features = FEATURES.filter((feature) => bag[`enable-${feature}`]);
+  const features = FEATURE_KEYS.filter(({ key }) => bag[key]).map(({ feature }) => feature);
   const extended = (bag['x-charmkit'] ?? 0) >= PROTOCOL_VERSION;
   return { vmId, vmName, resourceGroup, features, tags: bag['instance-tags'] ?? {}, token, extended };
 }

@@ -1,4 +1,5 @@
 import { charmFiles } from '../charm/metadata.js';
+import { UNIT_STATE_KEY } from '../charm/stored.js';
 import type { Charm } from '../index.js';
 import { fileInput } from '../juju/tools.js';
 import { ModelError, StagedModel, type Hook, type LogEntry, type Run, type Task } from '../model/index.js';
@@ -40,6 +41,12 @@ function addRemoteUnits(model: StagedModel, application: string, names: string[]
   }
 }
 
+/** A test may add or drop a relation between two calls, with no hook to tell the charm. */
+function withoutKnownRelations(stored: Record<string, string>): Record<string, string> {
+  const text = stored[UNIT_STATE_KEY];
+  return text ? { ...stored, [UNIT_STATE_KEY]: JSON.stringify({ ...JSON.parse(text), relations: undefined }) } : stored;
+}
+
 function stageRelations(model: StagedModel, name: string, relations: StagedRelation[]): void {
   const { endpoints } = model.application(name).charm;
   const offered = { provides: {}, requires: {} } as Record<'provides' | 'requires', Record<string, unknown>>;
@@ -79,7 +86,7 @@ function stageUnit(model: StagedModel, name: string, state: HookState, installin
   model.enqueueExec(unit, 'stage', { local: true });
   const run = model.begin(unit) as Run;
   const juju = boundaryOf(run);
-  mustCall(juju, 'state-set', ['--file', '-'], fileInput(stored));
+  mustCall(juju, 'state-set', ['--file', '-'], fileInput(withoutKnownRelations(stored)));
   if (status && !['unknown', 'terminated'].includes(status.name))
     mustCall(juju, 'status-set', [status.name, '--', status.message]);
   for (const port of ports) mustCall(juju, 'open-port', [port]);

@@ -2,6 +2,7 @@
 import { execa } from 'execa';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { hookTools } from '../../lib/model/index.js';
 import { secondsOf, type Figure } from './figure.js';
 
 const SERVICE = {
@@ -12,11 +13,28 @@ const SERVICE = {
 };
 const VNET = 'juju-local/juju-internal-network';
 
-/** Runs in a hook context, so the charm has juju-local's own hook tools. */
-const IDLE_HOOK = `python3 - "$(python3 -c '
+/** Answers at once with what the real tool said the first time, so that the figure is the charm's own time. */
+const REPLAY = `#!/bin/sh
+answer="/run/replay/answers/\${0##*/} $*/answer"
+if [ ! -f "$answer" ]; then
+  export PATH=\${PATH#*:}
+  said=$("\${0##*/}" "$@") || exit
+  mkdir -p "\${answer%/*}"
+  python3 -c 'import shlex, sys; print("printf %s", shlex.quote(sys.argv[1]))' "$said" >"$answer"
+fi
+. "$answer"`;
+
+/** Runs in a hook context: the hook on juju-local's tools, the hook on their replay, and an empty script. */
+const IDLE_HOOK = `mkdir -p /run/replay && cat >/run/replay/tool <<'REPLAY' && chmod +x /run/replay/tool
+${REPLAY}
+REPLAY
+for tool in ${hookTools.join(' ')}; do ln -sf tool /run/replay/$tool; done
+python3 - "$(python3 -c '
 import json, os
-def command(*argv): return {"argv": argv, "cwd": ".", "env": {**os.environ, "JUJU_DISPATCH_PATH": "hooks/config-changed"}}
-print(json.dumps([command("./dispatch"), command("./bin/node", "/dev/null")]))')" 21 <<'MEASURE'
+def command(argv, tools=""):
+    env = {**os.environ, "JUJU_DISPATCH_PATH": "hooks/config-changed", "PATH": tools + os.environ["PATH"]}
+    return {"argv": argv, "cwd": ".", "env": env}
+print(json.dumps([command(["./dispatch"]), command(["./dispatch"], "/run/replay:"), command(["./bin/node", "/dev/null"])]))')" 31 <<'MEASURE'
 ${readFileSync('tests/bench/measure.py', 'utf8')}
 MEASURE`;
 
@@ -43,14 +61,17 @@ export async function benchCluster(folder: string): Promise<Figure[]> {
       { name: 'juju config to all five units', value: toAll, unit: 's' },
     ];
     for (const application of ['kubernetes-control-plane', 'kubernetes-worker']) {
-      const [hook, empty] = JSON.parse(await juju('exec', '--unit', `${application}/leader`, '--', IDLE_HOOK));
-      const times = `${Math.round(hook.seconds * 1000)} ms against ${Math.round(empty.seconds * 1000)} ms`;
-      figures.push({
-        name: `idle hook of ${application}: times an empty Node script (${times})`,
-        value: hook.seconds / empty.seconds,
-        unit: '',
-        target: 3,
-      });
+      const [local, replayed, empty] = JSON.parse(
+        await juju('exec', '--unit', `${application}/leader`, '--', IDLE_HOOK),
+      );
+      for (const [tools, { seconds }] of Object.entries({
+        'replayed hook tools': replayed,
+        "juju-local's hook tools": local,
+      })) {
+        const times = `${Math.round(seconds * 1000)} ms against ${Math.round(empty.seconds * 1000)} ms`;
+        const name = `idle hook of ${application}, on ${tools}: times an empty Node script (${times})`;
+        figures.push({ name, value: seconds / empty.seconds, unit: '', target: 3 });
+      }
     }
     return figures;
   } finally {

@@ -45,7 +45,8 @@ async function saveSteadyState(folder, units) {
   await model.settle();
   if (!model.status(UNIT).startsWith('active')) throw new Error(`the integrator is ${model.status(UNIT)}`);
 
-  const answer = (name, value) => write(join(folder, 'answers', name), `${JSON.stringify(value)}\n`);
+  const answer = (name, value) =>
+    write(join(folder, 'answers', name), `printf '%s\\n' '${JSON.stringify(value).replaceAll("'", `'\\''`)}'\n`);
   const defaults = Object.entries(integrator.config).map(([name, option]) => [name, option.default]);
   answer('config-get', Object.fromEntries(defaults));
   answer('is-leader', true);

@@ -32,7 +32,7 @@ const parts: Record<string, (folder: string) => Promise<Figure[]>> = {
     ];
   },
   cluster: benchCluster,
-  reloader: benchReloader,
+  reloader: () => benchReloader(),
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);

@@ -95,3 +95,23 @@ test('with keepBags a hook reads one bag however many there are, and update-stat
   }
   expect(calls[1]).toBe(calls[0]);
 });
+
+test('a hook asks which relations there are only when that may have changed', async () => {
+  const { model, remote, relation } = await related();
+  const callsFor = async (change) => {
+    change();
+    await model.settle();
+    return model.trace().at(-1).toolCalls;
+  };
+  const idle = await callsFor(() => model.config('app', { note: 'a' }));
+  expect(idle).toBeLessThan(await callsFor(() => model.updateStatus('app/0')));
+
+  model.deployStandIn('other', { provides: { db: 'database' } });
+  model.relate('app', 'other');
+  remote.setUnitData(relation, { port: '5' });
+  await model.settle();
+  expect(model.status('app/0')).toContain('ports 5,none');
+  model.removeRelation('app', 'db');
+  await model.settle();
+  expect(model.status('app/0')).toContain('ports none');
+});

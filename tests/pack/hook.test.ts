@@ -1,6 +1,6 @@
 import { cpSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, expect, test } from '@jest/globals';
+import { beforeAll, describe, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { pack } from '../../lib/pack/pack.js';
 import { charmFolder, freshFolder, root, runtimeFile } from './support.js';
@@ -22,8 +22,8 @@ function newUnit() {
   return folder;
 }
 
-async function runHook(unit: string, probe: string) {
-  const env = { PATH: tools, PROBE: probe, JUJU_DISPATCH_PATH: 'hooks/config-changed', JUJU_UNIT_NAME: 'site/0' };
+async function runHook(unit: string, probe: string, TEXT = '') {
+  const env = { TEXT, PATH: tools, PROBE: probe, JUJU_DISPATCH_PATH: 'hooks/config-changed', JUJU_UNIT_NAME: 'site/0' };
   const result = await execa('./dispatch', { cwd: unit, env, extendEnv: false, reject: false });
   return { ...result, value: result.stdout && JSON.parse(result.stdout) };
 }
@@ -36,7 +36,13 @@ beforeAll(async () => {
   for (const [tool, answer] of Object.entries(answers)) {
     writeFileSync(join(tools, tool), `#!/bin/sh\necho '${answer}'\n`, { mode: 0o755 });
   }
-  writeFileSync(join(tools, 'juju-log'), `#!/bin/sh\necho "$@" >> log\n`, { mode: 0o755 });
+  const scripts = {
+    'juju-log': `printf '%s\\n' "$4" >> log`,
+    'goal-state': 'echo "ERROR no goal" >&2; exit 3',
+    'relation-get': `[ $5 != db/170 ] || { echo 'ERROR not found' >&2; exit 1; }; printf '{"unit":"%s"%2000s}' $5`,
+  };
+  for (const [tool, script] of Object.entries(scripts))
+    writeFileSync(join(tools, tool), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   packed = await unpacked();
 });
 
@@ -50,6 +56,32 @@ test.each([
   const unit = newUnit();
   expect(await runHook(unit, probe)).toMatchObject({ exitCode: 0, stderr: '', value });
   expect(loaded(unit).sort()).toEqual(['charm', 'compilers', ...chunks].sort());
+});
+
+describe.each(['dash', 'bash'])('hook tools, when dispatch runs in %s', (shell) => {
+  function unitOn() {
+    const unit = newUnit();
+    const path = join(unit, 'dispatch');
+    writeFileSync(path, readFileSync(path, 'utf8').replace('#!/bin/sh', `#!/bin/${shell}`));
+    return unit;
+  }
+
+  test('many large bags come back in order, and one that is gone is empty', async () => {
+    const names = Array.from({ length: 251 }, (_, index) => (index === 170 ? null : `db/${index}`));
+    expect((await runHook(unitOn(), 'bags')).value).toEqual(names);
+  });
+
+  test('an argument stays text', async () => {
+    const [unit, text] = [unitOn(), `'; touch a #' "$(touch b)" \`touch c\` \\n $HOME\n}\nü😀`];
+    await runHook(unit, 'text', text);
+    expect(readFileSync(join(unit, 'log'), 'utf8')).toBe(`${text}\n`);
+  });
+
+  test("a failure has the tool's exit code and message", async () => {
+    const unit = unitOn();
+    expect((await runHook(unit, 'failure')).exitCode).toBe(1);
+    expect(readFileSync(join(unit, 'log'), 'utf8')).toContain('goal-state exited with 3: ERROR no goal');
+  });
 });
 
 test('a stack trace in the log names TypeScript lines', async () => {

@@ -132,7 +132,7 @@ export function leaderSteps(facts: Facts, relations: string[], adopted: boolean)
   }
   const accepted = acceptedOf(facts);
   if (accepted) {
-    const inputs = digest([accepted.clients, accepted.network, login?.stamp, relations, adopted]);
+    const inputs = digest([JSON.stringify(accepted.clients), accepted.network, login?.stamp, relations, adopted]);
     steps.push(
       { name: 'grant-roles', inputs, run: (context) => serveClients(context, accepted) },
       {

@@ -15,7 +15,6 @@ import { observe } from './facts.js';
 import { accessOf } from './identity.js';
 import { apiEndpoint } from './options/endpoints.js';
 import { plan } from './plan.js';
-import { providerHooks } from './related/declaration.js';
 import { migrateServiceCidr } from './service-range/action.js';
 import { settings } from './settings.js';
 import { takeOver } from './take-over/role.js';
@@ -27,7 +26,7 @@ const charm = defineCharm({
   settings,
   plan,
   rollout: { peer: 'peer', leads: 'kube-control', reportsTo: 'azure', shared: sharedSettings },
-  on: { ...providerHooks, stop: leaveEtcd, remove: ({ machine }) => removeRecords(machine) },
+  on: { stop: leaveEtcd, remove: ({ machine }) => removeRecords(machine) },
   explain: { 'show-config': (context) => explainFlagsOf(context, plan), 'rollout-status': explainFrontends },
   run: {
     upgrade: (context, params) => upgradeControlPlane(context, { settings, plan }, params),

@@ -49,7 +49,7 @@ export async function observe(context: Context<ControlPlane>): Promise<Facts> {
     origin,
     related,
     providers,
-    balancers: observeBalancers(context, related),
+    balancers: observeBalancers(context),
     serviceRange: await observeRanges(context, identity, azure, related.cni.ranges),
     clusterName,
     identity,

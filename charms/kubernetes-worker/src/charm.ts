@@ -3,7 +3,6 @@ import { removeRecords } from '../../../lib/kubernetes/records.js';
 import { workerSkew } from '../../../lib/kubernetes/upgrade/skew.js';
 import { sharedSettings } from '../../../lib/node/azure.js';
 import { explainFlagsOf } from '../../../lib/node/plan.js';
-import { relatedHooks } from '../../../lib/node/related/declaration.js';
 import { withTakeOver } from '../../../lib/node/take-over/charm.js';
 import { upgrade } from '../../../lib/node/upgrade/action.js';
 import { declaration } from './declaration.js';
@@ -18,7 +17,7 @@ const charm = defineCharm({
   settings,
   plan,
   rollout: { peer: 'coordinator', batches: true, follows: 'kube-control', reportsTo: 'azure', shared: sharedSettings },
-  on: { ...relatedHooks, remove: ({ machine }) => removeRecords(machine) },
+  on: { remove: ({ machine }) => removeRecords(machine) },
   explain: { 'show-config': (context) => explainFlagsOf(context, plan) },
   run: {
     upgrade(context, params) {

@@ -1,4 +1,4 @@
-import { option, schema, type Declaration, type EffectContext } from '../../index.js';
+import { option, schema, type Declaration } from '../../index.js';
 import { containerRuntime } from '../../interfaces/container-runtime.js';
 import { kubernetesCni } from '../../interfaces/kubernetes-cni.js';
 import { tlsCertificates } from '../../interfaces/tls-certificates.js';
@@ -25,8 +25,6 @@ export const relatedDeclaration = {
   },
   requires: { certificates: { interface: tlsCertificates, limit: 1, optional: true } },
   state: {
-    /** The unit has had one of these relations. Until then, most hooks do not ask Juju about them. */
-    hasRelated: schema.boolean(),
     /** The last that the related runtime named. */
     runtimeSocket: schema.string(),
     /** What to ask the related CA for, and the further names that a Python charm had asked for. */
@@ -35,13 +33,3 @@ export const relatedDeclaration = {
 } satisfies Partial<Declaration>;
 
 export type Related = typeof relatedDeclaration;
-
-export function noteRelated({ setState }: Pick<EffectContext<Related>, 'setState'>): void {
-  setState({ hasRelated: true });
-}
-
-export const relatedHooks = {
-  'certificates-relation-created': noteRelated,
-  'container-runtime-relation-created': noteRelated,
-  'cni-relation-created': noteRelated,
-};

@@ -9,7 +9,7 @@ import { legacyRecord, type Legacy } from './legacy.js';
 import { adoptedPlan, heldPlan } from './plan.js';
 import { HELD, isHeld, takeOverState } from './types.js';
 import type { Facts, Handling, Held, Input, OwnFacts, Role, TakeOver } from './types.js';
-import { declareUnsupported, endpointsInUse, endpointsOf, optionsInUse } from './unsupported.js';
+import { declareUnsupported, endpointsInUse, optionsInUse } from './unsupported.js';
 
 type Handler = (context: Handling, params: Record<string, unknown>) => Promise<ActionResults | Stop | void>;
 type Handlers = Record<string, Handler>;
@@ -95,7 +95,6 @@ function behaviourOf(own: OwnCharm, role: Role): object {
     const real = (each: NodeSettings | Held): NodeSettings => (isHeld(each) ? wanted : each);
     const given = { ...input, settings: wanted, applied: real(applied), agreed: real(agreed) };
     const whole = facts.origin.inherited ? adoptedPlan(given, role, own.plan, isHeld(applied)) : own.plan(given);
-    if (!input.state.hasUnsupported) return whole;
     const related = endpointsInUse(unsupported, input.relations, unit.application);
     return { ...whole, blocked: [...related, ...(whole.blocked ?? [])] };
   }
@@ -124,9 +123,6 @@ function behaviourOf(own: OwnCharm, role: Role): object {
       context.setState({ withdrawnApproval: adoption.at });
     },
   };
-  for (const name of endpointsOf(unsupported)) {
-    on[`${name}-relation-created`] = async ({ setState }) => setState({ hasUnsupported: true });
-  }
 
   const inherited = (facts: Facts): Held | undefined => (facts.origin.legacy ? HELD : undefined);
   return { observe, settings, inherited, plan, run, on, explain: withoutHeld(own.explain) };

@@ -6,8 +6,6 @@ import type { Legacy, Origin, takeOverAppState } from './legacy.js';
 import type { Unsupported } from './unsupported.js';
 
 export const takeOverState = {
-  /** The unit has had a relation that is not implemented. Until then, no hook asks Juju about those. */
-  hasUnsupported: schema.boolean(),
   /** The time of an approval that this unit has withdrawn, which `appState` shows until that hook is committed. */
   withdrawnApproval: schema.integer(),
 };

@@ -89,7 +89,7 @@ export function optionsInUse(
   });
 }
 
-export const endpointsOf = ({ provides, requires }: Unsupported): string[] => Object.keys({ ...provides, ...requires });
+const endpointsOf = ({ provides, requires }: Unsupported): string[] => Object.keys({ ...provides, ...requires });
 
 export function endpointsInUse(
   unsupported: Unsupported,

@@ -1,7 +1,7 @@
 import { schema, type Declaration } from '../../../../lib/index.js';
 import { etcdInterface } from '../../../../lib/interfaces/etcd.js';
 import { loadBalancer } from '../../../../lib/interfaces/loadbalancer.js';
-import { noteRelated, providerOption, PROVIDERS, relatedHooks } from '../../../../lib/node/related/declaration.js';
+import { providerOption, PROVIDERS } from '../../../../lib/node/related/declaration.js';
 
 export const providersDeclaration = {
   config: {
@@ -25,10 +25,3 @@ export const providersDeclaration = {
     }),
   },
 } satisfies Partial<Declaration>;
-
-export const providerHooks = {
-  ...relatedHooks,
-  'etcd-relation-created': noteRelated,
-  'loadbalancer-internal-relation-created': noteRelated,
-  'loadbalancer-external-relation-created': noteRelated,
-};

@@ -1,7 +1,6 @@
 import type { Context, Relations } from '../../../../lib/index.js';
 import { LOAD_BALANCER_VERSION, tcpRequest } from '../../../../lib/interfaces/loadbalancer.js';
 import { API_PORT, httpsUrl } from '../../../../lib/kubernetes/paths.js';
-import type { RelatedFacts } from '../../../../lib/node/related/facts.js';
 import { unusable } from '../../../../lib/node/related/messages.js';
 import type { ControlPlane } from '../declaration.js';
 import type { ControlPlanePart, Input } from '../types.js';
@@ -32,8 +31,7 @@ function observeBalancer(side: Side, relation: Balancer['relation']): Balancer {
   return { side, relation, address, blocked: problem && unusable(application, problem) };
 }
 
-export function observeBalancers({ relations }: Context<ControlPlane>, { possible }: RelatedFacts): Balancer[] {
-  if (!possible) return [];
+export function observeBalancers({ relations }: Context<ControlPlane>): Balancer[] {
   return SIDES.flatMap((side) => relations[`loadbalancer-${side}`].map((relation) => observeBalancer(side, relation)));
 }
 

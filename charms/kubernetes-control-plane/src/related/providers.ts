@@ -33,7 +33,7 @@ export function observeProviders(context: Context<ControlPlane>, related: Relate
   const choose = (what: 'ca' | 'etcd'): Provider =>
     recorded?.[what] ?? (related.inherited || config[`${what}-provider`] === 'related' ? 'related' : 'built-in');
   const [ca, etcd] = [choose('ca'), choose('etcd')];
-  const [caRelation, etcdRelation] = [related.certificates, related.possible ? context.relations.etcd[0] : undefined];
+  const [caRelation, etcdRelation] = [related.certificates, context.relations.etcd[0]];
   const trusted = recorded?.authority ?? (related.inherited ? authorityId(machine.readFile(PATHS.ca)) : undefined);
   const idle = (provider: Provider, subject: string, endpoint: string, other?: string): string[] =>
     provider === 'built-in' && other ? [notUsed(subject, unit.application, endpoint, other)] : [];

@@ -1,0 +1,81 @@
+// Runs hook tools through the shell that `dispatch` has started beside this process.
+import { readSync, writeSync } from 'node:fs';
+import type { ToolResult } from './boundary.js';
+
+const [REPLIES, COMMANDS] = [4, 5];
+const EARLY = ['state-get', 'config-get'];
+/** The output of half of these fits in a pipe. */
+const BATCH = 100;
+
+/** A process that the charm starts inherits the variable, and not the descriptors. */
+export const hasShell = process.env.CHARMKIT_SHELL === String(process.pid);
+
+const buffer = Buffer.allocUnsafeSlow(65_536);
+
+const commandOf = (tool: string, args: readonly string[]): string =>
+  [tool, ...args].map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(' ');
+
+/** Each field ends with a NUL, which no tool prints. */
+function receive(fields: number): string[] {
+  const chunks: Buffer[] = [];
+  for (let missing = fields; missing > 0;) {
+    const chunk = Buffer.from(buffer.subarray(0, readSync(REPLIES, buffer)));
+    if (chunk.length === 0) throw new Error('the shell that runs the hook tools has ended');
+    for (let at = chunk.indexOf(0); at >= 0; at = chunk.indexOf(0, at + 1)) missing--;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString().split('\0');
+}
+
+const resultOf = ([stdout = '', exitCode, stderr = '']: string[]): ToolResult => ({
+  exitCode: Number(exitCode),
+  stdout,
+  stderr,
+});
+
+let early: Map<string, ToolResult> | undefined;
+
+/** What the shell ran unasked. Each answer serves once. */
+function earlyAnswers(): Map<string, ToolResult> {
+  if (early) return early;
+  const fields = receive(EARLY.length * 3);
+  early = new Map(EARLY.map((tool, index) => [commandOf(tool, ['--format=json']), resultOf(fields.slice(index * 3))]));
+  return early;
+}
+
+function exchange(script: string, fields: number): string[] {
+  earlyAnswers();
+  // In braces, the shell reads it all before it answers, so neither pipe can fill up while the other is waited on.
+  const bytes = Buffer.from(`{\n${script}\n}\n`);
+  for (let sent = 0; sent < bytes.length;) sent += writeSync(COMMANDS, bytes, sent);
+  return receive(fields);
+}
+
+export function callInShell(tool: string, args: readonly string[]): ToolResult {
+  const command = commandOf(tool, args);
+  const answer = earlyAnswers().get(command);
+  earlyAnswers().delete(command);
+  return answer ?? resultOf(exchange(`call ${command}`, 3));
+}
+
+/** Juju serves one tool at a time, but a second one's process can be starting meanwhile. */
+function inTwoLanes(commands: string[]): string {
+  const half = Math.ceil(commands.length / 2);
+  if (half === commands.length) return commands.join('');
+  return `{\n${commands.slice(half).join('')}} | {\n${commands.slice(0, half).join('')}/bin/cat\n}`;
+}
+
+/** For tools that only read: one that fails is run again by itself, for its message. */
+export function callEachInShell(tool: string, argLists: readonly (readonly string[])[]): ToolResult[] {
+  const results: ToolResult[] = [];
+  while (results.length < argLists.length) {
+    const batch = argLists.slice(results.length, results.length + BATCH);
+    const commands = batch.map((args) => `${commandOf(tool, args)} </dev/null 2>/dev/null; printf '\\0%s\\0' $?\n`);
+    const fields = exchange(inTwoLanes(commands), batch.length * 2);
+    for (const [index, args] of batch.entries()) {
+      const [stdout = '', exitCode] = fields.slice(index * 2, index * 2 + 2);
+      results.push(exitCode === '0' ? { exitCode: 0, stdout, stderr: '' } : callInShell(tool, args));
+    }
+  }
+  return results;
+}
