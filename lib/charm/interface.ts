@@ -1,10 +1,16 @@
+import { rememberingLarge } from '../juju/large-texts.js';
 import { canonicalJson } from '../workload/digest.js';
 import { schema, validator, type Schema, type Validator } from '../workload/schema.js';
 
-/** One key of a databag: how its text becomes a value, and back. */
-export interface Field<T = unknown> {
+interface Codec<T> {
   /** May throw on text that it cannot read. */
   decode(text: string): unknown;
+  encode(value: T): string;
+}
+
+/** One key of a databag: how its text becomes a value, and back. */
+export interface Field<T = unknown> {
+  read(text: string): { value?: unknown; problem?: string };
   encode(value: T): string;
   readonly validate: Validator;
   readonly secret: boolean;
@@ -15,8 +21,19 @@ interface FieldOptions {
   secret?: boolean;
 }
 
-function custom<T>(accepted: Schema<T>, codec: Pick<Field<T>, 'decode' | 'encode'> & FieldOptions): Field<T> {
-  return { ...codec, secret: codec.secret ?? false, validate: validator(accepted) };
+function custom<T>(accepted: Schema<T>, { decode, encode, secret = false }: Codec<T> & FieldOptions): Field<T> {
+  const validate = validator(accepted);
+  function read(text: string): ReturnType<Field['read']> {
+    let value: unknown;
+    try {
+      value = decode(text);
+    } catch {
+      return { problem: 'cannot be read' };
+    }
+    const problem = validate(value)[0];
+    return { value, problem: problem && `is invalid: ${problem}` };
+  }
+  return { read: rememberingLarge(read), encode, validate, secret };
 }
 
 export const field = {

@@ -14,20 +14,28 @@ export class KnownRelations {
     state: UnitState,
   ) {
     const { name, relation, thorough, isAction } = hook;
-    if (isAction) return;
+    if (isAction || !(state.started || thorough)) return;
+    if (name === 'upgrade-charm') delete state.relations;
+    this.known = state.relations ??= this.known;
     // The operator may have skipped the `created` hook, with `resolved --no-retry`.
-    const isStranger =
-      relation !== undefined && !state.relations?.ids[relation.split(':')[0] ?? '']?.includes(relation);
-    const isChange = /-relation-(created|broken)$|^(stop|remove)$/.test(name);
-    if (state.started && !thorough && !isChange && !isStranger) this.known = state.relations ?? this.known;
-    state.relations = this.known;
+    const isStranger = relation && this.known.ids[relation.split(':')[0] ?? '']?.includes(relation) === false;
+    if (thorough || isStranger || /-relation-(created|broken)$|^(stop|remove)$/.test(name)) this.refresh();
+  }
+
+  private ask(endpoint: string): string[] {
+    const ids = this.tools.relationIds(endpoint).filter((id) => id !== this.hook.brokenRelation);
+    return ids.sort((a, b) => numberOf(a) - numberOf(b));
+  }
+
+  private refresh(): void {
+    const { ids, applications } = this.known;
+    for (const endpoint of Object.keys(ids)) ids[endpoint] = this.ask(endpoint);
+    const current = Object.values(ids).flat();
+    for (const id of Object.keys(applications)) if (!current.includes(id)) delete applications[id];
   }
 
   ids(endpoint: string): string[] {
-    return (this.known.ids[endpoint] ??= this.tools
-      .relationIds(endpoint)
-      .filter((id) => id !== this.hook.brokenRelation)
-      .sort((a, b) => numberOf(a) - numberOf(b)));
+    return (this.known.ids[endpoint] ??= this.ask(endpoint));
   }
 
   /** Empty if the relation has just vanished. */

@@ -31,17 +31,10 @@ class DecodedBag implements ReadBag<Values> {
       const text = this.raw[key];
       if (text === undefined) continue;
       const field = this.fields[key] as Field;
-      let value: unknown;
-      try {
-        value = field.decode(text);
-      } catch {
-        problems.push(`${key} from ${this.name} cannot be read`);
-        continue;
-      }
+      const { value, problem } = field.read(text);
       if (field.secret) this.redactor.conceal(value);
-      const problem = field.validate(value)[0];
       if (problem === undefined) data[key] = value;
-      else problems.push(`${key} from ${this.name} is invalid: ${problem}`);
+      else problems.push(`${key} from ${this.name} ${problem}`);
     }
     return { data, problems };
   }

@@ -1,4 +1,5 @@
 import type { JujuBoundary, ToolResult } from './boundary.js';
+import { rememberingLarge } from './large-texts.js';
 
 export type Databag = Record<string, string>;
 export type LogLevel = 'DEBUG' | 'INFO' | 'WARNING' | 'ERROR';
@@ -66,6 +67,8 @@ const argument = (text: string): string => text.replaceAll('\0', '').slice(0, MA
 const flags = (options: object): string[] =>
   Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : [`--${name}=${String(value)}`]));
 
+const parseBag = rememberingLarge((text) => (JSON.parse(text || 'null') ?? {}) as Databag);
+
 /** Juju reads `--file` as YAML 1.1, which forbids or folds some characters that JSON leaves raw. */
 export function fileInput(values: Databag): string {
   return JSON.stringify(values, (_key, value: unknown) =>
@@ -127,11 +130,11 @@ export class HookTools {
     const argLists = units.map((unit) => ['--format=json', '-r', relation, '-', unit]);
     const results =
       this.juju.callEach?.('relation-get', argLists) ?? argLists.map((args) => this.juju.call('relation-get', args));
-    return results.map((result) => (JSON.parse(this.checked('relation-get', result, GONE) || 'null') ?? {}) as Databag);
+    return results.map((result) => parseBag(this.checked('relation-get', result, GONE) ?? ''));
   }
 
   appBag(relation: string, application: string): Databag {
-    return this.read('relation-get', ['-r', relation, '--app', '-', application], GONE) ?? {};
+    return parseBag(this.run('relation-get', ['--format=json', '-r', relation, '--app', '-', application], GONE) ?? '');
   }
 
   /** Merges; an empty value deletes. Also false when leadership has been lost. */

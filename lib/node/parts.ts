@@ -6,8 +6,13 @@ export type Part<D> = Plan<D> & Pick<ComponentPlan, 'flags' | 'configs'>;
 
 /** Lists are joined in order, so services restart in the order of their parts. */
 export function combine<D>(...parts: Part<D>[]): Part<D> {
-  const all = <T>(pick: (part: Part<D>) => readonly T[] | undefined): T[] => parts.flatMap((part) => pick(part) ?? []);
-  const wakeUps = parts.flatMap((part) => part.wakeAfter ?? []);
+  // Not `flatMap`, which would be a tenth of a plan's time.
+  function all<T>(pick: (part: Part<D>) => readonly T[] | undefined): T[] {
+    const items: T[] = [];
+    for (const part of parts) for (const item of pick(part) ?? []) items.push(item);
+    return items;
+  }
+  const wakeUps = parts.map(({ wakeAfter }) => wakeAfter).filter((seconds) => seconds !== undefined);
   return {
     packages: all((part) => part.packages),
     snaps: all((part) => part.snaps),
@@ -20,8 +25,8 @@ export function combine<D>(...parts: Part<D>[]): Part<D> {
     ports: all((part) => part.ports),
     blocked: all((part) => part.blocked),
     waiting: [...new Set(all((part) => part.waiting))],
-    flags: Object.fromEntries(all((part) => Object.entries(part.flags ?? {}))),
-    configs: Object.fromEntries(all((part) => Object.entries(part.configs ?? {}))),
+    flags: Object.assign({}, ...parts.map(({ flags }) => flags)),
+    configs: Object.assign({}, ...parts.map(({ configs }) => configs)),
     message: parts.findLast((part) => part.message)?.message,
     workloadVersion: parts.findLast((part) => part.workloadVersion)?.workloadVersion,
     wakeAfter: wakeUps.length > 0 ? Math.min(...wakeUps) : undefined,

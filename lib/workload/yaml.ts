@@ -14,6 +14,12 @@ function tooDeep(value: unknown, room: number): boolean {
   return room === 0 || Object.values(value).some((inner) => tooDeep(inner, room - 1));
 }
 
+/** The parser takes seconds over what is only brackets. The margin is for those inside strings. */
+function opensTooMany(text: string): boolean {
+  let depth = 0;
+  return (text.match(/[[\]{}]/g) ?? []).some((bracket) => (depth += '[{'.includes(bracket) ? 1 : -1) > 10 * MAX_DEPTH);
+}
+
 /** A date stays text, and so does a bare `.`, which the library would take for a float. */
 function customTags(tags: Tags): Tags {
   return tags.flatMap((each) => {
@@ -40,6 +46,7 @@ export function parseYaml(text: string): { value: unknown; problem?: undefined }
   const clean = text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
   if (clean.trim() === '') return { value: null };
   const deep = { problem: `it nests more than ${MAX_DEPTH} levels deep` };
+  if (opensTooMany(clean)) return deep;
   try {
     const value = parse(clean);
     return tooDeep(value, MAX_DEPTH) ? deep : { value };

@@ -55,12 +55,12 @@ describe('tls-certificates', () => {
 });
 
 test.each(['"unix:///run/a.sock"', 'unix:///run/a.sock'])('container-runtime: the socket %s', (text) => {
-  expect(containerRuntime.requirer.unit.socket.decode(text)).toBe('unix:///run/a.sock');
+  expect(containerRuntime.requirer.unit.socket.read(text).value).toBe('unix:///run/a.sock');
 });
 
 test('etcd: the members may be IPv6 addresses or names, with stray spaces', () => {
   const field = etcdInterface.provider.unit.connection_string;
-  const urls = field.decode('https://[fd00::2]:2379, https://etcd-1.example:2379\n');
+  const urls = field.read('https://[fd00::2]:2379, https://etcd-1.example:2379\n').value;
   expect(urls).toEqual(['https://[fd00::2]:2379', 'https://etcd-1.example:2379']);
   expect(field.validate(urls)).toEqual([]);
 });

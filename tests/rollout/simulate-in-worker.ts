@@ -38,7 +38,11 @@ export async function simulateInWorker(from, to, fault) {
     plugins: fault ? [sabotage(fault)] : [],
     write: false,
   });
-  const worker = new Worker(outputFiles[0].text, { eval: true, workerData: { from, to } });
+  const worker = new Worker(outputFiles[0].text, {
+    eval: true,
+    workerData: { from, to },
+    resourceLimits: { maxYoungGenerationSizeMb: 192 },
+  });
   const [passed] = await once(worker, 'message').catch(({ message }) => Promise.reject(new Error(message)));
   return passed;
 }

@@ -49,7 +49,7 @@ describe('YAML from users', () => {
     ['password: hunter2\n  b: [', /not valid YAML \(.* at line 1/],
     ['a: 1\na: 2', /duplicate key at line 2/],
     ['['.repeat(40) + ']'.repeat(40), /more than 32 levels/],
-    ['['.repeat(100_000), /levels|not valid/],
+    ['['.repeat(100_000), /more than 32 levels/],
     ['a: &a [*a]', /more than 32 levels/],
     ['x'.repeat(300_000), /larger than 256 KiB/],
   ])('refuses without quoting the text (%#)', (text, message) => {

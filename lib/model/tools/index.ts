@@ -1,10 +1,11 @@
 import type { ToolResult } from '../../juju/boundary.js';
 import type { HookContext } from '../context.js';
+import type { Bag } from '../state.js';
 import { ModelError, type ToolInput } from '../types.js';
 import { actionTools } from './action-tools.js';
 import { Call, dashed, optionsOf, UsageError, type Tool } from './command.js';
 import { networkTools } from './network-tools.js';
-import { formatted } from './output.js';
+import { formatted, formattedBag } from './output.js';
 import { relationTools } from './relation-tools.js';
 import { secretTools } from './secret-tools.js';
 import { unitTools } from './unit-tools.js';
@@ -51,7 +52,9 @@ function output(context: HookContext, name: string, args: readonly string[], inp
   const wanted = call.value('format') ?? tool.formats[0];
   const format = tool.formats.find((known) => known === wanted);
   if (!format) throw new UsageError(`invalid value "${wanted}" for option --format: unknown format "${wanted}"`);
-  const text = formatted(tool.run(context, call), format);
+  const value = tool.run(context, call);
+  const text =
+    name === 'relation-get' && value instanceof Map ? formattedBag(value as Bag, format) : formatted(value, format);
   const path = call.value('o');
   if (path === undefined) return text;
   try {

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { isRecord } from '../state.js';
+import { isRecord, type Bag } from '../state.js';
 
 export type Format = 'smart' | 'json' | 'yaml';
 
@@ -17,6 +17,15 @@ function json(value: unknown): string {
 
 function escaped(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+const printedBags = new WeakMap<object, string>();
+
+/** A bag is replaced and never changed, and a thousand units may read the same one. */
+export function formattedBag(bag: Bag, format: Format): string {
+  if (format !== 'json') return formatted(bag, format);
+  if (!printedBags.has(bag)) printedBags.set(bag, formatted(bag, format));
+  return printedBags.get(bag) as string;
 }
 
 /** Prints a value as Juju's tools do. A Map is printed as an object. */

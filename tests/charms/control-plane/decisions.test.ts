@@ -71,7 +71,7 @@ describe('kube-control', () => {
     taints: '["k:NoSchedule"]',
   };
   const fields = kubeControl.provider.unit;
-  const decoded = Object.fromEntries(Object.entries(python).map(([key, text]) => [key, fields[key].decode(text)]));
+  const decoded = Object.fromEntries(Object.entries(python).map(([key, text]) => [key, fields[key].read(text).value]));
 
   test('writes each key as the Python charms do', () => {
     for (const [key, text] of Object.entries(python)) {

@@ -2,10 +2,10 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { execFileSync } from 'node:child_process';
 import { X509Certificate } from 'node:crypto';
-import { PATHS } from '../../../lib/kubernetes/paths.js';
-import { splitArgs } from '../../../lib/local/simulated/index.js';
-import { anyValue, quoted } from '../../kubernetes/flags/values.js';
-import { Cluster, CONTROL_PLANE, daemon, WORKER } from './support.js';
+import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { splitArgs } from '../../../../lib/local/simulated/index.js';
+import { anyValue, quoted } from '../../../kubernetes/flags/values.js';
+import { Cluster, CONTROL_PLANE, daemon, WORKER } from '../support.js';
 
 const ROLE = 'node-role.kubernetes.io/control-plane';
 const [PLANE_0, WORKER_0] = [`${CONTROL_PLANE}/0`, `${WORKER}/0`];

@@ -3,18 +3,18 @@ import { describe, expect, test } from '@jest/globals';
 import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import integrator from '../../../charms/azure-integrator/src/charm.js';
-import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
-import worker from '../../../charms/kubernetes-worker/src/charm.js';
-import { createNsg, createSubnet } from '../../../lib/local/azure/index.js';
-import { applyBundle } from '../../../lib/local/bundle/apply.js';
-import { readBundle } from '../../../lib/local/bundle/read.js';
-import { useScratch } from '../../local/support/charms.js';
-import { CONTROL_PLANE, INTEGRATOR, WORKER } from '../cluster/support.js';
-import { ETCD_URLS, MixedCluster, SOCKET } from './support.js';
+import integrator from '../../../../charms/azure-integrator/src/charm.js';
+import controlPlane from '../../../../charms/kubernetes-control-plane/src/charm.js';
+import worker from '../../../../charms/kubernetes-worker/src/charm.js';
+import { createNsg, createSubnet } from '../../../../lib/local/azure/index.js';
+import { applyBundle } from '../../../../lib/local/bundle/apply.js';
+import { readBundle } from '../../../../lib/local/bundle/read.js';
+import { useScratch } from '../../../local/support/charms.js';
+import { CONTROL_PLANE, INTEGRATOR, WORKER } from '../../cluster/support.js';
+import { ETCD_URLS, MixedCluster, SOCKET } from '../support.js';
 
 const { write } = useScratch();
-const shipped = (path: string) => fileURLToPath(new URL(`../../../charms/${path}`, import.meta.url));
+const shipped = (path: string) => fileURLToPath(new URL(`../../../../charms/${path}`, import.meta.url));
 const [OLD_VERSION, SITE, RELATED] = ['kubernetes-1.29', 'site-network', 'charmed-kubernetes'].map((name) =>
   shipped(`overlays/${name}.yaml`),
 );

@@ -1,7 +1,7 @@
 // One cluster on 1.29, changed again and again. Each test leaves it healthy for the next.
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { createNsg, createSubnet } from '../../../lib/local/azure/index.js';
-import { Cluster, CONTROL_PLANE, INTEGRATOR, VNET, WORKER } from './support.js';
+import { createNsg, createSubnet } from '../../../../lib/local/azure/index.js';
+import { Cluster, CONTROL_PLANE, INTEGRATOR, VNET, WORKER } from '../support.js';
 
 let cluster: Cluster;
 const statuses = (application?: string) => cluster.nodes(application).map((unit) => cluster.model.status(unit));

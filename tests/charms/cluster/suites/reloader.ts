@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { createSubnet } from '../../../lib/local/azure/index.js';
-import { Cluster, CONTROL_PLANE, INTEGRATOR, VNET } from '../../charms/cluster/support.js';
+import { createSubnet } from '../../../../lib/local/azure/index.js';
+import { Cluster, CONTROL_PLANE, INTEGRATOR, VNET } from '../support.js';
 
 const NAME = 'charmkit-reloader';
 

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { PATHS } from '../../../lib/kubernetes/paths.js';
-import { createSubnet } from '../../../lib/local/azure/index.js';
-import { Cluster, CONTROL_PLANE, INTEGRATOR, setUp, VNET, WORKER } from './support.js';
+import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { createSubnet } from '../../../../lib/local/azure/index.js';
+import { Cluster, CONTROL_PLANE, INTEGRATOR, setUp, VNET, WORKER } from '../support.js';
 
 let cluster: Cluster;
 const LEADER = `${CONTROL_PLANE}/0`;

@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { show } from '../../../lib/local/azure/index.js';
-import { Cluster, setUp } from './support.js';
+import { show } from '../../../../lib/local/azure/index.js';
+import { Cluster, setUp } from '../support.js';
 
 /** More with: ORDERS=200 npm run jest -- tests/charms/cluster/orders */
 const ORDERS = Number(process.env.ORDERS ?? 3);

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { Cluster, CONTROL_PLANE } from './support.js';
+import { Cluster, CONTROL_PLANE } from '../support.js';
 
 test('etcd is not restarted while another member is down, though its unit still reports as healthy', async () => {
   const cluster = await Cluster.deployed({ workers: 1 });

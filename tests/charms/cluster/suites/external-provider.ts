@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { createSubnet } from '../../../lib/local/azure/index.js';
-import { Cluster, CONTROL_PLANE, INTEGRATOR, VNET } from './support.js';
+import { createSubnet } from '../../../../lib/local/azure/index.js';
+import { Cluster, CONTROL_PLANE, INTEGRATOR, VNET } from '../support.js';
 
 test('on 1.34 a subnet change rolls the cloud controller manager once, and restarts no kubelet', async () => {
   const cluster = await Cluster.deployed({ planes: 1, workers: 1, channel: '1.34/stable' });

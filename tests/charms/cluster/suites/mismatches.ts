@@ -1,9 +1,9 @@
 // Deployments whose parts do not fit together.
 import { expect, test } from '@jest/globals';
 import { readFileSync } from 'node:fs';
-import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
-import worker from '../../../charms/kubernetes-worker/src/charm.js';
-import { Cluster, CONTROL_PLANE, daemon, setUp, WORKER } from './support.js';
+import controlPlane from '../../../../charms/kubernetes-control-plane/src/charm.js';
+import worker from '../../../../charms/kubernetes-worker/src/charm.js';
+import { Cluster, CONTROL_PLANE, daemon, setUp, WORKER } from '../support.js';
 
 const size = { planes: 1, workers: 1, channel: '1.34/stable' };
 const relationsIn = (text) => [...text.matchAll(/juju (?:relate|integrate) (\S+) (\S+)/g)].map(([, ...ends]) => ends);

@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { fetchTrials } from '../../../lib/kubernetes/upgrade/trial.js';
-import { Cluster, CONTROL_PLANE, WORKER } from './support.js';
+import { fetchTrials } from '../../../../lib/kubernetes/upgrade/trial.js';
+import { Cluster, CONTROL_PLANE, WORKER } from '../support.js';
 
 let cluster: Cluster;
 

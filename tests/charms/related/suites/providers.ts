@@ -1,11 +1,11 @@
 // One cluster on easyrsa, etcd, containerd and calico. The relations come late and one by one; the tests run in order.
 import { describe, expect, test } from '@jest/globals';
 import { hash } from 'node:crypto';
-import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
-import worker from '../../../charms/kubernetes-worker/src/charm.js';
-import { PATHS } from '../../../lib/kubernetes/paths.js';
-import { CONTROL_PLANE, WORKER } from '../cluster/support.js';
-import { ETCD_URLS, MixedCluster, pairFrom, POD_RANGE, SOCKET } from './support.js';
+import controlPlane from '../../../../charms/kubernetes-control-plane/src/charm.js';
+import worker from '../../../../charms/kubernetes-worker/src/charm.js';
+import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { CONTROL_PLANE, WORKER } from '../../cluster/support.js';
+import { ETCD_URLS, MixedCluster, pairFrom, POD_RANGE, SOCKET } from '../support.js';
 
 const cluster = new MixedCluster({ onMachine: (machine) => machine.remove(PATHS.cniConfigs) });
 const { model } = cluster;
