@@ -78,7 +78,12 @@ export function viewWith<More extends object>(view: View<Declaration>, more: Mor
     get appState() {
       return view.appState;
     },
-    ...{ unit, model, relations, preview, secretUri, unitsBehind },
+    unit,
+    model,
+    relations,
+    preview,
+    secretUri,
+    unitsBehind,
     ...more,
   };
 }

@@ -40,7 +40,13 @@ function agentStatus(world: World, unit: Unit): Status {
 export function unitInfo(world: World, unit: Unit): UnitInfo {
   const { name, application, machine, life, version, charm, principal } = unit;
   return {
-    ...{ name, application, machine, life, version, charm, principal },
+    name,
+    application,
+    machine,
+    life,
+    version,
+    charm,
+    principal,
     address: world.machine(machine).address,
     leader: world.leads(unit),
     workload: workloadStatus(unit),
@@ -60,7 +66,14 @@ export function sortedPorts(ports: Unit['ports']): string[] {
 export function applicationInfo(world: World, application: Application): ApplicationInfo {
   const { name, charm, life, base, constraints, trust, version, leader, settings } = application;
   return {
-    ...{ name, charm, life, base, constraints, trust, version, leader },
+    name,
+    charm,
+    life,
+    base,
+    constraints,
+    trust,
+    version,
+    leader,
     settings: Object.fromEntries(settings),
     config: Object.fromEntries(effectiveConfig(charm.options, settings)),
     status: applicationStatus(world, application),
@@ -70,7 +83,10 @@ export function applicationInfo(world: World, application: Application): Applica
 
 export function relationInfo({ id, key, scope, life, ends }: Relation): RelationInfo {
   return {
-    ...{ id, key, scope, life },
+    id,
+    key,
+    scope,
+    life,
     interface: ends[0].endpoint.interface,
     ends: ends.map(({ application, endpoint, bag, unitBags, inScope }) => ({
       application,
@@ -84,7 +100,14 @@ export function relationInfo({ id, key, scope, life, ends }: Relation): Relation
 export function secretInfo(secret: Secret): SecretInfo {
   const { id, owner, label, description, rotate, autoPrune, created, updated } = secret;
   return {
-    ...{ id, owner, label, description, rotate, autoPrune, created, updated },
+    id,
+    owner,
+    label,
+    description,
+    rotate,
+    autoPrune,
+    created,
+    updated,
     uri: `secret:${id}`,
     expires: secret.revisions.get(secret.latest)?.expires,
     revision: secret.latest,

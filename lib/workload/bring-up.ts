@@ -83,6 +83,7 @@ async function examine({ machine }: Workload, service: PlannedService, watch: Wa
 /** Looks at each service that is starting or in trouble, and waits a little for the first to become healthy. */
 async function watchStarts(workload: Workload, services: PlannedService[], wait: boolean): Promise<Progress> {
   const { journal, machine } = workload;
+  if (!services.some(({ name }) => journal.services[name]?.watch)) return { advanced: false, stops: [] };
   for (;;) {
     const progress: Progress = { advanced: false, stops: [] };
     let fresh = false;

@@ -1,4 +1,3 @@
-import type { MachineReader } from './machine.js';
 import type { Changes, Resource } from './resources.js';
 import { parseVersioned } from './versioned.js';
 
@@ -107,9 +106,9 @@ export interface Journal {
 export const unitDirectory = (unit: string): string => `/var/lib/charmkit/${unit.replace('/', '-')}`;
 export const journalPath = (unit: string): string => `${unitDirectory(unit)}/journal.json`;
 
-export function readJournal(machine: MachineReader, unit: string): Journal {
+export function parseJournal(text: string | undefined, path: string): Journal {
   return (
-    parseVersioned<Journal>(machine.readFile(journalPath(unit)), journalPath(unit), 1) ?? {
+    parseVersioned<Journal>(text, path, 1) ?? {
       version: 1,
       installed: false,
       packages: [],

@@ -87,7 +87,7 @@ export class Steps<Context> {
       workload.journal.steps[key] = { at: workload.machine.now(), commit: this.commit };
       progress = this.recorded = true;
     }
-    workload.save();
+    if (progress) workload.save();
     return progress;
   }
 }

@@ -1,5 +1,5 @@
 import { deltaOf, inputsDigest, type Delta } from './delta.js';
-import { journalPath, readJournal, unitDirectory, UNSURE, type Journal } from './journal.js';
+import { journalPath, parseJournal, unitDirectory, UNSURE, type Journal } from './journal.js';
 import type { Machine } from './machine.js';
 import type { WorkloadPlan } from './plan.js';
 import { digestOf, kindOf, labelOf, resourcesOf, writeResource, type Changes, type Resources } from './resources.js';
@@ -39,8 +39,10 @@ export class Workload {
 
   /** Forgets whatever could not be saved. */
   reload(): void {
-    this.journal = readJournal(this.machine, this.options.unit);
-    this.saved = JSON.stringify(this.journal);
+    const path = journalPath(this.options.unit);
+    const text = this.machine.readFile(path);
+    this.journal = parseJournal(text, path);
+    this.saved = text ?? JSON.stringify(this.journal);
   }
 
   save(): void {

@@ -15,7 +15,7 @@ async function seconds(work) {
 }
 
 /** Deploys three control-plane units and these workers on 1.29, and changes the subnet. */
-export async function changeSubnet(workers) {
+async function changeSubnet(workers) {
   const { model, azure } = new SimulatedCloud();
   const config = { channel: '1.29/stable' };
   model.deploy(integrator, { trust: true });
@@ -45,4 +45,5 @@ export async function changeSubnet(workers) {
   };
 }
 
-if (process.argv[1] === import.meta.filename) console.log(JSON.stringify(await changeSubnet(Number(process.argv[2]))));
+// One line for each number of workers.
+for (const workers of process.argv.slice(2)) console.log(JSON.stringify(await changeSubnet(Number(workers))));

@@ -8,8 +8,10 @@ import { benchHooks } from './hooks.js';
 import { benchReloader } from './reloader.js';
 
 const CHARMS = ['azure-integrator', 'kubernetes-control-plane', 'kubernetes-worker'].map((name) => `charms/${name}`);
-const inProcess = async (workers) =>
-  JSON.parse((await execa('node', ['tests/bench/in-process.js', String(workers)])).stdout);
+const inProcess = async (...workers) =>
+  (await execa('node', ['tests/bench/in-process.js', ...workers.map(String)], { lines: true })).stdout.map((line) =>
+    JSON.parse(line),
+  );
 
 const parts: Record<string, (folder: string) => Promise<Figure[]>> = {
   hooks: benchHooks,
@@ -22,11 +24,15 @@ const parts: Record<string, (folder: string) => Promise<Figure[]>> = {
     ];
   },
   async story() {
-    const { deploySeconds, changeSeconds } = await inProcess(2);
-    return [{ name: 'the three-charm story in process', value: deploySeconds + changeSeconds, unit: 's', target: 1 }];
+    const [cold, ...later] = (await inProcess(2, 2, 2, 2, 2, 2)).map((run) => run.deploySeconds + run.changeSeconds);
+    const median = later.sort((a, b) => a - b)[2];
+    return [
+      { name: 'the three-charm story in process, the first time', value: cold, unit: 's', target: 1 },
+      { name: 'the same again in that process, median', value: median, unit: 's', target: 1 },
+    ];
   },
   async scale() {
-    const { changeSeconds, hooks } = await inProcess(1000);
+    const [{ changeSeconds, hooks }] = await inProcess(1000);
     return [
       { name: `a rollout over 1,000 simulated workers (${hooks} hooks)`, value: changeSeconds, unit: 's', target: 60 },
     ];
