@@ -11,7 +11,7 @@ const PARAMETER = 'net.ipv4.tcp_keepalive_time';
 /** For a cluster whose units are all active. It leaves every option at its default. */
 export function flagsCases(local: TestController): void {
   const cluster = new Cluster(local);
-  const values = [...new Set(fc.sample(anyValue, 60))].filter((value) => value !== '');
+  const values = [...new Set(fc.sample(anyValue, { numRuns: 60, seed: 1 }))].filter((value) => value !== '');
   // The kubelet takes the last of a repeated flag, and an empty path means no lock file.
   const lockFiles = [...values, ''];
   const options = {

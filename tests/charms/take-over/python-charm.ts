@@ -36,16 +36,20 @@ export const PYTHON_CHARMS = {
   },
 };
 
+/** The reactive control plane has no `peer` endpoint, so a refresh replaces its peer relation with an empty one. */
+export const REACTIVE_PEERS = { 'kube-masters': 'kube-masters' };
+
 export function readWorld(tools: HookTools, unit: string) {
   const [application] = unit.split('/');
   const { provides, requires, peers } = PYTHON_CHARMS[application];
+  const peerIds = () => ['peer', ...Object.keys(REACTIVE_PEERS)].flatMap((name) => tools.relationIds(name));
   const relations = Object.keys({ ...provides, ...requires, ...peers }).map((endpoint) => {
-    const [id] = tools.relationIds(endpoint);
+    const [id] = endpoint === 'peer' ? peerIds() : tools.relationIds(endpoint);
     const units = id ? tools.relationUnits(id) : [];
     const bags = units.length > 0 ? tools.unitBags(id, units) : [];
     return [endpoint, { id, units, bags, merged: Object.assign({}, ...bags) }];
   });
-  const peer = application === 'kubernetes-control-plane' && tools.relationIds('peer')[0];
+  const peer = application === 'kubernetes-control-plane' && peerIds()[0];
   return {
     unit,
     isPlane: application === 'kubernetes-control-plane',

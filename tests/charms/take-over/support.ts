@@ -5,7 +5,7 @@ import { HookTools } from '../../../lib/juju/tools.js';
 import type { StandIn } from '../../../lib/testing/index.js';
 import { CONTROL_PLANE, INTEGRATOR, WORKER } from '../cluster/support.js';
 import { MixedCluster } from '../related/support.js';
-import { commit, PYTHON_CHARMS, PythonCharm, readWorld } from './python-charm.js';
+import { commit, PYTHON_CHARMS, PythonCharm, REACTIVE_PEERS, readWorld } from './python-charm.js';
 
 export const OURS = { [CONTROL_PLANE]: controlPlane, [WORKER]: worker };
 
@@ -13,14 +13,15 @@ export const OURS = { [CONTROL_PLANE]: controlPlane, [WORKER]: worker };
 export class PythonCluster extends MixedCluster {
   readonly python = new Map<string, StandIn>();
 
-  static async running({ planes = 1, workers = 1, azure = false, prepare = undefined } = {}) {
+  static async running({ planes = 1, workers = 1, azure = false, reactive = false, prepare = undefined } = {}) {
     const cluster = new PythonCluster();
     const { model } = cluster;
     for (const kind of ['easyrsa', 'etcd', 'containerd', 'calico'] as const) cluster.add(kind);
     if (azure) model.deploy(integrator, { trust: true });
     const standIn = JSON.stringify({ cloud: 'AzureStackCloud', resourceManagerEndpoint: cluster.azure.endpoint });
     for (const [name, units] of Object.entries({ [CONTROL_PLANE]: planes, [WORKER]: workers })) {
-      cluster.python.set(name, model.deployStandIn(name, { ...PYTHON_CHARMS[name], units }));
+      const peers = reactive && name === CONTROL_PLANE && { peers: REACTIVE_PEERS };
+      cluster.python.set(name, model.deployStandIn(name, { ...PYTHON_CHARMS[name], ...peers, units }));
       for (const other of ['easyrsa', 'containerd', 'calico:cni']) model.relate(name, other);
       if (!azure) continue;
       model.config(name, { 'stand-in': standIn });

@@ -166,10 +166,8 @@ describe('a reactive control plane', () => {
   let cluster: PythonCluster;
 
   test('has its name in the leader settings, and waits for a file that is missing', async () => {
-    cluster = await PythonCluster.running();
-    const peer = cluster.model.relations().find(({ ends }) => ends[0].endpoint.name === 'peer');
+    cluster = await PythonCluster.running({ reactive: true });
     const python = cluster.python.get(CONTROL_PLANE);
-    python.setAppData(peer.id, { 'cluster-name': '', 'service-account-key': '' });
     python.exec((juju) => juju.call('leader-set', ['cluster_tag=kubernetes-reactive']));
     await cluster.refresh(CONTROL_PLANE, { channel: '1.29/stable' });
     expect((await cluster.model.run(FIRST, 'adopt')).message).toMatch(
