@@ -195,6 +195,10 @@ config:
       type: string
       description: The API server's authorizers, in order, with commas between. The cluster needs Node and RBAC.
       default: Node,RBAC
+    authn-webhook-endpoint:
+      type: string
+      description: The HTTPS URL of a TokenReview webhook, which is asked about tokens that the cluster does not know.
+      default: ""
     audit-policy:
       type: string
       description: The API server's audit Policy, as YAML; the log is /root/cdk/audit/audit.log. Empty turns auditing off. The
@@ -227,10 +231,6 @@ config:
       description: Where the pause image and the images of add-ons come from. Workers follow it.
       default: rocks.canonical.com:443/cdk
     audit-webhook-config:
-      type: string
-      description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
-      default: ""
-    authn-webhook-endpoint:
       type: string
       description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
       default: ""

@@ -110,3 +110,15 @@ export function allowsPrivileged(choice: string, needs: Needs, previous?: boolea
     remedy: 'set it to auto, and limit other pods with Pod Security admission',
   });
 }
+
+export function readTokenEndpoint(text: string): string | undefined | Stop {
+  if (text.trim() === '') return undefined;
+  const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
+  if (url?.protocol === 'https:' && !url.username && !url.password) return url.href;
+  return refuse({
+    option: 'authn-webhook-endpoint',
+    value: text.includes('@') ? undefined : text,
+    rule: 'tokens are sent there, so it is an https URL, with no user or password in it',
+    remedy: 'set one such as https://auth.example.org/webhook, or reset the option',
+  });
+}

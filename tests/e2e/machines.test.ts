@@ -159,7 +159,7 @@ describe('a machine', () => {
       await one.call('run', 'snap', ['set', '-t', 'kube-scheduler', `args=${JSON.stringify(text)}`]);
       expect(JSON.parse(await one.sh('snap get -d kube-scheduler args'))).toEqual({ args: text });
     });
-    await fc.assert(roundTrip, { numRuns: 40, examples: [[pieces.join('')]] });
+    await fc.assert(roundTrip, { numRuns: 40, seed: 1, examples: [[pieces.join('')]] });
     await one.sh('snap unset kube-scheduler args');
     await expect(one.sh('snap get -d kube-scheduler args')).rejects.toThrow('has no "args" configuration option');
     await one.sh('snap remove kube-scheduler');

@@ -1,4 +1,5 @@
-import type { Context } from '../../../lib/index.js';
+import type { Context, Stop } from '../../../lib/index.js';
+import { readTokenEndpoint } from '../../../lib/kubernetes/api-access.js';
 import { readCertificates, type CertificateStore } from '../../../lib/kubernetes/certificates.js';
 import { observeAzure } from '../../../lib/node/azure.js';
 import { observeHost } from '../../../lib/node/host.js';
@@ -30,6 +31,8 @@ export interface Facts extends NodeFacts {
   serviceRange: RangeFacts;
   providers: ProviderFacts;
   balancers: Balancer[];
+  /** From the option. A fact too, since the webhook is replaced before a take-over has any settings. */
+  tokenEndpoint: string | undefined | Stop;
 }
 
 export async function observe(context: Context<ControlPlane>): Promise<Facts> {
@@ -51,6 +54,7 @@ export async function observe(context: Context<ControlPlane>): Promise<Facts> {
     providers,
     balancers: observeBalancers(context),
     serviceRange: await observeRanges(context, identity, azure, related.cni.ranges),
+    tokenEndpoint: readTokenEndpoint(context.config['authn-webhook-endpoint']),
     clusterName,
     identity,
     dnsAddress: await observeDnsAddress(context, identity),

@@ -59,7 +59,7 @@ export function apiPart(
   return combine<ControlPlane>(
     servingFiles(admin.ca, certificates.server),
     { files: [kubeconfigFile(PATHS.adminKubeconfig, admin)] },
-    tokenWebhook(admin),
+    tokenWebhook(admin, settings.plane.tokenEndpoint),
     apiServer(launch, {
       address,
       admin,

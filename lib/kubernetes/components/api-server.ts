@@ -35,13 +35,14 @@ export function pairFiles(certificatePath: string, keyPath: string, { certificat
   ];
 }
 
-export function tokenWebhook({ ca, token }: Access, host = WEBHOOK.host): ComponentPlan {
+export function tokenWebhook({ ca, token }: Access, forwardTo?: string, host = WEBHOOK.host): ComponentPlan {
   const content = tokenWebhookConfig({
     listen: { ...WEBHOOK, host },
     certFile: PATHS.serverCertificate,
     keyFile: PATHS.serverKey,
     adminToken: token,
     knownTokensFile: '/root/cdk/known_tokens.csv',
+    forwardTo,
     api: { server: LOCAL_API, caFile: PATHS.ca },
   });
   return helperDaemon({

@@ -13,6 +13,8 @@ export interface TokenWebhookConfig {
   adminToken: string;
   /** It need not exist. */
   knownTokensFile?: string;
+  /** Another webhook, which is asked about tokens that this one does not know. */
+  forwardTo?: string;
   api: { server: string; caFile: string };
 }
 

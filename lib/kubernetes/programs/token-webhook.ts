@@ -5,6 +5,7 @@ import { createServer } from 'node:https';
 import { createSecureContext } from 'node:tls';
 import type { TokenWebhookConfig } from './config.js';
 import { liveConfig, messageOf, problemLog, serve } from './daemon.js';
+import { forwardReview } from './forward.js';
 import { TokenStore } from './token-store.js';
 
 const MAX_REQUEST_BYTES = 64 * 1024;
@@ -50,7 +51,10 @@ async function answer(request: IncomingMessage): Promise<Answer> {
   if (!review) return [400, { message: 'the body is not a TokenReview with spec.token' }];
   const user = await store.authenticate(review.token);
   const apiVersion = review.apiVersion ?? 'authentication.k8s.io/v1beta1';
-  return [200, { apiVersion, kind: 'TokenReview', status: { authenticated: user !== undefined, user } }];
+  const { forwardTo, api } = config();
+  const status =
+    !user && forwardTo ? await forwardReview(forwardTo, body, api.caFile) : { authenticated: user !== undefined, user };
+  return [200, { apiVersion, kind: 'TokenReview', status }];
 }
 
 const server = createServer({ requestTimeout: 10_000, headersTimeout: 10_000 }, (request, response) => {

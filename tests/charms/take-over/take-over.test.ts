@@ -220,7 +220,8 @@ describe('what stands in the way', () => {
     const { store } = cluster.kubernetes;
     const admin = store.list('secrets', 'kube-system').find(({ metadata }) => metadata.name.startsWith('auth-admin'));
     store.delete('secrets', admin.metadata.name, 'kube-system');
-    await cluster.refresh(CONTROL_PLANE, {});
+    await cluster.refresh(CONTROL_PLANE, { 'authn-webhook-endpoint': ' https://auth.test/review\n' });
+    expect(JSON.parse(cluster.filesOn(FIRST)[WEBHOOK_FILES[1]]).forwardTo).toBe('https://auth.test/review');
 
     expect(cluster.model.status(FIRST)).toMatch(/^blocked: allow-privileged/);
     expect(cluster.restarts.map(({ service }) => service)).toEqual([WEBHOOK, WEBHOOK]);
@@ -293,5 +294,7 @@ describe('what stands in the way', () => {
       expect(cluster.seenBy(unit, 'kube-apiserver', ENCRYPTION)).toBe(before[ENCRYPTION]);
     }
     expect(await cluster.statusFor(kubeconfigIn(before[PATHS.adminKubeconfig]).token, NODE)).toBe(200);
+    const added = cluster.nodes(CONTROL_PLANE).at(-1);
+    expect(JSON.parse(cluster.filesOn(added)[WEBHOOK_FILES[1]]).forwardTo).toBe('https://auth.test/review');
   });
 });

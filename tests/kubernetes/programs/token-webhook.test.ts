@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { json } from 'node:stream/consumers';
 import { tokenWebhookConfig } from '../../../lib/kubernetes/programs/config.js';
 import { createBench, until } from './support.js';
 
@@ -98,6 +99,23 @@ test('a renewed certificate is served with no restart', async () => {
   expect((await bench.ask(config.listen.port, '/healthz')).served).toBe('server');
   bench.write('server.key', renewed.key);
   await until(async () => (await bench.ask(config.listen.port, '/healthz')).served === 'renewed');
+});
+
+test('only a token that is unknown here goes to the other webhook, whose silence is an error and not a no', async () => {
+  const asked = [];
+  const other = await bench.serveHttps(async (request, response) => {
+    const { token } = (await json(request)).spec;
+    asked.push(token);
+    const status = { authenticated: token === 'outside', user: { username: 'olive' } };
+    response.end(token === 'garbled' ? `what is ${token}` : JSON.stringify({ status }));
+  });
+  bench.write('webhook.json', tokenWebhookConfig({ ...config, forwardTo: `${other.url}/review` }));
+  expect((await verdict('admin::first')).authenticated).toBe(true);
+  expect(await verdict('outside')).toEqual({ authenticated: true, user: { username: 'olive' } });
+  expect((await verdict('nobody')).authenticated).toBe(false);
+  expect((await post('garbled')).status).toBe(503);
+  expect(asked).toEqual(['outside', 'nobody', 'garbled']);
+  expect(program.log).not.toContain('garbled');
 });
 
 test('a changed config counts at once, and a broken or newer one leaves the last good one', async () => {

@@ -41,6 +41,10 @@ export const optionsConfig = {
     description: "The API server's authorizers, in order, with commas between. The cluster needs Node and RBAC.",
     default: 'Node,RBAC',
   }),
+  'authn-webhook-endpoint': option.string({
+    description: 'The HTTPS URL of a TokenReview webhook, which is asked about tokens that the cluster does not know.',
+    default: '',
+  }),
   'audit-policy': option.string({
     description:
       "The API server's audit Policy, as YAML; the log is /root/cdk/audit/audit.log. Empty turns auditing off. The " +

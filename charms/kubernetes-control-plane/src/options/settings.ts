@@ -25,6 +25,7 @@ export interface PlaneOptions {
   loadBalancers: string[];
   allowPrivileged: boolean;
   authorizationMode: string;
+  tokenEndpoint?: string;
   audit: { policy?: ConfigMap };
 }
 
@@ -45,6 +46,7 @@ export function planeOptions(
     loadBalancers: readLoadBalancers(config['loadbalancer-ips']),
     allowPrivileged: allowsPrivileged(config['allow-privileged'], needs, previous?.allowPrivileged),
     authorizationMode: readAuthorizationMode(config['authorization-mode'], apiFlags),
+    tokenEndpoint: facts.tokenEndpoint,
     audit: readAuditPolicy(config['audit-policy']),
   });
 }

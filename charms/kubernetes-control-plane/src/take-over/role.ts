@@ -1,4 +1,4 @@
-import { waiting, type Plan, type SecretPlan, type Stop } from '../../../../lib/index.js';
+import { isStop, waiting, type Plan, type SecretPlan, type Stop } from '../../../../lib/index.js';
 import { KubernetesApi } from '../../../../lib/kubernetes/api.js';
 import { tokenWebhook } from '../../../../lib/kubernetes/components/api-server.js';
 import { serviceOf } from '../../../../lib/kubernetes/components/component.js';
@@ -82,10 +82,11 @@ export const takeOver: Role<ControlPlane, Facts, Settings> = {
   health: (legacy) => apiReady(legacyAccess(legacy)),
 
   // The refresh has deleted the old webhook's libraries, so it would not survive its next restart.
-  standIn(legacy, { now }) {
+  standIn(legacy, { now, tokenEndpoint }) {
     const access = legacyAccess(legacy);
     const canServe = access.token && !legacy.missing.includes(PATHS.ca);
-    const webhook = canServe ? tokenWebhook(access, legacy.controlPlane?.webhookHost) : {};
+    const forwardTo = isStop(tokenEndpoint) ? undefined : tokenEndpoint;
+    const webhook = canServe ? tokenWebhook(access, forwardTo, legacy.controlPlane?.webhookHost) : {};
     return { ...webhook, secrets: inheritedSecrets(legacy, now) };
   },
 

@@ -5,7 +5,6 @@ import type { Unsupported } from '../../../../lib/node/take-over/unsupported.js'
 export const unsupported: Unsupported = {
   options: {
     'audit-webhook-config': { default: '', sensitive: true },
-    'authn-webhook-endpoint': { default: '' },
     'authorization-webhook-config-file': { default: '', sensitive: true },
     'default-cni': { default: '' },
     'default-storage': { default: 'auto' },

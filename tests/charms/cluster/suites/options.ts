@@ -94,6 +94,7 @@ test.each([
   [CONTROL_PLANE, 'cluster-kubelet-extra-args', 'node-ip=10.0.0.1', /no two Nodes can share one node-ip/],
   [CONTROL_PLANE, 'cluster-kubelet-extra-config', 'noSuchKey: 1', /cluster-kubelet-extra-config has noSuchKey/],
   [CONTROL_PLANE, 'authorization-mode', 'RBAC', /no kubelet may use the API/],
+  [CONTROL_PLANE, 'authn-webhook-endpoint', 'http://auth.test', /"http:..auth.test", but .* an https URL/],
   [WORKER, 'proxy-extra-args', 'proxy-mode=ipvs', /set mode in proxy-extra-config/],
   [WORKER, 'kubelet-extra-config', 'maxPods: many', /kubelet-extra-config is refused: kubelet 1\.34.*maxPods/],
   [WORKER, 'kubelet-extra-config', 'cgroupDriver: systemd', /cannot change after deployment/],
@@ -170,7 +171,7 @@ describe('cluster-wide kubelet options', () => {
         .filter((arg) => /^--f\d/.test(arg));
       expect(own).toEqual(values.map((text, index) => `--f${100 + index}=${text}`));
     });
-    await fc.assert(property, { numRuns: 2, endOnFailure: true });
+    await fc.assert(property, { numRuns: 2, seed: 1, endOnFailure: true });
   });
 });
 
