@@ -1,14 +1,22 @@
 import { bringUp } from '../workload/bring-up.js';
 import { inspect, noteReboot } from '../workload/drift.js';
 import { inherit } from '../workload/inherit.js';
-import type { StoredSettings, Turn } from '../workload/journal.js';
+import { servicesDown, type StoredSettings, type Turn } from '../workload/journal.js';
 import { MachineError } from '../workload/machine.js';
 import { blocked, type Stop } from '../workload/outcome.js';
 import { Steps } from '../workload/steps.js';
 import { beginTurn, continueTurn } from '../workload/turn.js';
 import type { Contexts } from './contexts.js';
 import { noteRestarts, type Orders } from './controls.js';
-import { aheadSteps, needsOf, pendingChange, postponement, type AnySteps, type Needs } from './needs.js';
+import {
+  aheadSteps,
+  needsOf,
+  pendingChange,
+  postponement,
+  type AnySteps,
+  type Needs,
+  type TurnRequest,
+} from './needs.js';
 import type { Session } from './session.js';
 import { migratedSettings } from './stored.js';
 import { survey, type AnyPlan, type Survey } from './survey.js';
@@ -94,6 +102,13 @@ export class Convergence {
     return stop === undefined;
   }
 
+  /** The turn was given because this unit was down. It must not take away what it serves again, and others lack. */
+  private hasRecovered({ delta }: TurnRequest, scarce: string[] | undefined): boolean {
+    if (!scarce) return false;
+    const down = servicesDown(this.session.workload.journal);
+    return down.length === 0 || delta.restart.some(({ name }) => scarce.includes(name) && !down.includes(name));
+  }
+
   /** Begins the turn that was granted, or hands it back if it is no longer the one to take. */
   private async answerGrant(world: Survey): Promise<boolean> {
     const { session } = this;
@@ -103,7 +118,7 @@ export class Convergence {
     const { token, id } = grant;
     const { change, repair } = await needsOf(session, world, this.steps);
     const request = [change, repair].find((each) => each?.id === id);
-    if (!request || grant.cancelled || this.paused) {
+    if (!request || grant.cancelled || this.paused || this.hasRecovered(request, grant.scarce)) {
       workload.journal.lastTurn = { token, id, ok: false };
       workload.save();
       return false;

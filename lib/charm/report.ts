@@ -1,5 +1,5 @@
 import { KEYS, PROTOCOL_VERSION, type Receipt, type Report, type Shared } from '../rollout/protocol.js';
-import type { StoredSettings } from '../workload/journal.js';
+import { servicesDown, type StoredSettings } from '../workload/journal.js';
 import { blocked, waiting, type Stop } from '../workload/outcome.js';
 import { BUDGET_OPTION } from './built-ins.js';
 import { sharedDigests } from './clients.js';
@@ -38,16 +38,14 @@ function isPending({ workload }: Session, { plan, steps }: Standing, counted = p
 
 export function reportOf(session: Session, contexts: Contexts, standing: Standing, orders: Orders): Report {
   const { charm, workload } = session;
-  const { installed, turn, lastTurn, failures, services } = workload.journal;
+  const { installed, turn, lastTurn, failures } = workload.journal;
   const { world, needs } = standing;
   const applied = session.applied();
   const shared = (settings: StoredSettings | undefined): Shared | undefined =>
     settings && charm.rollout?.shared && sharedDigests(charm.rollout.shared(settings.value));
   const [stop] = stopsOf(session, standing);
   const failure = failures.change?.of === world.target?.id ? failures.change : undefined;
-  const down = Object.entries(turn ? {} : services).flatMap(([name, { established, watch, dead }]) =>
-    established && (watch ?? dead) ? name : [],
-  );
+  const down = turn ? [] : servicesDown(workload.journal);
   const restarts = [needs.change, needs.repair].flatMap((request) => request?.delta.restart ?? []);
   return {
     version: 1,

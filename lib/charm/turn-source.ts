@@ -9,7 +9,7 @@ export interface TurnSource {
   following: boolean;
   /** As Juju has committed it, even on the leader that writes it. */
   ledger: Ledger;
-  grant?: { token: string; id: string; cancelled: boolean };
+  grant?: { token: string; id: string; cancelled: boolean; scarce?: string[] };
 }
 
 export const ledgerIn = (bag: Record<string, string>): Ledger =>
@@ -21,7 +21,7 @@ export function turnSourceOf(session: Session): TurnSource | undefined {
   if (!bags) return undefined;
   const ledger = ledgerIn(bags.app());
   const id = ledger.batch?.grants[session.hook.unit];
-  const grant =
-    id === undefined ? undefined : { token: tokenOf(bags.id, ledger), id, cancelled: !!ledger.batch?.cancelled };
+  const { cancelled = false, scarce } = ledger.batch ?? {};
+  const grant = id === undefined ? undefined : { token: tokenOf(bags.id, ledger), id, cancelled, scarce };
   return { bags, following: followed !== undefined, ledger, grant };
 }

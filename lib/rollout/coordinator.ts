@@ -8,6 +8,7 @@ const SILENCE_SECONDS = 600;
 const GATHER_SECONDS = 10;
 const DEPARTURE_POLL_SECONDS = 15;
 const PROVEN_KEPT = 8;
+const MEMBERS_KEPT = 50;
 
 /** Whether something outside the group keeps a unit's turn back: for a while (`true`), or until it is put right. */
 export type Gate = (report: Report, kind: 'change' | 'repair') => Hold | boolean;
@@ -59,7 +60,7 @@ function haltIsOver({ halt }: Ledger, members: Map<string, Report>, group: Group
   const failed = members.get(halt.unit);
   if (failed) {
     return (
-      failed.applied !== halt.agreed &&
+      failed.applied !== halt.applied &&
       reports.every(({ installed, applied }) => !installed || applied === failed.applied)
     );
   }
@@ -80,7 +81,8 @@ function updateHalt(ledger: Ledger, members: Map<string, Report>, group: Group):
   const unit = [ledger.halt?.unit, ...members.keys()].find(failureOf);
   const failed = failureOf(unit);
   if (!unit || !failed) return;
-  const halt = { id: failed.id, unit, reason: failed.reason, agreed: ledger.agreed, retry: members.get(unit)?.retry };
+  const { applied, retry } = members.get(unit) ?? {};
+  const halt = { id: failed.id, unit, reason: failed.reason, applied, retry };
   if (digest(halt) === digest(ledger.halt)) return;
   ledger.halt = halt;
   ledger.proven = ledger.proven.filter((id) => id !== failed.id);
@@ -219,6 +221,21 @@ function awaitBatch(ledger: Ledger, outstanding: string[], group: Group): Decisi
   return { ledger, wakeSeconds, rolling: remaining > 0 };
 }
 
+/** A unit that a new leader has not met yet, or one on its way out, may be down or may have failed. */
+function awaitUnheard(ledger: Ledger, members: Map<string, Report>, group: Group): Decision | undefined {
+  const unit = ledger.members?.find(
+    (name) => !group.reports.has(name) && ledger.skipped[name]?.report === undefined && !group.isGone(name),
+  );
+  if (unit === undefined) {
+    const installed = [...members.keys()].filter((name) => members.get(name)?.installed);
+    ledger.members = installed.slice(0, MEMBERS_KEPT);
+    return undefined;
+  }
+  const overdue = group.now - (ledger.awaitingSince ??= group.now) >= SILENCE_SECONDS * 1000;
+  if (overdue) ledger.hold = stuckOn(unit, `has not been heard from in ${SILENCE_SECONDS / 60} minutes`);
+  return { ledger, wakeSeconds: overdue ? 60 : DEPARTURE_POLL_SECONDS, rolling: true };
+}
+
 /** Decides whose turn it is. A turn is taken back only by its unit's own word, its removal, or the operator. */
 export function coordinate(previous: Ledger, group: Group): Decision {
   const ledger = JSON.parse(JSON.stringify(previous)) as Ledger;
@@ -228,6 +245,8 @@ export function coordinate(previous: Ledger, group: Group): Decision {
   updateHalt(ledger, members, group);
   const outstanding = settleBatch(ledger, members, group);
   if (outstanding.length > 0) return awaitBatch(ledger, outstanding, group);
+  const unheard = awaitUnheard(ledger, members, group);
+  if (unheard) return unheard;
   recordAgreement(ledger, [...members.values()], group.now);
 
   const silent = silentUnit(ledger, members, group.now);
@@ -269,5 +288,7 @@ export function coordinate(previous: Ledger, group: Group): Decision {
   ledger.attempt += 1;
   ledger.grantedAt = group.now;
   ledger.batch = { grants: Object.fromEntries(chosen.map(({ unit, id }) => [unit, id])) };
+  const scarce = [...members].flatMap(([unit, { down = [] }]) => (ledger.batch?.grants[unit] ? [] : down));
+  if (first.report.down && scarce.length > 0) ledger.batch.scarce = [...new Set(scarce)];
   return { ledger, wakeSeconds: SILENCE_SECONDS, rolling: true };
 }

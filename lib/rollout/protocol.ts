@@ -76,8 +76,8 @@ export interface Halt {
   id: string;
   unit: string;
   reason: string;
-  /** What all units had last agreed on, and the retries so far, when it failed. */
-  agreed?: string;
+  /** What that unit had applied, and the retries so far, when it failed. */
+  applied?: string;
   retry?: string;
 }
 
@@ -110,10 +110,17 @@ export interface Ledger {
   attempt: number;
   grantedAt: number;
   /** The turns now given, as unit and id. A cancelled batch's turns must not begin. */
-  batch?: { grants: Record<string, string>; cancelled?: boolean };
+  batch?: {
+    grants: Record<string, string>;
+    cancelled?: boolean;
+    /** These turns are for units that are down, though others lack the named services. */
+    scarce?: string[];
+  };
+  /** Installed units, so that a new leader knows whom it has yet to hear from. Of a large group, the first few. */
+  members?: string[];
   halt?: Halt;
   hold?: Hold;
-  /** Since when others have waited for the halt's unit to ask for a turn. */
+  /** Since when others have waited for a unit that says nothing. */
   awaitingSince?: number;
   /** Ids that have passed a turn, and so need no canary. */
   proven: string[];

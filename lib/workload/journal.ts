@@ -121,3 +121,9 @@ export function parseJournal(text: string | undefined, path: string): Journal {
     }
   );
 }
+
+/** Those that others may depend on, and that are not healthy. */
+export const servicesDown = ({ services }: Journal): string[] =>
+  Object.entries(services).flatMap(([name, { established, watch, dead }]) =>
+    established && (watch ?? dead) ? name : [],
+  );

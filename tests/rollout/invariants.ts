@@ -1,3 +1,4 @@
+import { journalPath } from '../../lib/workload/journal.js';
 import { CLOUD_FILE, FLAGS_FILE, SERVICES } from './charms.js';
 
 const BAD_VALUE = /(crash|latent)\d+/;
@@ -6,6 +7,8 @@ const PASSWORD = /password-\d+/;
 function must(condition, message) {
   if (!condition) throw new Error(message);
 }
+
+export const isInTurn = (unit, machine) => JSON.parse(machine.readFile(journalPath(unit)) ?? '{}').turn !== undefined;
 
 /** Judges a run from outside, by the machines' services and files and by what Juju shows. */
 export class Invariants {
@@ -42,8 +45,13 @@ export class Invariants {
   #restarted(machine, service) {
     this.#restarting.set(machine, (this.#restarting.get(machine) ?? new Set()).add(service));
     const { application } = this.#unitOn(machine);
-    const { model } = this.cluster;
-    const down = model.units(application).filter(({ name }) => this.#restarting.get(model.machine(name))?.size > 0);
+    const { model, isReady } = this.cluster;
+    // A unit that is already down may try its cure beside one that stayed down, unless both would lack this service.
+    const wasDown = Object.keys(SERVICES[application]).some((other) => other !== service && !isReady(machine, other));
+    const down = model.units(application).filter(({ name }) => {
+      const unready = this.#restarting.get(model.machine(name)) ?? new Set();
+      return wasDown && !isInTurn(name, model.machine(name)) ? unready.has(service) : unready.size > 0;
+    });
     const allowed = application === 'control' ? 1 : this.#workerBudget();
     must(
       down.length <= allowed,

@@ -1,6 +1,6 @@
 import { CLOUD_FILE, CRASH, FLAGS_FILE, LATENT, UNKNOWN } from './charms.js';
 import { deployCluster, settleFully } from './cluster.js';
-import { Invariants } from './invariants.js';
+import { Invariants, isInTurn } from './invariants.js';
 
 const EVENTS = 14;
 const TRACE_LENGTH = 25;
@@ -62,7 +62,10 @@ function eventsOf({ cluster, invariants, random: { below, pick }, wanted }) {
       return `remove ${unit}${force ? ' --force' : ''}`;
     },
     onUnit('elect', (unit) => model.setLeader(unit)),
-    onUnit('reboot', (unit) => model.reboot(unit)),
+    onUnit('reboot', (unit, machine) => {
+      model.reboot(unit);
+      invariants.excuse(machine);
+    }),
     onUnit('fill or free the disk of', (_unit, machine) => (machine.diskFull = !machine.diskFull)),
     onUnit('break or mend', (_unit, machine) => {
       if (!cluster.broken.delete(machine)) cluster.broken.add(machine);
@@ -78,6 +81,8 @@ function eventsOf({ cluster, invariants, random: { below, pick }, wanted }) {
     onUnit('kill a service on', (unit, machine) => {
       if (machine.running().length > 0) machine.killService(pick(machine.running()));
       invariants.excuse(machine);
+      // The unit cannot tell this from a change that kills the service.
+      wanted.retry ||= isInTurn(unit, machine);
       wanted.tampered.add(unit);
       model.updateStatus(unit);
     }),

@@ -1,0 +1,59 @@
+// Orders of events that the simulation finds only about once in a thousand seeds.
+import { expect, test } from '@jest/globals';
+import { coordinate } from '../../lib/rollout/coordinator.js';
+import { emptyLedger } from '../../lib/rollout/protocol.js';
+import { deployCluster } from './cluster.js';
+
+function decide(ledger, reports, { now = 0, isGone = () => false } = {}) {
+  const whole = Object.entries(reports).map(([unit, report]) => [unit, { version: 1, installed: true, ...report }]);
+  return coordinate(ledger, { relation: 'peers:1', now, reports: new Map(whole), skips: {}, isGone });
+}
+
+const asking = (id) => ({ applied: 'old', wanted: id, change: id });
+
+test('a new leader gives no turn, and keeps its followers waiting, until it has met every unit or that unit is gone', () => {
+  const { ledger } = decide(emptyLedger(), { 'a/0': { applied: 'old' }, 'a/1': { applied: 'old' } });
+  const met = { 'a/1': asking('new'), 'a/2': { installed: false } };
+
+  const waiting = decide(ledger, met);
+  expect([waiting.ledger.batch, waiting.rolling]).toEqual([undefined, true]);
+  expect(decide(waiting.ledger, met, { now: 601_000 }).ledger.hold.message).toMatch(
+    /a\/0 has not been heard.*skip=a\/0/,
+  );
+  expect(decide(waiting.ledger, met, { isGone: () => true }).ledger.batch.grants).toEqual({ 'a/1': 'new' });
+});
+
+test('a halt outlasts a revert that only the failed unit has heard of', () => {
+  const behind = { ...emptyLedger(), agreed: 'older' };
+  const failed = { applied: 'old', wanted: 'bad', failed: { id: 'bad', reason: 'it exits' } };
+  const { ledger } = decide(behind, { 'a/0': failed, 'a/1': asking('bad') });
+
+  const reverted = { 'a/0': { applied: 'old', wanted: 'old' }, 'a/1': asking('bad') };
+  expect(decide(ledger, reverted).ledger.batch).toBeUndefined();
+});
+
+test('a unit that got its turn for being down hands it back if it has recovered, while another is still down', async () => {
+  let warmUp = 0;
+  const { model, broken } = deployCluster({ workers: 1, warmUpSeconds: () => warmUp });
+  const drain = async (unit) => {
+    while (await model.step(unit));
+  };
+  await model.settle();
+  model.setLeader('control/2');
+  broken.add(model.machine('control/1'));
+  model.reboot('control/1');
+  await model.settle();
+  warmUp = 100;
+  model.reboot('control/0');
+  model.config('control', { flags: 'new' });
+  await model.step('control/0');
+  await drain('control/2');
+  const grants = () =>
+    JSON.parse(model.bag(model.relation('control:charmkit-peers').id, 'control')['charmkit-rollout']).batch?.grants;
+  expect(Object.keys(grants())).toEqual(['control/0']);
+
+  model.advance(101);
+  model.resetCounts();
+  await model.settle();
+  expect(model.machine('control/0').restarts()).toEqual([]);
+});
