@@ -58,13 +58,15 @@ function haltIsOver({ halt }: Ledger, members: Map<string, Report>, group: Group
   if (!halt) return false;
   const reports = [...members.values()];
   const failed = members.get(halt.unit);
+  const wanting = reports.filter(({ wanted, applied }) => wanted === halt.id && applied !== halt.id);
   if (failed) {
+    const isNewer = failed.applied !== halt.applied && failed.applied !== halt.agreed;
     return (
-      failed.applied !== halt.applied &&
+      isNewer &&
+      wanting.length === 0 &&
       reports.every(({ installed, applied }) => !installed || applied === failed.applied)
     );
   }
-  const wanting = reports.filter(({ wanted, applied }) => wanted === halt.id && applied !== halt.id);
   const retried = wanting.some(({ retry }) => retry !== halt.retry);
   return (retried || wanting.length === 0) && (group.reports.has(halt.unit) || group.isGone(halt.unit));
 }
@@ -82,7 +84,7 @@ function updateHalt(ledger: Ledger, members: Map<string, Report>, group: Group):
   const failed = failureOf(unit);
   if (!unit || !failed) return;
   const { applied, retry } = members.get(unit) ?? {};
-  const halt = { id: failed.id, unit, reason: failed.reason, applied, retry };
+  const halt = { id: failed.id, unit, reason: failed.reason, applied, agreed: ledger.agreed, retry };
   if (digest(halt) === digest(ledger.halt)) return;
   ledger.halt = halt;
   ledger.proven = ledger.proven.filter((id) => id !== failed.id);

@@ -76,8 +76,9 @@ export interface Halt {
   id: string;
   unit: string;
   reason: string;
-  /** What that unit had applied, and the retries so far, when it failed. */
+  /** When it failed: what that unit had applied, what all had last agreed on, and the retries so far. */
   applied?: string;
+  agreed?: string;
   retry?: string;
 }
 

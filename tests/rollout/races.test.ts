@@ -28,8 +28,10 @@ test('a halt outlasts a revert that only the failed unit has heard of', () => {
   const failed = { applied: 'old', wanted: 'bad', failed: { id: 'bad', reason: 'it exits' } };
   const { ledger } = decide(behind, { 'a/0': failed, 'a/1': asking('bad') });
 
-  const reverted = { 'a/0': { applied: 'old', wanted: 'old' }, 'a/1': asking('bad') };
-  expect(decide(ledger, reverted).ledger.batch).toBeUndefined();
+  for (const id of ['old', 'older']) {
+    const reverted = { 'a/0': { applied: id, wanted: id }, 'a/1': { ...asking('bad'), applied: id } };
+    expect(decide(ledger, reverted).ledger.batch).toBeUndefined();
+  }
 });
 
 test('a unit that got its turn for being down hands it back if it has recovered, while another is still down', async () => {
