@@ -4,6 +4,8 @@ import { budgetOf, tokenOf, type Hold, type Ledger, type Report, type Skips } fr
 
 /** Only names the unit. A time-out never frees a turn, since a silent unit may be in the middle of a restart. */
 const SILENCE_SECONDS = 600;
+/** The leader hears of each unit in a hook of its own, so the last of a large batch may only be waiting to be heard. */
+const BACKLOG_SECONDS_PER_UNIT = 2;
 /** Each batch wakes every unit, so a small one waits this long for units that have not heard of the change. */
 const GATHER_SECONDS = 10;
 const DEPARTURE_POLL_SECONDS = 15;
@@ -212,7 +214,8 @@ function silentUnit(
 }
 
 function awaitBatch(ledger: Ledger, outstanding: string[], group: Group): Decision {
-  const remaining = SILENCE_SECONDS - (group.now - ledger.grantedAt) / 1000;
+  const backlog = (Object.keys(ledger.batch?.grants ?? {}).length - 1) * BACKLOG_SECONDS_PER_UNIT;
+  const remaining = SILENCE_SECONDS + backlog - (group.now - ledger.grantedAt) / 1000;
   if (remaining <= 0) {
     ledger.hold = stuckOn(outstanding[0] as string, `has not ended its turn in ${SILENCE_SECONDS / 60} minutes`);
   }
