@@ -58,6 +58,8 @@ export interface Turn {
   restart: { name: string; inputs: string[] }[];
   /** How many of `restart` are healthy again. */
   restarted: number;
+  /** Its files were edited by hand, and written again. */
+  rewritten?: boolean;
   stepsDone: string[];
   /** Once set, the turn is being undone. */
   failure?: string;

@@ -177,6 +177,15 @@ function isTheChangesFault({ message }: MachineError, turn: Turn, now: number): 
   return refreshing || now - turn.startedAt > MACHINE_PATIENCE_MS;
 }
 
+/** A file that was edited by hand between two hooks would be proved in place of the change. It is put back once. */
+function undoEdits({ machine }: Workload, turn: Turn): void {
+  if (turn.phase !== 'restart' || turn.rewritten) return;
+  const isEdited = ([key, to]: [string, Changes[string]]): boolean =>
+    kindOf(key) === 'file' && !!to && machine.readFile(key.slice('file:'.length)) !== to.value;
+  if (Object.entries(turn.writes).some(isEdited))
+    Object.assign(turn, { phase: 'write', restarted: 0, rewritten: true });
+}
+
 /** Carries the journal's turn on from wherever it stands. Gives a `Stop` unless it has ended, well or rolled back. */
 export async function continueTurn<Context>(
   workload: Workload,
@@ -185,6 +194,7 @@ export async function continueTurn<Context>(
   retry: string,
 ): Promise<Stop | undefined> {
   const { journal } = workload;
+  undoEdits(workload, turn);
   while (turn.phase !== 'finish') {
     const stop = await advance(workload, turn, plans).catch((error: unknown) => {
       if (!(error instanceof MachineError) || !isTheChangesFault(error, turn, workload.machine.now())) throw error;

@@ -48,7 +48,7 @@ local.test('the fixtures make a cluster that runs a pod', async () => {
   const relations = [CONTROL_PLANE, WORKER].flatMap((name) =>
     ['easyrsa', 'containerd', 'calico:cni', `${INTEGRATOR}:clients`].map((other) => [name, other]),
   );
-  await local.juju('deploy', packed(INTEGRATOR), '--trust');
+  await local.juju('deploy', packed(INTEGRATOR), '--trust', '--base', 'ubuntu@22.04');
   await Promise.all([
     ...['easyrsa', 'etcd'].map((name) => local.juju('deploy', fixture(name), '--to', '0')),
     ...['containerd', 'calico'].map((name) => local.juju('deploy', fixture(name))),

@@ -8,13 +8,15 @@ function must(condition, message) {
   if (!condition) throw new Error(message);
 }
 
-export const isInTurn = (unit, machine) => JSON.parse(machine.readFile(journalPath(unit)) ?? '{}').turn !== undefined;
+const turnOf = (unit, machine) => JSON.parse(machine.readFile(journalPath(unit)) ?? '{}').turn?.token;
+export const isInTurn = (unit, machine) => turnOf(unit, machine) !== undefined;
 
 /** Judges a run from outside, by the machines' services and files and by what Juju shows. */
 export class Invariants {
   /** By machine: services that have been ready, and those of them that the charm has restarted since. */
   #served = new Map();
   #restarting = new Map();
+  #cures = new Set();
   #touchedBy = new Map();
   #mostWorkers = 0;
 
@@ -81,7 +83,13 @@ export class Invariants {
     if (kind !== 'restart' && target !== CLOUD_FILE && target !== FLAGS_FILE) return;
     const wasServing = this.#served.get(machine)?.has(target);
     this.#look();
-    if (kind === 'restart' && wasServing) this.#restarted(machine, target);
+    if (kind === 'restart') {
+      // After a kill, a turn repeats its restart. That takes away nothing that was there when the turn began.
+      const turn = turnOf(this.#unitOn(machine).name, machine);
+      const cure = `${machine.id} ${turn} ${target}`;
+      if (!wasServing && turn) this.#cures.add(cure);
+      if (wasServing && !this.#cures.has(cure)) this.#restarted(machine, target);
+    }
     if (kind === 'write') this.#wrote(machine, target);
   }
 

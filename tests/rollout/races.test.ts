@@ -2,6 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { coordinate } from '../../lib/rollout/coordinator.js';
 import { emptyLedger } from '../../lib/rollout/protocol.js';
+import { CLOUD_FILE, LATENT } from './charms.js';
 import { deployCluster } from './cluster.js';
 
 function decide(ledger, reports, { now = 0, isGone = () => false } = {}) {
@@ -58,4 +59,19 @@ test('a unit that got its turn for being down hands it back if it has recovered,
   model.resetCounts();
   await model.settle();
   expect(model.machine('control/0').restarts()).toEqual([]);
+});
+
+test('a file that is edited by hand during a turn does not pass the trial in place of the change', async () => {
+  const { model } = deployCluster({ workers: 1, warmUpSeconds: () => 25 });
+  await model.settle();
+  const machine = model.machine('control/0');
+  const before = machine.readFile(CLOUD_FILE);
+  model.config('source', { subnet: `${LATENT}1` });
+  await model.settle({ until: () => machine.readFile(CLOUD_FILE) !== before });
+  machine.writeFile(CLOUD_FILE, before, 0o600);
+  model.resetCounts();
+  model.reboot('control/0');
+  await model.settle();
+  expect(model.status('control/0')).toContain('rolled back');
+  expect(model.machine('control/1').restarts()).toEqual([]);
 });
