@@ -1,5 +1,6 @@
 import { digest } from '../workload/digest.js';
-import { recordAgreement, recordHalt, recordStart } from './history.js';
+import { firstUnitFor, haltedOn, haltOn, updateHalt } from './halts.js';
+import { recordAgreement, recordStart } from './history.js';
 import { budgetOf, tokenOf, type Hold, type Ledger, type Report, type Skips } from './protocol.js';
 
 /** Only names the unit. A time-out never frees a turn, since a silent unit may be in the middle of a restart. */
@@ -53,61 +54,6 @@ function applySkips(ledger: Ledger, { reports, skips }: Group): void {
   for (const [unit, skip] of Object.entries(ledger.skipped)) {
     if (skip.report !== undefined && reports.has(unit) && skip.report !== lastWord(unit)) delete skip.report;
   }
-}
-
-/** A halt lasts until all units have a newer change, so that one that hears of the bad change late is kept from it. */
-function haltIsOver({ halt }: Ledger, members: Map<string, Report>, group: Group): boolean {
-  if (!halt) return false;
-  const reports = [...members.values()];
-  const failed = members.get(halt.unit);
-  const wanting = reports.filter(({ wanted, applied }) => wanted === halt.id && applied !== halt.id);
-  if (failed) {
-    const isNewer = failed.applied !== halt.applied && failed.applied !== halt.agreed;
-    return (
-      isNewer &&
-      wanting.length === 0 &&
-      reports.every(({ installed, applied }) => !installed || applied === failed.applied)
-    );
-  }
-  const retried = wanting.some(({ retry }) => retry !== halt.retry);
-  return (retried || wanting.length === 0) && (group.reports.has(halt.unit) || group.isGone(halt.unit));
-}
-
-function updateHalt(ledger: Ledger, members: Map<string, Report>, group: Group): void {
-  if (haltIsOver(ledger, members, group)) delete ledger.halt;
-  const token = ledger.batch && tokenOf(group.relation, ledger);
-  function failureOf(unit = ''): Report['failed'] {
-    const { failed, lastTurn } = members.get(unit) ?? {};
-    // The unit may have moved on to a newer change before the leader heard that its turn failed.
-    const missed = lastTurn?.rolledBack && lastTurn.token === token && ledger.halt?.id !== lastTurn.id;
-    return failed ?? (missed ? { id: lastTurn.id, reason: 'it was rolled back' } : undefined);
-  }
-  const unit = [ledger.halt?.unit, ...members.keys()].find(failureOf);
-  const failed = failureOf(unit);
-  if (!unit || !failed) return;
-  const { applied, retry } = members.get(unit) ?? {};
-  const halt = { id: failed.id, unit, reason: failed.reason, applied, agreed: ledger.agreed, retry };
-  if (digest(halt) === digest(ledger.halt)) return;
-  ledger.halt = halt;
-  ledger.proven = ledger.proven.filter((id) => id !== failed.id);
-  if (ledger.batch) ledger.batch.cancelled = true;
-  recordHalt(ledger, halt, group.now);
-}
-
-const haltedOn = (unit: string, reason: string): Hold => ({
-  cause: 'halted',
-  message: `rollout halted on ${unit}: ${reason}`,
-});
-
-/** After a failure, whatever comes next starts on the unit that failed. */
-function haltOn({ halt }: Ledger, members: Map<string, Report>, unit: string, id: string): Hold | boolean {
-  if (!halt || halt.unit === unit) return false;
-  const failed = members.get(halt.unit);
-  if (failed ? failed.applied === id : halt.id !== id) return false;
-  if (!failed || failed.failed?.id === id) {
-    return haltedOn(halt.unit, halt.reason);
-  }
-  return failed.problem ? { cause: 'halted', message: `rollout waits for ${halt.unit}: ${failed.problem}` } : true;
 }
 
 /** Ends the batch once each of its units has answered or gone, and gives those that have not. */
@@ -194,13 +140,13 @@ function silentUnit(
   members: Map<string, Report>,
   now: number,
 ): { unit: string; since: number } | undefined {
-  const { halt, history, grantedAt } = ledger;
+  const { history, grantedAt } = ledger;
   const isQuiet = (report?: Report): boolean =>
     !!report?.installed && !report.busy && !report.paused && (report.change ?? report.problem) === undefined;
-  const awaitsHalt = ([unit, { change }]: [string, Report]): boolean =>
-    change !== undefined && haltOn(ledger, members, unit, change) === true;
-  if (halt && isQuiet(members.get(halt.unit)) && [...members].some(awaitsHalt)) {
-    return { unit: halt.unit, since: (ledger.awaitingSince ??= now) };
+  for (const [unit, { change }] of members) {
+    if (change === undefined || haltOn(ledger, members, unit, change) !== true) continue;
+    const first = firstUnitFor(ledger, members, change) as string;
+    if (isQuiet(members.get(first))) return { unit: first, since: (ledger.awaitingSince ??= now) };
   }
   delete ledger.awaitingSince;
   const { id, outcome } = history.at(-1) ?? {};

@@ -120,6 +120,8 @@ export interface Ledger {
   /** Installed units, so that a new leader knows whom it has yet to hear from. Of a large group, the first few. */
   members?: string[];
   halt?: Halt;
+  /** The last few changes that failed, and where. It outlasts their halts. */
+  failures?: Pick<Halt, 'id' | 'unit'>[];
   hold?: Hold;
   /** Since when others have waited for a unit that says nothing. */
   awaitingSince?: number;

@@ -35,6 +35,21 @@ test('a halt outlasts a revert that only the failed unit has heard of', () => {
   }
 });
 
+test('a late request for a change that failed and was withdrawn starts on the unit that failed, or nowhere', () => {
+  const settled = { applied: 'new', wanted: 'new' };
+  const late = { applied: 'new', wanted: 'bad', change: 'bad' };
+  const failed = { applied: 'old', wanted: 'bad', failed: { id: 'bad', reason: 'it exits' } };
+  const halted = decide({ ...emptyLedger(), agreed: 'old' }, { 'a/0': settled, 'a/1': failed }).ledger;
+  const { ledger } = decide(halted, { 'a/0': settled, 'a/1': settled });
+  expect([halted.halt.unit, ledger.halt]).toEqual(['a/1', undefined]);
+
+  const waiting = decide(ledger, { 'a/0': late, 'a/1': settled }).ledger;
+  expect(waiting.batch).toBeUndefined();
+  expect(decide(waiting, { 'a/0': late, 'a/1': settled }, { now: 601_000 }).ledger.hold.message).toMatch(/skip=a\/1/);
+  expect(decide(waiting, { 'a/0': late, 'a/1': late }).ledger.batch.grants).toEqual({ 'a/1': 'bad' });
+  expect(decide(waiting, { 'a/0': late }, { isGone: () => true }).ledger.batch.grants).toEqual({ 'a/0': 'bad' });
+});
+
 test('a unit that got its turn for being down hands it back if it has recovered, while another is still down', async () => {
   let warmUp = 0;
   const { model, broken } = deployCluster({ workers: 1, warmUpSeconds: () => warmUp });

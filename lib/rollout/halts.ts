@@ -1,0 +1,73 @@
+// When a failure halts a rollout, whom that holds back, and when it ends.
+import { digest } from '../workload/digest.js';
+import type { Group } from './coordinator.js';
+import { recordHalt } from './history.js';
+import { tokenOf, type Hold, type Ledger, type Report } from './protocol.js';
+
+const FAILURES_KEPT = 8;
+
+/** A halt lasts until all units have a newer change, so that one that hears of the bad change late is kept from it. */
+function haltIsOver({ halt }: Ledger, members: Map<string, Report>, group: Group): boolean {
+  if (!halt) return false;
+  const reports = [...members.values()];
+  const failed = members.get(halt.unit);
+  const wanting = reports.filter(({ wanted, applied }) => wanted === halt.id && applied !== halt.id);
+  if (failed) {
+    const isNewer = failed.applied !== halt.applied && failed.applied !== halt.agreed;
+    return (
+      isNewer &&
+      wanting.length === 0 &&
+      reports.every(({ installed, applied }) => !installed || applied === failed.applied)
+    );
+  }
+  const retried = wanting.some(({ retry }) => retry !== halt.retry);
+  return (retried || wanting.length === 0) && (group.reports.has(halt.unit) || group.isGone(halt.unit));
+}
+
+export function updateHalt(ledger: Ledger, members: Map<string, Report>, group: Group): void {
+  if (haltIsOver(ledger, members, group)) delete ledger.halt;
+  ledger.failures &&= ledger.failures.filter(({ id, unit }) => members.get(unit)?.applied !== id);
+  const token = ledger.batch && tokenOf(group.relation, ledger);
+  function failureOf(unit = ''): Report['failed'] {
+    const { failed, lastTurn } = members.get(unit) ?? {};
+    // The unit may have moved on to a newer change before the leader heard that its turn failed.
+    const missed = lastTurn?.rolledBack && lastTurn.token === token && ledger.halt?.id !== lastTurn.id;
+    return failed ?? (missed ? { id: lastTurn.id, reason: 'it was rolled back' } : undefined);
+  }
+  const unit = [ledger.halt?.unit, ...members.keys()].find(failureOf);
+  const failed = failureOf(unit);
+  if (!unit || !failed) return;
+  const { applied, retry } = members.get(unit) ?? {};
+  const halt = { id: failed.id, unit, reason: failed.reason, applied, agreed: ledger.agreed, retry };
+  if (digest(halt) === digest(ledger.halt)) return;
+  ledger.halt = halt;
+  const earlier = ledger.failures?.filter(({ id }) => id !== failed.id) ?? [];
+  ledger.failures = [...earlier, { id: failed.id, unit }].slice(-FAILURES_KEPT);
+  ledger.proven = ledger.proven.filter((id) => id !== failed.id);
+  if (ledger.batch) ledger.batch.cancelled = true;
+  recordHalt(ledger, halt, group.now);
+}
+
+export const haltedOn = (unit: string, reason: string): Hold => ({
+  cause: 'halted',
+  message: `rollout halted on ${unit}: ${reason}`,
+});
+
+/**
+ * The unit on which this change must start. During a halt that is the unit that failed. Afterwards it is so only for
+ * the change that failed, which a unit that hears late may still ask for.
+ */
+export function firstUnitFor({ halt, failures }: Ledger, members: Map<string, Report>, id: string): string | undefined {
+  return halt?.unit ?? failures?.find((failure) => failure.id === id && members.has(failure.unit))?.unit;
+}
+
+/** Whether a failure keeps this unit from this change: for a while (`true`), or until it is put right. */
+export function haltOn(ledger: Ledger, members: Map<string, Report>, unit: string, id: string): Hold | boolean {
+  const first = firstUnitFor(ledger, members, id);
+  if (first === undefined || first === unit) return false;
+  const report = members.get(first);
+  if (!report) return ledger.halt?.id === id && haltedOn(first, ledger.halt.reason);
+  if (report.applied === id) return false;
+  if (report.failed?.id === id) return haltedOn(first, report.failed.reason);
+  return report.problem ? { cause: 'halted', message: `rollout waits for ${first}: ${report.problem}` } : true;
+}
