@@ -1,6 +1,6 @@
 // Real Kubernetes 1.29, laid out as the Python charms do it. Each test starts where the last ended.
 import { expect } from '@jest/globals';
-import { DNS_ADDRESS, tokenSecret, WEBHOOK } from '../charms/take-over/python-charm.js';
+import { DNS_ADDRESS, tokenSecret, WEBHOOK } from '../charms/take-over/python-formats.js';
 import { Cluster, CONTROL_PLANE, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 import { packFixtures } from './take-over/fixtures.js';

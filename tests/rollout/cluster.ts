@@ -1,5 +1,5 @@
 import { TestModel } from '../../lib/testing/index.js';
-import { controlPlane, CRASH, SERVICES, source, worker } from './charms.js';
+import { controlPlane, CRASH, FLAGS_FILE, SERVICES, source, worker } from './charms.js';
 
 const FILES = { ...SERVICES.control, ...SERVICES.worker };
 
@@ -44,3 +44,23 @@ export async function settleFully(model, minutes = 2) {
     await model.settle();
   }
 }
+
+/** A settled cluster that lists the restarts from now on. */
+export async function running(options) {
+  const order = [];
+  const cluster = deployCluster({
+    afterEffect: ({ kind, target }, machine) => kind === 'restart' && order.push([machine, target]),
+    ...options,
+  });
+  const { model } = cluster;
+  await model.settle();
+  model.resetCounts();
+  order.length = 0;
+  const nameOf = (machine) => model.units().find((unit) => unit.machine === machine.id)?.name ?? 'removed';
+  return Object.assign(cluster, { restarts: () => order.map(([machine, service]) => `${nameOf(machine)} ${service}`) });
+}
+
+export const flagsOf = (model, application, service) =>
+  model
+    .units(application)
+    .map(({ name }) => JSON.parse(model.machine(name).process(service).readFile(FLAGS_FILE)).flags);

@@ -1,17 +1,25 @@
 import { expect, test } from '@jest/globals';
+import { availableParallelism } from 'node:os';
 import { simulateInWorker } from './simulate-in-worker.js';
 
 const BATCH = 500;
+/** In `npm test`, the other files keep the other cores busy. */
+const LANES = process.env.SEEDS ? availableParallelism() : 1;
 const first = Number(process.env.SEED ?? 1);
 const count = Number(process.env.SEEDS ?? (process.env.SEED ? 1 : 200));
-const batches = Array.from({ length: Math.ceil(count / BATCH) }, (_, index) => [
-  first + index * BATCH,
-  first + Math.min(count, (index + 1) * BATCH) - 1,
-]);
+const batchesOf = (from, to, size) =>
+  Array.from({ length: Math.ceil((to - from + 1) / size) }, (_, index) => [
+    from + index * size,
+    Math.min(to, from + (index + 1) * size - 1),
+  ]);
 
-test.each(batches)(
+test.each(batchesOf(first, first + count - 1, BATCH))(
   'seeds %i to %i keep every invariant and converge',
-  async (from, to) => expect(await simulateInWorker(from, to)).toBe(to - from + 1),
+  async (from, to) => {
+    const shares = batchesOf(from, to, Math.ceil((to - from + 1) / LANES));
+    const passed = await Promise.all(shares.map((share) => simulateInWorker(...share)));
+    expect(passed.reduce((sum, each) => sum + each)).toBe(to - from + 1);
+  },
   600_000,
 );
 

@@ -4,135 +4,23 @@ import { generateKeyPairSync, hash, randomBytes } from 'node:crypto';
 import { stringify } from 'yaml';
 import { readInstance } from '../../../lib/azure/index.js';
 import type { Machine } from '../../../lib/index.js';
-import type { HookTools } from '../../../lib/juju/tools.js';
+import {
+  DNS_ADDRESS,
+  dnsObjects,
+  kubeconfig,
+  KUBELET_ADMIN,
+  REGISTRY,
+  SYSCTL,
+  tokenOf,
+  tokenSecret,
+  WEBHOOK,
+} from './python-formats.js';
+import type { Outcome, World } from './python-juju.js';
 
-export const DNS_ADDRESS = '10.152.183.77';
-export const WEBHOOK = 'cdk.master.auth-webhook';
-const REGISTRY = 'rocks.canonical.com:443/cdk';
 const SERVICE_RANGE = '10.152.183.0/24';
 const TAINT = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
 const cdk = (path: string) => `/root/cdk/${path}`;
 const [CA, SERVER_CERT, SERVER_KEY] = [cdk('ca.crt'), cdk('server.crt'), cdk('server.key')];
-
-const text = (value = '') => ({ type: 'string', default: value, description: '' });
-const subordinate = (name: string) => ({ interface: name, scope: 'container' as const });
-const provides = { 'container-runtime': subordinate('container-runtime'), cni: subordinate('kubernetes-cni') };
-const requires = { certificates: 'tls-certificates', azure: 'azure-integration' };
-/** `stand-in` has the keys of cloud-config.conf that lead to the Azure stand-in. Without it, no such file is written. */
-const options = { channel: text('1.29/stable'), 'stand-in': text() };
-
-export const PYTHON_CHARMS = {
-  'kubernetes-control-plane': {
-    provides: { ...provides, 'kube-control': 'kube-control' },
-    requires: { ...requires, etcd: 'etcd', 'vault-kv': 'vault-kv' },
-    peers: { peer: 'kubernetes-control-plane-peer' },
-    options: { ...options, 'ha-cluster-vip': text(), 'allow-privileged': text('auto') },
-  },
-  'kubernetes-worker': {
-    provides,
-    requires: { ...requires, 'kube-control': 'kube-control' },
-    peers: { coordinator: 'coordinator' },
-    options,
-  },
-};
-
-/** The reactive control plane has no `peer` endpoint, so a refresh replaces its peer relation with an empty one. */
-export const REACTIVE_PEERS = { 'kube-masters': 'kube-masters' };
-
-export function readWorld(tools: HookTools, unit: string) {
-  const [application] = unit.split('/');
-  const { provides, requires, peers } = PYTHON_CHARMS[application];
-  const peerIds = () => ['peer', ...Object.keys(REACTIVE_PEERS)].flatMap((name) => tools.relationIds(name));
-  const relations = Object.keys({ ...provides, ...requires, ...peers }).map((endpoint) => {
-    const [id] = endpoint === 'peer' ? peerIds() : tools.relationIds(endpoint);
-    const units = id ? tools.relationUnits(id) : [];
-    const bags = units.length > 0 ? tools.unitBags(id, units) : [];
-    return [endpoint, { id, units, bags, merged: Object.assign({}, ...bags) }];
-  });
-  const peer = application === 'kubernetes-control-plane' && peerIds()[0];
-  return {
-    unit,
-    isPlane: application === 'kubernetes-control-plane',
-    leader: tools.isLeader(),
-    address: tools.networkGet('kube-control').address,
-    config: tools.configGet() as Record<string, string>,
-    relations: Object.fromEntries(relations),
-    shared: peer ? tools.appBag(peer, application) : {},
-  };
-}
-type World = ReturnType<typeof readWorld>;
-
-export interface Outcome {
-  ready: boolean;
-  writes: [relation: string, bag: 'unit' | 'app', values: Record<string, string>][];
-}
-
-export function commit(tools: HookTools, { ready, writes }: Outcome) {
-  for (const [relation, bag, values] of writes) if (relation) tools.relationSet(relation, bag, values);
-  tools.statusSet('unit', ready ? 'active' : 'waiting', ready ? 'Ready' : 'Waiting for relations');
-}
-
-/** The real charms draw them at random. Here every unit can work them out. */
-export const tokenOf = (shared, uid: string) =>
-  `${uid}::${hash('sha256', shared['service-account-key'] + uid).slice(0, 32)}`;
-
-export function tokenSecret(uid: string, username: string, groups: string, password: string) {
-  const data = Object.entries({ uid, username, groups, password }).map(([key, value]) => [key, btoa(value)]);
-  const name = `auth-${uid.replace(/\W/g, '-')}-${hash('sha256', `${password}name`).slice(0, 10)}`;
-  const metadata = { name, namespace: 'kube-system' };
-  return { apiVersion: 'v1', kind: 'Secret', type: 'juju.is/token-auth', metadata, data: Object.fromEntries(data) };
-}
-
-function kubeconfig(server: string, ca: string, user: string, token: string) {
-  return stringify({
-    apiVersion: 'v1',
-    clusters: [{ cluster: { 'certificate-authority-data': btoa(ca), server }, name: 'juju-cluster' }],
-    contexts: [{ context: { cluster: 'juju-cluster', user }, name: 'juju-context' }],
-    'current-context': 'juju-context',
-    kind: 'Config',
-    preferences: {},
-    users: [{ name: user, user: { token } }],
-  });
-}
-
-function dnsObjects() {
-  const labels = { 'k8s-app': 'kube-dns', 'app.kubernetes.io/name': 'coredns' };
-  const metadata = (name) => ({ name, namespace: 'kube-system', labels: { 'cdk-addons': 'true' } });
-  const container = { name: 'coredns', image: `${REGISTRY}/coredns/coredns:1.9.4` };
-  const template = { metadata: { labels }, spec: { containers: [container], dnsPolicy: 'Default' } };
-  return [
-    {
-      apiVersion: 'apps/v1',
-      kind: 'Deployment',
-      metadata: metadata('coredns'),
-      spec: { replicas: 1, selector: { matchLabels: labels }, template },
-    },
-    {
-      apiVersion: 'v1',
-      kind: 'Service',
-      metadata: metadata('kube-dns'),
-      spec: { clusterIP: DNS_ADDRESS, selector: labels, ports: [{ name: 'dns', port: 53, protocol: 'UDP' }] },
-    },
-  ];
-}
-
-const KUBELET_ADMIN = {
-  apiVersion: 'rbac.authorization.k8s.io/v1',
-  kind: 'ClusterRoleBinding',
-  metadata: { name: 'apiserver-kubelet-api-admin' },
-  roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'system:kubelet-api-admin' },
-  subjects: [{ apiGroup: 'rbac.authorization.k8s.io', kind: 'User', name: 'system:kube-apiserver' }],
-};
-
-const SYSCTL = `net.ipv4.conf.all.forwarding=1
-net.ipv4.conf.all.rp_filter=1
-${[4, 6].flatMap((v) => [128, 28672, 32768].map((n, i) => `net.ipv${v}.neigh.default.gc_thresh${i + 1}=${n}`)).join('\n')}
-fs.inotify.max_user_instances=8192
-fs.inotify.max_user_watches=1048576
-kernel.panic=10
-kernel.panic_on_oops=1
-vm.overcommit_memory=1
-`;
 
 export interface Surroundings {
   machine: Machine;

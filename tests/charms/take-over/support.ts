@@ -5,7 +5,8 @@ import { HookTools } from '../../../lib/juju/tools.js';
 import type { StandIn } from '../../../lib/testing/index.js';
 import { CONTROL_PLANE, INTEGRATOR, WORKER } from '../cluster/support.js';
 import { MixedCluster } from '../related/support.js';
-import { commit, PYTHON_CHARMS, PythonCharm, REACTIVE_PEERS, readWorld } from './python-charm.js';
+import { PythonCharm } from './python-charm.js';
+import { commit, PYTHON_CHARMS, REACTIVE_PEERS, readWorld } from './python-juju.js';
 
 export const OURS = { [CONTROL_PLANE]: controlPlane, [WORKER]: worker };
 

@@ -3,7 +3,7 @@ import { cloudConfigPath, PATHS } from '../../../lib/kubernetes/paths.js';
 import { createSubnet } from '../../../lib/local/azure/index.js';
 import { kubeconfigIn } from '../../../lib/node/take-over/effective.js';
 import { CONTROL_PLANE, INTEGRATOR, VNET, WORKER } from '../cluster/support.js';
-import { DNS_ADDRESS, WEBHOOK } from './python-charm.js';
+import { DNS_ADDRESS, WEBHOOK } from './python-formats.js';
 import { PythonCluster } from './support.js';
 
 const [FIRST, SECOND, NODE] = [`${CONTROL_PLANE}/0`, `${CONTROL_PLANE}/1`, `${WORKER}/0`];

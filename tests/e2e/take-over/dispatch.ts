@@ -6,7 +6,8 @@ import { processBoundary } from '../../../lib/juju/process-boundary.js';
 import { HookTools } from '../../../lib/juju/tools.js';
 import { KubernetesApi } from '../../../lib/kubernetes/api.js';
 import { ubuntuMachine as machine } from '../../../lib/workload/ubuntu/machine.js';
-import { commit, PythonCharm, readWorld } from '../../charms/take-over/python-charm.js';
+import { PythonCharm } from '../../charms/take-over/python-charm.js';
+import { commit, readWorld } from '../../charms/take-over/python-juju.js';
 import { serveOldWebhook } from './old-webhook.js';
 
 const tools = new HookTools(processBoundary);

@@ -2,7 +2,7 @@ import { buildSync } from 'esbuild';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { STAND_INS } from '../../charms/related/support.js';
-import { PYTHON_CHARMS } from '../../charms/take-over/python-charm.js';
+import { PYTHON_CHARMS } from '../../charms/take-over/python-juju.js';
 import { zip } from '../../local/support/charms.js';
 import { ROOT } from '../support/controller.js';
 
