@@ -404,7 +404,7 @@ actions:
     params:
       skip:
         type: string
-        description: A unit that is gone for good. The rollout goes on without it.
+        description: A unit that is gone for good, or broken. The rollout goes on without it.
     additionalProperties: false
   rollout-restart:
     description: Restarts services in turns, with no change. Run it on the leader.

@@ -5,16 +5,23 @@ import type { Actions, Charm, Endpoints, Options } from './definition.js';
 import { option } from './options.js';
 import { paramsValidator } from './params.js';
 
-export const BUDGET_OPTION = 'rollout-max-unavailable';
+const BUDGET_OPTION = 'rollout-max-unavailable';
+const DEFAULT_BUDGET = '25%';
 const DEFAULT_PEER = 'charmkit-peers';
 
 const budgetOption = option.string({
   description:
     'How many units may be unavailable at once during a rollout, after the first: a number, or a percentage of the units.',
-  default: '25%',
+  default: DEFAULT_BUDGET,
   pattern: BUDGET_PATTERN,
-  rule: 'it is a whole number from 1, or a percentage from 1% to 100%',
+  rule: 'it must be a whole number from 1, or a percentage from 1% to 100%',
 });
+
+/** Undefined for a charm whose units go one at a time. */
+export function budgetIn(config: Record<string, unknown>): string | undefined {
+  const budget = config[BUDGET_OPTION];
+  return typeof budget === 'string' ? budget.trim() || DEFAULT_BUDGET : undefined;
+}
 
 export const builtInActions = {
   preview: {
@@ -37,7 +44,7 @@ export const builtInActions = {
     description: 'Tries a halted change again, starting on the unit where it failed. Run it on the leader.',
     params: {
       skip: schema.optional(
-        schema.string({ description: 'A unit that is gone for good. The rollout goes on without it.' }),
+        schema.string({ description: 'A unit that is gone for good, or broken. The rollout goes on without it.' }),
       ),
     },
   },

@@ -1,4 +1,4 @@
-import type { Client } from '../rollout/progress.js';
+import type { Client } from '../rollout/clients.js';
 import { KEYS, parseReport, type Receipt, type Shared } from '../rollout/protocol.js';
 import { digest } from '../workload/digest.js';
 import type { Databags } from './databags.js';

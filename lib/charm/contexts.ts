@@ -1,4 +1,4 @@
-import { clientState } from '../rollout/progress.js';
+import { hasApplied } from '../rollout/clients.js';
 import type { Stop } from '../workload/outcome.js';
 import { optionsOf } from './built-ins.js';
 import { clientsOf } from './clients.js';
@@ -61,9 +61,7 @@ function viewOf(session: Session, preview: boolean): View<Declaration> {
     secretUri: (label) => session.secrets.uri(label),
     unitsBehind({ id }, expects) {
       const bags = session.bagsById(id);
-      return bags
-        ? clientsOf(bags, expects).filter((client) => client.speaks && clientState(client) !== 'applied').length
-        : 0;
+      return bags ? clientsOf(bags, expects).filter((client) => client.speaks && !hasApplied(client)).length : 0;
     },
   };
 }

@@ -5,7 +5,7 @@ import type { Session } from './session.js';
 
 /** What operators have asked for, on this application and on those that it follows or reports to. */
 export interface Orders {
-  /** The application on which the rollout was paused. */
+  /** The application on which the rollout was paused: another one before this one. */
   pausedBy?: string;
   retry: string;
   skip: Skips;
@@ -26,7 +26,7 @@ export function ordersOf(session: Session): Orders {
   for (const bags of [...(peer ? [peer] : []), ...session.bags(follows), ...session.bags(reportsTo)]) {
     const controls = bags === peer ? ownControls(session) : controlsIn(bags);
     if (!controls) continue;
-    if (controls.paused) orders.pausedBy ??= bags.application();
+    if (controls.paused) orders.pausedBy = bags.application();
     if (controls.retries) orders.retry += `${bags.id}=${controls.retries} `;
     for (const [unit, token] of Object.entries(controls.skip ?? {}))
       orders.skip[unit] = `${orders.skip[unit] ?? ''}${token}`;
@@ -37,7 +37,9 @@ export function ordersOf(session: Session): Orders {
 
 /** `kubelet` also names `snap.kubelet.daemon`. */
 export const namesService = (name: string, service: string): boolean =>
-  name === '*' || service === name || service.split('.').includes(name);
+  name === '*' ||
+  service === name ||
+  service.split('.').some((part) => part === name && part !== 'snap' && part !== 'daemon');
 
 /** Marks the services of each `rollout-restart` that this unit has not seen. One from before it came does not count. */
 export function noteRestarts({ workload }: Session, { restarts }: Orders): void {

@@ -8,6 +8,7 @@ import { Steps } from '../workload/steps.js';
 import { beginTurn, continueTurn } from '../workload/turn.js';
 import type { Contexts } from './contexts.js';
 import { noteRestarts, type Orders } from './controls.js';
+import { reviewFailures } from './failures.js';
 import {
   aheadSteps,
   needsOf,
@@ -54,14 +55,9 @@ export class Convergence {
     return this.orders.pausedBy !== undefined;
   }
 
-  /** A failure is forgotten when the operator asks for something else, or for a retry. */
-  private takeOrders({ target }: Survey): void {
+  private takeOrders(world: Survey): void {
     const { session } = this;
-    const { failures } = session.workload.journal;
-    for (const kind of ['change', 'repair'] as const) {
-      if (failures[kind] && failures[kind].retry !== this.orders.retry) delete failures[kind];
-    }
-    if (target && failures.change?.of !== target.id) delete failures.change;
+    reviewFailures(session, world, this.orders.retry);
     noteRestarts(session, this.orders);
     session.workload.save();
   }

@@ -1,6 +1,7 @@
-import { coordinate, membersOf, type Decision, type Gate } from '../rollout/coordinator.js';
-import { describeUnits, gateBehind, isComplete, summarise } from '../rollout/progress.js';
+import { coordinate, type Decision, type Gate } from '../rollout/coordinator.js';
+import { describeUnits, gateBehind, isComplete, snapshotSummary, summarise } from '../rollout/progress.js';
 import { KEYS, parseReport, type Ledger, type Report, type Skips, type Summary } from '../rollout/protocol.js';
+import { membersOf, skippedUnits } from '../rollout/skips.js';
 import { digest } from '../workload/digest.js';
 import { speaksProtocol } from './clients.js';
 import { ownControls, type Orders } from './controls.js';
@@ -14,9 +15,12 @@ import { ledgerIn, type TurnSource } from './turn-source.js';
 /** Undefined for a unit that does not report. */
 export type Reports = Map<string, Report | undefined>;
 
+/** What a leader knows of one group of units. */
 export interface Led {
   summary: Summary;
-  ledger: Ledger;
+  ledger?: Ledger;
+  /** Present if it gives this group its turns. */
+  skipped?: string[];
 }
 
 export function reportsIn(bags: Databags): Reports {
@@ -74,17 +78,15 @@ function groupedByState(ledger: Ledger, reports: Reports): Record<string, string
   return groups;
 }
 
-function withoutSkipped(ledger: Ledger, reports: Reports): Reports {
-  return new Map([...reports].filter(([unit]) => ledger.skipped[unit]?.report === undefined));
-}
+const skippedAmong = (ledger: Ledger, reports: Reports): string[] =>
+  skippedUnits(ledger).filter((unit) => reports.has(unit));
 
 /** Each write wakes every follower, so the snapshot is renewed only along with other news, or when it is news itself. */
-function leadFollowers(session: Session, bags: Databags, orders: Orders, gate: Gate, own: Report): Summary {
+function leadFollowers(session: Session, bags: Databags, orders: Orders, gate: Gate, own: Report): Led {
   const reports = reportsIn(bags);
-  if (!speaksProtocol(bags)) return { done: 0, total: reports.size, notReporting: reports.size };
+  if (!speaksProtocol(bags)) return { summary: { done: 0, total: reports.size, notReporting: reports.size } };
   const { ledger } = decide(session, bags, reports, orders.skip, gate);
-  const counted = withoutSkipped(ledger, reports);
-  const summary = summarise(ledger, counted, own.wantedShared);
+  const summary = summarise(ledger, reports, own.wantedShared);
   const before = ledger.snapshot?.summary;
   const news = isComplete(summary) ? digest(summary) !== digest(before) : summary.problem !== before?.problem;
   if (news || !before || digest(ledger) !== digest(ledgerIn(bags.own('app')))) {
@@ -93,7 +95,7 @@ function leadFollowers(session: Session, bags: Databags, orders: Orders, gate: G
   }
   const { paused, retries } = ownControls(session);
   bags.putJson('app', KEYS.controls, { version: 1, paused, retries });
-  return summary;
+  return { summary, skipped: skippedAmong(ledger, reports) };
 }
 
 /** Keeps the settings that all units agree on where a new unit will find them. */
@@ -109,21 +111,13 @@ function shareAgreedSettings(session: Session, { agreed }: Ledger, { wanted }: S
 }
 
 /** The leader's part: gives turns to its peers and then to its followers. The first result is for its own application. */
-export function lead(
-  session: Session,
-  source: TurnSource,
-  own: Report,
-  orders: Orders,
-  world: Survey,
-): [Led, ...Summary[]] {
+export function lead(session: Session, source: TurnSource, own: Report, orders: Orders, world: Survey): Led[] {
   const { leads, watches } = session.charm.rollout ?? {};
   for (const bags of session.bags(watches))
     if (speaksProtocol(bags)) bags.putJson('app', KEYS.controls, ownControls(session));
   if (source.following) {
     shareAgreedSettings(session, source.ledger, world);
-    return [
-      { ledger: source.ledger, summary: source.ledger.snapshot?.summary ?? { done: 0, total: 1, notReporting: 0 } },
-    ];
+    return [{ summary: snapshotSummary(source.ledger, session.hook.unit, own) }];
   }
 
   const reports = peerReports(session, source.bags, own);
@@ -134,5 +128,5 @@ export function lead(
 
   const gate = gateBehind(session.hook.application, membersOf(ledger, reporting(reports)), decision);
   const followers = session.bags(leads).map((bags) => leadFollowers(session, bags, orders, gate, own));
-  return [{ ledger, summary: summarise(ledger, withoutSkipped(ledger, reports)) }, ...followers];
+  return [{ ledger, summary: summarise(ledger, reports), skipped: skippedAmong(ledger, reports) }, ...followers];
 }

@@ -1,7 +1,8 @@
+import { retryCommand } from '../rollout/protocol.js';
 import { checkDelta, RECHECK_SECONDS } from '../workload/check.js';
 import type { Delta } from '../workload/delta.js';
 import { digest } from '../workload/digest.js';
-import type { StoredSettings } from '../workload/journal.js';
+import { servicesDown, type StoredSettings } from '../workload/journal.js';
 import { blocked, waiting, type Stop } from '../workload/outcome.js';
 import type { Steps } from '../workload/steps.js';
 import type { Declaration, EffectContext, Step } from './definition.js';
@@ -40,11 +41,18 @@ export function postponement(plan: AnyPlan, delta: Delta, steps: AnySteps): Stop
   return delta.held.length > 0 ? (plan.waiting ?? []).map((message) => waiting(message)) : [];
 }
 
-const rolledBack = (reason: string, remedy: string, application: string): Stop =>
-  blocked(`rolled back: ${reason}; ${remedy}, or try again with: juju run ${application}/leader rollout-retry`);
+function rolledBack({ hook, workload }: Session, reason: string, remedy: string): Stop {
+  const retry = retryCommand(hook.unit);
+  const [down] = servicesDown(workload.journal);
+  const advice =
+    down === undefined
+      ? `${remedy}, or try again with: ${retry}`
+      : `${down} is down on the last good config too; repair it and retry, or go on without it: ${retry} skip=${hook.unit}`;
+  return blocked(`rolled back: ${reason}; ${advice}`);
+}
 
 export async function needsOf(session: Session, world: Survey, steps: AnySteps): Promise<Needs> {
-  const { workload, hook } = session;
+  const { workload } = session;
   const { failures, turn, restartsSeen } = workload.journal;
   const needs: Needs = { stops: [] };
   const applied = session.applied();
@@ -58,7 +66,7 @@ export async function needsOf(session: Session, world: Survey, steps: AnySteps):
 
   const settings = pendingChange(session, world);
   if (settings && failures.change?.of === settings.id) {
-    needs.stops.push(rolledBack(failures.change.reason, 'correct or revert the setting', hook.application));
+    needs.stops.push(rolledBack(session, failures.change.reason, 'correct or revert the setting'));
   } else if (settings) {
     const plan = world.planFor(settings);
     const delta = workload.delta(plan);
@@ -74,7 +82,7 @@ export async function needsOf(session: Session, world: Survey, steps: AnySteps):
     if (!settings) needs.stops.push(blocked(plan.inherit.hold));
   } else if (delta.needsTurn && failures.repair?.of === delta.content) {
     needs.failedRepair = { id, reason: failures.repair.reason };
-    needs.stops.push(rolledBack(failures.repair.reason, 'put the cause right', hook.application));
+    needs.stops.push(rolledBack(session, failures.repair.reason, 'put the cause right'));
   } else if (delta.needsTurn) {
     needs.repair = await checked({ id, delta });
   }

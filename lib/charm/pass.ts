@@ -1,4 +1,5 @@
-import { addSummaries, summariseClients, type Client } from '../rollout/progress.js';
+import { summariseClients, type Client } from '../rollout/clients.js';
+import { addSummaries } from '../rollout/progress.js';
 import { generationOf, type Summary } from '../rollout/protocol.js';
 import { clientsOf } from './clients.js';
 import type { Contexts } from './contexts.js';
@@ -26,24 +27,22 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
   const { plan, world, steps } = standing;
   await publish(session, standing);
 
-  const report = reportOf(session, contexts, standing, orders);
-  const [own, ...followers] = source && session.isLeader() ? lead(session, source, report, orders, world) : [];
-  const ledger = own?.ledger ?? source?.ledger;
-  const stuck = [own?.summary, ...followers].find((summary) => summary?.hold?.cause === 'stuck')?.hold?.message;
-  sendReports(session, report, source, receiptOf(session, standing, report, stuck));
+  const report = reportOf(session, contexts, standing, orders, source);
+  const led = source && session.isLeader() ? lead(session, source, report, orders, world) : [];
+  const ledger = led[0]?.ledger ?? source?.ledger;
+  sendReports(session, report, source, receiptOf(session, standing, report, led));
 
   // A charm that only passes settings on counts its clients, and not itself.
   const watching = session.charm.rollout?.watches !== undefined;
   const clients = watchedClients(session, plan);
   const summaries: Summary[] = clients.length > 0 ? [summariseClients(clients)] : [];
-  if (own && (!watching || plan.services?.length)) summaries.push(own.summary, ...followers);
+  if (!watching || plan.services?.length) summaries.push(...led.map(({ summary }) => summary));
 
   const stops = stopsOf(session, standing);
   const input: StatusInput = {
     report,
     stops,
     hold: ledger?.hold,
-    pausedBy: orders.pausedBy,
     message: plan.message,
     generation: watching ? undefined : generationOf(ledger, report.applied),
     summary: summaries.length > 0 ? addSummaries(summaries) : undefined,

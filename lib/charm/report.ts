@@ -1,11 +1,13 @@
-import { KEYS, PROTOCOL_VERSION, type Receipt, type Report, type Shared } from '../rollout/protocol.js';
+import { KEYS, PROTOCOL_VERSION, type Receipt, type Report, type Shared, type Skips } from '../rollout/protocol.js';
+import { isSkipped } from '../rollout/skips.js';
 import { servicesDown, type StoredSettings } from '../workload/journal.js';
 import { blocked, waiting, type Stop } from '../workload/outcome.js';
-import { BUDGET_OPTION } from './built-ins.js';
+import { budgetIn } from './built-ins.js';
 import { sharedDigests } from './clients.js';
 import type { Contexts } from './contexts.js';
 import { controlsIn, type Orders } from './controls.js';
 import type { Standing } from './converge.js';
+import type { Led } from './lead.js';
 import type { Session } from './session.js';
 import type { TurnSource } from './turn-source.js';
 
@@ -36,7 +38,19 @@ function isPending({ workload }: Session, { plan, steps }: Standing, counted = p
   return !turn && (unfinished || starting || !!plan.waiting?.length);
 }
 
-export function reportOf(session: Session, contexts: Contexts, standing: Standing, orders: Orders): Report {
+/** A skip comes with a retry, so the skipped unit passes it on too: its new request must not arrive first. */
+function skipsToPassOn(session: Session, { skip }: Orders): Skips | undefined {
+  const passed = Object.entries(skip).filter(([unit]) => unit === session.hook.unit || session.isLeader());
+  return passed.length > 0 ? Object.fromEntries(passed) : undefined;
+}
+
+export function reportOf(
+  session: Session,
+  contexts: Contexts,
+  standing: Standing,
+  orders: Orders,
+  source: TurnSource | undefined,
+): Report {
   const { charm, workload } = session;
   const { installed, turn, lastTurn, failures } = workload.journal;
   const { world, needs } = standing;
@@ -65,23 +79,46 @@ export function reportOf(session: Session, contexts: Contexts, standing: Standin
     pending: isPending(session, standing) || undefined,
     problem: stop?.kind === 'blocked' ? session.tidy(stop.message) : undefined,
     paused: orders.pausedBy !== undefined || undefined,
+    pausedBy: orders.pausedBy,
+    present: (source && isSkipped(source.ledger, session.hook.unit)) || undefined,
     retry: orders.retry || undefined,
-    budget: (contexts.context.config[BUDGET_OPTION] as string | undefined)?.trim(),
-    skip: Object.keys(orders.skip).length > 0 && session.isLeader() ? orders.skip : undefined,
+    budget: budgetIn(contexts.context.config),
+    skip: skipsToPassOn(session, orders),
   };
 }
 
-/** `stuck` is what a leader knows to hold the whole application up. */
-export function receiptOf(session: Session, standing: Standing, report: Report, stuck: string | undefined): Receipt {
+/** What a leader adds for its whole application, and for those that follow it. */
+function leadersWord({ workload }: Session, led: Led[]): Partial<Receipt> {
+  if (led.length === 0) return {};
+  const decided = led.filter(({ skipped }) => skipped);
+  const skipped = decided.flatMap((group) => group.skipped ?? []);
+  return {
+    services: workload.journal.installed ? Object.keys(workload.journal.services).sort() : undefined,
+    stuck: decided.find(({ summary }) => summary.hold?.cause === 'stuck')?.summary.hold?.message,
+    skipped: skipped.length > 0 ? skipped : undefined,
+  };
+}
+
+export function receiptOf(session: Session, standing: Standing, report: Report, led: Led[]): Receipt {
   const pending = isPending(
     session,
     standing,
     standing.plan.steps?.filter(({ unshared }) => !unshared),
   );
-  const { installed, busy, shared, wantedShared, failed, paused } = report;
-  const problem = failed?.reason ?? report.problem ?? stuck;
+  const { installed, busy, shared, wantedShared, failed, paused, pausedBy } = report;
+  const problem = failed?.reason ?? report.problem;
   const applied = installed && !pending && !(busy && report.wanted === report.applied) ? shared : undefined;
-  return { version: 1, applied, wanted: problem === undefined ? undefined : wantedShared, problem, paused };
+  const restarting = Object.values(session.workload.journal.services).some((each) => each.restartRequested);
+  return {
+    version: 1,
+    applied,
+    wanted: problem === undefined ? undefined : wantedShared,
+    problem,
+    paused,
+    pausedBy,
+    restarting: restarting || undefined,
+    ...leadersWord(session, led),
+  };
 }
 
 export function sendReports(session: Session, report: Report, source: TurnSource | undefined, receipt: Receipt): void {

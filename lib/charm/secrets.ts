@@ -64,6 +64,10 @@ export class SecretStore implements Secrets {
     return this.register()[label]?.uri;
   }
 
+  wouldChange({ label, content }: SecretPlan): boolean {
+    return typeof content !== 'function' && this.register()[label]?.digest !== digest([label, content]);
+  }
+
   /** Moves this unit on to the latest revisions, and gives the digests to remember. */
   accept(uris: readonly string[], before: Record<string, string>): Record<string, string> {
     const accepted: Record<string, string> = {};

@@ -1,5 +1,5 @@
 import { isComplete, progressText } from '../rollout/progress.js';
-import type { Hold, Report, Summary } from '../rollout/protocol.js';
+import { pausedHold, type Hold, type Report, type Summary } from '../rollout/protocol.js';
 import type { Stop } from '../workload/outcome.js';
 import type { Status } from './session.js';
 
@@ -11,7 +11,6 @@ export interface StatusInput {
   stops: Stop[];
   /** Why the unit's group gets no turns. */
   hold?: Hold;
-  pausedBy?: string;
   message?: string;
   generation?: number;
   /** Known to a leader, and to a unit that watches clients. */
@@ -21,20 +20,10 @@ export interface StatusInput {
 }
 
 const joined = (...parts: (string | undefined | false)[]): string => parts.filter(Boolean).join('; ');
-const pausedText = (application: string): string =>
-  `rollout paused; resume with: juju run ${application}/leader rollout-resume`;
 
-export function unitStatus({
-  report,
-  stops,
-  hold,
-  pausedBy,
-  message,
-  generation,
-  summary,
-  watching,
-}: StatusInput): Status {
+export function unitStatus({ report, stops, hold, message, generation, summary, watching }: StatusInput): Status {
   const [stop] = stops;
+  const { pausedBy } = report;
   if (stop?.kind === 'blocked') return { name: 'blocked', message: stop.message };
   if (report.busy) return { name: 'maintenance', message: joined('in its turn', stop?.message) };
   const progress = summary && progressText(summary);
@@ -42,7 +31,7 @@ export function unitStatus({
   if (trouble !== undefined) return { name: 'blocked', message: joined(trouble, progress) };
 
   if (report.change ?? report.repair) {
-    const held = pausedBy === undefined ? hold?.message : pausedText(pausedBy);
+    const held = (pausedBy === undefined ? hold : pausedHold(pausedBy))?.message;
     return { name: 'waiting', message: joined(held === undefined ? 'waiting for its turn' : HELD + held, progress) };
   }
   if (stop) return { name: 'waiting', message: stop.message };

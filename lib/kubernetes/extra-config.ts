@@ -12,7 +12,11 @@ export function readConfigMap(option: string, text: string, example: string): { 
   const remedy = `give a YAML map such as "${example}", or reset the option`;
   if (parsed.problem !== undefined) return refuse({ option, rule: parsed.problem, remedy });
   const map = parsed.value ?? {};
-  return isMap(map) ? { map } : refuse({ option, rule: 'it is not a map of keys to values', remedy });
+  if (!isMap(map)) return refuse({ option, rule: 'it is not a map of keys to values', remedy });
+  // YAML reads `{a:b}` as one key. What follows the colon may be a secret, so it is not shown.
+  const joined = Object.keys(map).find((key) => map[key] === null && /[:=]/.test(key));
+  if (joined === undefined) return { map };
+  return refuse({ option, rule: `a colon and a space must follow ${joined.split(/[:=]/)[0]?.slice(0, 64)}`, remedy });
 }
 
 /** Maps merge key by key; lists and single values replace. */

@@ -1,7 +1,16 @@
-import { digest } from '../workload/digest.js';
 import { firstUnitFor, haltedOn, haltOn, updateHalt } from './halts.js';
 import { recordAgreement, recordStart } from './history.js';
-import { budgetOf, tokenOf, type Hold, type Ledger, type Report, type Skips } from './protocol.js';
+import {
+  budgetOf,
+  pausedHold,
+  retryCommand,
+  tokenOf,
+  type Hold,
+  type Ledger,
+  type Report,
+  type Skips,
+} from './protocol.js';
+import { applySkips, isSkipped, membersOf } from './skips.js';
 
 /** Only names the unit. A time-out never frees a turn, since a silent unit may be in the middle of a restart. */
 const SILENCE_SECONDS = 600;
@@ -41,28 +50,13 @@ interface Candidate {
   report: Report;
 }
 
-/** The reports that count: all but those of skipped units. */
-export function membersOf(ledger: Ledger, reports: Group['reports']): Map<string, Report> {
-  return new Map([...reports].filter(([unit]) => ledger.skipped[unit]?.report === undefined));
-}
-
-function applySkips(ledger: Ledger, { reports, skips }: Group): void {
-  const lastWord = (unit: string): string => digest(reports.get(unit) ?? null);
-  for (const [unit, token] of Object.entries(skips)) {
-    if (ledger.skipped[unit]?.token !== token) ledger.skipped[unit] = { token, report: lastWord(unit) };
-  }
-  for (const [unit, skip] of Object.entries(ledger.skipped)) {
-    if (skip.report !== undefined && reports.has(unit) && skip.report !== lastWord(unit)) delete skip.report;
-  }
-}
-
 /** Ends the batch once each of its units has answered or gone, and gives those that have not. */
 function settleBatch(ledger: Ledger, members: Map<string, Report>, group: Group): string[] {
   if (!ledger.batch) return [];
   const token = tokenOf(group.relation, ledger);
   const granted = Object.keys(ledger.batch.grants);
   const outstanding = granted.filter((unit) => {
-    if (ledger.skipped[unit]?.report !== undefined) return false;
+    if (isSkipped(ledger, unit)) return false;
     return members.has(unit) ? members.get(unit)?.lastTurn?.token !== token : !group.isGone(unit);
   });
   if (outstanding.length > 0) return outstanding;
@@ -90,7 +84,7 @@ function requestsOf(
     const { change, repair } = report;
     if (report.busy || (change === undefined && repair === undefined)) continue;
     if (report.paused) {
-      holds.push({ cause: 'paused', message: 'rollout paused' });
+      holds.push(pausedHold(report.pausedBy));
       continue;
     }
     if (change !== undefined) {
@@ -131,7 +125,7 @@ function chooseBatch(
 
 const stuckOn = (unit: string, why: string): Hold => ({
   cause: 'stuck',
-  message: `rollout stopped: ${unit} ${why}; if it is gone for good: juju run ${unit.split('/')[0]}/leader rollout-retry skip=${unit}`,
+  message: `rollout stopped: ${unit} ${why}; if it is gone for good: ${retryCommand(unit)} skip=${unit}`,
 });
 
 /** A unit that the others are waiting for, though it has neither asked for a turn nor said why not. */
@@ -175,7 +169,7 @@ function awaitBatch(ledger: Ledger, outstanding: string[], group: Group): Decisi
 /** A unit that a new leader has not met yet, or one on its way out, may be down or may have failed. */
 function awaitUnheard(ledger: Ledger, members: Map<string, Report>, group: Group): Decision | undefined {
   const unit = ledger.members?.find(
-    (name) => !group.reports.has(name) && ledger.skipped[name]?.report === undefined && !group.isGone(name),
+    (name) => !group.reports.has(name) && !isSkipped(ledger, name) && !group.isGone(name),
   );
   if (unit === undefined) {
     const installed = [...members.keys()].filter((name) => members.get(name)?.installed);
@@ -191,7 +185,7 @@ function awaitUnheard(ledger: Ledger, members: Map<string, Report>, group: Group
 export function coordinate(previous: Ledger, group: Group): Decision {
   const ledger = JSON.parse(JSON.stringify(previous)) as Ledger;
   delete ledger.hold;
-  applySkips(ledger, group);
+  applySkips(ledger, group.reports, group.skips);
   const members = membersOf(ledger, group.reports);
   updateHalt(ledger, members, group);
   const outstanding = settleBatch(ledger, members, group);

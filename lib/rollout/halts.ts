@@ -2,7 +2,7 @@
 import { digest } from '../workload/digest.js';
 import type { Group } from './coordinator.js';
 import { recordHalt } from './history.js';
-import { tokenOf, type Hold, type Ledger, type Report } from './protocol.js';
+import { retryCommand, tokenOf, type Hold, type Ledger, type Report } from './protocol.js';
 
 const FAILURES_KEPT = 8;
 
@@ -41,7 +41,7 @@ export function updateHalt(ledger: Ledger, members: Map<string, Report>, group: 
   const halt = { id: failed.id, unit, reason: failed.reason, applied, agreed: ledger.agreed, retry };
   if (digest(halt) === digest(ledger.halt)) return;
   ledger.halt = halt;
-  const earlier = ledger.failures?.filter(({ id }) => id !== failed.id) ?? [];
+  const earlier = ledger.failures?.filter((each) => each.id !== failed.id || each.unit !== unit) ?? [];
   ledger.failures = [...earlier, { id: failed.id, unit }].slice(-FAILURES_KEPT);
   ledger.proven = ledger.proven.filter((id) => id !== failed.id);
   if (ledger.batch) ledger.batch.cancelled = true;
@@ -66,7 +66,10 @@ export function haltOn(ledger: Ledger, members: Map<string, Report>, unit: strin
   const first = firstUnitFor(ledger, members, id);
   if (first === undefined || first === unit) return false;
   const report = members.get(first);
-  if (!report) return ledger.halt?.id === id && haltedOn(first, ledger.halt.reason);
+  if (!report) {
+    const remedy = `correct or revert the setting, or try it on another unit with: ${retryCommand(unit)}`;
+    return ledger.halt?.id === id && haltedOn(first, `${ledger.halt.reason}; ${remedy}`);
+  }
   if (report.applied === id) return false;
   if (report.failed?.id === id) return haltedOn(first, report.failed.reason);
   return report.problem ? { cause: 'halted', message: `rollout waits for ${first}: ${report.problem}` } : true;

@@ -1,16 +1,9 @@
 import type { Decision, Gate } from './coordinator.js';
-import {
-  generationOf,
-  type Hold,
-  type Ledger,
-  type Receipt,
-  type Report,
-  type Shared,
-  type Summary,
-} from './protocol.js';
+import { generationOf, type Ledger, type Report, type Shared, type Summary } from './protocol.js';
+import { isSkipped, membersOf } from './skips.js';
 
 /** The first input that both have, and that differs. */
-const differing = (a?: Shared, b?: Shared): string | undefined =>
+export const differing = (a?: Shared, b?: Shared): string | undefined =>
   Object.keys(a ?? {}).find((source) => b?.[source] !== undefined && b[source] !== a?.[source]);
 
 /** Followers wait while the leading application's units restart, and until those have applied what they share. */
@@ -45,15 +38,16 @@ function targetOf(ledger: Ledger, reports: Report[]): string | undefined {
   return moving?.wanted ?? reports.find(({ applied }) => applied !== ledger.agreed)?.applied ?? ledger.agreed;
 }
 
-function stateOf(report: Report): string {
+function stateOf(report: Report, { hold }: Ledger, target: string | undefined): string {
   if (report.busy) return 'in its turn';
   if (report.failed) return `rolled back: ${report.failed.reason}`;
   if (report.problem !== undefined) return `blocked: ${report.problem}`;
   if (!report.installed) return 'installing';
   if (report.paused && (report.change ?? report.repair)) return 'paused';
-  if (report.change ?? report.repair) return 'waiting for its turn';
+  if (report.change ?? report.repair) return hold ? 'held' : 'waiting for its turn';
   if (report.down) return 'unhealthy';
-  return report.pending || report.wanted !== report.applied ? 'applying' : 'applied';
+  if (report.pending || report.wanted !== report.applied) return 'applying';
+  return report.applied === target ? 'applied' : 'has not asked for its turn';
 }
 
 /** `upstream` is what the leading application wants of the shared inputs, which a follower may not have heard of yet. */
@@ -62,23 +56,33 @@ export function summarise(
   reports: ReadonlyMap<string, Report | undefined>,
   upstream?: Shared,
 ): Summary {
-  const known = [...reports.values()].filter((report) => report !== undefined);
+  const members = membersOf(ledger, reports);
+  const known = [...members.values()].filter((report) => report !== undefined);
   const target = targetOf(ledger, known);
   const done = known.filter(
     ({ installed, applied, shared, busy, repair, down, pending }) =>
       installed && applied === target && !busy && !repair && !down && !pending && !differing(shared, upstream),
   );
-  const [unit, troubled] = [...reports].find(([, report]) => report?.problem !== undefined) ?? [];
+  const [unit, troubled] = [...members].find(([, report]) => report?.problem !== undefined) ?? [];
   const problem = troubled?.failed
     ? `rollout halted on ${unit}: ${troubled.failed.reason}`
     : troubled && `${unit}: ${troubled.problem}`;
   return {
     done: done.length,
     total: reports.size,
-    notReporting: reports.size - known.length,
+    notReporting: members.size - known.length,
+    skipped: reports.size - members.size || undefined,
     problem,
     hold: ledger.hold,
   };
+}
+
+/** The group as a follower knows it. A snapshot that says all is done is out of date once the unit asks for a turn. */
+export function snapshotSummary(ledger: Ledger, unit: string, own: Report | undefined): Summary {
+  const summary = ledger.snapshot?.summary ?? { done: 0, total: 1, notReporting: 0 };
+  return isComplete(summary) && own?.change !== undefined && !isSkipped(ledger, unit)
+    ? { ...summary, done: 0 }
+    : summary;
 }
 
 /** Each unit's generation and state, in words. */
@@ -86,57 +90,39 @@ export function describeUnits(
   ledger: Ledger,
   reports: ReadonlyMap<string, Report | undefined>,
 ): Record<string, string> {
+  const target = targetOf(
+    ledger,
+    [...membersOf(ledger, reports).values()].filter((report) => report !== undefined),
+  );
   const describe = (unit: string, report: Report | undefined): string => {
     if (!report) return 'not reporting';
-    const state = ledger.skipped[unit]?.report === undefined ? stateOf(report) : 'skipped';
+    const state = isSkipped(ledger, unit) ? 'skipped' : stateOf(report, ledger, target);
     return `generation ${generationOf(ledger, report.applied) ?? 'new'} (${report.applied ?? 'none'}), ${state}`;
   };
   return Object.fromEntries([...reports].map(([unit, report]) => [unit, describe(unit, report)]));
 }
 
-export interface Client {
-  unit: string;
-  /** What was published to it. */
-  expected: Shared | undefined;
-  /** It speaks the protocol, though it may not have reported yet. */
-  speaks: boolean;
-  receipt?: Receipt;
-}
-
-export function clientState({ expected, speaks, receipt }: Client): string {
-  if (!speaks) return 'not reporting';
-  if (expected && Object.keys(expected).every((source) => receipt?.applied?.[source] === expected[source]))
-    return 'applied';
-  if (receipt?.problem !== undefined && !differing(expected, receipt.wanted)) return `blocked: ${receipt.problem}`;
-  return receipt?.paused ? 'paused' : 'applying';
-}
-
-export function summariseClients(clients: Client[]): Summary {
-  const states = clients.map(clientState);
-  const count = (state: string): number => states.filter((each) => each === state).length;
-  const troubled = clients[states.findIndex((state) => state.startsWith('blocked'))];
-  const hold: Hold | undefined = count('paused') > 0 ? { cause: 'paused', message: 'rollout paused' } : undefined;
-  const problem = troubled && `rollout halted on ${troubled.unit}: ${troubled.receipt?.problem}`;
-  return { done: count('applied'), total: clients.length, notReporting: count('not reporting'), problem, hold };
-}
-
 export function addSummaries(summaries: Summary[]): Summary {
-  const sum = (key: 'done' | 'total' | 'notReporting'): number =>
-    summaries.reduce((total, each) => total + each[key], 0);
+  const sum = (key: 'done' | 'total' | 'notReporting' | 'skipped'): number =>
+    summaries.reduce((total, each) => total + (each[key] ?? 0), 0);
   return {
     done: sum('done'),
     total: sum('total'),
     notReporting: sum('notReporting'),
+    skipped: sum('skipped'),
     problem: summaries.find(({ problem }) => problem !== undefined)?.problem,
     hold: summaries.find(({ hold }) => hold)?.hold,
   };
 }
 
-export const isComplete = ({ done, total, notReporting }: Summary): boolean => done + notReporting === total;
+export const isComplete = ({ done, total, notReporting, skipped = 0 }: Summary): boolean =>
+  done + notReporting + skipped === total;
 
 export function progressText(summary: Summary): string {
-  const { done, total, notReporting, problem, hold } = summary;
+  const { done, total, notReporting, skipped, problem, hold } = summary;
   const moving = !isComplete(summary) && problem === undefined && !hold;
   const count = moving ? `rolling out ${done}/${total}` : `applied on ${done}/${total} units`;
-  return notReporting > 0 ? `${count}, ${notReporting} not reporting` : count;
+  return [count, notReporting && `${notReporting} not reporting`, skipped && `${skipped} skipped`]
+    .filter(Boolean)
+    .join(', ');
 }

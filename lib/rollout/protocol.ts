@@ -43,6 +43,10 @@ export interface Report {
   /** Why it is blocked. */
   problem?: string;
   paused?: boolean;
+  /** The application on which it was paused. */
+  pausedBy?: string;
+  /** It has seen that it is skipped, and so is not gone. */
+  present?: boolean;
   /** Changes with each `rollout-retry`. */
   retry?: string;
   /** How many units may be unavailable: a number or a percentage. */
@@ -58,6 +62,14 @@ export interface Receipt {
   wanted?: Shared;
   problem?: string;
   paused?: boolean;
+  pausedBy?: string;
+  /** A `rollout-restart` is still to reach it. */
+  restarting?: boolean;
+  /** From a leader: the services that it runs. */
+  services?: string[];
+  /** From a leader that gives turns: why it can give none, and whom it goes on without. */
+  stuck?: string;
+  skipped?: string[];
 }
 
 /** Units to go on without, each with a token that differs for every request. */
@@ -100,6 +112,7 @@ export interface Summary {
   done: number;
   total: number;
   notReporting: number;
+  skipped?: number;
   problem?: string;
   hold?: Hold;
 }
@@ -161,7 +174,14 @@ export function parseReport<T extends Report | Receipt>(text: string | undefined
   }
 }
 
-export const BUDGET_PATTERN = String.raw`^\s*([1-9]\d{0,5}|([1-9]\d?|100)\s*%)\s*$`;
+export const pausedHold = (application: string | undefined): Hold => ({
+  cause: 'paused',
+  message: `rollout paused${application ? `; resume with: juju run ${application}/leader rollout-resume` : ''}`,
+});
+
+export const retryCommand = (unit: string): string => `juju run ${unit.split('/')[0]}/leader rollout-retry`;
+
+export const BUDGET_PATTERN = String.raw`^\s*([1-9]\d{0,5}|([1-9]\d?|100)\s*%)?\s*$`;
 
 export function budgetOf(budget: string | undefined, units: number): number {
   const amount = Number.parseInt(budget ?? '1', 10) || 1;

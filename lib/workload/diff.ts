@@ -1,14 +1,17 @@
 import type { Delta } from './delta.js';
+import { digestText } from './digest.js';
 import type { Inheritance } from './plan.js';
 import { hideSecretLines } from './redact.js';
 import { kindOf, labelOf, nameOf, readResource, type Resource } from './resources.js';
 import type { Workload } from './workload.js';
 
 const MAX_LINES = 200;
+const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
 
 /** Spreads one-line JSON and flags over several lines, so that a diff shows the part that differs. */
 function readable(key: string, value = ''): string {
   if (kindOf(key) === 'snap-option') return `${value.replace(/ (?=--)/g, '\n').trimEnd()}\n`;
+  if (value.startsWith('-----')) return value.replace(CERTIFICATE, (pem) => `(certificate ${digestText(pem)})`);
   try {
     return value.startsWith('{') ? `${JSON.stringify(JSON.parse(value), null, 2)}\n` : value;
   } catch {

@@ -33,7 +33,8 @@ export async function inspect(workload: Workload, plan: WorkloadPlan<never>): Pr
 
   for (const [name, record] of Object.entries(journal.services)) {
     if (record.watch && machine.now() - record.watch.since < STARTING_MS) continue;
-    const dead = !(await machine.serviceState(name)).running;
+    const { running, starting } = await machine.serviceState(name);
+    const dead = !running && !starting;
     if (dead && !record.dead) workload.log(`${name} is not running`, 'WARNING');
     record.dead = dead || undefined;
     const health = plan.services?.find((service) => service.name === name)?.health;

@@ -13,8 +13,8 @@ export type Verdict = { kind: 'healthy' } | { kind: 'pending' | 'failed'; reason
 
 /** Looks once at a service that was restarted, and notes what it saw in `watch`. */
 export async function look(machine: Machine, service: ServicePlan, watch: Watch, steadyMs: number): Promise<Verdict> {
-  const { running, invocation } = await machine.serviceState(service.name);
-  const started = invocation !== '' && invocation !== watch.old;
+  const { running, starting, invocation } = await machine.serviceState(service.name);
+  const started = !starting && invocation !== '' && invocation !== watch.old;
   if (started && watch.seen !== invocation) {
     if (watch.seen !== undefined) watch.exits += 1;
     Object.assign(watch, { seen: invocation, healthySince: undefined, stoppedSince: undefined });

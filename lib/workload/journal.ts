@@ -63,7 +63,11 @@ export interface Turn {
   stepsDone: string[];
   /** Once set, the turn is being undone. */
   failure?: string;
+  suspects?: Suspects;
 }
+
+/** The inputs of a service that failed, and of those restarted before it, each with the digest that it then had. */
+export type Suspects = Record<string, string | undefined>;
 
 export interface TurnOutcome {
   token: string;
@@ -80,6 +84,9 @@ export interface Failure {
   reason: string;
   /** The operator's retries so far; one more clears the failure. */
   retry: string;
+  suspects?: Suspects;
+  /** A digest of the application's config while this change was wanted. */
+  config?: string;
 }
 
 /** What this unit has done to its machine. It is on disk, since Juju's state is lost with a failed hook and files are not. */

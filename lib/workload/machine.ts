@@ -40,6 +40,8 @@ export interface HttpResponse {
 export interface ServiceState {
   /** False while systemd waits to start a crashed service again. */
   running: boolean;
+  /** Not running yet: systemd is at the commands that come before it. */
+  starting?: boolean;
   /** Differs after every start, by hand or by systemd. Empty if it has not started since boot. */
   invocation: string;
 }

@@ -65,9 +65,13 @@ function wayBack(workload: Workload, turn: Turn, lastGood: WorkloadPlan<never>):
 }
 
 function fail(workload: Workload, turn: Turn, lastGood: WorkloadPlan<never>, reason: string): void {
-  const { services } = workload.journal;
+  const { services, resources } = workload.journal;
   const writes = wayBack(workload, turn, lastGood);
   workload.log(writes ? `rolling back: ${reason}` : `the last good config does not run either: ${reason}`, 'WARNING');
+  if (turn.failure === undefined && turn.phase === 'restart') {
+    const inputs = turn.restart.slice(0, turn.restarted + 1).flatMap((service) => service.inputs);
+    turn.suspects = Object.fromEntries(inputs.map((key) => [key, resources[key]?.digest]));
+  }
   turn.failure ??= workload.scrub(reason);
   if (!writes) {
     // The service stays watched as unhealthy, which keeps the other units from restarting.
@@ -207,9 +211,15 @@ export async function continueTurn<Context>(
   const stop = await runSteps(workload, turn, plans, 'turn-end');
   if (stop) return stop;
 
-  const { token, id, settings, failure } = turn;
+  const { token, id, settings, failure, suspects } = turn;
   if (failure === undefined) journal.applied = settings ?? journal.applied;
-  else journal.failures[settings ? 'change' : 'repair'] = { of: settings ? id : turn.content, reason: failure, retry };
+  else
+    journal.failures[settings ? 'change' : 'repair'] = {
+      of: settings ? id : turn.content,
+      reason: failure,
+      retry,
+      suspects,
+    };
   journal.lastTurn = { token, id, ok: failure === undefined, rolledBack: settings && failure !== undefined };
   journal.turn = undefined;
   workload.save();

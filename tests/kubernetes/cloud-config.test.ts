@@ -31,6 +31,7 @@ test.each([
   ['a: [1', /not valid YAML/],
   ['a: 1\na: 2', /not valid YAML \(duplicate key/],
   ['SubnetName: other', /SubnetName comes from azure-integrator; take it out, and set subnetName on azure-integrator/],
+  ['{aadClientSecret:hunter2}', /a colon and a space must follow aadClientSecret;/],
   ['aadClientSecret: hunter2', /set credentials on azure-integrator/],
 ])('%j is refused', (text, message) => {
   const refusal = readCloudConfigExtra(text);

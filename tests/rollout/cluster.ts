@@ -64,3 +64,10 @@ export const flagsOf = (model, application, service) =>
   model
     .units(application)
     .map(({ name }) => JSON.parse(model.machine(name).process(service).readFile(FLAGS_FILE)).flags);
+
+export async function runAllBut(model, silent, seconds) {
+  for (let elapsed = 0; elapsed < seconds; elapsed += 60) {
+    model.advance(60);
+    for (const { name } of model.units().filter((unit) => unit.name !== silent)) while (await model.step(name));
+  }
+}

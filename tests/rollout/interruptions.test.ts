@@ -1,16 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
-import { FLAGS_FILE } from './charms.js';
-import { flagsOf, running, settleFully } from './cluster.js';
+import { CLOUD_FILE, FLAGS_FILE } from './charms.js';
+import { flagsOf, runAllBut, running, settleFully } from './cluster.js';
 
 const inTurn = (model, application) =>
   model.units(application).find(({ workload }) => workload.current === 'maintenance')?.name;
-
-async function runAllBut(model, silent, seconds) {
-  for (let elapsed = 0; elapsed < seconds; elapsed += 60) {
-    model.advance(60);
-    for (const { name } of model.units().filter((unit) => unit.name !== silent)) while (await model.step(name));
-  }
-}
 
 describe('the unit whose turn it is', () => {
   async function midTurn() {
@@ -93,4 +86,52 @@ test('a unit that never asks for its turn is named, and can be skipped', async (
   await model.run('control/leader', 'rollout-retry', { skip: 'control/2' });
   await runAllBut(model, 'control/2', 600);
   expect(restarts()).toHaveLength(6);
+});
+
+describe('a skip', () => {
+  const subnetsOf = (model) =>
+    model.units('worker').map(({ name }) => JSON.parse(model.machine(name).readFile(CLOUD_FILE)).subnet);
+
+  test('of a silent worker is counted on every application, until that worker is back', async () => {
+    const { model } = await running({ controls: 1, workers: 3 });
+    model.config('source', { subnet: 'b' });
+    await runAllBut(model, 'worker/2', 900);
+    expect(model.status('source/0')).toMatch(/^blocked: rollout stopped: worker\/2 has not asked for its turn/);
+
+    await model.run('worker/leader', 'rollout-retry', { skip: 'worker/2' });
+    await runAllBut(model, 'worker/2', 300);
+    for (const unit of ['source/0', 'control/0']) {
+      expect(model.status(unit)).toBe('active: applied on 3/4 units, 1 skipped');
+      const { status, units } = (await model.run(unit, 'rollout-status')).results;
+      expect([status, units]).toEqual(['applied on 3/4 units, 1 skipped', expect.stringMatching(/2: .*, skipped$/)]);
+    }
+    await settleFully(model);
+    expect(model.status('source/0')).toBe('active: applied on 4/4 units');
+  });
+
+  test.each(['source', 'control', 'worker'])('on %s takes a change past workers that are broken', async (on) => {
+    const { model, broken } = await running({ controls: 1, workers: 5, budget: '1' });
+    for (const unit of ['worker/1', 'worker/2']) {
+      broken.add(model.machine(unit));
+      model.reboot(unit);
+    }
+    await settleFully(model);
+    model.config('source', { subnet: 'b' });
+    await settleFully(model);
+    for (const unit of ['worker/1', 'worker/2']) {
+      expect(model.status(unit)).toMatch(new RegExp(`agent is down on the last good config too.* skip=${unit}$`));
+      await model.run(`${on}/leader`, 'rollout-retry', { skip: unit });
+      // It hears of the retry before the leader hears of the skip.
+      for (const first of [`${on}/0`, unit]) while (await model.step(first));
+      await settleFully(model);
+    }
+    expect(subnetsOf(model)).toEqual(['b', 'a', 'a', 'b', 'b']);
+  });
+
+  test('of a healthy unit does not last', async () => {
+    const { model } = await running({ workers: 1 });
+    await model.run('control/leader', 'rollout-retry', { skip: 'control/0' });
+    await model.settle();
+    expect(model.status('control/0')).toBe('active: applied on 4/4 units');
+  });
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { CLOUD_FILE, FLAGS_FILE } from './charms.js';
-import { running } from './cluster.js';
+import { running, settleFully } from './cluster.js';
 
 describe('drift', () => {
   const edit = (model) =>
@@ -75,6 +75,87 @@ describe('actions', () => {
     expect(await preview('[')).toMatchObject({ status: 'failed', message: expect.stringContaining('not valid YAML') });
   });
 
+  test.each(['{password:password-9}', '{password=password-9}'])(
+    'preview does not repeat the secret in %s',
+    async (config) => {
+      const { model } = await running({ controls: 1, workers: 1 });
+      const { message } = await model.run('source/0', 'preview', { config });
+      expect(message).toBe(
+        `an option in config is "password", but a colon and a space must follow it; write it as config='{option: value}'`,
+      );
+    },
+  );
+
+  test('preview warns of a change that was rolled back, and starts the next on the unit that failed', async () => {
+    const { model, broken } = await running({ workers: 1 });
+    broken.add(model.machine('control/2'));
+    model.config('control', { flags: 'new' });
+    await model.settle();
+    const preview = async (flags) => (await model.run('control/0', 'preview', { config: { flags } })).results;
+    expect((await preview('new')).note).toMatch(/^this change was rolled back on control\/2: api failed/);
+    expect(await preview(1.3)).toMatchObject({
+      order: 'one unit at a time: control/2, control/0, control/1',
+      note: 'YAML read flags as a number; put it in quotes to keep every digit',
+    });
+  });
+
+  test('show-config tells wanted, written and running apart', async () => {
+    const { model } = await running({ controls: 1, workers: 1 });
+    await model.run('control/leader', 'rollout-pause');
+    model.config('control', { flags: 'new' });
+    await model.settle();
+    model.machine('control/0').killService('manager');
+    const { wanted, written, running: now } = (await model.run('control/0', 'show-config')).results;
+    expect(wanted.pending).toBe(`${FLAGS_FILE}:\n-  "flags": "plain"\n+  "flags": "new"`);
+    expect([wanted, written].map(({ settings }) => JSON.parse(settings).flags)).toEqual(['new', 'plain']);
+    expect(wanted.hash).not.toBe(written.hash);
+    expect(now).toBe('api: running the written config, healthy\nmanager: not running');
+  });
+
+  test('a pause is named on the applications that wait for it, and each one must be lifted', async () => {
+    const { model } = await running({ controls: 1, workers: 2 });
+    const run = async (application, action) => {
+      const { results } = await model.run(`${application}/leader`, action);
+      await model.settle();
+      return results;
+    };
+    await run('worker', 'rollout-pause');
+    model.config('source', { subnet: 'b' });
+    await model.settle();
+    for (const application of ['source', 'control']) {
+      expect(model.application(application).status.message).toContain('juju run worker/leader rollout-resume');
+      expect((await run(application, 'rollout-status')).paused).toBe('on a related application');
+    }
+    await run('source', 'rollout-pause');
+    expect((await run('worker', 'rollout-resume')).result).toContain('resumed on worker, but still paused on source');
+    await run('source', 'rollout-resume');
+    expect(model.status('source/0')).toBe('active: applied on 3/3 units');
+  });
+
+  test('the leader of the workers does not say that all is applied while it waits for its turn', async () => {
+    const { model } = await running({ warmUpSeconds: () => 100 });
+    model.config('source', { subnet: 'b' });
+    await model.settle({ until: () => model.status('worker/0').startsWith('waiting') });
+    expect(model.status('worker/0')).toBe('waiting: waiting for its turn; rolling out 0/4');
+  });
+
+  test('rollout-restart on the source is checked, counted, and shows a failure', async () => {
+    const { model, restarts, broken } = await running({ workers: 2 });
+    const restart = (params) => model.run('source/leader', 'rollout-restart', params);
+    expect((await restart({ service: 'agnet' })).message).toContain('name one of api, manager, agent');
+    const seen = new Set();
+    await restart();
+    await model.settle({ until: () => void seen.add(model.status('source/0')) });
+    expect(restarts()).toHaveLength(8);
+    expect([...seen].filter((status) => status.includes('rolling out'))).not.toEqual([]);
+    expect(model.status('source/0')).toBe('active: applied on 5/5 units');
+
+    for (const { name } of model.units('control')) broken.add(model.machine(name));
+    await restart({ service: 'api' });
+    await settleFully(model);
+    expect(model.status('source/0')).toMatch(/^blocked: rollout stopped: control\/\d is unhealthy/);
+  });
+
   test('rollout-status lists every unit and the history', async () => {
     const { model } = await running();
     model.config('worker', { flags: 'crash1' });
@@ -82,7 +163,7 @@ describe('actions', () => {
     for (const unit of ['control/leader', 'worker/2']) {
       const { results } = await model.run(unit, 'rollout-status');
       expect(results.units).toMatch(/worker\/0: generation \d \(\w{16}\), rolled back: agent failed/);
-      expect(results.units).toMatch(/worker\/3: generation \d \(\w{16}\), waiting for its turn/);
+      expect(results.units).toMatch(/worker\/3: generation \d \(\w{16}\), held/);
     }
     expect((await model.run('worker/2', 'rollout-status')).results.history).toMatch(
       /^generation \d .*: halted on worker\/0: .*\ngeneration \d .*: applied/,
@@ -109,8 +190,8 @@ describe('actions', () => {
     expect((await model.run('control/leader', 'rollout-restart', { service: 'nope' })).message).toContain(
       'name one of api, manager',
     );
-    expect((await model.run('control/1', 'rollout-restart')).message).toContain(
-      'juju run control/leader rollout-restart',
+    expect((await model.run('control/1', 'rollout-restart', { service: 'api' })).message).toContain(
+      'juju run control/leader rollout-restart service=api',
     );
     await model.run('control/leader', 'rollout-restart', { service: 'api' });
     await model.settle();

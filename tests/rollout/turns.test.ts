@@ -70,8 +70,15 @@ describe('a change', () => {
     model.config('worker', { 'rollout-max-unavailable': budget });
     await model.settle();
     expect(model.status('worker/0')).toContain(
-      `blocked: rollout-max-unavailable is "${budget}", but it is a whole number`,
+      `blocked: rollout-max-unavailable is "${budget}", but it must be a whole number`,
     );
+  });
+
+  test('goes by the default budget when that option is empty', async () => {
+    const { model } = await running({ controls: 1, workers: 8, budget: ' ' });
+    const { results } = await model.run('worker/0', 'preview', { config: { flags: 'new' } });
+    expect(results.order).toContain('batches of 2:');
+    expect(appStatus(model, 'worker')).toBe('active: applied on 8/8 units');
   });
 
   test('reaches workers in turns among themselves when nobody leads them', async () => {
@@ -145,6 +152,28 @@ describe('a change that fails', () => {
       const process = model.machine(name).process(application === 'worker' ? 'agent' : 'manager');
       expect(JSON.parse(process.readFile(CLOUD_FILE))).toEqual({ subnet: 'a', password: 'password-1' });
     }
+  });
+
+  test('is not tried again for a new password that its service does not read, but is for a correction', async () => {
+    const { model, restarts } = await running({ controls: 1, workers: 1 });
+    model.config('control', { flags: 'crash1' });
+    await model.settle();
+    model.config('source', { password: 'password-1' });
+    await model.settle();
+    expect(restarts().slice(2)).toEqual(['control/0 manager', 'worker/0 agent']);
+    expect(model.machine('control/0').process('manager').readFile(CLOUD_FILE)).toContain('password-1');
+    expect(model.status('control/0')).toContain('rolled back: api failed');
+
+    model.config('control', { flags: 'fine' });
+    await model.settle();
+    expect(appStatus(model, 'source')).toBe('active: applied on 2/2 units');
+  });
+
+  test('on a unit that is then removed says how to go on', async () => {
+    const { model, failed } = await halted();
+    model.removeUnit(failed);
+    await settleFully(model);
+    expect(appStatus(model, 'control')).toContain('try it on another unit with: juju run control/leader rollout-retry');
   });
 
   test('for a passing reason goes through on rollout-retry', async () => {

@@ -15,6 +15,9 @@ const PURPOSES = ['server', 'client', 'etcdMember', 'etcdClient'] as const;
 type Purpose = (typeof PURPOSES)[number];
 export type Certificates = Record<Purpose, KeyPair>;
 
+/** A preview issues nothing. With this in a new certificate's place, it can still tell what would restart. */
+const TO_BE_ISSUED: KeyPair = { certificate: '(a new certificate)\n', key: '(a new key)\n' };
+
 /** The names that every API server answers to. */
 export function clusterNames({ serviceNetwork, dns }: Settings): string[] {
   const service = 'kubernetes.default.svc';
@@ -83,7 +86,9 @@ export function certificatesOf(
   const orders = own.map((purpose) => byPurpose[purpose]);
   const found = PURPOSES.map((purpose) => [
     purpose,
-    related[purpose] ?? findCertificate(facts.certificates, byPurpose[purpose]),
+    related[purpose] ??
+      findCertificate(facts.certificates, byPurpose[purpose]) ??
+      (input.preview ? TO_BE_ISSUED : undefined),
   ]);
   const complete = found.every(([, pair]) => pair);
   const inputs = certificateWork(facts.certificates, orders);

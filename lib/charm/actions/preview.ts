@@ -1,52 +1,44 @@
-import { closest } from 'fastest-levenshtein';
-import { budgetOf } from '../../rollout/protocol.js';
+import { budgetOf, type Ledger } from '../../rollout/protocol.js';
 import { firstRefusal } from '../../workload/check.js';
 import type { Delta } from '../../workload/delta.js';
 import { describeDelta } from '../../workload/diff.js';
 import { digest } from '../../workload/digest.js';
-import { isStop, refuse, type Stop } from '../../workload/outcome.js';
+import { isStop, type Stop } from '../../workload/outcome.js';
 import { hideSecretLines } from '../../workload/redact.js';
-import { parseYaml } from '../../workload/yaml.js';
-import { BUDGET_OPTION, optionsOf } from '../built-ins.js';
+import { budgetIn } from '../built-ins.js';
 import { contextsOf } from '../contexts.js';
 import type { ActionResults } from '../definition.js';
 import { inUnitOrder } from '../hook.js';
 import type { Session } from '../session.js';
 import type { Values } from '../stored.js';
 import { BROKEN_PLAN, survey, type AnyPlan } from '../survey.js';
+import { turnSourceOf } from '../turn-source.js';
+import { overridesOf } from './overrides.js';
 
 const MAX_NAMED = 20;
-
-/** `null` resets an option, and a string option takes any YAML value as its text. */
-function overridesOf({ charm }: Session, given: unknown): Values | Stop {
-  const parsed = typeof given === 'string' ? parseYaml(given) : { value: given, problem: undefined };
-  const map = parsed.problem === undefined ? (parsed.value ?? {}) : undefined;
-  if (typeof map !== 'object' || Array.isArray(map)) {
-    const rule = parsed.problem ?? 'it must be a map of options to values';
-    return refuse({ option: 'config', rule, remedy: "write it as config='{option: value}'" });
-  }
-  const options = optionsOf(charm);
-  const overrides: Values = {};
-  for (const [name, value] of Object.entries(map)) {
-    if (!Object.hasOwn(options, name)) {
-      const known = Object.keys(options);
-      const remedy = known.length > 0 ? `the nearest is ${closest(name, known)}` : 'leave config out';
-      return refuse({ option: 'an option in config', value: name, rule: `${charm.name} has no such option`, remedy });
-    }
-    const asText = options[name]?.type === 'string' && value !== null && typeof value !== 'string';
-    overrides[name] = asText ? JSON.stringify(value) : value;
-  }
-  return overrides;
-}
 
 const named = (units: string[]): string =>
   units.slice(0, MAX_NAMED).join(', ') + (units.length > MAX_NAMED ? ` and ${units.length - MAX_NAMED} more` : '');
 
-function orderOf(session: Session, { needsTurn }: Delta, budget: unknown): string {
-  const units = inUnitOrder(Object.keys(session.goalState().units));
-  if (!needsTurn) return 'no turns are needed on this application';
-  if (typeof budget !== 'string') return `one unit at a time: ${named(units)}`;
+/** After a failure, a change starts on the unit that failed. */
+function orderOf(session: Session, ledger: Ledger | undefined, id: string, budget: string | undefined): string {
+  const all = inUnitOrder(Object.keys(session.goalState().units));
+  const first = ledger?.halt?.unit ?? ledger?.failures?.find((failure) => failure.id === id)?.unit;
+  const units = [...all.filter((unit) => unit === first), ...all.filter((unit) => unit !== first)];
+  if (budget === undefined) return `one unit at a time: ${named(units)}`;
   return `one canary, then batches of ${budgetOf(budget, units.length)}: ${named(units)}`;
+}
+
+/** A plan that waits for something leaves services out, and so cannot tell whether they restart. */
+function restartsOf({ restart, held }: Delta): string {
+  const unknown = held.length > 0 ? `not known yet for ${held.join(', ')}` : '';
+  return [restart.map(({ name }) => name).join(', '), unknown].filter(Boolean).join('; ') || 'none';
+}
+
+function earlierFailure(ledger: Ledger | undefined, id: string): string[] {
+  if (ledger?.halt?.id === id) return [`this change was rolled back on ${ledger.halt.unit}: ${ledger.halt.reason}`];
+  const failure = ledger?.failures?.find((each) => each.id === id);
+  return failure ? [`this change was rolled back on ${failure.unit} before`] : [];
 }
 
 function relationChanges(session: Session, plan: AnyPlan): { lines: string[]; units: string[] } {
@@ -67,7 +59,15 @@ function relationChanges(session: Session, plan: AnyPlan): { lines: string[]; un
     lines.push(`${bags.id} to ${bags.application()}:`, ...changes);
     units.push(...bags.unitNames());
   }
-  return { lines, units };
+  for (const secret of session.isLeader() ? (plan.secrets ?? []) : []) {
+    for (const { relation, unit } of session.secrets.wouldChange(secret) ? (secret.grants ?? []) : []) {
+      const bags = session.bagsById(relation);
+      if (!bags) continue;
+      lines.push(`${relation} to ${unit ?? bags.application()}: new content in the secret ${secret.label}`);
+      units.push(...(unit ? [unit] : bags.unitNames()));
+    }
+  }
+  return { lines, units: [...new Set(units)] };
 }
 
 function secretKeys({ charm }: Session, relation: string): string[] {
@@ -79,11 +79,12 @@ function secretKeys({ charm }: Session, relation: string): string[] {
 }
 
 export async function preview(session: Session, params: Values): Promise<ActionResults | Stop> {
-  const overrides = overridesOf(session, params.config);
+  const overrides = overridesOf(session.charm, params.config);
   if (isStop(overrides)) return overrides;
-  const contexts = contextsOf(session, overrides);
+  const contexts = contextsOf(session, overrides.values);
+  const note = overrides.notes.join('; ') || undefined;
   const { wanted, stop, planFor } = await survey(session, contexts);
-  if (!wanted) return { accepted: stop?.kind === 'waiting' ? 'unknown' : false, reason: stop?.message };
+  if (!wanted) return { accepted: stop?.kind === 'waiting' ? 'unknown' : false, reason: stop?.message, note };
 
   const plan = planFor(wanted);
   const applied = session.applied();
@@ -93,19 +94,24 @@ export async function preview(session: Session, params: Values): Promise<ActionR
     (message) => plan.waiting?.includes(BROKEN_PLAN) || !current.blocked?.includes(message),
   );
   const refusal = newBlock ?? (await firstRefusal(session.machine, delta.restart));
-  if (refusal !== undefined) return { accepted: false, reason: refusal };
+  if (refusal !== undefined) return { accepted: false, reason: refusal, note };
 
   const known = new Set(current.steps?.map(({ name, inputs }) => digest([name, inputs])));
   const steps = plan.steps?.filter(({ name, inputs, when }) =>
     when?.startsWith('turn') ? delta.needsTurn : !known.has(digest([name, inputs])),
   );
   const relations = relationChanges(session, plan);
+  const ledger = turnSourceOf(session)?.ledger;
+  const needsTurns = delta.needsTurn || delta.held.length > 0;
   return {
     accepted: true,
+    note: [...overrides.notes, ...earlierFailure(ledger, wanted.id)].join('; ') || undefined,
     diff: await describeDelta(session.workload, delta),
-    restarts: delta.restart.map(({ name }) => name).join(', ') || 'none',
+    restarts: restartsOf(delta),
     stops: delta.stop.join(', ') || undefined,
-    order: orderOf(session, delta, contexts.context.config[BUDGET_OPTION]),
+    order: needsTurns
+      ? orderOf(session, ledger, wanted.id, budgetIn(contexts.context.config))
+      : 'no turns are needed on this application',
     steps: named(steps?.map(({ name }) => name) ?? []) || undefined,
     relations: relations.lines.join('\n') || undefined,
     'units-affected': named(relations.units) || undefined,

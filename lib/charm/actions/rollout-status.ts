@@ -1,11 +1,5 @@
-import {
-  addSummaries,
-  clientState,
-  describeUnits,
-  progressText,
-  summarise,
-  summariseClients,
-} from '../../rollout/progress.js';
+import { describeClients, summariseClients } from '../../rollout/clients.js';
+import { addSummaries, describeUnits, progressText, snapshotSummary, summarise } from '../../rollout/progress.js';
 import { KEYS, parseReport, type Ledger, type Report, type Summary } from '../../rollout/protocol.js';
 import { blocked, type Stop } from '../../workload/outcome.js';
 import { contextsOf } from '../contexts.js';
@@ -31,23 +25,24 @@ const listing = (ledger: Ledger, reports: Reports): Listing => ({
   units: describeUnits(ledger, reports),
 });
 
-function snapshotListing(application: string, { snapshot }: Ledger): Listing[] {
+function snapshotListing({ hook }: Session, ledger: Ledger, own: Report | undefined): Listing[] {
+  const { snapshot } = ledger;
   if (!snapshot) return [];
   const states = new Map<string, string>(
     Object.entries(snapshot.units).flatMap(([state, numbers]) =>
-      numbers.split(' ').map((n) => [`${application}/${n}`, state] as const),
+      numbers.split(' ').map((n) => [`${hook.application}/${n}`, state] as const),
     ),
   );
   const units = Object.fromEntries(inUnitOrder(states.keys()).map((unit) => [unit, states.get(unit) as string]));
-  return [{ summary: snapshot.summary, units }];
+  const fresh = own && describeUnits(ledger, new Map([[hook.unit, own]]));
+  return [{ summary: snapshotSummary(ledger, hook.unit, own), units: { ...units, ...fresh } }];
 }
 
 async function clientListing(session: Session): Promise<Listing[]> {
   const applied = session.applied();
   if (!applied || session.charm.rollout?.watches === undefined) return [];
   const clients = watchedClients(session, (await survey(session, contextsOf(session))).planFor(applied));
-  const units = Object.fromEntries(clients.map((client) => [client.unit, clientState(client)]));
-  return clients.length > 0 ? [{ summary: summariseClients(clients), units }] : [];
+  return clients.length > 0 ? [{ summary: summariseClients(clients), units: describeClients(clients) }] : [];
 }
 
 function unitLines(listings: Listing[]): string {
@@ -58,33 +53,38 @@ function unitLines(listings: Listing[]): string {
   return [...shown, `and ${lines.length - shown.length} more`].join('\n');
 }
 
-function historyLines({ history }: Ledger): string {
-  const lines = history.toReversed().map(({ number, id, at, outcome, note }) => {
+/** `done` is the word for a generation that this application's own units all have. */
+function historyLines({ history }: Ledger, done = 'applied'): string[] {
+  return history.toReversed().map(({ number, id, at, outcome, note }) => {
     const time = new Date(at).toISOString().replace(/\.\d+/, '');
-    return `generation ${number} (${id}), ${time}: ${outcome}${note ? ` on ${note}` : ''}`;
+    return `generation ${number} (${id}), ${time}: ${outcome === 'applied' ? done : outcome}${note ? ` on ${note}` : ''}`;
   });
-  return lines.join('\n') || 'none';
 }
 
 export async function rolloutStatus(session: Session): Promise<ActionResults | Stop> {
   const source = turnSourceOf(session);
   if (!source) return blocked('this unit is still being set up; try again when it has started');
   const { bags, ledger, following } = source;
+  const report = parseReport<Report>(bags.own('unit')[KEYS.report]);
   const own = following
-    ? snapshotListing(session.hook.application, ledger)
-    : [listing(ledger, peerReports(session, bags, parseReport<Report>(bags.own('unit')[KEYS.report])))];
+    ? snapshotListing(session, ledger, report)
+    : [listing(ledger, peerReports(session, bags, report))];
   // Only the leader can read the ledgers that it keeps for followers.
   const led = session.isLeader() ? session.bags(session.charm.rollout?.leads) : [];
   const followers = led.map((each) => listing(ledgerIn(each.own('app')), reportsIn(each)));
   const clients = await clientListing(session);
+  const history = [
+    ...historyLines(ledger, clients.length > 0 ? 'published' : undefined),
+    ...led.flatMap((each) => historyLines(ledgerIn(each.own('app'))).map((line) => `${each.application()}: ${line}`)),
+  ];
 
   const summary = addSummaries((clients.length > 0 ? clients : [...own, ...followers]).map((each) => each.summary));
   const { pausedBy } = ordersOf(session);
   return {
     status: progressText(summary),
     problem: summary.problem ?? summary.hold?.message,
-    paused: pausedBy === undefined ? false : `on ${pausedBy}`,
+    paused: pausedBy !== undefined ? `on ${pausedBy}` : summary.hold?.cause === 'paused' && 'on a related application',
     units: unitLines([...own, ...followers, ...clients]),
-    history: historyLines(ledger),
+    history: history.join('\n') || 'none',
   };
 }

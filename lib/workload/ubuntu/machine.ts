@@ -105,6 +105,7 @@ export const ubuntuMachine: Machine = {
     ]);
     return {
       running: /^(ActiveState=(active|reloading)|SubState=start(-post)?)$/m.test(shown),
+      starting: /^SubState=start-pre$/m.test(shown) || undefined,
       invocation: /^InvocationID=(.*)$/m.exec(shown)?.[1] ?? '',
     };
   },

@@ -5,6 +5,7 @@ import './suites/external-provider.js';
 import './suites/mismatches.js';
 import './suites/options.js';
 import './suites/orders.js';
+import './suites/previews.js';
 import './suites/quorum.js';
 import './suites/reloader.js';
 import './suites/service-range.js';

@@ -1,0 +1,63 @@
+// The `config` parameter of a preview, read as `juju config` would read the same values.
+import { closest, distance } from 'fastest-levenshtein';
+import { isStop, refuse, type Stop } from '../../workload/outcome.js';
+import { parseYaml } from '../../workload/yaml.js';
+import { optionsOf } from '../built-ins.js';
+import type { Charm } from '../definition.js';
+import type { Option } from '../options.js';
+import type { Values } from '../stored.js';
+
+const FORM = "write it as config='{option: value}'";
+const MAX_NAME_LENGTH = 64;
+
+export interface Overrides {
+  values: Values;
+  /** On text that YAML took for a number, and so may have changed: `1.30` arrives as `1.3`. */
+  notes: string[];
+}
+
+/** With no space after its colon, a value becomes part of the name. It may be a secret, so it is not shown. */
+function unknownOption(charm: Charm, given: string): Stop {
+  const known = Object.keys(optionsOf(charm));
+  const name = /^[\w.-]*/.exec(given)?.[0] ?? '';
+  if (name.length > MAX_NAME_LENGTH) return refuse({ option: 'config', rule: 'it has no option name', remedy: FORM });
+  const option = 'an option in config';
+  if (name !== given) return refuse({ option, value: name, rule: 'a colon and a space must follow it', remedy: FORM });
+  const nearest = known.length > 0 ? closest(name.toLowerCase(), known) : '';
+  const isNear = nearest && (distance(name.toLowerCase(), nearest) <= name.length / 2 || nearest.includes(name));
+  const remedy = isNear ? `the nearest is ${nearest}` : 'juju config lists its options';
+  return refuse({ option, value: name, rule: `${charm.name} has no such option`, remedy });
+}
+
+/** `null` resets an option. What does not fit is left for the option itself to refuse. */
+function asTypeOf({ type }: Option, value: unknown): unknown {
+  if (typeof value !== 'string') return type === 'string' && value !== null ? JSON.stringify(value) : value;
+  const text = value.trim().toLowerCase();
+  if (type === 'boolean' && (text === 'true' || text === 'false')) return text === 'true';
+  return (type === 'int' || type === 'float') && text !== '' && Number.isFinite(Number(text)) ? Number(text) : value;
+}
+
+function mapOf(given: unknown): object | Stop {
+  const parsed = typeof given === 'string' ? parseYaml(given) : { value: given, problem: undefined };
+  const map = parsed.problem === undefined ? (parsed.value ?? {}) : undefined;
+  if (typeof map === 'object' && !Array.isArray(map)) return map;
+  return refuse({ option: 'config', rule: parsed.problem ?? 'it must be a map of options to values', remedy: FORM });
+}
+
+export function overridesOf(charm: Charm, given: unknown): Overrides | Stop {
+  const map = mapOf(given);
+  if (isStop(map)) return map;
+  const options = optionsOf(charm);
+  const overrides: Overrides = { values: {}, notes: [] };
+  for (const [name, value] of Object.entries(map)) {
+    const declared = Object.hasOwn(options, name) ? options[name] : undefined;
+    if (!declared) return unknownOption(charm, name);
+    // Juju refuses this before a charm sees it. The value may be the password itself.
+    if (declared.type === 'secret' && value && !/^secret:/.test(String(value)))
+      return refuse({ option: name, rule: 'it must be the URI of a secret', remedy: 'make one with juju add-secret' });
+    overrides.values[name] = asTypeOf(declared, value);
+    if (declared.type === 'string' && typeof value === 'number')
+      overrides.notes.push(`YAML read ${name} as a number; put it in quotes to keep every digit`);
+  }
+  return overrides;
+}

@@ -1,0 +1,35 @@
+// Units that the operator has told a rollout to go on without.
+import { digest } from '../workload/digest.js';
+import type { Ledger, Report, Skips } from './protocol.js';
+
+export const isSkipped = (ledger: Ledger, unit: string): boolean => ledger.skipped[unit]?.report !== undefined;
+
+export const skippedUnits = (ledger: Ledger): string[] =>
+  Object.keys(ledger.skipped).filter((unit) => isSkipped(ledger, unit));
+
+/** The reports that count: all but those of skipped units. */
+export function membersOf<R>(ledger: Ledger, reports: ReadonlyMap<string, R>): Map<string, R> {
+  return new Map([...reports].filter(([unit]) => !isSkipped(ledger, unit)));
+}
+
+/** A unit that would halt the rollout again goes last. One in a turn is back at once, since others must wait for it. */
+function mayRejoin(ledger: Ledger, unit: string, report: Report, reports: ReadonlyMap<string, Report>): boolean {
+  const failedBefore = ledger.failures?.some((failure) => failure.unit === unit && failure.id === report.wanted);
+  if (report.busy || !(report.down || report.problem !== undefined || failedBefore)) return true;
+  return [...membersOf(ledger, reports).values()].every(
+    ({ installed, applied, repair, busy }) =>
+      !installed || (applied === (report.wanted ?? applied) && !repair && !busy),
+  );
+}
+
+export function applySkips(ledger: Ledger, reports: ReadonlyMap<string, Report>, skips: Skips): void {
+  const lastWord = (unit: string): string => digest(reports.get(unit) ?? null);
+  for (const [unit, token] of Object.entries(skips)) {
+    if (ledger.skipped[unit]?.token !== token) ledger.skipped[unit] = { token, report: lastWord(unit) };
+  }
+  for (const [unit, skip] of Object.entries(ledger.skipped)) {
+    const report = reports.get(unit);
+    if (!report || skip.report === undefined || skip.report === lastWord(unit)) continue;
+    if (mayRejoin(ledger, unit, report, reports)) delete skip.report;
+  }
+}
