@@ -1,4 +1,5 @@
 import { KEYS, type Controls, type Skips } from '../rollout/protocol.js';
+import { mergeSkips } from '../rollout/skips.js';
 import { parseVersioned } from '../workload/versioned.js';
 import type { Databags } from './databags.js';
 import type { Session } from './session.js';
@@ -28,8 +29,7 @@ export function ordersOf(session: Session): Orders {
     if (!controls) continue;
     if (controls.paused) orders.pausedBy = bags.application();
     if (controls.retries) orders.retry += `${bags.id}=${controls.retries} `;
-    for (const [unit, token] of Object.entries(controls.skip ?? {}))
-      orders.skip[unit] = `${orders.skip[unit] ?? ''}${token}`;
+    orders.skip = mergeSkips([orders.skip, controls.skip]);
     orders.restarts[bags.id] = controls.restarts ?? {};
   }
   return orders;

@@ -1,7 +1,7 @@
 import { coordinate, type Decision, type Gate } from '../rollout/coordinator.js';
 import { describeUnits, gateBehind, isComplete, snapshotSummary, summarise } from '../rollout/progress.js';
 import { KEYS, parseReport, type Ledger, type Report, type Skips, type Summary } from '../rollout/protocol.js';
-import { membersOf, skippedUnits } from '../rollout/skips.js';
+import { membersOf, mergeSkips, skippedUnits } from '../rollout/skips.js';
 import { digest } from '../workload/digest.js';
 import { speaksProtocol } from './clients.js';
 import { ownControls, type Orders } from './controls.js';
@@ -47,13 +47,8 @@ function decide(session: Session, bags: Databags, all: Reports, ordered: Skips, 
   const reports = reporting(all);
   const previous = ledgerIn(bags.own('app'));
   const application = bags === session.peer() ? session.hook.application : bags.application();
-  const asked = [ordered, ...[...reports.values()].map(({ skip }) => skip ?? {})].flatMap((skips) =>
-    Object.entries(skips),
-  );
-  const skips: Skips = {};
-  for (const [unit, token] of asked) {
-    if (applicationOf(unit) === application && token > (skips[unit] ?? '')) skips[unit] = token;
-  }
+  const asked = mergeSkips([ordered, ...[...reports.values()].map(({ skip }) => skip)]);
+  const skips = Object.fromEntries(Object.entries(asked).filter(([unit]) => applicationOf(unit) === application));
   const isGone = (unit: string): boolean => {
     const { units, relations } = session.goalState();
     return ![units, ...Object.values(relations)].some((each) => unit in each);

@@ -54,6 +54,7 @@ export function reportOf(
   const { charm, workload } = session;
   const { installed, turn, lastTurn, failures } = workload.journal;
   const { world, needs } = standing;
+  const { unit } = session.hook;
   const applied = session.applied();
   const shared = (settings: StoredSettings | undefined): Shared | undefined =>
     settings && charm.rollout?.shared && sharedDigests(charm.rollout.shared(settings.value));
@@ -80,7 +81,7 @@ export function reportOf(
     problem: stop?.kind === 'blocked' ? session.tidy(stop.message) : undefined,
     paused: orders.pausedBy !== undefined || undefined,
     pausedBy: orders.pausedBy,
-    present: (source && isSkipped(source.ledger, session.hook.unit)) || undefined,
+    present: source && isSkipped(source.ledger, unit) ? source.ledger.skipped[unit]?.token : undefined,
     retry: orders.retry || undefined,
     budget: budgetIn(contexts.context.config),
     skip: skipsToPassOn(session, orders),

@@ -45,8 +45,8 @@ export interface Report {
   paused?: boolean;
   /** The application on which it was paused. */
   pausedBy?: string;
-  /** It has seen that it is skipped, and so is not gone. */
-  present?: boolean;
+  /** The token of a skip of this unit. It has seen that, and so is not gone. */
+  present?: string;
   /** Changes with each `rollout-retry`. */
   retry?: string;
   /** How many units may be unavailable: a number or a percentage. */
@@ -72,7 +72,7 @@ export interface Receipt {
   skipped?: string[];
 }
 
-/** Units to go on without, each with a token that differs for every request. */
+/** Units to go on without, each with the time of the request as its token. */
 export type Skips = Record<string, string>;
 
 export interface Controls {

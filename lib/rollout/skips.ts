@@ -4,6 +4,15 @@ import type { Ledger, Report, Skips } from './protocol.js';
 
 export const isSkipped = (ledger: Ledger, unit: string): boolean => ledger.skipped[unit]?.report !== undefined;
 
+/** The latest order for each unit. */
+export function mergeSkips(orders: (Skips | undefined)[]): Skips {
+  const merged: Skips = {};
+  for (const [unit, token] of orders.flatMap((skips) => (skips ? Object.entries(skips) : []))) {
+    if (token > (merged[unit] ?? '')) merged[unit] = token;
+  }
+  return merged;
+}
+
 export const skippedUnits = (ledger: Ledger): string[] =>
   Object.keys(ledger.skipped).filter((unit) => isSkipped(ledger, unit));
 
@@ -25,11 +34,13 @@ function mayRejoin(ledger: Ledger, unit: string, report: Report, reports: Readon
 export function applySkips(ledger: Ledger, reports: ReadonlyMap<string, Report>, skips: Skips): void {
   const lastWord = (unit: string): string => digest(reports.get(unit) ?? null);
   for (const [unit, token] of Object.entries(skips)) {
-    if (ledger.skipped[unit]?.token !== token) ledger.skipped[unit] = { token, report: lastWord(unit) };
+    // An old order may be passed on again, by a new leader, when its unit is back and in a turn.
+    if (token > (ledger.skipped[unit]?.token ?? '')) ledger.skipped[unit] = { token, report: lastWord(unit) };
   }
   for (const [unit, skip] of Object.entries(ledger.skipped)) {
     const report = reports.get(unit);
-    if (!report || skip.report === undefined || skip.report === lastWord(unit)) continue;
-    if (mayRejoin(ledger, unit, report, reports)) delete skip.report;
+    if (!report || skip.report === undefined) continue;
+    const isBack = report.present === skip.token || skip.report !== lastWord(unit);
+    if (isBack && mayRejoin(ledger, unit, report, reports)) delete skip.report;
   }
 }

@@ -5,9 +5,9 @@ import { emptyLedger } from '../../lib/rollout/protocol.js';
 import { CLOUD_FILE, LATENT } from './charms.js';
 import { deployCluster } from './cluster.js';
 
-function decide(ledger, reports, { now = 0, isGone = () => false } = {}) {
+function decide(ledger, reports, { now = 0, isGone = () => false, skips = {} } = {}) {
   const whole = Object.entries(reports).map(([unit, report]) => [unit, { version: 1, installed: true, ...report }]);
-  return coordinate(ledger, { relation: 'peers:1', now, reports: new Map(whole), skips: {}, isGone });
+  return coordinate(ledger, { relation: 'peers:1', now, reports: new Map(whole), skips, isGone });
 }
 
 const asking = (id) => ({ applied: 'old', wanted: id, change: id });
@@ -48,6 +48,16 @@ test('a late request for a change that failed and was withdrawn starts on the un
   expect(decide(waiting, { 'a/0': late, 'a/1': settled }, { now: 601_000 }).ledger.hold.message).toMatch(/skip=a\/1/);
   expect(decide(waiting, { 'a/0': late, 'a/1': late }).ledger.batch.grants).toEqual({ 'a/1': 'bad' });
   expect(decide(waiting, { 'a/0': late }, { isGone: () => true }).ledger.batch.grants).toEqual({ 'a/0': 'bad' });
+});
+
+test('an old skip that is passed on again does not free the turn of a unit that is back', () => {
+  const first = { 'a/0': asking('new'), 'a/1': { applied: 'old', wanted: 'old', problem: 'its disk is full' } };
+  const skipped = decide(emptyLedger(), first, { skips: { 'a/0': '2' } }).ledger;
+  expect(skipped.batch).toBeUndefined();
+  const reports = { 'a/0': { ...asking('new'), present: '2' }, 'a/1': asking('new') };
+  const { ledger } = decide(skipped, reports, { skips: { 'a/0': '2' } });
+  expect(ledger.batch.grants).toEqual({ 'a/0': 'new' });
+  expect(decide(ledger, reports, { skips: { 'a/0': '1' } }).ledger.batch.grants).toEqual({ 'a/0': 'new' });
 });
 
 test('a unit that got its turn for being down hands it back if it has recovered, while another is still down', async () => {
