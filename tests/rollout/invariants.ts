@@ -44,6 +44,12 @@ export class Invariants {
     this.#served.get(machine)?.clear();
   }
 
+  /** After a skip, the unit's outage leaves the budget, and what failed on it may be tried on another. */
+  writeOff(machine) {
+    this.#restarting.delete(machine);
+    for (const machines of this.#touchedBy.values()) machines.delete(machine);
+  }
+
   #restarted(machine, service) {
     this.#restarting.set(machine, (this.#restarting.get(machine) ?? new Set()).add(service));
     const { application } = this.#unitOn(machine);
@@ -72,10 +78,10 @@ export class Invariants {
     must(path !== CLOUD_FILE || machine.fileMode(path) === 0o600, `${path} is readable by others`);
     const value = BAD_VALUE.exec(content)?.[0];
     if (!value || !this.#served.get(machine)?.size) return;
-    const others = (this.#touchedBy.get(value) ?? []).filter((other) => other !== machine);
+    const others = [...(this.#touchedBy.get(value) ?? [])].filter((other) => other !== machine);
     const alive = others.map((other) => this.#unitOn(other)).filter((unit) => unit?.life === 'alive');
     must(alive.length === 0, `${value} reached ${this.#unitOn(machine).name} after it had failed on ${alive[0]?.name}`);
-    this.#touchedBy.set(value, [...others, machine]);
+    this.#touchedBy.set(value, new Set([...others, machine]));
   }
 
   afterEffect({ kind, target }, machine) {

@@ -71,6 +71,24 @@ function eventsOf({ cluster, invariants, random: { below, pick }, wanted }) {
       if (!cluster.broken.delete(machine)) cluster.broken.add(machine);
       wanted.retry = true;
     }),
+    async () => {
+      const unit = anyUnit();
+      const machine = model.machine(unit);
+      if (below(2) === 0) {
+        cluster.broken.add(machine);
+        model.reboot(unit);
+        invariants.excuse(machine);
+        wanted.retry = true;
+      }
+      await model.settle();
+      // A skip is the operator's word that the unit is not restarting.
+      if (isInTurn(unit, machine) || machine.diskFull) return `cannot vouch for ${unit}`;
+      const leader = `${pick(['source', 'control', unit.split('/')[0]])}/leader`;
+      invariants.writeOff(machine);
+      await model.run(leader, 'rollout-retry', { skip: unit });
+      await model.settle();
+      return `${cluster.broken.has(machine) ? 'break and skip' : 'skip'} ${unit} on ${leader}`;
+    },
     onUnit('edit a file on', (unit, machine) => {
       const path = pick([CLOUD_FILE, FLAGS_FILE]);
       const file = machine.files.get(path);
