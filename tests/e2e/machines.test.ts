@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { buildSync } from 'esbuild';
 import fc from 'fast-check';
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
@@ -187,6 +188,28 @@ describe('a machine', () => {
   test('fires a transient timer', async () => {
     await one.sh('systemd-run --on-active=100ms --timer-property=AccuracySec=100ms /usr/bin/touch /run/fired');
     expect(await eventually(() => one.sh('ls /run/fired'))).toBe('/run/fired');
+  });
+
+  test('a service that is slow to get to its program counts as starting, and not as one that exited', async () => {
+    const contents = `
+      import { look } from './health.js';
+      import { ubuntuMachine } from './ubuntu/machine.js';
+      const watch = { since: 0, old: '', exits: 0 };
+      const lookAt = (now) => look({ ...ubuntuMachine, now: () => now }, { name: 'slow' }, watch, 3000);
+      await lookAt(0);
+      console.log(JSON.stringify(await lookAt(60_000)));`;
+    const resolveDir = fileURLToPath(new URL('../../lib/workload', import.meta.url));
+    const options = { bundle: true, platform: 'node', format: 'esm', write: false };
+    const [{ text }] = buildSync({ stdin: { contents, resolveDir }, ...options }).outputFiles;
+    const verdict = async () => JSON.parse(await one.sh('node --input-type=module', text));
+    const inState = (state) => eventually(() => one.sh(`systemctl show -p SubState slow | grep -x SubState=${state}`));
+
+    await one.sh('mkfifo /run/go; systemd-run --no-block -u slow -p ExecStartPre="/bin/cat /run/go" sleep infinity');
+    await inState('start-pre');
+    expect(await verdict()).toEqual({ kind: 'pending', reason: 'it has not started' });
+    await one.sh('echo > /run/go');
+    await inState('running');
+    expect(await verdict()).toEqual({ kind: 'healthy' });
   });
 
   test.each([
