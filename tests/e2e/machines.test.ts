@@ -199,7 +199,8 @@ describe('a machine', () => {
       await lookAt(0);
       console.log(JSON.stringify(await lookAt(60_000)));`;
     const resolveDir = fileURLToPath(new URL('../../lib/workload', import.meta.url));
-    const options = { bundle: true, platform: 'node', format: 'esm', write: false };
+    const banner = { js: "const require = (await import('node:module')).createRequire('/');" };
+    const options = { bundle: true, platform: 'node', format: 'esm', banner, write: false };
     const [{ text }] = buildSync({ stdin: { contents, resolveDir }, ...options }).outputFiles;
     const verdict = async () => JSON.parse(await one.sh('node --input-type=module', text));
     const inState = (state) => eventually(() => one.sh(`systemctl show -p SubState slow | grep -x SubState=${state}`));
