@@ -46,6 +46,7 @@ export class Invariants {
 
   /** After a skip, the unit's outage leaves the budget, and what failed on it may be tried on another. */
   writeOff(machine) {
+    for (const service of this.#restarting.get(machine) ?? []) this.#served.get(machine).delete(service);
     this.#restarting.delete(machine);
     for (const machines of this.#touchedBy.values()) machines.delete(machine);
   }
