@@ -4,7 +4,14 @@ import { fileURLToPath } from 'node:url';
 import { clientOf } from './client.js';
 import { CommandError } from './errors.js';
 import type { Home } from './home.js';
-import { fetchBinaries, findObstacle, isRunning, launchIsolated, teardown } from './machines/index.js';
+import {
+  fetchBinaries,
+  findObstacle,
+  isRunning,
+  launchIsolated,
+  REAL_PROGRAMS_VARIABLE,
+  teardown,
+} from './machines/index.js';
 
 const START_TIMEOUT_MS = 120_000;
 
@@ -13,16 +20,18 @@ export interface BootstrapOptions {
   config: Record<string, unknown>;
   /** Kubernetes versions to fetch now, such as `1.29`, and not when a charm first installs them. */
   kubernetes: string[];
+  /** Programs to build with Go, and to run in place of their placeholders. */
+  real?: string[];
   progress(line: string): void;
 }
 
-async function startDaemon(home: Home): Promise<void> {
+async function startDaemon(home: Home, real: string[]): Promise<void> {
   const log = openSync(home.daemonLog, 'a', 0o600);
   const daemon = await launchIsolated({
     directory: home.machines,
     command: process.execPath,
     args: [fileURLToPath(new URL('daemon/main.js', import.meta.url))],
-    env: { ...process.env, JUJU_LOCAL_HOME: home.path },
+    env: { ...process.env, JUJU_LOCAL_HOME: home.path, [REAL_PROGRAMS_VARIABLE]: real.join(',') },
     stdio: ['ignore', log, log],
   }).finally(() => closeSync(log));
   daemon.unref();
@@ -41,10 +50,10 @@ async function startDaemon(home: Home): Promise<void> {
 export async function bootstrap(home: Home, options: BootstrapOptions): Promise<void> {
   const obstacle = findObstacle();
   if (obstacle) throw new CommandError(`cannot bootstrap: ${obstacle.reason}; ${obstacle.remedy}`);
-  if (!home.bootstrapped) await fetchBinaries(options.kubernetes, options.progress);
+  if (!home.bootstrapped) await fetchBinaries(options.kubernetes, options.progress, options.real);
   home.create(options.model);
   try {
-    await startDaemon(home);
+    await startDaemon(home, options.real ?? []);
     await clientOf(home)('modelConfig', { changes: options.config });
   } catch (error) {
     await destroyController(home);

@@ -10,9 +10,13 @@ interface BootstrapFlags {
   addModel: string;
   config?: string[];
   kubernetes?: string[];
+  real?: string[];
 }
 
-async function start(session: Session, { addModel: model, kubernetes = [], ...flags }: BootstrapFlags): Promise<void> {
+async function start(
+  session: Session,
+  { addModel: model, kubernetes = [], real, ...flags }: BootstrapFlags,
+): Promise<void> {
   if (!/^[a-z0-9][a-z0-9-]*$/.test(model)) {
     throw new UsageError(
       `"${model}" is not a valid name: model names may only contain lowercase letters, digits and hyphens`,
@@ -20,7 +24,7 @@ async function start(session: Session, { addModel: model, kubernetes = [], ...fl
   }
   const config = changeModelConfig(MODEL_DEFAULTS, await settingsFromFlags(flags.config ?? [], readMapFile));
   const { bootstrap } = await import('../bootstrap.js');
-  await bootstrap(session.home, { model, config, kubernetes, progress: (line) => session.err(`${line}\n`) });
+  await bootstrap(session.home, { model, config, kubernetes, real, progress: (line) => session.err(`${line}\n`) });
   session.err(
     `Bootstrap complete, controller "${CONTROLLER_NAME}" with model "${model}" is now available in ${session.home.path}\n`,
   );
@@ -37,6 +41,7 @@ export function addControllerCommands(program: Command, session: Session): void 
       'fetch these versions now, such as 1.29, and not when a charm installs them',
       commaList,
     )
+    .option('--real <programs>', 'build these with Go, and run them in place of their placeholders', commaList)
     .action((flags: BootstrapFlags) => start(session, flags));
 
   program

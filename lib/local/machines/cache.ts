@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { chmod, mkdir, mkdtemp, readdir, rename, rm, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { goEntry, goPrograms } from './go-programs.js';
 import { asset, errorCode, findCommand, runOnHost } from './system.js';
 
 const LAYOUT = 'v1';
@@ -120,10 +121,15 @@ async function removeAbandoned(drafts: string): Promise<void> {
   }
 }
 
-/** Fetches, side by side, what every machine needs and these minor versions of Kubernetes. */
-export async function fetchBinaries(minors: readonly string[], progress?: (line: string) => void): Promise<void> {
+/** Fetches, side by side, what every machine needs, these minor versions of Kubernetes and these real programs. */
+export async function fetchBinaries(
+  minors: readonly string[],
+  progress?: (line: string) => void,
+  real: readonly string[] = [],
+): Promise<void> {
   const cache = new BinaryCache(cacheDirectory());
-  const missing = [systemEntry(), corednsEntry(), ...minors.map(kubernetesEntry)].filter((entry) => !cache.has(entry));
+  const wanted = [systemEntry(), corednsEntry(), ...minors.map(kubernetesEntry), ...goPrograms(real).map(goEntry)];
+  const missing = wanted.filter((entry) => !cache.has(entry));
   const results = await Promise.allSettled(
     missing.map((entry) => {
       progress?.(`Fetching ${entry.title} into ${cache.path(entry)}`);

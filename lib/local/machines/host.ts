@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { BinaryCache, cacheDirectory, corednsEntry, systemEntry } from './cache.js';
 import { childCgroups, createCgroups, delegateControllers } from './cgroups.js';
 import { checkSpec, machineFiles } from './files.js';
+import { goEntry, goPrograms, REAL_PROGRAMS_VARIABLE } from './go-programs.js';
 import { buildImages } from './images.js';
 import { ON_HOST_NETWORK, readIsolation } from './isolation.js';
 import { NamespaceMachine, type SharedDirectories } from './machine.js';
@@ -28,7 +29,9 @@ export function openMachineHost(relativeDirectory: string): MachineHost {
   const prepare = async (): Promise<SharedDirectories> => {
     const [system, coredns] = await Promise.all([cache.ensure(systemEntry()), cache.ensure(corednsEntry())]);
     const images = join(directory, 'images');
-    await buildImages(images, system, coredns);
+    const real = goPrograms(process.env[REAL_PROGRAMS_VARIABLE]?.split(',').filter(Boolean) ?? []);
+    const built = real.map((program) => ({ ...program, directory: cache.path(goEntry(program)) }));
+    await buildImages(images, system, coredns, built);
     createCgroups(isolation.cgroups);
     delegateControllers(isolation.cgroups);
     return { cache: cache.directory, system, images };

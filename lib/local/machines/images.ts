@@ -4,17 +4,17 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { AZURE_PATCHES, azureImage, CORE_DNS_IMAGES, KUBE_DNS_IMAGES } from '../../kubernetes/addons/images.js';
+import { binaryName, type GoProgram } from './go-programs.js';
 import { asset, runOnHost } from './system.js';
 
 const REGISTRIES = ['rocks.canonical.com:443/cdk', 'registry.k8s.io'];
 
 /** The archives that build-layers.sh makes. */
 const LAYERS = ['busybox', 'coredns', 'placeholders'] as const;
-type Layer = (typeof LAYERS)[number];
 
 interface Image {
   readonly names: readonly string[];
-  readonly layers: readonly Layer[];
+  readonly layers: readonly string[];
   readonly run: { Entrypoint: string[] } | { Cmd: string[] };
 }
 
@@ -46,16 +46,39 @@ async function digest(file: string): Promise<string> {
   return `sha256:${hash.digest('hex')}`;
 }
 
+/** A Go program, with its directory in the cache. */
+type BuiltProgram = GoProgram & { readonly directory: string };
+
+/** Writes the program's layer into `draft`. */
+async function realImage(draft: string, program: BuiltProgram): Promise<Image> {
+  const [binary, layer] = [binaryName(program), `go-${binaryName(program)}`];
+  const placed = ['--owner=0', '--group=0', `--transform=s|.*|${program.path.slice(1)}|`];
+  await runOnHost(['tar', ...placed, '-cf', join(draft, `${layer}.tar`), '-C', join(program.directory, 'bin'), binary]);
+  return { names: program.images, layers: ['busybox', layer], run: { Entrypoint: [program.path] } };
+}
+
 /** Writes `directory`/images.tar, in the format of `docker save`. */
-export async function buildImages(directory: string, system: string, coredns: string): Promise<void> {
+export async function buildImages(
+  directory: string,
+  system: string,
+  coredns: string,
+  programs: readonly BuiltProgram[],
+): Promise<void> {
   const draft = join(directory, 'draft');
   await mkdir(draft, { recursive: true });
   await runOnHost(['sh', asset('scripts/build-layers.sh'), draft, system, coredns, asset('placeholders')]);
-  const digests = new Map<Layer, string>();
-  for (const layer of LAYERS) digests.set(layer, await digest(join(draft, `${layer}.tar`)));
+  const real = await Promise.all(programs.map((program) => realImage(draft, program)));
+  const taken = real.flatMap(({ names }) => names);
+  const images = [
+    ...IMAGES.map((image) => ({ ...image, names: image.names.filter((name) => !taken.includes(name)) })),
+    ...real,
+  ].filter(({ names }) => names.length > 0);
+  const digests = new Map<string, string>();
+  for (const layer of new Set(images.flatMap(({ layers }) => layers)))
+    digests.set(layer, await digest(join(draft, `${layer}.tar`)));
 
   const manifest = [];
-  for (const [index, { names, layers, run }] of IMAGES.entries()) {
+  for (const [index, { names, layers, run }] of images.entries()) {
     const config = {
       architecture: process.arch === 'x64' ? 'amd64' : process.arch,
       os: 'linux',

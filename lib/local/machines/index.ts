@@ -5,6 +5,7 @@
  * In the launched process: `openMachineHost`.
  */
 export { fetchBinaries } from './cache.js';
+export { REAL_PROGRAMS_VARIABLE } from './go-programs.js';
 export { openMachineHost } from './host.js';
 export { commandOnNetwork, isRunning, launchIsolated, teardown } from './isolation.js';
 export { BRIDGE_ADDRESS, MACHINE_NETWORK, POD_NETWORK } from './network.js';

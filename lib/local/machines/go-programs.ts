@@ -1,0 +1,52 @@
+/** Real programs that take the place of placeholders, for a controller that asks for them. Only these need Go. */
+import { basename } from 'node:path';
+import { azureImage } from '../../kubernetes/addons/images.js';
+import type { CacheEntry } from './cache.js';
+import { asset } from './system.js';
+
+export interface GoProgram {
+  /** What `go install` is given, before the `@`. The binary is named after its last part. */
+  readonly package: string;
+  readonly version: string;
+  /** The images that hold the program in place of a placeholder. */
+  readonly images: readonly string[];
+  /** Where those images have it. It is their entry point. */
+  readonly path: string;
+}
+
+/** The programs that each name of `bootstrap --real` stands for. */
+const GO_PROGRAMS: Readonly<Record<string, readonly GoProgram[]>> = {
+  'cloud-controller-manager': [
+    {
+      package: 'sigs.k8s.io/cloud-provider-azure/cmd/cloud-controller-manager',
+      version: 'v1.34.3',
+      images: [azureImage('cloud-controller-manager', 34)],
+      path: '/usr/local/bin/cloud-controller-manager',
+    },
+  ],
+};
+
+/** Carries the names from `bootstrap` to the process that makes the machines. */
+export const REAL_PROGRAMS_VARIABLE = 'JUJU_LOCAL_REAL';
+
+export function goPrograms(names: readonly string[]): GoProgram[] {
+  return [...new Set(names)].flatMap((name) => {
+    if (Object.hasOwn(GO_PROGRAMS, name)) return GO_PROGRAMS[name]!;
+    const known = Object.keys(GO_PROGRAMS).join(', ');
+    throw new Error(`${JSON.stringify(name)} is not a program that can be built; choose from ${known}`);
+  });
+}
+
+export function binaryName(program: GoProgram): string {
+  return basename(program.package);
+}
+
+/** Holds the binary in `bin`. */
+export function goEntry(program: GoProgram): CacheEntry {
+  return {
+    name: `go-${binaryName(program)}-${program.version}`,
+    title: `${binaryName(program)} ${program.version} (built with Go)`,
+    script: asset('scripts/go-install.sh'),
+    args: [`${program.package}@${program.version}`],
+  };
+}
