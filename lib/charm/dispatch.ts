@@ -11,8 +11,10 @@ import type { Charm } from './definition.js';
 import { handlerContextOf, type AnyHandlerContext } from './handler-context.js';
 import { hookOf } from './hook.js';
 import { BURST_SECONDS } from './kept-bags.js';
+import { noteObsoleteRevision } from './obsolete-revisions.js';
 import { runPass } from './pass.js';
 import { Session } from './session.js';
+import { noteFailedHook } from './wake-ups.js';
 
 /** A unit that is being removed sees its relations end, and must not take that for a change to roll out. */
 function isLeaving({ hook, store, goalState }: Session): boolean {
@@ -33,6 +35,7 @@ async function dismantle({ workload, machine, hook }: Session): Promise<void> {
 /** Deals with news of one remote unit without a pass, where that loses nothing. */
 async function passOver(session: Session): Promise<boolean> {
   const { charm, hook, store, kept } = session;
+  if (session.wakeUps.lastHookFailed) return false;
   if (!hook.remoteUnit || !/-relation-(joined|changed)$/.test(hook.name) || hook.name in (charm.on ?? {})) return false;
   // A pass depends only on what it reads, and the last one did not read this.
   if (store.framework.unread?.includes(hook.relation ?? '')) {
@@ -41,7 +44,7 @@ async function passOver(session: Session): Promise<boolean> {
   }
   if (!kept.putOff()) return false;
   session.wake(BURST_SECONDS);
-  await session.setTimer();
+  await session.wakeUps.schedule();
   store.flush();
   return true;
 }
@@ -53,8 +56,7 @@ async function runHook(session: Session): Promise<void> {
 
   const handlers = charm.on as Record<string, ((context: AnyHandlerContext) => unknown) | undefined> | undefined;
   await handlers?.[hook.name]?.(await handlerContextOf(session, contexts));
-  if (hook.name === 'secret-remove' && hook.secret?.revision)
-    session.tools.secretRemove(hook.secret.uri, hook.secret.revision);
+  noteObsoleteRevision(session);
 
   if (hook.name === 'stop') await dismantle(session);
   else if (hook.name === 'remove') session.machine.remove(unitDirectory(hook.unit));
@@ -65,11 +67,11 @@ async function runHook(session: Session): Promise<void> {
 /** Runs one hook or action, and gives its exit code. */
 export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machine): Promise<number> {
   const redactor = new Redactor();
-  const { isAction } = hookOf(juju.env);
+  const hook = hookOf(juju.env);
   try {
     const session = new Session(charm, juju, machine, redactor);
-    if (await passOver(session)) return 0;
-    if (isAction) await (await import('./actions/run.js')).runAction(session);
+    if (session.wakeUps.standsDown || (await passOver(session))) return 0;
+    if (hook.isAction) await (await import('./actions/run.js')).runAction(session);
     else await runHook(session);
     await session.flush();
     return 0;
@@ -78,9 +80,10 @@ export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machin
     const tools = new HookTools(juju);
     if (!(error instanceof NewerFormatError)) {
       tools.log('ERROR', redactor.scrub(error instanceof Error ? (error.stack ?? error.message) : String(error)));
+      noteFailedHook(machine, hook);
       return 1;
     }
-    if (isAction) tools.actionFail(error.message);
+    if (hook.isAction) tools.actionFail(error.message);
     else tools.statusSet('unit', 'blocked', error.message);
     return 0;
   }

@@ -58,6 +58,9 @@ export function hookOf(env: JujuBoundary['env']): Hook {
 
 export const applicationOf = (unit: string): string => unit.slice(0, unit.indexOf('/'));
 
+/** Juju's name, in an offer's model, for an application of another model that uses the offer. */
+export const isFromAnotherModel = (application: string): boolean => /^remote-[0-9a-f]{32}$/.test(application);
+
 export function inUnitOrder(units: Iterable<string>): string[] {
   const numbered = [...units].map((unit) => [Number(unit.slice(unit.indexOf('/') + 1)), unit] as const);
   return numbered.sort(([a], [b]) => a - b).map(([, unit]) => unit);

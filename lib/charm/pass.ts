@@ -25,7 +25,7 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
   const source = turnSourceOf(session);
   const standing = await new Convergence(session, contexts, orders, source).run();
   const { plan, world, steps } = standing;
-  await publish(session, standing);
+  standing.unpublished = await publish(session, standing, orders);
 
   const report = reportOf(session, contexts, standing, orders, source);
   const led = source && session.isLeader() ? lead(session, source, report, orders, world) : [];

@@ -1,6 +1,16 @@
+import { retryCommand } from '../rollout/protocol.js';
 import { MachineError } from '../workload/machine.js';
+import { blocked, waiting, type Stop } from '../workload/outcome.js';
+import type { Orders } from './controls.js';
 import type { Standing } from './converge.js';
+import { WAKE_HOOK } from './hook.js';
+import { isRevisionRemoval, removeObsoleteRevisions } from './obsolete-revisions.js';
+import { reconcileSecrets } from './owned-secrets.js';
+import { awaitsGrant } from './secret-grants.js';
+import type { Register } from './secrets.js';
 import type { Session } from './session.js';
+import type { AnyPlan } from './survey.js';
+import { WriteGuard } from './write-guard.js';
 
 /** A grant fires no hook, so a secret that could not be read is tried again this often. */
 const DENIED_RETRY_SECONDS = 60;
@@ -13,32 +23,48 @@ function setPorts({ tools, store }: Session, ports: readonly string[] | undefine
   store.framework.ports = wanted.filter((port) => open.includes(port) || tools.openPort(port));
 }
 
-/** Tells whether it changed any secret. */
-async function reconcileSecrets(session: Session, { plan }: Standing): Promise<boolean> {
-  const { workload, store, hook } = session;
+interface SecretsOutcome {
+  /** As it will be once this hook is committed. */
+  register: () => Register['secrets'];
+  /** The journal now names this hook's transaction. */
+  journalled: boolean;
+  stops: Stop[];
+}
+
+function stopsFor({ hook }: Session, { givenUp, postponed }: WriteGuard): Stop[] {
+  // An old revision that stays harms nobody, and is usually gone already.
+  const [refused, later] = [givenUp, postponed].map((writes) => writes.find((write) => !isRevisionRemoval(write)));
+  const remedy = `juju debug-log has its reason; put that right, and run: ${retryCommand(hook.unit)}`;
+  return [
+    ...(refused ? [blocked(`Juju refuses to ${refused}; ${remedy}`)] : []),
+    ...(later ? [waiting(`waiting to ${later}`)] : []),
+  ];
+}
+
+async function writeSecrets(session: Session, plan: AnyPlan, { retry }: Orders): Promise<SecretsOutcome> {
+  const { workload, store, hook, machine } = session;
+  const { journal } = workload;
   const commit = store.framework.commit + 1;
-  const distrust = hook.name === 'leader-elected' || workload.journal.secretsCommit === commit;
-  let changed = distrust;
+  const guard = new WriteGuard(journal.refusable, { commit, now: machine.now(), inWakeUp: hook.name === WAKE_HOOK, retry });
+  const complete = !plan.waiting?.length;
+  const distrust = hook.name === 'leader-elected' || journal.secretsCommit === commit;
   function changing(): void {
-    changed = true;
-    if (workload.journal.secretsCommit === commit) return;
-    workload.journal.secretsCommit = commit;
+    if (journal.secretsCommit === commit) return;
+    journal.secretsCommit = commit;
     saveIfPossible(session);
   }
-  function isAlive(relation: string, unit?: string): boolean {
-    const { units, relations } = session.goalState();
-    const application = session.bagsById(relation)?.application();
-    // goal-state leaves peer relations out.
-    const entries =
-      application === hook.application
-        ? { ...units, [application]: { status: 'joined' } }
-        : relations[relation.split(':')[0] ?? ''];
-    return [application ?? '', ...(unit ? [unit] : [])].every(
-      (name) => !/dying|broken/.test(entries?.[name]?.status ?? 'dying'),
-    );
-  }
-  await session.secrets.reconcile(plan.secrets ?? [], { complete: !plan.waiting?.length, distrust, changing, isAlive });
-  return changed && workload.journal.secretsCommit === commit;
+
+  const run = { session, guard, complete, distrust, changing, revokedFrom: new Set<string>() };
+  const reconciled = session.applied() && session.isLeader() && (await reconcileSecrets(run, plan.secrets ?? []));
+  removeObsoleteRevisions(session, guard);
+  journal.refusable = guard.record(complete);
+  store.framework.deferredWrites = guard.postponed.length > 0 || undefined;
+  session.wake(guard.wakeSeconds);
+  return {
+    register: () => reconciled || session.secrets.register(),
+    journalled: (!!reconciled && journal.secretsCommit === commit) || journal.refusable?.attempt !== undefined,
+    stops: stopsFor(session, guard),
+  };
 }
 
 /** For what is only worth remembering: a full disk must not keep the unit from reporting it. */
@@ -50,19 +76,20 @@ function saveIfPossible({ workload }: Session): void {
   }
 }
 
-/** Carries out the part of the plan that goes to Juju and not to the machine. */
-export async function publish(session: Session, standing: Standing): Promise<void> {
-  const { plan, steps } = standing;
+/** Carries out the part of the plan that goes to Juju and not to the machine. Gives what is left of it. */
+export async function publish(session: Session, { plan, steps }: Standing, orders: Orders): Promise<Stop[]> {
   const { framework } = session.store;
+  const { register, journalled, stops } = await writeSecrets(session, plan, orders);
   const ready = steps.readiness(plan.steps);
-  for (const { relation, unit, app, after } of plan.publish ?? []) {
-    const bags = ready(after) ? session.bagsById(relation) : undefined;
+  for (const publication of plan.publish ?? []) {
+    const { relation, unit, app, after } = publication;
+    if (!ready(after) || awaitsGrant(publication, plan.secrets ?? [], register)) continue;
+    const bags = session.bagsById(relation);
     if (unit) bags?.put('unit', 'charm', unit);
     if (app) bags?.put('app', 'charm', app);
   }
 
-  const secretsChanged = session.applied() && session.isLeader() && (await reconcileSecrets(session, standing));
-  if (secretsChanged || steps.recorded) framework.commit += 1;
+  if (journalled || steps.recorded) framework.commit += 1;
   framework.accepted = session.secrets.accept(plan.acceptSecrets ?? [], framework.accepted);
   if (session.secrets.denied) session.wake(DENIED_RETRY_SECONDS);
   saveIfPossible(session);
@@ -72,4 +99,5 @@ export async function publish(session: Session, standing: Standing): Promise<voi
     session.tools.applicationVersionSet(plan.workloadVersion);
     framework.workloadVersion = plan.workloadVersion;
   }
+  return stops;
 }

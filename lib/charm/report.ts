@@ -12,7 +12,7 @@ import type { Session } from './session.js';
 import type { TurnSource } from './turn-source.js';
 
 /** All that keeps the unit from being active, apart from its turn. Blocks come first. */
-export function stopsOf(session: Session, { world, plan, needs, steps, stops }: Standing): Stop[] {
+export function stopsOf(session: Session, { world, plan, needs, steps, stops, unpublished = [] }: Standing): Stop[] {
   const { services, turn } = session.workload.journal;
   const unfinished = [
     ...(plan.services ?? [])
@@ -26,6 +26,7 @@ export function stopsOf(session: Session, { world, plan, needs, steps, stops }: 
     ...(plan.blocked ?? []).map((message) => blocked(message)),
     ...stops,
     ...[...(plan.waiting ?? []), ...unfinished].map((message) => waiting(message)),
+    ...unpublished,
   ];
   return [...all.filter(({ kind }) => kind === 'blocked'), ...all.filter(({ kind }) => kind === 'waiting')];
 }

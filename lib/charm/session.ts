@@ -4,19 +4,20 @@ import type { StoredSettings } from '../workload/journal.js';
 import type { Machine } from '../workload/machine.js';
 import type { Redactor } from '../workload/redact.js';
 import { Workload } from '../workload/workload.js';
+import { steadyNetwork } from './addresses.js';
 import { peerEndpointOf, peersOf } from './built-ins.js';
 import { Databags } from './databags.js';
 import type { Charm } from './definition.js';
-import { hookOf, WAKE_HOOK, type Hook } from './hook.js';
+import { hookOf, type Hook } from './hook.js';
 import type { Endpoint } from './interface.js';
 import { KeptBags } from './kept-bags.js';
 import { KnownRelations } from './known-relations.js';
 import { lazy, lazyBy } from './lazy.js';
 import { SecretStore } from './secrets.js';
 import { migratedSettings, PEER_KEYS, readValues, stamped, UnitStore, type Values } from './stored.js';
+import { WakeUps } from './wake-ups.js';
 
 const MAX_STATUS_LENGTH = 700;
-const MAX_REST_SECONDS = 5;
 
 export interface Status {
   name: StatusName;
@@ -38,7 +39,13 @@ export class Session {
     this.redactor.conceal(cloud?.credential?.attrs);
     return cloud;
   });
-  readonly network = lazyBy((binding) => this.tools.networkGet(binding));
+  readonly network = lazyBy((binding) => {
+    const { framework } = this.store;
+    const network = steadyNetwork(this.tools.networkInterfaces(binding), framework.addresses?.[binding]);
+    const { address, ingressAddress } = network;
+    framework.addresses = { ...framework.addresses, [binding]: { address, ingressAddress } };
+    return network;
+  });
   readonly appState = lazy(() => readValues(this.charm, 'appState', this.peer()?.app()[PEER_KEYS.appState]));
   /** The settings that every unit had at the same time. */
   readonly agreedSettings = lazy(() => {
@@ -47,11 +54,10 @@ export class Session {
   });
 
   readonly kept: KeptBags;
+  readonly wakeUps: WakeUps;
   private readonly known: KnownRelations;
   private readonly opened = new Map<string, Databags[]>();
   private nextAppState?: Values;
-  private wakeSeconds = Infinity;
-  private readonly beganAt: number;
 
   constructor(
     readonly charm: Charm,
@@ -59,10 +65,10 @@ export class Session {
     readonly machine: Machine,
     readonly redactor: Redactor,
   ) {
-    this.beganAt = machine.now();
     this.hook = hookOf(juju.env);
     this.tools = new HookTools(juju);
     this.store = new UnitStore(this.tools, charm);
+    this.wakeUps = new WakeUps(machine, this.hook, this.store.framework);
     this.kept = new KeptBags(machine, this.hook, this.store.framework);
     this.known = new KnownRelations(this.tools, this.hook, this.store.framework);
     this.secrets = new SecretStore(this.tools, redactor, () => this.peer());
@@ -128,22 +134,7 @@ export class Session {
 
   /** Asks for another pass within this many seconds. */
   wake(seconds: number | undefined): void {
-    this.wakeSeconds = Math.min(this.wakeSeconds, Math.max(1, seconds ?? Infinity));
-  }
-
-  async setTimer(): Promise<void> {
-    const { framework } = this.store;
-    const now = this.machine.now();
-    // A timer does not outlive a reboot, which `start` follows.
-    if ([WAKE_HOOK, 'start'].includes(this.hook.name) || (framework.wakeAt ?? 0) <= now) delete framework.wakeAt;
-    // Juju runs `juju-exec` before queued hooks. On a slow machine, a wake-up that is due before this one has been
-    // committed would keep out the very hook that the unit is waiting for.
-    const rest = this.hook.name === WAKE_HOOK ? Math.min((now - this.beganAt) / 1000, MAX_REST_SECONDS) : 0;
-    const seconds = Math.max(this.wakeSeconds, rest);
-    const at = now + seconds * 1000;
-    if (at + 1000 >= (framework.wakeAt ?? Infinity)) return;
-    await this.machine.wakeAfter(this.hook.unit, Math.ceil(seconds));
-    framework.wakeAt = at;
+    this.wakeUps.request(seconds);
   }
 
   /** `juju-exec` commits what it has even when killed, so the record of what was sent goes last. */
@@ -157,13 +148,14 @@ export class Session {
       // Another leader may have written the application's bags since.
       if (gone || (bag === 'app' && !leading)) delete sent[slot];
     }
-    await this.setTimer();
+    await this.wakeUps.schedule();
     const peer = this.peer();
     for (const relation of new Set([...(peer ? [peer] : []), ...relations])) {
       if (this.isLeader()) relation.flush('app', sent);
       relation.flush('unit', sent);
     }
     this.kept.close();
+    this.wakeUps.beforeCommit(this.store.hasChanged() || this.hook.name in (this.charm.on ?? {}));
     this.store.flush();
   }
 }

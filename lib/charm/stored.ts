@@ -3,6 +3,7 @@ import type { HookTools } from '../juju/tools.js';
 import { digest } from '../workload/digest.js';
 import type { StoredSettings } from '../workload/journal.js';
 import { NewerFormatError, parseVersioned } from '../workload/versioned.js';
+import type { ChosenAddresses } from './addresses.js';
 import type { Charm } from './definition.js';
 
 /** Keys of the peer relation's application bag. */
@@ -39,7 +40,15 @@ export interface UnitState {
   bursts?: Record<string, Burst>;
   ports?: string[];
   workloadVersion?: string;
+  /** By binding, the addresses that the unit has been using. */
+  addresses?: Record<string, ChosenAddresses>;
+  /** Revisions of secrets that nobody reads any more, by URI, until a wake-up removes them. */
+  obsolete?: Record<string, number[]>;
+  /** The next wake-up has writes to secrets to make. */
+  deferredWrites?: boolean;
   wakeAt?: number;
+  /** Counts the hooks that had something to commit. */
+  hooks?: number;
   /** A later `start` hook means a reboot. */
   started?: boolean;
   dying?: boolean;
@@ -98,12 +107,20 @@ export class UnitStore {
     this.charmValues = readValues(charm, 'state', this.committed[CHARM_STATE_KEY]);
   }
 
-  flush(): void {
+  private changes(): [key: string, text: string][] {
     const wanted = { [UNIT_STATE_KEY]: JSON.stringify(this.framework) } as Record<string, string>;
     if (CHARM_STATE_KEY in this.committed || Object.keys(this.charmValues).length > 0) {
       wanted[CHARM_STATE_KEY] = JSON.stringify(stamped(this.charm, this.charmValues));
     }
-    const changed = Object.entries(wanted).filter(([key, text]) => this.committed[key] !== text);
+    return Object.entries(wanted).filter(([key, text]) => this.committed[key] !== text);
+  }
+
+  hasChanged(): boolean {
+    return this.changes().length > 0;
+  }
+
+  flush(): void {
+    const changed = this.changes();
     if (changed.length > 0) this.tools.stateSet(Object.fromEntries(changed));
   }
 }

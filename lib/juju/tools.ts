@@ -15,6 +15,12 @@ export interface Network {
   egressSubnets: string[];
 }
 
+export interface ListedNetwork {
+  addresses: { device: string; value: string; cidr: string }[];
+  ingressAddresses: string[];
+  egressSubnets: string[];
+}
+
 export interface CloudSpec {
   type: string;
   name: string;
@@ -208,17 +214,32 @@ export class HookTools {
     return this.read('unit-get', [which], /no (public|private) address/);
   }
 
-  networkGet(binding: string): Network {
+  /** The addresses in Juju's order, which may change when its daemon restarts. */
+  networkInterfaces(binding: string): ListedNetwork {
     const found = this.read<{
-      'bind-addresses'?: { addresses?: { value: string; cidr: string }[] }[];
+      'bind-addresses'?: { 'interface-name'?: string; addresses?: { value: string; cidr: string }[] }[];
       'ingress-addresses'?: string[];
       'egress-subnets'?: string[];
     }>('network-get', [binding], /no network config found/);
-    const addresses = (found?.['bind-addresses'] ?? [])
-      .flatMap((device) => device.addresses ?? [])
-      .map(({ value, cidr }) => ({ value, cidr }));
-    const ingressAddress = found?.['ingress-addresses']?.[0];
-    return { address: addresses[0]?.value, ingressAddress, addresses, egressSubnets: found?.['egress-subnets'] ?? [] };
+    const addresses = (found?.['bind-addresses'] ?? []).flatMap(({ 'interface-name': device = '', addresses }) =>
+      (addresses ?? []).map(({ value, cidr }) => ({ device, value, cidr })),
+    );
+    return {
+      addresses,
+      ingressAddresses: found?.['ingress-addresses'] ?? [],
+      egressSubnets: found?.['egress-subnets'] ?? [],
+    };
+  }
+
+  /** The addresses that Juju lists first. A charm should use `binding`, whose choice is steady. */
+  networkGet(binding: string): Network {
+    const { addresses, ingressAddresses, egressSubnets } = this.networkInterfaces(binding);
+    return {
+      address: addresses[0]?.value,
+      ingressAddress: ingressAddresses[0],
+      addresses: addresses.map(({ value, cidr }) => ({ value, cidr })),
+      egressSubnets,
+    };
   }
 
   goalState(): GoalState {
@@ -282,9 +303,8 @@ export class HookTools {
   }
 
   secretGrant(uri: string, relation: string, unit?: string): boolean {
-    return (
-      this.run('secret-grant', [uri, '-r', relation, ...flags({ unit })], /not found|not the leader/) !== undefined
-    );
+    const tolerated = /not found|not the leader|unit level grants need to be revoked/;
+    return this.run('secret-grant', [uri, '-r', relation, ...flags({ unit })], tolerated) !== undefined;
   }
 
   secretRevoke(uri: string, relation: string, unit?: string): void {

@@ -89,6 +89,24 @@ export interface Failure {
   config?: string;
 }
 
+/** A write that was part of a commit that Juju refused. */
+export interface SuspectWrite {
+  /** How many such writes that commit had. */
+  among: number;
+  /** How often it was the only one. */
+  refusals: number;
+  dueAt: number;
+}
+
+/** Writes that Juju may refuse at commit, each named by what it does. */
+export interface RefusableWrites {
+  /** The last transaction that had any. It was lost if the unit state never reached that number. */
+  attempt?: { commit: number; writes: string[] };
+  suspects: Record<string, SuspectWrite>;
+  /** The operator's retries so far; one more clears the suspects. */
+  retry: string;
+}
+
 /** What this unit has done to its machine. It is on disk, since Juju's state is lost with a failed hook and files are not. */
 export interface Journal {
   version: 1;
@@ -104,6 +122,7 @@ export interface Journal {
   steps: Record<string, { at: number; commit: number }>;
   /** The transaction in which secrets were last changed; Juju may keep those though it drops the rest. */
   secretsCommit?: number;
+  refusable?: RefusableWrites;
   checks: { content: string; at: number; refusal?: string }[];
   turn?: Turn;
   lastTurn?: TurnOutcome;

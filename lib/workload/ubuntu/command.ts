@@ -1,4 +1,4 @@
-import type { CommandOptions, CommandResult } from '../machine.js';
+import { MachineError, type CommandOptions, type CommandResult } from '../machine.js';
 
 const KEPT_FOR_MATCHING = 16_384;
 
@@ -36,4 +36,13 @@ export async function runCommand(
     return { ended: 'missing', exitCode: -1, stdout, stderr: `cannot run ${command}: ${code}` };
   }
   return { ended: 'exited', exitCode: exitCode ?? 128, stdout, stderr };
+}
+
+/** Gives the command's output, or throws with its reason. */
+export async function mustRun(command: string, args: string[], options?: CommandOptions): Promise<string> {
+  const { exitCode, ended, stdout, stderr } = await runCommand(command, args, options);
+  if (exitCode === 0) return stdout;
+  const reason = stderr.trim().replace(/\s+/g, ' ').slice(-300) || ended;
+  // Later arguments may hold a user's flags.
+  throw new MachineError(`${command} ${args.find((arg) => !arg.startsWith('-')) ?? ''} failed: ${reason}`);
 }

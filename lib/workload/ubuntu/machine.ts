@@ -1,20 +1,13 @@
-import { MachineError, type CommandOptions, type Machine } from '../machine.js';
-import { runCommand } from './command.js';
+import type { CommandOptions, Machine } from '../machine.js';
+import { mustRun, runCommand } from './command.js';
 import { files } from './files.js';
 import { sendRequest } from './http.js';
+import { wakeAfter } from './wake-up.js';
 
 const DOWNLOAD: CommandOptions = { timeoutMs: 15 * 60_000 };
 const POLICY_PATH = '/usr/sbin/policy-rc.d';
 const START_NOTHING =
   '#!/bin/sh\n# Keeps packages from starting their services while a charm installs them.\nexit 101\n';
-
-async function must(command: string, args: string[], options?: CommandOptions): Promise<string> {
-  const { exitCode, ended, stdout, stderr } = await runCommand(command, args, options);
-  if (exitCode === 0) return stdout;
-  const reason = stderr.trim().replace(/\s+/g, ' ').slice(-300) || ended;
-  // Later arguments may hold a user's flags.
-  throw new MachineError(`${command} ${args.find((arg) => !arg.startsWith('-')) ?? ''} failed: ${reason}`);
-}
 
 async function installPackages(names: readonly string[]): Promise<void> {
   const missing: string[] = [];
@@ -28,10 +21,10 @@ async function installPackages(names: readonly string[]): Promise<void> {
     // An unreachable third-party source fails the update, and need not fail the install.
     await runCommand('apt-get', ['update'], DOWNLOAD);
     const options = ['-oDPkg::Lock::Timeout=120', '-oDPkg::Options::=--force-confold'];
-    const install = (): Promise<string> => must('apt-get', ['install', '-y', ...options, ...missing], DOWNLOAD);
+    const install = (): Promise<string> => mustRun('apt-get', ['install', '-y', ...options, ...missing], DOWNLOAD);
     await install().catch(async (error: unknown) => {
       if (!String(error).includes('dpkg was interrupted')) throw error;
-      await must('dpkg', ['--force-confold', '--configure', '-a'], DOWNLOAD);
+      await mustRun('dpkg', ['--force-confold', '--configure', '-a'], DOWNLOAD);
       await install();
     });
   } finally {
@@ -55,28 +48,6 @@ async function snap(name: string): ReturnType<Machine['snap']> {
   return exitCode === 0 && version && channel ? { version, channel } : undefined;
 }
 
-async function wakeAfter(unit: string, seconds: number): Promise<void> {
-  const prefix = `charmkit-wake-${unit.replace('/', '-')}`;
-  const listed = await runCommand('systemctl', ['list-units', '--plain', '--no-legend', `${prefix}-at*.timer`]);
-  // A name of its own each time, since this may be running inside the previous wake-up's service.
-  await must('systemd-run', [
-    `--unit=${prefix}-at${Date.now()}`,
-    `--on-active=${Math.max(1, Math.ceil(seconds))}s`,
-    '--timer-property=AccuracySec=100ms',
-    '--timer-property=RemainAfterElapse=no',
-    '--property=Restart=on-failure',
-    '--property=RestartSec=5',
-    '--property=StartLimitIntervalSec=0',
-    `--property=ConditionPathExists=/var/lib/juju/agents/unit-${unit.replace('/', '-')}/charm/dispatch`,
-    '--collect',
-    '/usr/bin/juju-exec',
-    unit,
-    'JUJU_DISPATCH_PATH=hooks/charmkit-wake ./dispatch',
-  ]);
-  const earlier = listed.stdout.match(/charmkit-wake-\S+\.timer/g);
-  if (earlier) await runCommand('systemctl', ['stop', ...earlier]);
-}
-
 /** The machine that this process runs on. */
 export const ubuntuMachine: Machine = {
   ...files,
@@ -98,7 +69,7 @@ export const ubuntuMachine: Machine = {
   },
 
   async serviceState(service) {
-    const shown = await must('systemctl', [
+    const shown = await mustRun('systemctl', [
       'show',
       '--property=ActiveState,SubState,InvocationID',
       `${service}.service`,
@@ -123,14 +94,14 @@ export const ubuntuMachine: Machine = {
   },
 
   async reloadServices() {
-    await must('systemctl', ['daemon-reload']);
+    await mustRun('systemctl', ['daemon-reload']);
   },
 
   async restartService(service) {
     spareFromNeedrestart(service);
-    await must('systemctl', ['enable', '--no-reload', '--quiet', `${service}.service`]);
+    await mustRun('systemctl', ['enable', '--no-reload', '--quiet', `${service}.service`]);
     await runCommand('systemctl', ['reset-failed', `${service}.service`]);
-    await must('systemctl', ['restart', '--no-block', `${service}.service`]);
+    await mustRun('systemctl', ['restart', '--no-block', `${service}.service`]);
   },
 
   async stopService(service) {
@@ -144,9 +115,9 @@ export const ubuntuMachine: Machine = {
     if (installed?.channel !== channel) {
       // snapd would otherwise refuse a refresh while somebody runs one of the snap's commands.
       const verb = installed ? ['refresh', '--ignore-running'] : ['install'];
-      await must('snap', [...verb, name, `--channel=${channel}`, ...(classic ? ['--classic'] : [])], DOWNLOAD);
+      await mustRun('snap', [...verb, name, `--channel=${channel}`, ...(classic ? ['--classic'] : [])], DOWNLOAD);
     }
-    await must('snap', ['refresh', '--hold', name]);
+    await mustRun('snap', ['refresh', '--hold', name]);
   },
 
   async snapOption(name, key) {
@@ -157,7 +128,7 @@ export const ubuntuMachine: Machine = {
 
   async setSnapOption(name, key, value) {
     // Without -t, snapd would take a value such as 10 or true for a number or a boolean.
-    await must(
+    await mustRun(
       'snap',
       value === undefined ? ['unset', name, key] : ['set', '-t', name, `${key}=${JSON.stringify(value)}`],
     );
