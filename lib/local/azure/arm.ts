@@ -1,6 +1,6 @@
 import type { Answer, Exchange } from './exchange.js';
 import { authenticate } from './login.js';
-import { putLoadBalancer, putPublicAddress, withDerivedFields } from './network.js';
+import { deleteNetworkResource, isNetworkResource, partsAt, putNetworkResource, withDerivedFields } from './network.js';
 import { assignments, definitions, may, permissionsOn, putAssignment, putDefinition, within } from './roles.js';
 import { AzureError, erase, find, groupId, guid, members, same, store, subscriptionId } from './state.js';
 import type { Azure, Resource } from './state.js';
@@ -24,8 +24,11 @@ function targetOf(path: string): Target {
   return { scope, type: [provider, ...types].join('/'), kind, isList: segments.length % 2 === 1 };
 }
 
+const lookUp = (azure: Azure, id: string): Resource | undefined =>
+  find(azure, id) ?? partsAt(azure, id)?.find((part) => same(part.id, id));
+
 function existing(azure: Azure, id: string): Resource {
-  const resource = find(azure, id);
+  const resource = lookUp(azure, id);
   if (resource) return resource;
   const vnet = /^(.*)\/subnets\/[^/]+$/i.exec(id)?.[1];
   throw new AzureError(404, vnet && find(azure, vnet) ? 'NotFound' : 'ResourceNotFound', `${id} was not found.`);
@@ -41,7 +44,7 @@ function listed(azure: Azure, { path, url }: Exchange, { kind, scope }: Target, 
   const related = ({ properties: { scope: other = '' } }: Resource): boolean =>
     within(other, scope) || within(scope, other);
   if (kind === 'resources') return members(azure, path.replace(/resources$/i, `providers/${wanted}`));
-  let all = members(azure, path);
+  let all = partsAt(azure, path) ?? members(azure, path);
   if (kind === 'roledefinitions') all = definitions(azure);
   if (kind === 'roleassignments') all = assignments(azure).filter(related);
   return all
@@ -69,14 +72,44 @@ function parseBody(text: string): Resource {
   }
 }
 
-function put(azure: Azure, { path, body: text, log }: Exchange, kind: string, principal: string): Answer {
-  const body = parseBody(text);
+/** Records a long-running operation on the resource, and gives the headers that lead to it. */
+function startOperation(azure: Azure, { fault, log }: Exchange, resource: string): Record<string, string> {
+  const provider = /\/providers\/([^/]+)/i.exec(resource)?.[1];
+  const operation = `${subscriptionId(azure)}/providers/${provider}/operations/${log.sequence}`;
+  azure.operations[operation] = { resource, pollsLeft: fault.polls ?? 0 };
+  return { 'azure-asyncoperation': `${azure.endpoint}${operation}?api-version=1` };
+}
+
+/** As in recordings of Azure, the answer comes before the work is done: a new public IP has no address in it. */
+function putOnNetwork(azure: Azure, exchange: Exchange, body: Resource, principal: string): Answer {
+  const { path, headers, log } = exchange;
+  const isNew = !lookUp(azure, path);
+  log.subnets = body.properties.frontendIPConfigurations?.flatMap(({ properties }) => properties?.subnet?.id ?? []);
+  const written = putNetworkResource(azure, path, body, { principal, ifMatch: headers['if-match'] });
+  written.properties.provisioningState = 'Updating';
+  const json = withDerivedFields(azure, existing(azure, path));
+  if (isNew) delete json.properties.ipAddress;
+  return { status: isNew ? 201 : 200, headers: startOperation(azure, exchange, written.id), json };
+}
+
+function remove(azure: Azure, exchange: Exchange, principal: string): Answer {
+  const { path } = exchange;
+  const resource = lookUp(azure, path);
+  if (resource && isNetworkResource(path)) {
+    deleteNetworkResource(azure, path, principal);
+    return { status: 202, headers: startOperation(azure, exchange, path) };
+  }
+  erase(azure, path);
+  return resource ? { status: 200, json: resource } : { status: 204 };
+}
+
+function put(azure: Azure, exchange: Exchange, kind: string, principal: string): Answer {
+  const { path } = exchange;
+  const body = parseBody(exchange.body);
   if (kind === 'roledefinitions') return { status: 201, json: putDefinition(azure, path, body.properties) };
   if (kind === 'roleassignments') return { status: 201, json: putAssignment(azure, path, body.properties) };
-  if (kind === 'publicipaddresses') return { status: 200, json: putPublicAddress(azure, path, body) };
-  if (kind !== 'loadbalancers') return { status: 200, json: store(azure, path, body) };
-  log.subnets = body.properties.frontendIPConfigurations?.flatMap(({ properties }) => properties.subnet?.id ?? []);
-  return { status: 200, json: withDerivedFields(azure, putLoadBalancer(azure, path, body, principal)) };
+  if (isNetworkResource(path)) return putOnNetwork(azure, exchange, body, principal);
+  return { status: 200, json: store(azure, path, body) };
 }
 
 function patchTags(azure: Azure, { path, body: text }: Exchange, scope: string): Answer {
@@ -87,7 +120,8 @@ function patchTags(azure: Azure, { path, body: text }: Exchange, scope: string):
 }
 
 /** A long-running operation. As in Azure, a type that leaves out `UserAssigned` drops those identities. */
-function patchMachine(azure: Azure, { path, body: text, fault, log }: Exchange): Answer {
+function patchMachine(azure: Azure, exchange: Exchange): Answer {
+  const { path, body: text } = exchange;
   const vm = existing(azure, path);
   const { identity, tags } = parseBody(text);
   if (tags) vm.tags = tags;
@@ -96,10 +130,7 @@ function patchMachine(azure: Azure, { path, body: text, fault, log }: Exchange):
     vm.identity = { type: identity.type, userAssignedIdentities: kept };
   }
   vm.properties.provisioningState = 'Updating';
-  const operation = `${subscriptionId(azure)}/providers/Microsoft.Compute/operations/${log.sequence}`;
-  azure.operations[operation] = { resource: vm.id, pollsLeft: fault.polls ?? 0 };
-  const headers = { 'azure-asyncoperation': `${azure.endpoint}${operation}?api-version=1`, 'retry-after': '1' };
-  return { status: 200, headers, json: vm };
+  return { status: 200, headers: { ...startOperation(azure, exchange, vm.id), 'retry-after': '1' }, json: vm };
 }
 
 /** Operations move on whenever they, or their resource, are looked at. */
@@ -107,10 +138,11 @@ function advanceOperations(azure: Azure, path: string): void {
   for (const [id, operation] of Object.entries(azure.operations)) {
     if ((!same(id, path) && !same(operation.resource, path)) || operation.pollsLeft-- > 0) continue;
     delete azure.operations[id];
-    const vm = find(azure, operation.resource);
-    if (!vm) continue;
-    vm.properties.provisioningState = 'Succeeded';
-    if (vm.identity?.type.includes('SystemAssigned')) vm.identity.principalId = guid(`identity of ${vm.id}`);
+    const resource = find(azure, operation.resource);
+    if (!resource) continue;
+    const { properties, identity } = resource;
+    properties.provisioningState = 'Succeeded';
+    if (identity?.type.includes('SystemAssigned')) identity.principalId = guid(`identity of ${resource.id}`);
   }
 }
 
@@ -128,9 +160,22 @@ function admit(azure: Azure, { method, path, url }: Exchange, { type, kind }: Ta
   }
 }
 
+/** cloud-controller-manager reads the zones from this as it starts. A role anywhere in the subscription is enough. */
+function computeProvider(azure: Azure, principal: string): Answer {
+  if (!assignments(azure).some(({ properties }) => properties.principalId === principal)) {
+    throw new AzureError(403, 'AuthorizationFailed', `Client ${principal} has no role in the subscription.`);
+  }
+  const zoneMappings = [{ location: azure.location, zones: ['1', '2', '3'] }];
+  const resourceTypes = [{ resourceType: 'virtualMachines', locations: [azure.location], zoneMappings }];
+  return { status: 200, json: { namespace: 'Microsoft.Compute', registrationState: 'Registered', resourceTypes } };
+}
+
 export function answerArm(azure: Azure, exchange: Exchange): Answer {
   const { method, path } = exchange;
   const principal = authenticate(azure, exchange);
+  if (method === 'GET' && same(path, `${subscriptionId(azure)}/providers/Microsoft.Compute`)) {
+    return computeProvider(azure, principal);
+  }
   const target = targetOf(path);
   admit(azure, exchange, target, principal);
   if (method === 'GET') {
@@ -144,10 +189,6 @@ export function answerArm(azure: Azure, exchange: Exchange): Answer {
   if (method === 'PUT' && !target.isList) return put(azure, exchange, target.kind, principal);
   if (method === 'PATCH' && target.kind === 'tags') return patchTags(azure, exchange, target.scope);
   if (method === 'PATCH' && target.kind === 'virtualmachines') return patchMachine(azure, exchange);
-  if (method === 'DELETE' && !target.isList) {
-    const resource = find(azure, path);
-    erase(azure, path);
-    return resource ? { status: 200, json: resource } : { status: 204 };
-  }
+  if (method === 'DELETE' && !target.isList) return remove(azure, exchange, principal);
   throw new AzureError(405, 'MethodNotAllowed', `The stand-in does not serve ${method} on ${target.type}.`);
 }

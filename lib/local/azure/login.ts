@@ -1,8 +1,14 @@
+import { CUSTOM_CLOUD } from '../../azure/clouds.js';
 import type { Answer, Exchange } from './exchange.js';
 import { AzureError, find, guid, same, vmId } from './state.js';
 import type { Azure, Resource } from './state.js';
 
 const TOKEN_SECONDS = 3600;
+/**
+ * Azure Stack's name for its own directory. With any other tenant, Go's login library first asks Microsoft's public
+ * service about the stand-in, which a local run must not do.
+ */
+export const OWN_DIRECTORY = 'adfs';
 
 interface Claims {
   oid: string;
@@ -38,7 +44,8 @@ export function authenticate(azure: Azure, { headers, now, log }: Exchange): str
 function passwordLogin(azure: Azure, exchange: Exchange, tenant: string): Answer {
   const form = new URLSearchParams(exchange.body);
   const { id, objectId, passwords } = azure.application;
-  if (tenant !== azure.tenantId) throw new AzureError(400, 'invalid_request', 'AADSTS90002: Tenant not found.');
+  if (tenant !== azure.tenantId && tenant !== OWN_DIRECTORY)
+    throw new AzureError(400, 'invalid_request', 'AADSTS90002: Tenant not found.');
   if (form.get('client_id') !== id) {
     throw new AzureError(400, 'unauthorized_client', 'AADSTS700016: The application was not found in the directory.');
   }
@@ -54,11 +61,13 @@ export function answerLogin(azure: Azure, exchange: Exchange): Answer | undefine
   if (exchange.path === '/metadata/endpoints') {
     const authentication = { loginEndpoint: `${endpoint}/`, audiences: [`${endpoint}/`] };
     const json = { authentication, galleryEndpoint: endpoint, graphEndpoint: endpoint, portalEndpoint: endpoint };
-    return { status: 200, json };
+    // The later versions of this document list clouds by name.
+    const isList = exchange.url.searchParams.get('api-version') === '2019-05-01';
+    return { status: 200, json: isList ? [{ name: CUSTOM_CLOUD, resourceManager: endpoint, authentication }] : json };
   }
   const [, tenant = '', rest = ''] = /^\/([^/]+)\/(.*)$/.exec(exchange.path) ?? [];
   if (/^oauth2\/(v2\.0\/)?token$/.test(rest)) return passwordLogin(azure, exchange, tenant);
-  if (rest !== 'v2.0/.well-known/openid-configuration') return undefined;
+  if (!/^(v2\.0\/)?\.well-known\/openid-configuration$/.test(rest)) return undefined;
   const base = `${endpoint}/${tenant}`;
   const json = {
     issuer: `${base}/v2.0`,

@@ -1,79 +1,114 @@
-import ipaddr from 'ipaddr.js';
-import { may } from './roles.js';
-import { AzureError, find, members, same, store } from './state.js';
+/** What all of Microsoft.Network's resources share: etags, locations, parts with URLs of their own, derived fields. */
+import { frontendWith, putPublicAddress } from './addresses.js';
+import { cardConfigurations, leaveLostPools, putCard } from './cards.js';
+import { putLoadBalancer } from './load-balancers.js';
+import { putSecurityGroup } from './security-groups.js';
+import { AzureError, erase, find, guid, lastSegment, members, same } from './state.js';
 import type { Azure, Part, Resource } from './state.js';
 
-/** Reserved for documentation, so a public address of the stand-in is nobody's. */
-const PUBLIC_RANGE = '203.0.113.0/24';
-/** Azure keeps the first four addresses of a subnet. */
-const RESERVED = 4;
+type Writer = (azure: Azure, id: string, body: Resource, principal: string) => Resource;
 
-function freeAddress(azure: Azure, prefix: string): string {
-  const used = new Set(
-    Object.values(azure.resources).flatMap(({ properties }) => [
-      properties.ipAddress,
-      ...[...(properties.ipConfigurations ?? []), ...(properties.frontendIPConfigurations ?? [])].map(
-        (part) => part.properties.privateIPAddress,
-      ),
-    ]),
-  );
-  const first = Buffer.from(ipaddr.IPv4.networkAddressFromCIDR(prefix).octets).readUInt32BE();
-  const last = Buffer.from(ipaddr.IPv4.broadcastAddressFromCIDR(prefix).octets).readUInt32BE();
-  for (let number = first + RESERVED; number < last; number++) {
-    const address = ipaddr.IPv4.parse(String(number)).toString();
-    if (!used.has(address)) return address;
-  }
-  throw new AzureError(400, 'SubnetIsFull', `There is no free address in ${prefix}.`);
+const WRITERS = new Map<string, Writer>([
+  ['loadbalancers', putLoadBalancer],
+  ['networkinterfaces', putCard],
+  ['networksecuritygroups', putSecurityGroup],
+  ['publicipaddresses', putPublicAddress],
+]);
+
+/** The parts that can be read and written one by one. */
+const PART_FIELDS = ['securityRules', 'backendAddressPools'] as const;
+
+interface Place {
+  /** The id of the resource, or of the one that holds the part. */
+  id: string;
+  write: Writer;
+  field?: (typeof PART_FIELDS)[number];
 }
 
-export function putPublicAddress(azure: Azure, id: string, body: Resource): Resource {
-  const ipAddress = find(azure, id)?.properties.ipAddress ?? freeAddress(azure, PUBLIC_RANGE);
-  return store(azure, id, { ...body, properties: { ...body.properties, ipAddress } });
+function placeOf(path: string): Place | undefined {
+  const [, id = '', kind = '', parts] =
+    /^(.*\/Microsoft\.Network\/([^/]+)\/[^/]+)(?:\/([^/]+)(?:\/[^/]+)?)?$/i.exec(path) ?? [];
+  const write = WRITERS.get(kind.toLowerCase());
+  const field = PART_FIELDS.find((each) => same(parts, each));
+  return write && (field || parts === undefined) ? { id, write, field } : undefined;
 }
 
-function joinSubnet(azure: Azure, principal: string, id: string): string {
-  const action = 'Microsoft.Network/virtualNetworks/subnets/join/action';
-  if (!may(azure, principal, action, id)) {
-    throw new AzureError(403, 'LinkedAuthorizationFailed', `Client ${principal} may not perform ${action} on ${id}.`);
-  }
-  const prefix = find(azure, id)?.properties.addressPrefix;
-  if (!prefix) throw new AzureError(400, 'InvalidResourceReference', `Resource ${id} was not found.`);
-  return prefix;
-}
+/** Whether `putNetworkResource` and `deleteNetworkResource` are the ones for this path. */
+export const isNetworkResource = (path: string): boolean => placeOf(path) !== undefined;
 
-/** A frontend that stays in its subnet keeps its address, even when that subnet is gone. */
-export function putLoadBalancer(azure: Azure, id: string, body: Resource, principal: string): Resource {
-  const before = find(azure, id)?.properties.frontendIPConfigurations ?? [];
-  const joining: [Part, string][] = [];
-  for (const frontend of body.properties.frontendIPConfigurations ?? []) {
-    const subnet = frontend.properties.subnet?.id;
-    if (!subnet) continue;
-    const old = before.find((each) => each.name === frontend.name && same(each.properties.subnet?.id, subnet));
-    if (old) frontend.properties.privateIPAddress ??= old.properties.privateIPAddress;
-    else joining.push([frontend, joinSubnet(azure, principal, subnet)]);
-  }
-  for (const kind of ['frontendIPConfigurations', 'backendAddressPools'] as const) {
-    for (const part of body.properties[kind] ?? []) part.id = `${id}/${kind}/${part.name}`;
-  }
-  const stored = store(azure, id, body);
-  for (const [{ properties }, prefix] of joining) {
-    if (properties.privateIPAllocationMethod !== 'Static') properties.privateIPAddress = freeAddress(azure, prefix);
-  }
-  return stored;
-}
+const etagOf = ({ properties, tags }: Resource): string =>
+  `W/"${guid(JSON.stringify([{ ...properties, provisioningState: undefined }, tags]))}"`;
 
 /** Adds the fields that Azure works out from other resources. */
 export function withDerivedFields(azure: Azure, resource: Resource): Resource {
   const properties = { ...resource.properties };
   if (/\/virtualNetworks\/[^/]+$/i.test(resource.id)) properties.subnets = members(azure, `${resource.id}/subnets`);
-  if (properties.backendAddressPools) {
-    const cards = members(azure, '/networkInterfaces').flatMap((card) => card.properties.ipConfigurations ?? []);
-    properties.backendAddressPools = properties.backendAddressPools.map((pool) => {
-      const backendIPConfigurations = cards
-        .filter((card) => card.properties.loadBalancerBackendAddressPools?.some(({ id }) => same(id, pool.id)))
-        .map(({ id }) => ({ id }));
-      return { ...pool, properties: { ...pool.properties, backendIPConfigurations } };
-    });
+  if (properties.ipAddress) {
+    const frontend = frontendWith(azure, resource.id);
+    properties.ipConfiguration = frontend && { id: frontend.id };
   }
-  return { ...resource, properties };
+  properties.backendAddressPools &&= properties.backendAddressPools.map((pool) => {
+    const backendIPConfigurations = cardConfigurations(azure)
+      .filter((card) => card.properties.loadBalancerBackendAddressPools?.some(({ id }) => same(id, pool.id)))
+      .map(({ id }) => ({ id }));
+    return { ...pool, properties: { ...pool.properties, backendIPConfigurations } };
+  });
+  return { ...resource, properties, ...(isNetworkResource(resource.id) && { etag: etagOf(resource) }) };
+}
+
+function holderOf(azure: Azure, { id }: Place): Resource {
+  const holder = find(azure, id);
+  if (!holder) throw new AzureError(404, 'ResourceNotFound', `${id} was not found.`);
+  return holder;
+}
+
+/** The parts in the collection that the path names or lies in. Undefined for any other path. */
+export function partsAt(azure: Azure, path: string): Part[] | undefined {
+  const place = placeOf(path);
+  if (!place?.field) return undefined;
+  const { properties, etag } = withDerivedFields(azure, holderOf(azure, place));
+  return (properties[place.field] ?? []).map((part) => ({ ...part, etag }));
+}
+
+/** The holder as it is with the part at `path` replaced, added or, without `part`, left out. */
+function withPart(holder: Resource, field: NonNullable<Place['field']>, path: string, part?: Part): Resource {
+  const changed = structuredClone(holder);
+  const name = lastSegment(path);
+  const others = changed.properties[field]?.filter((each) => !same(each.name, name)) ?? [];
+  changed.properties[field] = part ? [...others, { id: path, name, properties: part.properties }] : others;
+  return changed;
+}
+
+function checkLocation(azure: Azure, { location }: Resource): void {
+  if (!location) throw new AzureError(400, 'LocationRequired', 'The location property is required.');
+  if (same(location.replaceAll(' ', ''), azure.location)) return;
+  throw new AzureError(400, 'InvalidResourceLocation', `The stand-in has only ${azure.location}, and not ${location}.`);
+}
+
+/** Gives the resource that was written, or that holds the part. */
+export function putNetworkResource(
+  azure: Azure,
+  path: string,
+  body: Resource,
+  { principal, ifMatch }: { principal: string; ifMatch?: string },
+): Resource {
+  const place = placeOf(path)!;
+  const before = find(azure, place.id);
+  if (ifMatch && (!before || (ifMatch !== '*' && ifMatch !== etagOf(before)))) {
+    throw new AzureError(412, 'PreconditionFailed', `The etag in If-Match is not that of ${place.id}.`);
+  }
+  if (!place.field) checkLocation(azure, body);
+  const whole = place.field ? withPart(holderOf(azure, place), place.field, path, body) : { ...body, etag: undefined };
+  const written = place.write(azure, place.id, whole, principal);
+  leaveLostPools(azure);
+  return written;
+}
+
+export function deleteNetworkResource(azure: Azure, path: string, principal: string): void {
+  const place = placeOf(path)!;
+  const frontend = frontendWith(azure, path);
+  if (frontend) throw new AzureError(400, 'PublicIPAddressCannotBeDeleted', `${path} is in use by ${frontend.id}.`);
+  if (place.field) place.write(azure, place.id, withPart(holderOf(azure, place), place.field, path), principal);
+  else erase(azure, path);
+  leaveLostPools(azure);
 }

@@ -4,7 +4,7 @@ import type { NameKind } from '../../azure/names.js';
 import { addBuiltInRoles, assignRole, assignments, roleOf } from './roles.js';
 import { AzureError, STATE_VERSION, erase, find, groupId, guid, members, networkId } from './state.js';
 import { store, subscriptionId, vmId } from './state.js';
-import type { Azure, Fault, Resource } from './state.js';
+import type { Azure, Fault, Reference, Resource } from './state.js';
 
 const DEFAULT_SUBNET = 'juju-internal-network/subnets/juju-internal-subnet';
 
@@ -195,8 +195,8 @@ export interface AzureSummary extends Pick<Azure, 'endpoint' | 'tenantId' | 'sub
 /** What `juju-local azure show` prints. It holds no password and no token. */
 export function show(azure: Azure): AzureSummary {
   const { endpoint, tenantId, subscriptionId, faults, requests, application } = azure;
-  const publicAddress = (reference: unknown): string | undefined =>
-    find(azure, (reference as { id?: string } | undefined)?.id ?? '')?.properties.ipAddress;
+  const publicAddress = (reference?: Reference): string | undefined =>
+    find(azure, reference?.id ?? '')?.properties.ipAddress;
   return {
     endpoint,
     tenantId,

@@ -13,9 +13,15 @@ export interface Properties {
   privateIPAddress?: string;
   ipAddress?: string;
   subnet?: Reference;
+  publicIPAddress?: Reference;
+  privateIPAllocationMethod?: string;
+  publicIPAllocationMethod?: string;
   ipConfigurations?: Part[];
   frontendIPConfigurations?: Part[];
   backendAddressPools?: Part[];
+  loadBalancingRules?: Part[];
+  probes?: Part[];
+  securityRules?: Part[];
   loadBalancerBackendAddressPools?: Reference[];
   roleName?: string;
   permissions?: { actions: string[]; notActions?: string[] }[];
@@ -33,6 +39,8 @@ export interface Part {
 
 export interface Resource extends Part {
   location?: string;
+  etag?: string;
+  sku?: { name?: string };
   tags?: Record<string, string>;
   identity?: { type: string; principalId?: string; userAssignedIdentities?: Record<string, object> };
 }
@@ -137,6 +145,24 @@ export function store(azure: Azure, id: string, fields: Partial<Resource> = {}):
   const resource = { location: azure.location, ...fields, id: spelling, name: lastSegment(spelling), properties };
   azure.resources[id.toLowerCase()] = resource;
   return resource;
+}
+
+/** The first item whose key, in any letter case, an earlier one has too. */
+export function firstDuplicate<T>(items: readonly T[], keyOf: (item: T) => string): T | undefined {
+  const keys = items.map((item) => keyOf(item).toLowerCase());
+  return items.find((_, index) => keys.indexOf(keys[index]!) < index);
+}
+
+/** Gives a resource's parts of one kind their ids, as Azure does when it stores them. */
+export function identifyParts(id: string, kind: string, parts: readonly Part[] = []): Part[] {
+  if (parts.some(({ name }) => !name) || firstDuplicate(parts, ({ name }) => name)) {
+    throw new AzureError(400, 'InvalidRequestFormat', `Each of the ${kind} of ${id} needs a name of its own.`);
+  }
+  return parts.map((part) => ({
+    ...part,
+    id: `${id}/${kind}/${part.name}`,
+    properties: { ...part.properties, provisioningState: 'Succeeded' },
+  }));
 }
 
 /** Removes a resource and all that is under it. */

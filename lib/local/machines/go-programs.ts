@@ -1,6 +1,7 @@
 /** Real programs that take the place of placeholders, for a controller that asks for them. Only these need Go. */
 import { basename } from 'node:path';
 import { azureImage } from '../../kubernetes/addons/images.js';
+import { OWN_DIRECTORY } from '../azure/login.js';
 import type { CacheEntry } from './cache.js';
 import { asset } from './system.js';
 
@@ -12,6 +13,8 @@ export interface GoProgram {
   readonly images: readonly string[];
   /** Where those images have it. It is their entry point. */
   readonly path: string;
+  /** The images' environment, as `NAME=value`. */
+  readonly env?: readonly string[];
 }
 
 /** The programs that each name of `bootstrap --real` stands for. */
@@ -22,6 +25,7 @@ const GO_PROGRAMS: Readonly<Record<string, readonly GoProgram[]>> = {
       version: 'v1.34.3',
       images: [azureImage('cloud-controller-manager', 34)],
       path: '/usr/local/bin/cloud-controller-manager',
+      env: [`AZURE_TENANT_ID=${OWN_DIRECTORY}`],
     },
   ],
 };

@@ -15,6 +15,7 @@ const LAYERS = ['busybox', 'coredns', 'placeholders'] as const;
 interface Image {
   readonly names: readonly string[];
   readonly layers: readonly string[];
+  readonly env?: readonly string[];
   readonly run: { Entrypoint: string[] } | { Cmd: string[] };
 }
 
@@ -54,7 +55,7 @@ async function realImage(draft: string, program: BuiltProgram): Promise<Image> {
   const [binary, layer] = [binaryName(program), `go-${binaryName(program)}`];
   const placed = ['--owner=0', '--group=0', `--transform=s|.*|${program.path.slice(1)}|`];
   await runOnHost(['tar', ...placed, '-cf', join(draft, `${layer}.tar`), '-C', join(program.directory, 'bin'), binary]);
-  return { names: program.images, layers: ['busybox', layer], run: { Entrypoint: [program.path] } };
+  return { names: program.images, layers: ['busybox', layer], env: program.env, run: { Entrypoint: [program.path] } };
 }
 
 /** Writes `directory`/images.tar, in the format of `docker save`. */
@@ -78,11 +79,11 @@ export async function buildImages(
     digests.set(layer, await digest(join(draft, `${layer}.tar`)));
 
   const manifest = [];
-  for (const [index, { names, layers, run }] of images.entries()) {
+  for (const [index, { names, layers, env = [], run }] of images.entries()) {
     const config = {
       architecture: process.arch === 'x64' ? 'amd64' : process.arch,
       os: 'linux',
-      config: { Env: ['PATH=/usr/local/bin:/usr/bin:/bin'], ...run },
+      config: { Env: ['PATH=/usr/local/bin:/usr/bin:/bin', ...env], ...run },
       rootfs: { type: 'layers', diff_ids: layers.map((layer) => digests.get(layer)) },
     };
     await writeFile(join(draft, `${index}.json`), JSON.stringify(config));

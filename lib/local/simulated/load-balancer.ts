@@ -1,4 +1,4 @@
-import { putLoadBalancer } from '../azure/network.js';
+import { putLoadBalancer } from '../azure/load-balancers.js';
 import { AzureError, find, networkId, type Azure, type Resource } from '../azure/state.js';
 import type { CloudConfig } from './binaries.js';
 import type { Service } from './controllers.js';

@@ -21,6 +21,7 @@ function client(azure, password = 'local-password') {
 }
 
 const balancer = (...subnets) => ({
+  location: 'westeurope',
   properties: {
     frontendIPConfigurations: subnets.map((id, index) => ({ name: `f${index}`, properties: { subnet: { id } } })),
   },
