@@ -1,11 +1,20 @@
+import { addressBag } from './addresses.js';
 import { endsFor, writeBag } from './membership.js';
 import { PendingSecrets } from './pending-secrets.js';
+import { openConflict } from './ports.js';
 import type { Application, Bag, Membership, Relation, Unit } from './state.js';
 import { findTask } from './tasks.js';
 import { ModelError, type ConfigValue, type Operation, type Status, type Task } from './types.js';
 import type { World } from './world.js';
 
 const MAX_STATE_BYTES = 2 * 1024 * 1024;
+
+/** The size of the state as a BSON document, which is what Juju's quota counts. */
+function storedSize(state: Bag): number {
+  let size = 5;
+  for (const [key, value] of state) size += Buffer.byteLength(key) + Buffer.byteLength(value) + 7;
+  return size;
+}
 
 export interface JoinedRelation {
   relation: Relation;
@@ -69,27 +78,39 @@ export class HookContext {
     return `${endsFor(relation, this.unit.application).local.endpoint.name}:${relation.id}`;
   }
 
-  /** Secrets go first and on their own; the rest is all or nothing. */
-  commit(): void {
+  /** Why Juju would refuse the one transaction that holds everything but the secrets. */
+  #refusal(): string | undefined {
     const { world, unit } = this;
+    if (this.writes.app.size > 0 && !world.leads(unit)) return `"${unit.name}" is not leader of "${unit.application}"`;
+    for (const range of this.ports.keys()) {
+      const conflict = unit.ports.has(range) ? undefined : openConflict(world, unit, range);
+      if (conflict) return `cannot open ${range} (unit "${unit.name}"): ${conflict}`;
+    }
+    const tooLarge = this.state !== unit.state && storedSize(this.state) > MAX_STATE_BYTES;
+    return tooLarge ? `max allowed size (${MAX_STATE_BYTES}) exceeded` : undefined;
+  }
+
+  /** The commit of `config-changed` also renews the addresses in the unit's bags. */
+  #unitWrites(): ReadonlyMap<number, Bag> {
+    const { world, unit, operation, writes } = this;
+    if (operation.kind !== 'hook' || operation.name !== 'config-changed') return writes.unit;
+    const addresses = addressBag(world.machine(unit.machine));
+    return new Map([...unit.memberships.keys()].map((id) => [id, new Map([...addresses, ...(writes.unit.get(id) ?? [])])]));
+  }
+
+  /** Secrets go first and stay whatever follows; the rest is all or nothing. */
+  commit(): void {
+    const { world, unit, writes } = this;
+    // Juju looks the relations up before it touches a secret, and one may have been removed by force.
+    if ([...writes.unit.keys(), ...writes.app.keys()].some((id) => !unit.memberships.has(id))) {
+      throw new ModelError('permission denied');
+    }
     this.secrets.commit();
-    if (this.writes.app.size > 0 && !world.leads(unit)) {
-      throw new ModelError(`cannot apply changes: "${unit.name}" is not leader of "${unit.application}"`);
-    }
-    if (this.state !== unit.state) {
-      let size = 0;
-      for (const [key, value] of this.state) size += Buffer.byteLength(key) + Buffer.byteLength(value);
-      if (size > MAX_STATE_BYTES) throw new ModelError(`max allowed size (${MAX_STATE_BYTES}) exceeded`);
-    }
+    const refusal = this.#refusal();
+    if (refusal !== undefined) throw new ModelError(refusal);
     unit.state = this.state;
     unit.ports = this.ports;
-    for (const [whose, owner] of [
-      ['unit', unit.name],
-      ['app', unit.application],
-    ] as const) {
-      for (const [id, changes] of this.writes[whose]) {
-        if (unit.memberships.has(id)) writeBag(world, world.relation(id), owner, changes);
-      }
-    }
+    for (const [id, changes] of this.#unitWrites()) writeBag(world, world.relation(id), unit.name, changes);
+    for (const [id, changes] of writes.app) writeBag(world, world.relation(id), unit.application, changes);
   }
 }

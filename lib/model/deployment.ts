@@ -1,7 +1,7 @@
 import ipaddr from 'ipaddr.js';
 import { JUJU_INFO, readCharm } from './charm-files.js';
 import { reconfigured } from './config.js';
-import { addressBag, endsFor, isPeer, writeBag } from './membership.js';
+import { endsFor, isPeer } from './membership.js';
 import { addMissingPeerRelations } from './relations.js';
 import { removeRelation } from './removal.js';
 import type { Application, Unit } from './state.js';
@@ -16,7 +16,7 @@ import {
 import type { World } from './world.js';
 
 const DEFAULT_BASE = 'ubuntu@24.04';
-const APPLICATION_NAME = /^[a-z][a-z0-9]*(-[0-9]*[a-z][a-z0-9]*)*$/;
+export const APPLICATION_NAME = /^[a-z][a-z0-9]*(-[0-9]*[a-z][a-z0-9]*)*$/;
 const MAX_NEW_UNITS = 10_000;
 
 function addressIn(network: string, offset: number): string {
@@ -35,29 +35,6 @@ export function addMachine(world: World, base = DEFAULT_BASE, constraints = ''):
   world.state.machines.set(id, machine);
   world.notify({ kind: 'machine-added', machine: id });
   return machine;
-}
-
-export function startMachine(world: World, id: string, details: { address?: string; hostname?: string }): void {
-  const machine = world.machine(id);
-  const { address = machine.address, hostname = machine.hostname } = details;
-  const moved = address !== machine.address;
-  Object.assign(machine, { address, hostname, started: true, since: world.now() });
-  world.wake(machine.units);
-  if (!moved) return;
-  const changes = addressBag(address);
-  for (const unit of machine.units.map((name) => world.unit(name))) {
-    for (const relation of unit.memberships.keys()) writeBag(world, world.relation(relation), unit.name, changes);
-  }
-}
-
-export function stopMachine(world: World, id: string): void {
-  const machine = world.machine(id);
-  Object.assign(machine, { started: false, since: world.now() });
-  for (const unit of machine.units.map((name) => world.unit(name))) {
-    unit.rebooted = unit.phase === 'started';
-    unit.seen.leaderSettings = undefined;
-    for (const { cache } of unit.memberships.values()) cache.clear();
-  }
 }
 
 export function addUnit(world: World, application: Application, machine: MachineInfo, principal?: Unit): string {

@@ -30,9 +30,12 @@ export function hookEnvironment(context: HookContext): Record<string, string> {
     JUJU_CONTEXT_ID: `${unit.name}-${operationName(context)}-${world.randomDigits(32, 16)}`,
     JUJU_HOOK_NAME: operation.kind === 'hook' ? operation.name : '',
     JUJU_MACHINE_ID: unit.machine,
+    JUJU_METER_INFO: 'not set',
+    JUJU_METER_STATUS: 'AMBER',
     JUJU_MODEL_NAME: settings.name,
     JUJU_MODEL_UUID: settings.uuid,
     JUJU_PRINCIPAL_UNIT: unit.principal ?? '',
+    JUJU_SLA: 'unsupported',
     JUJU_UNIT_NAME: unit.name,
     JUJU_VERSION: settings.jujuVersion,
     LANG: 'C.UTF-8',
@@ -45,7 +48,7 @@ export function hookEnvironment(context: HookContext): Record<string, string> {
     const { local, remote } = endsFor(relation, unit.application);
     env.JUJU_RELATION = local.endpoint.name;
     env.JUJU_RELATION_ID = context.relationName(relation);
-    env.JUJU_REMOTE_APP = remote.application;
+    env.JUJU_REMOTE_APP = (operation.kind === 'hook' ? operation.relation?.remoteApp : undefined) ?? remote.application;
     env.JUJU_REMOTE_UNIT = context.remoteUnit ?? '';
   }
   if (operation.kind === 'action') {
@@ -58,7 +61,8 @@ export function hookEnvironment(context: HookContext): Record<string, string> {
   env.JUJU_DISPATCH_PATH = `hooks/${operation.name}`;
   if (operation.relation?.departingUnit) env.JUJU_DEPARTING_UNIT = operation.relation.departingUnit;
   if (operation.secret) {
-    env.JUJU_SECRET_ID = `secret:${operation.secret.id}`;
+    const source = unit.secrets.get(operation.secret.id)?.model;
+    env.JUJU_SECRET_ID = `secret:${source === undefined ? '' : `//${source}/`}${operation.secret.id}`;
     env.JUJU_SECRET_LABEL = labelFor(world, unit, operation.secret.id);
     if (operation.name === 'secret-remove' || operation.name === 'secret-expired') {
       env.JUJU_SECRET_REVISION = String(operation.secret.revision);

@@ -1,3 +1,4 @@
+export { actionArgument, actionParams } from './action-params.js';
 export { Model } from './model.js';
 export { secretContent } from './secret-content.js';
 export { StagedModel } from './staged-model.js';

@@ -1,3 +1,4 @@
+import { addressBag } from './addresses.js';
 import { SortedNames } from './collections.js';
 import {
   applicationOf,
@@ -36,8 +37,8 @@ export function counterparts(world: World, relation: Relation, unit: Unit): Iter
 }
 
 /** The version of a unit's bag, or undefined once it is leaving: Juju announces that before the unit's own hooks. */
-function presentVersion(world: World, end: RelationEnd, name: string): number | undefined {
-  if (!end.inScope.has(name) || world.state.units.get(name)?.life !== 'alive') return undefined;
+export function presentVersion(world: World, end: RelationEnd, name: string): number | undefined {
+  if (!end.inScope.has(name) || world.state.units.get(name)?.life === 'dying') return undefined;
   return end.unitBags.get(name)?.version;
 }
 
@@ -72,17 +73,22 @@ function skipsHooks(world: World, relation: Relation): boolean {
   return isPeer(relation) && world.application(relation.ends[0].application).skipsPeerHooks;
 }
 
-/** Tells the other side that this unit came, went or wrote its bag. */
-export function announce(world: World, relation: Relation, unit: Unit): void {
-  const version = presentVersion(world, endsFor(relation, unit.application).local, unit.name);
+/** Tells these units that one on the other side came, went or wrote its bag. */
+export function tellMembers(world: World, relation: Relation, about: string, listeners: Iterable<string>): void {
+  const version = presentVersion(world, endsFor(relation, applicationOf(about)).local, about);
   const skips = version !== undefined && skipsHooks(world, relation);
-  for (const name of counterparts(world, relation, unit)) {
+  for (const name of listeners) {
     const membership = world.state.units.get(name)?.memberships.get(relation.id);
-    if (!membership || name === unit.name) continue;
-    if (skips && membership.created) acknowledge(membership, unit.name, version);
+    if (!membership || name === about) continue;
+    if (skips && membership.created) acknowledge(membership, about, version);
     else world.awake.add(name);
-    classify(membership, unit.name, version);
+    classify(membership, about, version);
   }
+}
+
+export function announce(world: World, relation: Relation, unit: Unit): void {
+  tellMembers(world, relation, unit.name, counterparts(world, relation, unit));
+  world.relationChanged(relation);
 }
 
 /** Records the `joined` and `changed` hooks for this unit's peers as run, where its application skips them. */
@@ -97,18 +103,10 @@ export function catchUpWithPeers(world: World, relation: Relation, unit: Unit): 
   backlogs.delete(membership);
 }
 
-/** What Juju itself puts in a unit's bag. */
-export function addressBag(address: string): Bag {
-  return new Map([
-    ['egress-subnets', `${address}/32`],
-    ['ingress-address', address],
-    ['private-address', address],
-  ]);
-}
-
 export function enterScope(world: World, relation: Relation, unit: Unit): void {
   const { local } = endsFor(relation, unit.application);
-  local.unitBags.set(unit.name, { data: addressBag(world.machine(unit.machine).address), version: 0 });
+  local.unitBags.set(unit.name, { data: addressBag(world.machine(unit.machine)), version: 0 });
+  if (world.leads(unit) && relation.status?.current === 'joining') relation.status = world.status('joined');
   local.inScope.add(unit.name);
   unit.memberships.set(relation.id, { created: false, members: new Map(), applicationVersion: 0, cache: new Map() });
   announce(world, relation, unit);
@@ -123,6 +121,7 @@ export function writeBag(world: World, relation: Relation, owner: string, change
   if (sameBag(data, bag.data)) return;
   bag.data = data;
   bag.version++;
+  world.relationChanged(relation);
   if (bag === local.bag) world.wake(remote.inScope);
   else announce(world, relation, world.unit(owner));
 }
@@ -131,10 +130,11 @@ export function relationHook(relation: Relation, unit: Unit, event: RelationHook
   const { local, remote } = endsFor(relation, unit.application);
   const endpoint = local.endpoint.name;
   const departingUnit = event !== 'departed' ? undefined : unit.life === 'dying' ? unit.name : remoteUnit;
+  const remoteApp = event === 'broken' && unit.memberships.get(relation.id)?.restored ? '' : remote.application;
   return {
     kind: 'hook',
     name: `${endpoint}-relation-${event}`,
-    relation: { id: relation.id, endpoint, event, remoteApp: remote.application, remoteUnit, departingUnit },
+    relation: { id: relation.id, endpoint, event, remoteApp, remoteUnit, departingUnit },
   };
 }
 
@@ -151,7 +151,7 @@ export function nextRelationHook(
     let first: string | undefined;
     for (const name of membership.members.keys()) if (first === undefined || name < first) first = name;
     if (first !== undefined) return hook('departed', first);
-    return isPeer(relation) ? undefined : hook('broken');
+    return isPeer(relation) && !membership.restored ? undefined : hook('broken');
   }
   const { departed, joined, changed } = backlogOf(world, relation, unit, membership);
   if (departed.first !== undefined) return hook('departed', departed.first);

@@ -1,8 +1,11 @@
 import { randomInt, randomUUID } from 'node:crypto';
+import * as agents from './agents.js';
+import { relatePair, relay } from './cross-model.js';
 import * as deployment from './deployment.js';
 import { isPeer } from './membership.js';
-import { completeHook, failHook, resolve } from './progress.js';
-import { findRelation, relate } from './relations.js';
+import * as offers from './offers.js';
+import { completeHook, resolve } from './progress.js';
+import { findRelation, pairToRelate } from './relations.js';
 import * as removal from './removal.js';
 import { OperationRun } from './run.js';
 import { loadState, saveState } from './saving.js';
@@ -10,7 +13,7 @@ import { dueOperation, nextOperation, tick } from './scheduler.js';
 import { checkSecretContent } from './secret-content.js';
 import * as secrets from './secrets.js';
 import { emptyState, type Bag, type Secret } from './state.js';
-import { endTask, enqueueAction, enqueueExec, findTask } from './tasks.js';
+import { enqueueAction, enqueueExec, findTask } from './tasks.js';
 import type * as T from './types.js';
 import { ModelError } from './types.js';
 import { applicationInfo, relationInfo, secretInfo, unitInfo } from './views.js';
@@ -20,9 +23,9 @@ interface Force {
   force?: boolean;
 }
 
-function userContent(content: T.Databag): Bag {
+function userContent(world: World, content: T.Databag): Bag {
   if (Object.keys(content).length === 0) throw new ModelError('missing secret value or filename');
-  return new Map(Object.entries(checkSecretContent(content)));
+  return new Map(Object.entries(checkSecretContent(content, world.traits.secretSize)));
 }
 
 /** A Juju 3.6 model. Where Juju would refuse a command, it throws ModelError and changes nothing. */
@@ -39,11 +42,7 @@ export class Model {
   static restore(host: T.ModelHost, saved: string): Model {
     const model = new Model(host);
     const world = (model.world = new World(loadState(saved), host));
-    for (const unit of world.state.units.values()) {
-      if (unit.running?.kind === 'hook') failHook(world, unit, unit.running, 'the agent stopped');
-      else if (unit.running) endTask(world, unit.running.task, 'failed', 'action terminated');
-      unit.running = undefined;
-    }
+    for (const unit of world.state.units.values()) agents.abandonOperation(world, unit);
     world.wake(world.state.units.keys());
     return model;
   }
@@ -56,8 +55,21 @@ export class Model {
     return this.world.state.settings;
   }
 
+  /** Puts this model on the other's controller, so that each can consume the other's offers. */
+  joinController(other: Model): void {
+    this.world.models = other.world.models.set(this.settings.uuid, this.world);
+  }
+
+  leaveController(): void {
+    this.world.models.delete(this.settings.uuid);
+    this.world.models = new Map([[this.settings.uuid, this.world]]);
+  }
+
   configureModel(changes: Partial<T.ModelSettings>): void {
-    Object.assign(this.world.state.settings, changes);
+    // Each unit's daemon restarts to take up a new retry strategy.
+    const restarts = (changes.retryHooks ?? this.settings.retryHooks) !== this.settings.retryHooks;
+    this.world.configure(changes);
+    if (restarts) for (const unit of this.world.state.units.values()) agents.restartUnitAgent(this.world, unit);
     if (changes.updateStatusMs === undefined) return;
     for (const unit of this.world.state.units.values()) unit.updateStatusAt = undefined;
   }
@@ -67,17 +79,23 @@ export class Model {
     return deployment.addMachine(this.world, options.base, options.constraints).id;
   }
 
-  startMachine(id: string, details: { address?: string; hostname?: string } = {}): void {
-    deployment.startMachine(this.world, id, details);
+  startMachine(id: string, details: agents.MachineDetails = {}): void {
+    agents.startMachine(this.world, this.world.machine(id), details);
   }
 
   /** Its started units run `start` again after the next `startMachine`. */
   stopMachine(id: string): void {
-    deployment.stopMachine(this.world, id);
+    agents.stopMachine(this.world, this.world.machine(id));
+  }
+
+  /** As `systemctl restart jujud-machine-N`: the units' daemons restart too, and Juju learns the machine's addresses. */
+  restartMachineAgent(id: string, details: agents.MachineDetails = {}): void {
+    agents.restartMachineAgent(this.world, this.world.machine(id), details);
   }
 
   removeMachine(id: string, { force = false }: Force = {}): void {
     removal.removeMachine(this.world, this.world.machine(id), force);
+    relay(this.world);
   }
 
   deploy(charm: T.CharmSource, options: T.DeployOptions = {}): T.ApplicationInfo {
@@ -108,15 +126,42 @@ export class Model {
       throw new ModelError(`unit "${name}" is a subordinate, to remove use remove-relation`);
     }
     removal.removeUnit(this.world, unit, force);
+    relay(this.world);
   }
 
   removeApplication(application: string, { force = false }: Force = {}): void {
+    if (!force) offers.checkNotConsumed(this.world, application);
     removal.removeApplication(this.world, this.world.application(application), force);
+    relay(this.world);
   }
 
-  /** Each side is `app` or `app:endpoint`. Gives the relation's id. */
+  /** Each side is `app`, `app:endpoint` or an offer's URL, which is consumed first. Gives the relation's id. */
   relate(a: string, b: string): number {
-    return relate(this.world, a, b);
+    const [one = a, other = b] = [a, b].map((side) => (offers.isOfferUrl(side) ? this.consume(side) : side));
+    return relatePair(this.world, pairToRelate(this.world, one, other));
+  }
+
+  /** `spec` is `app:endpoint[,endpoint]`. */
+  offer(spec: string, name?: string): T.OfferInfo {
+    return offers.addOffer(this.world, spec, name);
+  }
+
+  /** With `force`, its relations are removed too. */
+  removeOffer(name: string, { force = false }: Force = {}): void {
+    offers.removeOffer(this.world, name, force);
+    relay(this.world);
+  }
+
+  /** Gives the offer's name in this model. */
+  consume(url: string, alias?: string): string {
+    return offers.consume(this.world, url, alias);
+  }
+
+  removeSaas(name: string, { force = false }: Force = {}): void {
+    const saas = this.world.state.applications.get(name);
+    if (saas?.proxy?.of !== 'offer') throw new ModelError(`saas application "${name}" not found`);
+    removal.removeApplication(this.world, saas, force);
+    relay(this.world);
   }
 
   findRelation(a: string, b: string): number | undefined {
@@ -127,17 +172,16 @@ export class Model {
     const relation = this.world.relation(id);
     if (isPeer(relation)) throw new ModelError(`cannot destroy relation "${relation.key}": is a peer relation`);
     removal.removeRelation(this.world, relation, force);
+    relay(this.world);
   }
 
   resolve(unit: string, { retry = true }: { retry?: boolean } = {}): void {
     resolve(this.world, this.world.unit(unit), retry);
+    relay(this.world);
   }
 
   setLeader(name: string): void {
-    const unit = this.world.unit(name);
-    const application = this.world.application(unit.application);
-    this.world.wake([application.leader ?? unit.name, unit.name]);
-    application.leader = unit.name;
+    removal.makeLeader(this.world, this.world.unit(name));
   }
 
   /** Makes `update-status` due now. */
@@ -159,7 +203,7 @@ export class Model {
   /** Gives `secret:<id>`. The other commands take that, the id or the name. */
   addSecret(name: string, content: T.Databag, description = ''): string {
     const id = this.world.randomDigits(20, 32);
-    secrets.createSecret(this.world, id, undefined, { content: userContent(content), label: name, description });
+    secrets.createSecret(this.world, id, undefined, { content: userContent(this.world, content), label: name, description });
     return `secret:${id}`;
   }
 
@@ -172,7 +216,7 @@ export class Model {
 
   updateSecret(reference: string, { content, name, description, autoPrune }: T.UserSecretChanges): void {
     const secret = this.#userSecret(reference);
-    secrets.updateSecret(this.world, secret, { content: content && userContent(content), label: name, description });
+    secrets.updateSecret(this.world, secret, { content: content && userContent(this.world, content), label: name, description });
     secret.autoPrune = autoPrune ?? secret.autoPrune;
     secrets.reportObsolete(this.world, secret);
   }
@@ -212,6 +256,7 @@ export class Model {
   /** What `begin` would run; undefined when the unit has nothing to do or cannot begin now. */
   next(unit: string): T.Operation | undefined {
     const operation = nextOperation(this.world, unit);
+    relay(this.world);
     if (operation?.kind !== 'hook' || !operation.relation) return operation;
     const state = this.world.unit(unit);
     if (state.memberships.has(operation.relation.id)) return operation;
@@ -248,7 +293,15 @@ export class Model {
   }
 
   applications(): T.ApplicationInfo[] {
-    return [...this.world.state.applications.keys()].map((name) => this.application(name));
+    return [...this.world.state.applications.values()].filter(({ proxy }) => !proxy).map(({ name }) => this.application(name));
+  }
+
+  offers(): T.OfferInfo[] {
+    return offers.offersOf(this.world);
+  }
+
+  saas(): T.SaasInfo[] {
+    return offers.saasOf(this.world);
   }
 
   application(name: string): T.ApplicationInfo {
@@ -262,6 +315,11 @@ export class Model {
   /** Accepts `app/leader`, as all commands on a unit do. */
   unit(name: string): T.UnitInfo {
     return unitInfo(this.world, this.world.unit(name));
+  }
+
+  /** At least the latest 100 changes, oldest first. */
+  statusLog(unit: string): T.StatusChange[] {
+    return [...(this.world.unit(unit).statusLog ?? [])];
   }
 
   relations(): T.RelationInfo[] {

@@ -1,9 +1,11 @@
+import { addressesOf } from './addresses.js';
 import { beginRelationHook, catchUpWithPeers } from './membership.js';
 import { leaveScope } from './removal.js';
 import { hookNamed } from './scheduler.js';
-import { dropOwnerHooks } from './secrets.js';
+import { beginOwnerHook } from './secrets.js';
 import type { Unit } from './state.js';
 import { ModelError, type Hook } from './types.js';
+import { noteStatus } from './views.js';
 import type { World } from './world.js';
 
 const STATUS_DURING = new Map([
@@ -23,16 +25,13 @@ export function beginHook(world: World, unit: Unit, hook: Hook): void {
   if (during) unit.status = world.status('maintenance', during);
   if (relation) beginRelationHook(world, unit, relation);
   else if (name === 'secret-changed') unit.changedSecrets.delete(secret?.id ?? '');
-  else if (secret) {
-    dropOwnerHooks(world, world.state.secrets.get(secret.id)?.owner, (due) => {
-      return due.name === name && due.secret?.id === secret.id && due.secret.revision === secret.revision;
-    });
-  } else if (name === 'start') unit.rebooted = false;
+  else if (secret) beginOwnerHook(world, unit, name, secret);
+  else if (name === 'start') unit.rebooted = false;
   else if (name === 'leader-elected') unit.seen.leader = true;
   else if (name === 'leader-settings-changed') unit.seen.leaderSettings = application.leaderSettings.version;
   else if (name === 'config-changed') {
     unit.seen.configHash = application.configHash;
-    unit.seen.address = world.machine(unit.machine).address;
+    unit.seen.address = addressesOf(world.machine(unit.machine)).join();
   }
 }
 
@@ -65,10 +64,12 @@ export function failHook(world: World, unit: Unit, hook: Hook, reason: string): 
 
 export function resolve(world: World, unit: Unit, retry: boolean): void {
   const { failed } = unit;
-  if (!failed) throw new ModelError(`unit "${unit.name}" is not in an error state`);
+  // Juju goes by the agent's status, which is `executing` while the unit runs an action or a command.
+  if (!failed || unit.running) throw new ModelError(`unit "${unit.name}" is not in an error state`);
   world.awake.add(unit.name);
   failed.retryNow = true;
   if (retry) return;
   unit.failed = undefined;
   completeHook(world, unit, failed.hook);
+  noteStatus(world, unit);
 }

@@ -3,13 +3,13 @@ import type { Application, Relation, RelationEnd } from './state.js';
 import { ModelError, type Endpoint } from './types.js';
 import type { World } from './world.js';
 
-interface Side {
+export interface Side {
   application: Application;
   endpoint: Endpoint;
 }
 
 /** The requirer, then the provider. */
-type Pair = [Side, Side];
+export type Pair = [Side, Side];
 
 function keyOf(sides: readonly Side[]): string {
   return sides.map(({ application, endpoint }) => `${application.name}:${endpoint.name}`).join(' ');
@@ -17,8 +17,8 @@ function keyOf(sides: readonly Side[]): string {
 
 function sidesNamed(world: World, spec: string): Side[] {
   const [name = '', wanted] = spec.split(':');
-  const application = world.application(name);
-  const endpoints = [...application.charm.endpoints.values(), JUJU_INFO].filter(
+  const application = world.party(name);
+  const endpoints = [...application.charm.endpoints.values(), ...(application.proxy ? [] : [JUJU_INFO])].filter(
     (endpoint) => wanted === undefined || endpoint.name === wanted,
   );
   if (endpoints.length === 0) throw new ModelError(`application "${name}" has no "${wanted}" relation`);
@@ -61,6 +61,9 @@ function refusal(world: World, pair: Pair): string | undefined {
   const relation = existing(world, pair);
   if (relation?.life === 'dying') return `relation ${relation.key} is dying, but not yet removed (already exists)`;
   if (relation) return `relation ${relation.key} (already exists)`;
+  const proxies = pair.filter(({ application }) => application.proxy).length;
+  if (proxies === 2) return 'cannot add relation between saas applications';
+  if (proxies === 1 && inContainer(pair)) return 'both endpoints must be globally scoped for remote relations';
   if (inContainer(pair) && pair[0].application.base !== pair[1].application.base) {
     return "principal and subordinate applications' bases must match";
   }
@@ -76,7 +79,7 @@ function refusal(world: World, pair: Pair): string | undefined {
   return undefined;
 }
 
-function addRelation(world: World, sides: [Side] | Pair): number {
+export function addRelation(world: World, sides: [Side] | Pair): Relation {
   const id = world.nextNumber('relation');
   const ends = sides.map(({ application, endpoint }): RelationEnd => ({
     application: application.name,
@@ -86,20 +89,26 @@ function addRelation(world: World, sides: [Side] | Pair): number {
     inScope: new Set(),
   })) as Relation['ends'];
   const scope = inContainer(sides) ? 'container' : 'global';
-  world.state.relations.set(id, { id, key: keyOf(sides), scope, life: 'alive', ends });
+  const relation: Relation = { id, key: keyOf(sides), scope, life: 'alive', ends, status: world.status('joining') };
+  world.state.relations.set(id, relation);
   for (const { application } of sides) {
     application.relations.add(id);
     world.wake(application.units);
   }
-  return id;
+  return relation;
 }
 
-export function relate(world: World, a: string, b: string): number {
-  const pair = onlyPair(possiblePairs(world, a, b), a, b);
-  if (!pair) throw new ModelError('no relations found');
+export function checkPair(world: World, pair: Pair): void {
   const reason = refusal(world, pair);
   if (reason) throw new ModelError(`cannot add relation "${keyOf(pair)}": ${reason}`);
-  return addRelation(world, pair);
+}
+
+/** The one pair of endpoints that the names can mean, if it can be related. */
+export function pairToRelate(world: World, a: string, b: string): Pair {
+  const pair = onlyPair(possiblePairs(world, a, b), a, b);
+  if (!pair) throw new ModelError('no relations found');
+  checkPair(world, pair);
+  return pair;
 }
 
 export function addMissingPeerRelations(world: World, application: Application): void {

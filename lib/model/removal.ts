@@ -1,21 +1,23 @@
 import { announce, endsFor } from './membership.js';
-import { endGrants, forgetSecretHolder } from './secrets.js';
+import { endGrants, forgetSecretHolder, handOverSecrets } from './secrets.js';
 import type { Application, Relation, Unit } from './state.js';
 import { endTask } from './tasks.js';
 import { ModelError, type MachineInfo } from './types.js';
 import type { World } from './world.js';
 
 function dropApplicationIfDone(world: World, application: Application): void {
-  if (application.life === 'alive' || application.units.size > 0 || application.relations.size > 0) return;
+  // A consumer's proxy goes with its last relation.
+  const stays = application.life === 'alive' && application.proxy?.of !== 'consumer';
+  if (stays || application.units.size > 0 || application.relations.size > 0) return;
   forgetSecretHolder(world, application.name);
   world.state.applications.delete(application.name);
 }
 
-function dropRelationIfDone(world: World, relation: Relation): void {
+export function dropRelationIfDone(world: World, relation: Relation): void {
   if (relation.life === 'alive' || relation.ends.some(({ inScope }) => inScope.size > 0)) return;
   if (!world.state.relations.delete(relation.id)) return;
   endGrants(world, relation.id);
-  for (const application of relation.ends.map((end) => world.application(end.application))) {
+  for (const application of relation.ends.map((end) => world.party(end.application))) {
     application.relations.delete(relation.id);
     dropApplicationIfDone(world, application);
   }
@@ -25,6 +27,7 @@ export function leaveScope(world: World, relation: Relation, unit: Unit): void {
   endsFor(relation, unit.application).local.inScope.delete(unit.name);
   unit.memberships.delete(relation.id);
   if (relation.life === 'alive') announce(world, relation, unit);
+  world.relationChanged(relation);
   dropRelationIfDone(world, relation);
 }
 
@@ -39,17 +42,28 @@ function isAttached(world: World, subordinate: Unit, principal: string): boolean
 /** With `force`, no unit runs a hook for it. */
 export function removeRelation(world: World, relation: Relation, force: boolean): void {
   relation.life = 'dying';
-  const units = relation.ends.flatMap((end) => world.unitsOf(world.application(end.application)));
+  world.relationChanged(relation);
+  const units = relation.ends.flatMap((end) => world.unitsOf(world.party(end.application)));
   for (const unit of units) {
     world.awake.add(unit.name);
     if (unit.principal !== undefined && !isAttached(world, unit, unit.principal)) removeUnit(world, unit, false);
   }
   if (force) for (const unit of units) if (unit.memberships.has(relation.id)) leaveScope(world, relation, unit);
+  // What is left in scope are the units of another model.
+  if (force) for (const { inScope } of relation.ends) inScope.clear();
   dropRelationIfDone(world, relation);
 }
 
 function dropMachine(world: World, machine: MachineInfo): void {
   if (world.state.machines.delete(machine.id)) world.notify({ kind: 'machine-removed', machine: machine.id });
+}
+
+export function makeLeader(world: World, unit: Unit): void {
+  const application = world.application(unit.application);
+  if (application.leader === unit.name) return;
+  world.wake([application.leader ?? unit.name, unit.name]);
+  application.leader = unit.name;
+  handOverSecrets(world, unit);
 }
 
 /** Takes the unit out of the model, whatever hooks it has left. */
@@ -74,8 +88,9 @@ export function dropUnit(world: World, unit: Unit): void {
   machine.units = machine.units.filter((other) => other !== name);
   if (application.leader === name) {
     const others = world.unitsOf(application);
-    application.leader = (others.find(({ life }) => life === 'alive') ?? others[0])?.name;
-    if (application.leader !== undefined) world.awake.add(application.leader);
+    const successor = others.find(({ life }) => life === 'alive') ?? others[0];
+    application.leader = undefined;
+    if (successor) makeLeader(world, successor);
   }
   world.notify({ kind: 'unit-removed', unit: name, machine: machine.id });
   if (machine.units.length === 0) dropMachine(world, machine);
@@ -93,7 +108,7 @@ export function removeUnit(world: World, unit: Unit, force: boolean): void {
 
 export function removeApplication(world: World, application: Application, force: boolean): void {
   for (const unit of world.unitsOf(application)) removeUnit(world, unit, force);
-  for (const relation of world.relationsOf(application)) removeRelation(world, relation, false);
+  for (const relation of world.relationsOf(application)) removeRelation(world, relation, force && !!application.proxy);
   application.life = 'dying';
   dropApplicationIfDone(world, application);
 }

@@ -1,5 +1,6 @@
 import type { ToolResult } from '../juju/boundary.js';
 import { HookContext } from './context.js';
+import { relay } from './cross-model.js';
 import { hookEnvironment, operationName } from './environment.js';
 import { beginHook, completeHook, failHook } from './progress.js';
 import { needsLock } from './scheduler.js';
@@ -17,6 +18,7 @@ import {
   type Task,
   type ToolInput,
 } from './types.js';
+import { noteStatus } from './views.js';
 import type { World } from './world.js';
 
 export class OperationRun implements Run {
@@ -48,6 +50,7 @@ export class OperationRun implements Run {
       unit.tasks = unit.tasks.filter((id) => id !== task.id);
       Object.assign(task, { status: 'running', started: world.now() });
     }
+    noteStatus(world, unit);
     this.unit = unit.name;
     this.machine = unit.machine;
     this.charm = unit.charm;
@@ -85,6 +88,8 @@ export class OperationRun implements Run {
     }
     const outcome = task ? this.#finishTask(task, end) : this.#finishHook(this.operation as Hook, end);
     world.wake(world.machine(this.machine).units);
+    noteStatus(world, unit);
+    relay(world);
     return outcome;
   }
 
@@ -122,15 +127,15 @@ export class OperationRun implements Run {
 
   #finishTask(task: Task, end: RunEnd): RunOutcome {
     const { world, actionFailure, reboot } = this.#context;
-    const { exitCode, stdout, stderr } = end;
-    let error: string | undefined;
-    if (exitCode === 'killed') error = 'signal: killed';
-    else if (exitCode === 0 || task.exec) error = this.#commit(end);
-    else error = `exit status ${exitCode}`;
+    const { exitCode, stdout } = end;
+    const commits = exitCode === 0 || (exitCode !== 'killed' && task.exec);
+    const refusal = commits ? this.#commit(end) : undefined;
+    const exit = exitCode === 'killed' ? 'signal: killed' : `exit status ${exitCode}`;
+    const stderr = [end.stderr, refusal].filter(Boolean).join('\n');
     Object.assign(task.results, { 'return-code': exitCode === 'killed' ? -1 : exitCode });
     Object.assign(task.results, stdout ? { stdout } : {}, stderr ? { stderr } : {});
-    error ??= actionFailure;
-    endTask(world, task.id, error === undefined ? 'completed' : 'failed', error ?? '');
-    return { result: error === undefined ? 'done' : 'failed', error, reboot: reboot !== undefined };
+    const message = commits ? (actionFailure ?? (refusal && 'committing requested changes failed')) : exit;
+    endTask(world, task.id, message === undefined ? 'completed' : 'failed', message ?? '');
+    return { result: message === undefined ? 'done' : 'failed', error: refusal ?? message, ...(refusal !== undefined && { refused: true }), reboot: reboot !== undefined };
   }
 }

@@ -1,7 +1,8 @@
+import { addressesOf } from './addresses.js';
 import { addUnit } from './deployment.js';
 import { endsFor, enterScope, isPeer, nextRelationHook, relationHook } from './membership.js';
 import { dropUnit, leaveScope } from './removal.js';
-import { tickSecrets } from './secrets.js';
+import { changedSecret, tickSecrets } from './secrets.js';
 import type { Application, Relation, Unit } from './state.js';
 import { findTask } from './tasks.js';
 import type { Hook, Operation } from './types.js';
@@ -33,16 +34,18 @@ function attachSubordinate(world: World, relation: Relation, unit: Unit): void {
   addUnit(world, other, world.machine(unit.machine), unit);
 }
 
-/** What a unit's agent does between hooks: it enters new relations, and leaves those that end without `broken`. */
+/** What a unit's agent does between hooks: it enters new relations, and leaves the implicit ones that end. */
 function updateScopes(world: World, unit: Unit, relations: Relation[]): void {
   for (const relation of relations) {
     const membership = unit.memberships.get(relation.id);
+    // A daemon that starts takes `created` for run in every relation that the unit has entered.
+    if (membership?.restored && !isImplicit(relation, unit)) membership.created = true;
     if (relation.life === 'alive' && unit.life === 'alive') {
       if (!membership && mayEnter(world, relation, unit)) enterScope(world, relation, unit);
       if (relation.scope === 'container' && unit.memberships.has(relation.id)) attachSubordinate(world, relation, unit);
-    } else if (membership && (!membership.created || (isPeer(relation) && membership.members.size === 0))) {
-      leaveScope(world, relation, unit);
-    }
+    } else if (membership && isImplicit(relation, unit)) leaveScope(world, relation, unit);
+    // A relation that ends between the unit's entry and its `created` hook gets `broken` alone.
+    else if (membership) membership.created = true;
   }
 }
 
@@ -60,16 +63,16 @@ function leadershipHook(unit: Unit, application: Application): Hook | undefined 
 }
 
 function secretHook(world: World, unit: Unit): Hook | undefined {
-  const { ownerHooks, secrets } = world.state;
+  const { ownerHooks } = world.state;
   if (ownerHooks.size === 0 && unit.changedSecrets.size === 0) return undefined;
   const owned = [
     ...(ownerHooks.get(unit.name) ?? []),
     ...((world.leads(unit) && ownerHooks.get(unit.application)) || []),
   ];
   const named = (name: string): Hook | undefined => owned.find((hook) => hook.name === name);
-  const [id] = unit.changedSecrets;
-  const changed = id && { ...hookNamed('secret-changed'), secret: { id, revision: secrets.get(id)?.latest ?? 0 } };
-  return named('secret-expired') ?? named('secret-rotate') ?? (changed || named('secret-remove'));
+  const secret = changedSecret(world, unit);
+  const changed = secret && { ...hookNamed('secret-changed'), secret };
+  return named('secret-expired') ?? named('secret-rotate') ?? changed ?? named('secret-remove');
 }
 
 function taskOperation(world: World, unit: Unit): Operation | undefined {
@@ -85,7 +88,7 @@ function otherRelationHook(world: World, unit: Unit): Hook | undefined {
   for (const [id, membership] of unit.memberships) {
     const relation = world.relation(id);
     const hook = membership.created && nextRelationHook(world, relation, unit, membership);
-    if (hook) (isPeer(relation) ? peers : regular).push(hook);
+    if (hook) (isPeer(relation) && !membership.restored ? peers : regular).push(hook);
   }
   const due = regular.length > 0 ? regular : peers;
   return due[Math.floor(unit.dice * due.length)];
@@ -104,7 +107,7 @@ function routineHook(world: World, unit: Unit, application: Application): Hook |
   if (unit.phase === 'new') return hookNamed('install');
   const { charm, configHash } = application;
   if (unit.charm.revision !== charm.revision || unit.charm.name !== charm.name) return hookNamed('upgrade-charm');
-  if (unit.seen.configHash !== configHash || unit.seen.address !== world.machine(unit.machine).address) {
+  if (unit.seen.configHash !== configHash || unit.seen.address !== addressesOf(world.machine(unit.machine)).join()) {
     return hookNamed('config-changed');
   }
   return otherRelationHook(world, unit) ?? (unit.updateStatusDue ? hookNamed('update-status') : undefined);

@@ -1,5 +1,5 @@
 import { secretIdOf } from './secret-content.js';
-import { sameBag, type Bag, type Secret, type Unit } from './state.js';
+import { applicationOf, sameBag, type Bag, type Secret, type Unit } from './state.js';
 import { ModelError, type Hook } from './types.js';
 import type { World } from './world.js';
 
@@ -31,8 +31,15 @@ export function labelled(world: World, holder: string | undefined, label: string
   return world.state.secretLabels.get(labelKey(holder, label));
 }
 
+/** An application and its units share their labels too. */
+function isTaken(world: World, holder: string | undefined, id: string, label: string): boolean {
+  const application = holder === undefined ? undefined : world.state.applications.get(applicationOf(holder));
+  const sharers = holder === application?.name ? [...(application?.units ?? [])] : [application?.name];
+  return [holder, ...sharers].some((sharer) => (labelled(world, sharer, label) ?? id) !== id);
+}
+
 function relabel(world: World, holder: string | undefined, id: string, from: string, to: string): void {
-  if (to !== '' && (labelled(world, holder, to) ?? id) !== id) {
+  if (to !== '' && to !== from && isTaken(world, holder, id, to)) {
     throw new ModelError(`secret with ${holder === undefined ? 'name' : 'label'} "${to}" already exists`);
   }
   if (from !== '') world.state.secretLabels.delete(labelKey(holder, from));
@@ -54,8 +61,43 @@ export function manages(world: World, unit: Unit, secret: Pick<Secret, 'owner'>)
   return secret.owner === unit.name || (secret.owner === unit.application && world.leads(unit));
 }
 
-export function canRead(unit: Unit, secret: Secret): boolean {
-  return owns(unit, secret) || secret.grants.has(unit.name) || secret.grants.has(unit.application);
+/** `source` is the model that holds the secret. Another model knows the unit's application by its proxy's name. */
+export function canRead(world: World, unit: Unit, secret: Secret, source = world): boolean {
+  if (source === world) return owns(unit, secret) || secret.grants.has(unit.name) || secret.grants.has(unit.application);
+  return [...secret.grants.keys()].some((to) => {
+    const proxy = source.state.applications.get(to)?.proxy;
+    return proxy?.model === world.state.settings.uuid && proxy.application === unit.application;
+  });
+}
+
+function consumerKey(world: World, unit: Unit, source: World): string {
+  return source === world ? unit.name : `${world.state.settings.uuid}:${unit.name}`;
+}
+
+/** The units that have read the secret, each with its own model. */
+function consumersOf(world: World, secret: Secret): { home: World; unit: Unit }[] {
+  return [...secret.consumers].flatMap((key) => {
+    const [name = key, model] = key.split(':').reverse();
+    const home = model === undefined ? world : world.models.get(model);
+    const unit = home?.state.units.get(name);
+    return home && unit ? [{ home, unit }] : [];
+  });
+}
+
+function sourceOf(world: World, unit: Unit, id: string): World | undefined {
+  const model = unit.secrets.get(id)?.model;
+  return model === undefined ? world : world.models.get(model);
+}
+
+/** What the unit's next `secret-changed` is about. It hears nothing of a secret that it may no longer read. */
+export function changedSecret(world: World, unit: Unit): Hook['secret'] {
+  for (const id of unit.changedSecrets) {
+    const source = sourceOf(world, unit, id);
+    const secret = source?.state.secrets.get(id);
+    if (secret && canRead(world, unit, secret, source)) return { id, revision: secret.latest };
+    unit.changedSecrets.delete(id);
+  }
+  return undefined;
 }
 
 export function labelFor(world: World, unit: Unit, id: string): string {
@@ -98,8 +140,10 @@ export function updateSecret(world: World, secret: Secret, changes: SecretChange
   if (content && !(latest && sameBag(latest.content, content))) {
     const revision = { created: now, content, expires, reportedExpired: false, reportedObsolete: false };
     secret.revisions.set(++secret.latest, revision);
-    for (const name of secret.consumers) world.unit(name).changedSecrets.add(secret.id);
-    world.wake(secret.consumers);
+    for (const { home, unit } of consumersOf(world, secret)) {
+      unit.changedSecrets.add(secret.id);
+      home.awake.add(unit.name);
+    }
   } else if (latest && expires !== undefined) {
     Object.assign(latest, { expires, reportedExpired: false });
   }
@@ -114,20 +158,51 @@ function tellOwner(world: World, { id, owner }: Secret, name: string, revision: 
   world.wake([world.state.applications.get(owner)?.leader ?? owner]);
 }
 
-export function dropOwnerHooks(world: World, owner: string | undefined, drop: (hook: Hook) => boolean): void {
+function dropOwnerHooks(world: World, owner: string | undefined, drop: (hook: Hook) => boolean): void {
   const kept = world.state.ownerHooks.get(owner ?? '')?.filter((hook) => !drop(hook)) ?? [];
   if (kept.length > 0) world.state.ownerHooks.set(owner ?? '', kept);
   else world.state.ownerHooks.delete(owner ?? '');
 }
 
-function isTracked(world: World, secret: Secret, revision: number): boolean {
-  for (const name of secret.consumers) if (world.unit(name).secrets.get(secret.id)?.revision === revision) return true;
-  return false;
+/** Records that one of the hooks for a secret's owner has begun. */
+export function beginOwnerHook(world: World, unit: Unit, name: string, about: NonNullable<Hook['secret']>): void {
+  const { id, revision } = about;
+  for (const owner of [unit.name, unit.application]) {
+    dropOwnerHooks(world, owner, (due) => due.name === name && due.secret?.id === id && due.secret.revision === revision);
+  }
+  if (name !== 'secret-remove' || !world.state.secrets.has(id)) return;
+  const reported = (unit.obsoleteRevisions ??= new Map<string, number[]>());
+  reported.set(id, [...(reported.get(id) ?? []), revision]);
+}
+
+function isAboutNothing(world: World, { secret }: Hook): boolean {
+  return !!secret && !world.state.secrets.get(secret.id)?.revisions.has(secret.revision);
+}
+
+/** The unit's daemon watches its secrets afresh, and so hears only of revisions that exist. */
+export function forgetObsoleteRevisions(world: World, unit: Unit): void {
+  unit.obsoleteRevisions = undefined;
+  for (const owner of world.leads(unit) ? [unit.name, unit.application] : [unit.name]) {
+    dropOwnerHooks(world, owner, (hook) => isAboutNothing(world, hook));
+  }
+}
+
+/** A new leader is told of every obsolete revision that its predecessor left. */
+export function handOverSecrets(world: World, leader: Unit): void {
+  forgetObsoleteRevisions(world, leader);
+  for (const secret of world.state.secrets.values()) {
+    if (secret.owner !== leader.application) continue;
+    for (const [number, { reportedObsolete }] of secret.revisions) {
+      if (reportedObsolete) tellOwner(world, secret, 'secret-remove', number);
+    }
+  }
 }
 
 export function reportObsolete(world: World, secret: Secret): void {
+  if (secret.revisions.size === 1 && secret.revisions.has(secret.latest)) return;
+  const tracked = new Set(consumersOf(world, secret).map(({ unit }) => unit.secrets.get(secret.id)?.revision));
   for (const [number, revision] of secret.revisions) {
-    if (number === secret.latest || isTracked(world, secret, number)) continue;
+    if (number === secret.latest || tracked.has(number)) continue;
     if (secret.autoPrune) secret.revisions.delete(number);
     else if (!revision.reportedObsolete) tellOwner(world, secret, 'secret-remove', number);
     revision.reportedObsolete = true;
@@ -140,20 +215,27 @@ export function readSecret(
   unit: Unit,
   secret: Secret,
   options: { label?: string; peek: boolean; refresh: boolean },
+  source = world,
 ): Bag {
   let tracking = unit.secrets.get(secret.id);
-  const label = (owns(unit, secret) && options.label === secret.label ? '' : options.label) || (tracking?.label ?? '');
+  // The label of an owned secret is the owner's: only who manages the secret can change it.
+  const owned = source === world && owns(unit, secret);
+  if (owned && options.label && manages(world, unit, secret)) {
+    relabel(world, secret.owner, secret.id, secret.label, options.label);
+    secret.label = options.label;
+  }
+  const label = (owned ? '' : options.label) || (tracking?.label ?? '');
   relabel(world, unit.name, secret.id, tracking?.label ?? '', label);
   if (!tracking) {
-    tracking = { revision: secret.latest, label };
+    tracking = { revision: secret.latest, label, ...(source !== world && { model: source.state.settings.uuid }) };
     unit.secrets.set(secret.id, tracking);
-    secret.consumers.add(unit.name);
+    secret.consumers.add(consumerKey(world, unit, source));
     if (secret.latest > 1) unit.changedSecrets.add(secret.id);
   }
   tracking.label = label;
   if (options.refresh && tracking.revision !== secret.latest) {
     tracking.revision = secret.latest;
-    reportObsolete(world, secret);
+    reportObsolete(source, secret);
   }
   const number = options.peek ? secret.latest : tracking.revision;
   const revision = secret.revisions.get(number);
@@ -161,21 +243,31 @@ export function readSecret(
   return revision.content;
 }
 
-function stopTracking(world: World, unit: Unit, secret: Secret): void {
+function stopTracking(world: World, unit: Unit, secret: Secret, source: World): void {
   relabel(world, unit.name, secret.id, unit.secrets.get(secret.id)?.label ?? '', '');
   unit.secrets.delete(secret.id);
   unit.changedSecrets.delete(secret.id);
-  secret.consumers.delete(unit.name);
+  secret.consumers.delete(consumerKey(world, unit, source));
+}
+
+/** The owner's daemon forgets which revisions it has reported, but not that they are obsolete. */
+function repeatRemoveHooks(world: World, secret: Secret): void {
+  const { applications, units } = world.state;
+  const manager = units.get(applications.get(secret.owner ?? '')?.leader ?? secret.owner ?? '');
+  for (const number of manager?.obsoleteRevisions?.get(secret.id) ?? []) tellOwner(world, secret, 'secret-remove', number);
+  manager?.obsoleteRevisions?.delete(secret.id);
 }
 
 export function removeSecret(world: World, secret: Secret, revision?: number): void {
+  const strict = world.traits.secretRemoval === 'strict';
   if (revision === undefined) secret.revisions.clear();
   else secret.revisions.delete(revision);
   dropOwnerHooks(world, secret.owner, (hook) => {
-    return hook.secret?.id === secret.id && !secret.revisions.has(hook.secret.revision);
+    return hook.secret?.id === secret.id && isAboutNothing(world, hook) && !(strict && hook.name === 'secret-remove');
   });
   if (secret.revisions.size > 0) return;
-  for (const name of secret.consumers) stopTracking(world, world.unit(name), secret);
+  if (strict) repeatRemoveHooks(world, secret);
+  for (const { home, unit } of consumersOf(world, secret)) stopTracking(home, unit, secret, world);
   relabel(world, secret.owner, secret.id, secret.label, '');
   world.state.secrets.delete(secret.id);
 }
@@ -185,10 +277,15 @@ export function forgetSecretHolder(world: World, holder: string): void {
   for (const secret of world.state.secrets.values()) {
     secret.grants.delete(holder);
     if (secret.owner === holder) removeSecret(world, secret);
-    else if (secret.consumers.has(holder)) {
-      stopTracking(world, world.unit(holder), secret);
-      reportObsolete(world, secret);
-    }
+  }
+  world.state.ownerHooks.delete(holder);
+  const unit = world.state.units.get(holder);
+  for (const id of [...(unit?.secrets.keys() ?? [])]) {
+    const source = unit && sourceOf(world, unit, id);
+    const secret = source?.state.secrets.get(id);
+    if (!unit || !source || !secret) continue;
+    stopTracking(world, unit, secret, source);
+    reportObsolete(source, secret);
   }
 }
 

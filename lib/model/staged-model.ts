@@ -22,6 +22,11 @@ export class StagedModel extends Model {
     }
   }
 
+  /** A whole number below `count`, by the seed. */
+  draw(count: number): number {
+    return Math.floor(this.world.random() * count);
+  }
+
   /** Runs a hook next, whether or not it is due. */
   queueHook(name: string, hook: Hook): void {
     const unit = this.world.unit(name);

@@ -9,6 +9,7 @@ import type {
   ModelSettings,
   Operation,
   Status,
+  StatusChange,
   Task,
 } from './types.js';
 
@@ -37,6 +38,20 @@ export interface Application {
   units: Set<string>;
   relations: Set<number>;
   skipsPeerHooks: boolean;
+  /** By the offer's name, the endpoints that it has. */
+  offers?: Map<string, string[]>;
+  /** Set when this only stands for an application of another model. It then has no units. */
+  proxy?: Proxy;
+}
+
+export interface Proxy {
+  /** `offer` is what a consuming model holds; `consumer` is the `remote-…` application in the offering one. */
+  of: 'offer' | 'consumer';
+  /** The other model's UUID, and the application's name there. */
+  model: string;
+  application: string;
+  offer: string;
+  url: string;
 }
 
 /** One relation, as far as one unit has been told about it. */
@@ -48,6 +63,8 @@ export interface Membership {
   /** The unit that has joined and is owed its first `changed`. */
   owed?: string;
   cache: Map<string, Bag>;
+  /** The unit's daemon has restarted since it entered, and has forgotten the remote application and what is a peer. */
+  restored?: boolean;
 }
 
 export interface Unit {
@@ -79,8 +96,12 @@ export interface Unit {
   /** Each range with its endpoints; the empty name stands for all. */
   ports: ReadonlyMap<string, readonly string[]>;
   memberships: Map<number, Membership>;
-  secrets: Map<string, { revision: number; label: string }>;
+  /** `model` is the UUID of another model that owns the secret. */
+  secrets: Map<string, { revision: number; label: string; model?: string }>;
   changedSecrets: Set<string>;
+  /** By secret, the revisions that `secret-remove` has reported since the daemon started. */
+  obsoleteRevisions?: Map<string, number[]>;
+  statusLog?: StatusChange[];
 }
 
 export interface RelationEnd {
@@ -99,6 +120,10 @@ export interface Relation {
   life: Life;
   /** The same end twice would not survive saving, so peers have one. */
   ends: [RelationEnd] | [RelationEnd, RelationEnd];
+  /** `joining` until a leader has entered. Its removal does not change it. */
+  status?: Status;
+  /** A cross-model relation is one relation in each model. This is the other. */
+  twin?: { model: string; id: number };
 }
 
 export interface SecretRevision {
@@ -120,6 +145,7 @@ export interface Secret {
   latest: number;
   revisions: Map<number, SecretRevision>;
   grants: Map<string, { relationId?: number }>;
+  /** Unit names; those of other models with the model's UUID and a colon in front. */
   consumers: Set<string>;
   created: number;
   updated: number;
@@ -182,4 +208,12 @@ export function mergeBag(bag: Bag, changes: Bag): Bag {
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function tagOf(holder: string): string {
+  return `${holder.includes('/') ? 'unit' : 'application'}-${holder.replace('/', '-')}`;
+}
+
+export function relationTag(key: string): string {
+  return `relation-${key.replaceAll(':', '.').replace(' ', '#')}`;
 }

@@ -6,12 +6,23 @@ import type { World } from './world.js';
 const TASKS_KEPT = 1000;
 let ajv: Ajv | undefined;
 
+/** Juju steps into every map that was given, and its controller panics if the schema has no `properties` there. */
 function fillDefaults(schema: unknown, params: Record<string, unknown>): void {
   if (!isRecord(schema) || !isRecord(schema.properties)) return;
   for (const [name, property] of Object.entries(schema.properties)) {
     if (!isRecord(property)) continue;
-    if (!Object.hasOwn(params, name) && 'default' in property) params[name] = property.default;
-    const inner = Object.hasOwn(params, name) ? params[name] : {};
+    const given = Object.hasOwn(params, name);
+    if (given && isRecord(params[name]) && !isRecord(property.properties)) {
+      throw new ModelError(
+        `schema error caused a panic: parameter "${name}" was given a map, but its schema has no "properties"; ` +
+          'add "properties: {}" to it in the charm',
+      );
+    }
+    if (!given && 'default' in property) {
+      params[name] = property.default;
+      continue;
+    }
+    const inner = given ? params[name] : {};
     if (!isRecord(inner)) continue;
     fillDefaults(property, inner);
     if (Object.keys(inner).length > 0) params[name] = inner;
@@ -33,7 +44,7 @@ function checkParams(schema: Record<string, unknown>, params: Record<string, unk
     if (keyword !== 'additionalProperties') return `${where} : ${message}`;
     return `${where} : additional property "${details.additionalProperty}" is not allowed`;
   });
-  throw new ModelError(`validation failed: ${problems.join('; ')}`);
+  throw new ModelError(`validation failed: ${problems.map((problem) => `${problem}, given ${JSON.stringify(params)}`).join('; ')}`);
 }
 
 function enqueue(world: World, unit: Unit, work: Pick<Task, 'action' | 'exec'>): Task {

@@ -85,6 +85,38 @@ export interface ModelSettings {
   updateStatusMs: number;
   /** Further variables for every hook, such as `JUJU_CHARM_HTTP_PROXY`. */
   hookEnvironment: Record<string, string>;
+  /** The first part of an offer's URL. Default: `local`. */
+  controller?: string;
+  /** Overrides what `jujuVersion` implies. */
+  traits?: Partial<JujuTraits>;
+}
+
+/** Where one Juju 3.6 differs from another. */
+export interface JujuTraits {
+  /** `relation-model-get` came with 3.6.2. */
+  relationModelGet: 'missing' | 'present';
+  /** `small` is 8 KiB a value and 64 KiB in all. From 3.6.9 both limits are 1,000,000 bytes of base64. */
+  secretSize: 'small' | 'large';
+  /**
+   * Before 3.6.11, removing what is gone fails the commit, a removal cancels the hook's other changes to that secret,
+   * and the removal of a secret fires `secret-remove` again for its old revisions.
+   */
+  secretRemoval: 'strict' | 'idempotent';
+  /** Whether `relation-ids` lists a dying relation that has no members left. It depends on a cache in the unit daemon. */
+  brokenRelation: 'listed' | 'omitted';
+}
+
+/** A network device of a machine, with one address. */
+export interface Link {
+  name: string;
+  /** The address with its prefix length: `10.1.8.1/24`. */
+  cidr: string;
+  mac?: string;
+}
+
+/** A line of `juju show-status-log`. */
+export interface StatusChange extends Status {
+  kind: 'workload' | 'juju-unit';
 }
 
 /** What the model's host lends it. */
@@ -206,6 +238,8 @@ export interface RunOutcome {
   result: 'done' | 'failed' | 'requeued';
   /** Why it failed. */
   error?: string;
+  /** A task ran to its end, and Juju then refused its writes. */
+  refused?: boolean;
   /** The charm asked for a reboot: do it, between `stopMachine` and `startMachine`. */
   reboot: boolean;
 }
@@ -231,6 +265,8 @@ export interface MachineInfo {
   id: string;
   hostname: string;
   address: string;
+  /** The devices besides `eth0` that the machine's daemon found when it last started. */
+  bridges?: Link[];
   base: string;
   constraints: string;
   started: boolean;
@@ -263,7 +299,7 @@ export interface UnitInfo {
   address: string;
   life: Life;
   leader: boolean;
-  /** `error` while a hook is failed. */
+  /** `error` while a hook is failed, except while the unit runs an action or a command. */
   workload: Status;
   agent: Status;
   version: string;
@@ -290,6 +326,26 @@ export interface RelationInfo {
     /** Those in scope. */
     units: Record<string, Databag>;
   }[];
+}
+
+export interface OfferInfo {
+  name: string;
+  /** `admin/model.name`. */
+  url: string;
+  application: string;
+  endpoints: Endpoint[];
+  /** The ids of the relations that consumers have made. */
+  relations: number[];
+}
+
+/** An offer of another model, under the name that this model has given it. */
+export interface SaasInfo {
+  name: string;
+  /** `controller:admin/model.name`. */
+  url: string;
+  life: Life;
+  endpoints: Endpoint[];
+  status: Status;
 }
 
 export interface SecretInfo {

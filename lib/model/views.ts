@@ -1,12 +1,15 @@
 import { effectiveConfig } from './config.js';
 import type { Application, Relation, Secret, Unit } from './state.js';
-import type { ApplicationInfo, RelationInfo, SecretInfo, Status, UnitInfo } from './types.js';
+import type { ApplicationInfo, RelationInfo, SecretInfo, Status, StatusChange, UnitInfo } from './types.js';
 import type { World } from './world.js';
 
+const STATUS_LOG_LENGTH = 100;
 const SEVERITY = ['unknown', 'terminated', 'active', 'waiting', 'maintenance', 'blocked', 'error'];
 
-export function workloadStatus({ failed, status }: Unit): Status {
-  return failed ? { current: 'error', message: `hook failed: "${failed.hook.name}"`, since: failed.since } : status;
+/** The error is really the agent's status, so an action or a command that runs meanwhile hides it. */
+export function workloadStatus({ failed, running, status }: Unit): Status {
+  if (!failed || running) return status;
+  return { current: 'error', message: `hook failed: "${failed.hook.name}"`, since: failed.since };
 }
 
 export function applicationStatus(world: World, application: Application): Status {
@@ -26,6 +29,9 @@ function agentStatus(world: World, unit: Unit): Status {
   if (!running || (running.kind === 'hook' && running.name === 'update-status')) {
     return { current: 'idle', message: '', since };
   }
+  if (running.kind === 'exec' && world.state.tasks.get(running.task)?.exec?.local) {
+    return { current: 'executing', message: 'running commands', since };
+  }
   if (running.kind !== 'hook') {
     return {
       current: 'executing',
@@ -35,6 +41,23 @@ function agentStatus(world: World, unit: Unit): Status {
   }
   const remote = running.relation?.remoteUnit;
   return { current: 'executing', message: `running ${running.name} hook${remote ? ` for ${remote}` : ''}`, since };
+}
+
+/** Adds to the unit's status log whichever of its two statuses has changed. */
+export function noteStatus(world: World, unit: Unit): void {
+  const log = (unit.statusLog ??= []);
+  const note = (kind: StatusChange['kind'], { current, message }: Status): void => {
+    const last = log.findLast((change) => change.kind === kind);
+    if (last?.current !== current || last.message !== message) log.push({ kind, ...world.status(current, message) });
+  };
+  const shown = workloadStatus(unit);
+  note('workload', unit.status);
+  note('juju-unit', shown.current === 'error' ? shown : agentStatus(world, unit));
+  if (log.length > 2 * STATUS_LOG_LENGTH) {
+    // The latest workload status stays, so that it is not taken for a change.
+    const workload = log.findLast(({ kind }) => kind === 'workload');
+    unit.statusLog = log.filter((change, index) => change === workload || index >= log.length - STATUS_LOG_LENGTH);
+  }
 }
 
 export function unitInfo(world: World, unit: Unit): UnitInfo {

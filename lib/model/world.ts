@@ -1,6 +1,7 @@
 import { NamePool } from './collections.js';
 import type { Application, Relation, State, Unit } from './state.js';
-import { ModelError, type LogLevel, type ModelEvent, type ModelHost, type Status, type MachineInfo } from './types.js';
+import { traitsOf } from './traits.js';
+import { ModelError, type JujuTraits, type LogLevel, type ModelEvent, type ModelHost, type Status, type MachineInfo } from './types.js';
 
 export const LOG_LENGTH = 10_000;
 
@@ -15,11 +16,31 @@ export class World {
   readonly awake = new NamePool();
   /** Machines whose lock is held. */
   readonly locked = new Set<string>();
+  /** The controller's models by UUID, this one among them. They all hold the same map. */
+  models = new Map<string, World>();
+  /** Cross-model relations with changes that the other model has not heard of. */
+  readonly unrelayed = new Set<Relation>();
+  #traits?: JujuTraits;
 
   constructor(
     readonly state: State,
     private readonly host: ModelHost,
-  ) {}
+  ) {
+    this.models.set(state.settings.uuid, this);
+  }
+
+  get traits(): JujuTraits {
+    return (this.#traits ??= traitsOf(this.state.settings));
+  }
+
+  configure(changes: Partial<State['settings']>): void {
+    Object.assign(this.state.settings, changes);
+    if ('jujuVersion' in changes || 'traits' in changes) this.#traits = undefined;
+  }
+
+  relationChanged(relation: Relation): void {
+    if (relation.twin) this.unrelayed.add(relation);
+  }
 
   now(): number {
     return this.host.now();
@@ -64,7 +85,14 @@ export class World {
     this.notify({ kind: 'log', entry });
   }
 
+  /** One of this model's own. */
   application(name: string): Application {
+    const application = this.party(name);
+    return found(application.proxy ? undefined : application, 'application', name);
+  }
+
+  /** An application, or a proxy for one of another model. */
+  party(name: string): Application {
     return found(this.state.applications.get(name), 'application', name);
   }
 

@@ -5,6 +5,8 @@ import {
   StagedModel,
   type CharmSource,
   type CloudSpec,
+  type JujuTraits,
+  type Link,
   type LogEntry,
   type ModelEvent,
   type Run,
@@ -27,7 +29,10 @@ export interface TestModelOptions {
   /** Decides every choice that Juju leaves open. Default: 1. */
   seed?: number;
   name?: string;
+  /** Default: `3.6.9`. */
   jujuVersion?: string;
+  /** Overrides what the version implies. */
+  traits?: Partial<JujuTraits>;
   /** The machines' addresses, from the tenth on. Default: `10.0.0.0/16`. */
   network?: string;
   /** What `credential-get` gives a trusted application. A function is asked before each hook. */
@@ -45,7 +50,9 @@ export type Code = Charm | ((juju: JujuBoundary) => void);
 
 /** Runs the model's operations in this process, one at a time, and keeps the time. */
 export class Engine {
-  readonly network = new Network();
+  readonly network: Network;
+  /** The engines of all the controller's models, this one among them. They share the clock and the network. */
+  readonly group: Engine[];
   readonly faults = new Faults();
   readonly model: StagedModel;
   readonly machines = new Map<string, MemoryMachine>();
@@ -62,8 +69,13 @@ export class Engine {
   #alarm?: { error: unknown };
   #running = false;
 
-  constructor(options: TestModelOptions) {
-    const { seed = 1, name = 'test', jujuVersion = '3.6.9', network = '10.0.0.0/16' } = (this.#options = options);
+  constructor(options: TestModelOptions, sibling?: Engine) {
+    this.network = sibling?.network ?? new Network();
+    this.group = sibling?.group ?? [];
+    const number = this.group.push(this) - 1;
+    const { seed = 1, name = 'test', jujuVersion = '3.6.9', traits } = (this.#options = options);
+    const { network = `10.${number === 0 ? 0 : 100 + number}.0.0/16` } = options;
+    const uuid = number === 0 ? MODEL_UUID : `${MODEL_UUID.slice(0, -6)}${String(number).padStart(6, '0')}`;
     const host = {
       now: () => this.network.time,
       notify: (event: ModelEvent) => {
@@ -73,9 +85,16 @@ export class Engine {
     };
     this.model = new StagedModel(
       host,
-      { name, uuid: MODEL_UUID, jujuVersion, network, retryHooks: false, updateStatusMs: 0 },
-      seed,
+      { name, uuid, jujuVersion, traits, network, retryHooks: false, updateStatusMs: 0 },
+      seed + number * 1_000_003,
     );
+    if (sibling) this.model.joinController(sibling.model);
+  }
+
+  /** Another model on the same controller, with this one's options unless others are given. */
+  sibling(name: string, options: TestModelOptions): Engine {
+    if (this.group.some(({ model }) => model.settings.name === name)) throw new Error(`model "${name}" already exists`);
+    return new Engine({ ...this.#options, network: undefined, ...options, name }, this);
   }
 
   source(code: Code, files = charmFiles(code as Charm) as Omit<CharmSource, 'ref'>): CharmSource {
@@ -128,12 +147,20 @@ export class Engine {
     for (const unit of this.model.machine(id).units) this.#wakeUps.delete(unit);
     this.machines.get(id)?.powerOff();
     this.machines.get(id)?.powerOn();
-    this.model.startMachine(id);
+    this.model.startMachine(id, { bridges: this.#bridges(id) });
+  }
+
+  restartAgent(id: string, address?: string): void {
+    this.model.restartMachineAgent(id, { address, bridges: this.#bridges(id) });
+  }
+
+  #bridges(id: string): Link[] {
+    return [...(this.machines.get(id)?.bridges ?? [])].map(([name, cidr]) => ({ name, cidr }));
   }
 
   /** Gives polling units a fresh start, as the test may have changed what they wait for. */
   rouse(): void {
-    if (this.#idleWakes.size > 0) this.#idleWakes.clear();
+    for (const engine of this.group) if (engine.#idleWakes.size > 0) engine.#idleWakes.clear();
   }
 
   #isNear(unit: string, far: boolean): boolean {
@@ -154,19 +181,32 @@ export class Engine {
     }
   }
 
-  /** Moves the clock to the next near timer and fires it; false if there is none. */
-  awaitTimer(): boolean {
+  #nextTimer(): number {
     let next = Infinity;
     for (const at of this.#retries.values()) next = Math.min(next, at);
     for (const [unit, { at, far }] of this.#wakeUps) if (this.#isNear(unit, far)) next = Math.min(next, at);
+    return next;
+  }
+
+  /** Moves the clock to the next near timer of any model and fires it; false if there is none. */
+  awaitTimer(): boolean {
+    const next = Math.min(...this.group.map((engine) => engine.#nextTimer()));
     if (next === Infinity) return false;
     this.network.time = Math.max(this.network.time, next);
-    this.fire('near');
+    for (const engine of this.group) engine.fire('near');
     return true;
   }
 
-  pick(order: 'random' | 'oldest'): string | undefined {
-    return this.applied(this.model.pick(order));
+  /** A unit of any model that has something to do. */
+  pick(order: 'random' | 'oldest'): { engine: Engine; unit: string } | undefined {
+    const { group } = this;
+    const first = group.length === 1 ? 0 : this.model.draw(group.length);
+    // Twice round, since looking at one model's units can wake another's.
+    for (const engine of [...group.slice(first), ...group, ...group]) {
+      const unit = engine.applied(engine.model.pick(order));
+      if (unit !== undefined) return { engine, unit };
+    }
+    return undefined;
   }
 
   /** Runs a stand-in's operation to its end; false if the run belongs to a real charm. */

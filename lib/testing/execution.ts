@@ -111,7 +111,7 @@ export async function execute(
   const outcome = run.finish({ exitCode: seen, commitError: commitFails ? 'the commit was lost' : undefined });
   record.faulted ||= commitFails;
   if (exitCode === 'killed') record.result = 'killed';
-  else if (exitCode !== 0 || (outcome.result === 'failed' && (commitFails || operation.kind !== 'action'))) {
+  else if (exitCode !== 0 || (outcome.result === 'failed' && (operation.kind !== 'action' || outcome.refused))) {
     record.result = 'failed';
     record.error = outcome.error ?? `exit status ${exitCode}`;
   }

@@ -45,6 +45,8 @@ export class MemoryMachine implements Machine {
   readonly variables = new Map<string, string>();
   readonly packages = new Set<string>();
   readonly snaps = new Map<string, SnapState>();
+  /** Network devices besides `eth0`, such as `cni0` with `10.1.8.1/24`. Juju finds them when its daemon next starts. */
+  readonly bridges = new Map<string, string>();
   /** Oldest first. Empty it to start counting afresh. */
   readonly effects: Effect[] = [];
   /** The delay, in seconds, of the wake-up that was last asked for. */

@@ -15,24 +15,26 @@ export interface SettleOptions {
   until?(): boolean;
 }
 
-async function runUntilQuiet(engine: Engine, { order = 'drain', retryFailed, until }: SettleOptions): Promise<number> {
+async function runUntilQuiet(first: Engine, { order = 'drain', retryFailed, until }: SettleOptions): Promise<number> {
   const counts = new Map<string, number>();
   let total = 0;
-  let unit: string | undefined;
-  engine.rouse();
+  let next: ReturnType<Engine['pick']>;
+  first.rouse();
   while (!until?.()) {
-    unit ??= engine.pick(order === 'drain' ? 'oldest' : 'random');
-    if (unit === undefined) {
-      if (engine.awaitTimer()) continue;
+    next ??= first.pick(order === 'drain' ? 'oldest' : 'random');
+    if (next === undefined) {
+      if (first.awaitTimer()) continue;
       break;
     }
+    const { engine, unit } = next;
     const hook = await engine.runNext(unit);
-    const count = (counts.get(unit) ?? 0) + 1;
-    if (hook) counts.set(unit, count);
-    if (count > HOOKS_PER_UNIT + HOOKS_PER_NEIGHBOUR * engine.machines.size) {
+    const key = `${engine.model.settings.name} ${unit}`;
+    const count = (counts.get(key) ?? 0) + 1;
+    if (hook) counts.set(key, count);
+    if (count > HOOKS_PER_UNIT + HOOKS_PER_NEIGHBOUR * first.group.reduce((sum, each) => sum + each.machines.size, 0)) {
       throw engine.failure(`${unit} has run ${count} hooks and is not quiet: does it write a new value each time?`);
     }
-    if (!hook || order === 'random') unit = undefined;
+    if (!hook || order === 'random') next = undefined;
     if (typeof hook !== 'object') continue;
     total++;
     if (hook.result === 'failed' && !hook.faulted && !retryFailed) throw engine.hookFailure(hook);

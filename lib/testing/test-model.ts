@@ -1,5 +1,7 @@
 import type { Charm } from '../index.js';
 import {
+  actionArgument,
+  actionParams,
   ModelError,
   type ApplicationInfo,
   type ConfigChanges,
@@ -9,6 +11,7 @@ import {
   type RefreshOptions,
   type RelationInfo,
   type SecretInfo,
+  type StatusChange,
   type Task,
   type UnitInfo,
 } from '../model/index.js';
@@ -24,6 +27,11 @@ interface Force {
   force?: boolean;
 }
 
+function paramsOf(words: readonly string[]): Record<string, unknown> {
+  const pairs = words.filter((word) => word !== '--string-args');
+  return actionParams(pairs.map(actionArgument), { stringArgs: pairs.length < words.length });
+}
+
 /**
  * A whole Juju model in this process. As in Juju, a command returns before any hook has run: `settle` or `step` runs
  * them. A command that Juju would refuse throws. Wherever a unit is named, `app/leader` works too.
@@ -33,10 +41,38 @@ export class TestModel {
   readonly #engine: Engine;
   readonly #model: Engine['model'];
 
-  constructor(options: TestModelOptions = {}) {
-    this.#engine = new Engine(options);
-    this.#model = this.#engine.model;
-    this.faults = this.#engine.faults;
+  /** The second parameter is for `addModel`. */
+  constructor(options: TestModelOptions = {}, engine = new Engine(options)) {
+    this.#engine = engine;
+    this.#model = engine.model;
+    this.faults = engine.faults;
+  }
+
+  /**
+   * Another model on the same controller, with this one's options unless others are given. They share the clock and
+   * the servers, and `settle` or `step` on either runs the hooks of both.
+   */
+  addModel(name: string, options: TestModelOptions = {}): TestModel {
+    return new TestModel(options, this.#engine.sibling(name, options));
+  }
+
+  /** Offers `app:endpoint` to the other models. Gives the URL, which their `relate` and `consume` take. */
+  offer(endpoints: string, name?: string): string {
+    return this.#model.offer(endpoints, name).url;
+  }
+
+  /** With `force`, its relations are removed too. */
+  removeOffer(name: string, options: Force = {}): void {
+    this.#model.removeOffer(name, options);
+  }
+
+  /** Gives the name by which this model's commands know the offer. */
+  consume(url: string, alias?: string): string {
+    return this.#model.consume(url, alias);
+  }
+
+  removeSaas(name: string, options: Force = {}): void {
+    this.#model.removeSaas(name, options);
   }
 
   /** Gives the new units' names. */
@@ -61,7 +97,7 @@ export class TestModel {
     this.#model.trust(application, trusted);
   }
 
-  /** Each side is `app` or `app:endpoint`. Gives the relation's id. */
+  /** Each side is `app`, `app:endpoint` or an offer's URL. Gives the relation's id. */
   relate(a: string, b: string): number {
     return this.#model.relate(a, b);
   }
@@ -117,6 +153,14 @@ export class TestModel {
     this.#engine.reboot(this.unit(unit).machine);
   }
 
+  /**
+   * Restarts Juju's daemons on the unit's machine, and nothing else. Juju then lists the machine's `bridges` before its
+   * own address, or before the new `address` that it is told of.
+   */
+  restartAgent(unit: string, { address }: { address?: string } = {}): void {
+    this.#engine.restartAgent(this.unit(unit).machine, address);
+  }
+
   /** Makes `update-status` due on one unit, or on all. Nothing else does. */
   updateStatus(unit?: string): void {
     for (const { name } of unit === undefined ? this.units() : [this.unit(unit)]) this.#model.updateStatus(name);
@@ -135,8 +179,10 @@ export class TestModel {
   /** Moves the clock. Each wake-up, retry and secret timer that it passes becomes due, once. */
   advance(seconds: number): void {
     this.#engine.network.time += seconds * 1000;
-    this.#engine.fire('all');
-    this.#model.tick();
+    for (const engine of this.#engine.group) {
+      engine.fire('all');
+      engine.model.tick();
+    }
   }
 
   /**
@@ -145,12 +191,12 @@ export class TestModel {
    */
   async step(only?: string): Promise<HookRecord | undefined> {
     const engine = this.#engine;
-    engine.fire('near');
+    for (const each of engine.group) each.fire('near');
     for (;;) {
-      const unit = only === undefined ? engine.pick('random') : this.unit(only).name;
-      const hook = unit === undefined ? undefined : await engine.runNext(unit);
+      const next = only === undefined ? engine.pick('random') : { engine, unit: this.unit(only).name };
+      const hook = await next?.engine.runNext(next.unit);
       if (typeof hook === 'object') return hook;
-      if (!hook && (only !== undefined || (unit === undefined && !engine.awaitTimer()))) return undefined;
+      if (!hook && (only !== undefined || (next === undefined && !engine.awaitTimer()))) return undefined;
     }
   }
 
@@ -159,9 +205,12 @@ export class TestModel {
     return settle(this.#engine, options);
   }
 
-  /** Runs an action, after those of the unit's hooks that Juju puts first. Throws if the charm has a bug. */
-  async run(unit: string, action: string, params: Record<string, unknown> = {}): Promise<Task> {
-    const task = this.#model.enqueueAction(unit, action, params);
+  /**
+   * Runs an action, after those of the unit's hooks that Juju puts first. Throws if the charm has a bug. An object of
+   * parameters is sent as by `--params`; a list is read as `juju run` reads its `key=value` words and `--string-args`.
+   */
+  async run(unit: string, action: string, params: Record<string, unknown> | string[] = {}): Promise<Task> {
+    const task = this.#model.enqueueAction(unit, action, Array.isArray(params) ? paramsOf(params) : params);
     while (task.completed === undefined) {
       const hook = await this.#engine.runNext(task.unit);
       if (!hook) throw new Error(`${task.unit} cannot run ${action} now`);
@@ -193,6 +242,11 @@ export class TestModel {
   status(unit: string): string {
     const { current, message } = this.unit(unit).workload;
     return message === '' ? current : `${current}: ${message}`;
+  }
+
+  /** As `juju show-status-log`: at least the latest 100 changes of the unit's two statuses, oldest first. */
+  statusLog(unit: string): StatusChange[] {
+    return this.#model.statusLog(unit);
   }
 
   machine(unit: string): MemoryMachine {

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { Task } from '../../model/index.js';
+import { actionArgument, actionParams, type Task } from '../../model/index.js';
 import type { Enqueued } from '../daemon/api.js';
 import { unitTag } from '../debug-log.js';
-import { CommandError, isRecord, UsageError } from '../errors.js';
-import { readMapFile, type Settings, splitPair } from '../input/settings.js';
+import { CommandError, messageOf, UsageError } from '../errors.js';
+import { readMapFile, type Settings } from '../input/settings.js';
 import { isFinished, taskView } from '../views/tasks.js';
 import { timeParts } from '../views/time.js';
 import { commaList, durationOption, formatOption, formatted, modelCommand, type Session } from './session.js';
@@ -33,27 +33,17 @@ interface ExecFlags extends TaskFlags {
 
 const plural = (count: number): string => (count === 1 ? 'task' : 'tasks');
 
-function withValue(params: unknown, [key, ...rest]: string[], value: unknown): unknown {
-  if (key === undefined) return value;
-  const map = isRecord(params) ? params : {};
-  return { ...map, [key]: withValue(Object.hasOwn(map, key) ? map[key] : undefined, rest, value) };
-}
-
-async function paramsOf(pairs: string[], flags: RunFlags): Promise<Settings> {
-  let params = flags.params === undefined ? {} : await readMapFile(flags.params);
-  for (const [key, text] of pairs.map(splitPair)) {
-    const path = key.split('.');
-    if (path.length > 50 || !path.every((part) => /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/.test(part))) {
-      throw new UsageError(
-        `key "${key}" must start and end with lowercase alphanumeric, and contain only lowercase alphanumeric and hyphens`,
-      );
-    }
-    const [value = text] = flags.stringArgs
-      ? []
-      : (await import('../input/yaml.js')).parseYamlDocuments(text, `the value of ${key}`);
-    params = withValue(params, path, value) as Settings;
+async function paramsOf(pairs: string[], { params, stringArgs }: RunFlags): Promise<Settings> {
+  let args;
+  try {
+    args = pairs.map(actionArgument);
+  } catch (cause) {
+    throw new UsageError(messageOf(cause), { cause });
   }
-  return params;
+  const file = params === undefined ? {} : await readMapFile(params);
+  const { parseYamlDocuments } = await import('../input/yaml.js');
+  const parseValue = (text: string, key: string): unknown => parseYamlDocuments(text, `the value of ${key}`)[0];
+  return actionParams(args, { file, stringArgs, parseValue });
 }
 
 /** One argument is a script. Several are joined as Juju joins them, which leaves a bare `|` or `;` to the shell. */

@@ -67,6 +67,9 @@ function output(context: HookContext, name: string, args: readonly string[], inp
 }
 
 export function callTool(context: HookContext, name: string, args: readonly string[], input: ToolInput): ToolResult {
+  if (name === 'relation-model-get' && context.world.traits.relationModelGet === 'missing') {
+    return { exitCode: 127, stdout: '', stderr: `${name}: command not found\n` };
+  }
   try {
     return { exitCode: 0, stdout: output(context, name, args, input), stderr: '' };
   } catch (error) {

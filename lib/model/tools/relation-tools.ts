@@ -1,7 +1,8 @@
 import type { HookContext, JoinedRelation } from '../context.js';
 import { counterparts, endsFor, isPeer } from '../membership.js';
 import { applicationOf, mergeBag, type Bag, type Relation, type Unit } from '../state.js';
-import { ModelError } from '../types.js';
+import { ModelError, type Status } from '../types.js';
+import { workloadStatus } from '../views.js';
 import { ALL_FORMATS, RELATION_OPTION, UsageError, type Tool } from './command.js';
 import { timestamp } from './output.js';
 import { parseSettings } from './settings-file.js';
@@ -27,6 +28,7 @@ function applicationBag(context: HookContext, { relation }: JoinedRelation, name
 
 function unitBag(context: HookContext, { relation, membership }: JoinedRelation, name: string): Bag {
   const bag = (relation.ends[0].unitBags.get(name) ?? relation.ends[1]?.unitBags.get(name))?.data;
+  if (!relation.ends.some(({ application }) => application === applicationOf(name))) throw new ModelError('permission denied');
   if (!bag) {
     const reason = `unit "${name}": settings not found`;
     throw new ModelError(`cannot read settings for unit "${name}" in relation "${relation.key}": ${reason}`);
@@ -37,25 +39,35 @@ function unitBag(context: HookContext, { relation, membership }: JoinedRelation,
     : cached(context.bags, `${relation.id} ${name}`, bag);
 }
 
-function goalOf({ life, status }: Unit): { status: string; since: string } {
-  return { status: life === 'dying' ? 'dying' : status.current, since: timestamp(status.since).replace('T', ' ') };
+function goal({ current, since }: Status): { status: string; since: string } {
+  return { status: current, since: timestamp(since).replace('T', ' ') };
 }
 
+function goalOf(unit: Unit): ReturnType<typeof goal> {
+  return goal({ ...workloadStatus(unit), ...(unit.life === 'dying' && { current: 'dying' }) });
+}
+
+/** It does not show that a relation is dying. It shows an offer by its URL, without units, and a consumer not at all. */
 function goalState(context: HookContext): unknown {
   const { world, unit, application } = context;
   const relations = new Map<string, Map<string, unknown>>();
   for (const relation of world.relationsOf(application).filter((one) => !isPeer(one))) {
     const { local, remote } = endsFor(relation, application.name);
+    const { proxy, units } = world.party(remote.application);
+    if (proxy?.of === 'consumer') continue;
     const goals = relations.get(local.endpoint.name) ?? new Map<string, unknown>();
     relations.set(local.endpoint.name, goals);
-    const status =
-      relation.life === 'dying' ? 'broken' : remote.inScope.size + local.inScope.size > 0 ? 'joined' : 'joining';
-    goals.set(remote.application, { ...goalOf(unit), status });
-    const names =
-      relation.scope === 'global' ? world.application(remote.application).units : counterparts(world, relation, unit);
-    for (const name of names) goals.set(name, goalOf(world.unit(name)));
+    goals.set(proxy?.url ?? remote.application, goal(relation.status ?? world.status('joined')));
+    for (const name of relation.scope === 'global' ? units : counterparts(world, relation, unit)) {
+      goals.set(name, goalOf(world.unit(name)));
+    }
   }
   return { units: new Map(world.unitsOf(application).map((one) => [one.name, goalOf(one)])), relations };
+}
+
+function isListed({ world, unit }: HookContext, relation: Relation): boolean {
+  const broken = !isPeer(relation) && relation.life === 'dying' && unit.memberships.get(relation.id)?.members.size === 0;
+  return !broken || world.traits.brokenRelation === 'listed';
 }
 
 export const relationTools: Record<string, Tool> = {
@@ -69,8 +81,9 @@ export const relationTools: Record<string, Tool> = {
       const endpoint = call.args[0] ?? current?.endpoint;
       if (endpoint === undefined) throw new UsageError('no endpoint name specified');
       return [...unit.memberships.keys()]
-        .filter((id) => !(current?.event === 'broken' && current.id === id))
-        .map((id) => context.relationName(world.relation(id)))
+        .map((id) => world.relation(id))
+        .filter((relation) => isListed(context, relation))
+        .map((relation) => context.relationName(relation))
         .filter((name) => name.startsWith(`${endpoint}:`))
         .sort();
     },
@@ -124,8 +137,7 @@ export const relationTools: Record<string, Tool> = {
     formats: ALL_FORMATS,
     maxArgs: 0,
     run(context, call) {
-      call.relation(context);
-      return { uuid: context.world.state.settings.uuid };
+      return { uuid: call.relation(context).relation.twin?.model ?? context.world.state.settings.uuid };
     },
   },
   'goal-state': { usage: '', formats: ['yaml', 'json'], maxArgs: 0, run: goalState },

@@ -1,8 +1,8 @@
 import type { HookContext } from '../context.js';
 import { endsFor } from '../membership.js';
-import { secretContent, secretIdOf } from '../secret-content.js';
-import { canRead, manages, owns, readSecret, ROTATION_MS, type SecretChanges } from '../secrets.js';
-import { applicationOf, type Bag } from '../state.js';
+import { secretContent, secretIdOf, secretModelOf } from '../secret-content.js';
+import { canRead, readSecret, ROTATION_MS, type SecretChanges } from '../secrets.js';
+import { applicationOf, relationTag, tagOf, type Bag } from '../state.js';
 import { ModelError } from '../types.js';
 import { RELATION_OPTION, UsageError, type Call, type Tool } from './command.js';
 import { timestamp } from './output.js';
@@ -37,7 +37,7 @@ function changesGiven(context: HookContext, call: Call, pairs: string[]): Secret
   if (rotate && !ROTATION_MS.has(rotate)) throw new UsageError(`rotate policy "${rotate}" not valid`);
   let content: Bag;
   try {
-    content = new Map(Object.entries(secretContent(pairs, file, (path) => call.readFile(path))));
+    content = new Map(Object.entries(secretContent(pairs, file, (path) => call.readFile(path), context.world.traits.secretSize)));
   } catch (error) {
     throw error instanceof ModelError ? new UsageError(error.message, { cause: error }) : error;
   }
@@ -50,18 +50,16 @@ function changesGiven(context: HookContext, call: Call, pairs: string[]): Secret
   };
 }
 
-/** Refuses a follower for its application's secret. Gives whether the secret is this unit's to manage. */
-function checkManager(context: HookContext, id: string): boolean {
-  const secret = context.secrets.created.get(id) ?? context.world.state.secrets.get(id);
-  if (!secret || !owns(context.unit, secret)) return false;
-  if (secret.owner !== context.unit.name && !context.isLeader()) throw new ModelError('this unit is not the leader');
-  return true;
+/** As Juju prints it: a bare id gains `secret:`. */
+function uriArgument(call: Call): string {
+  return call.args[0]?.startsWith('secret:') ? call.args[0] : `secret:${idArgument(call)}`;
 }
 
-function managedId(context: HookContext, call: Call): string {
-  const id = idArgument(call);
-  if (!checkManager(context, id)) throw new ModelError(`secret "${id}" not found`);
-  return id;
+/** Refuses a unit that has lost the leadership since the operation began. One that never had it fails at the commit. */
+function checkStillLeader(context: HookContext, id: string): void {
+  if (context.secrets.known(id)?.owner === context.unit.application && !context.isLeader()) {
+    throw new ModelError('this unit is not the leader');
+  }
 }
 
 function secretGet(context: HookContext, call: Call): unknown {
@@ -73,11 +71,16 @@ function secretGet(context: HookContext, call: Call): unknown {
   if (id === undefined) throw new ModelError(`consumer label "${options.label}" not found`);
   let content = secrets.created.get(id)?.content;
   if (!content) {
-    const secret = world.state.secrets.get(id);
-    if (!secret || secrets.removes(id)) throw new ModelError(`secret "secret:${id}" not found`);
-    if (!canRead(unit, secret)) throw new ModelError('permission denied');
+    // Only a URI with the owner's model in it leads to another model.
+    const model = call.args.length > 0 ? secretModelOf(uriArgument(call)) : unit.secrets.get(id)?.model;
+    const source = model === undefined ? world : world.models.get(model);
+    const secret = source?.state.secrets.get(id);
+    if (!secret && source === world) {
+      throw new ModelError(`secret "${call.args.length > 0 ? uriArgument(call) : `secret:${id}`}" not found`);
+    }
+    if (!secret || !canRead(world, unit, secret, source)) throw new ModelError('permission denied');
     const pending = secrets.updated.get(id);
-    content = readSecret(world, unit, secret, call.args.length > 0 ? options : { ...options, label: undefined });
+    content = readSecret(world, unit, secret, call.args.length > 0 ? options : { ...options, label: undefined }, source);
     if (options.peek || options.refresh) content = pending?.content ?? content;
     if (options.refresh && pending?.content) secrets.followed.add(id);
   }
@@ -96,15 +99,12 @@ function secretInfoGet(context: HookContext, call: Call): unknown {
   const id = label ? (secrets.idLabelled(label) ?? '') : idArgument(call);
   const stored = world.state.secrets.get(id);
   const secret = stored ? { ...stored, ...secrets.updated.get(id) } : secrets.created.get(id);
-  if (!secret || !manages(world, unit, secret) || secrets.removes(id))
+  if (!secret || !secrets.isListed(id))
     throw new ModelError(`secret "${label ?? id}" not found`);
   const expires = secret.expires ?? stored?.revisions.get(stored.latest)?.expires;
   const access = [...(stored?.grants ?? [])].map(([to, { relationId }]) => ({
-    target: `${to.includes('/') ? 'unit' : 'application'}-${to.replace('/', '-')}`,
-    scope: `relation-${world.state.relations
-      .get(relationId ?? -1)
-      ?.key.replaceAll(':', '.')
-      .replace(' ', '#')}`,
+    target: tagOf(to),
+    scope: relationTag(world.state.relations.get(relationId ?? -1)?.key ?? ''),
     role: 'view',
   }));
   const info = {
@@ -112,7 +112,7 @@ function secretInfoGet(context: HookContext, call: Call): unknown {
     label: secret.label ?? '',
     owner: secret.owner === unit.name ? 'unit' : 'application',
     description: secret.description || undefined,
-    rotation: secret.rotate,
+    rotation: secret.rotate ?? (stored && 'never'),
     expiry: expires && timestamp(expires),
     rotates: stored?.rotateAt && timestamp(stored.rotateAt),
     access: access.length > 0 ? access : undefined,
@@ -135,8 +135,7 @@ export const secretTools: Record<string, Tool> = {
       const owner = call.value('owner') === 'unit' ? unit.name : unit.application;
       if (owner !== unit.name && !context.isLeader()) throw new ModelError('this unit is not the leader');
       const id = world.randomDigits(20, 32);
-      secrets.created.set(id, { ...changes, owner });
-      if (changes.label) secrets.labels.set(changes.label, id);
+      secrets.add(id, { ...changes, owner });
       return `secret://${world.state.settings.uuid}/${id}\n`;
     },
   },
@@ -144,14 +143,10 @@ export const secretTools: Record<string, Tool> = {
     usage: '<ID> [key[#base64|#file]=value...]',
     options: CHANGE_OPTIONS,
     run(context, call) {
-      const { created, updated, labels } = context.secrets;
       const id = idArgument(call);
       const changes = changesGiven(context, call, call.args.slice(1));
-      checkManager(context, id);
-      const fresh = created.get(id);
-      if (fresh) created.set(id, { ...fresh, ...changes });
-      else updated.set(id, { ...updated.get(id), ...changes });
-      if (changes.label) labels.set(changes.label, id);
+      checkStillLeader(context, id);
+      context.secrets.update(id, changes);
     },
   },
   'secret-get': {
@@ -166,9 +161,8 @@ export const secretTools: Record<string, Tool> = {
     usage: '',
     formats: ['smart', 'json', 'yaml'],
     maxArgs: 0,
-    run({ world, unit, secrets }) {
-      const all = [...world.state.secrets, ...secrets.created];
-      const ids = all.filter(([id, secret]) => manages(world, unit, secret) && !secrets.removes(id)).map(([id]) => id);
+    run({ world, secrets }) {
+      const ids = [...world.state.secrets.keys(), ...secrets.created.keys()].filter((id) => secrets.isListed(id));
       return ids.length === 0 ? null : ids;
     },
   },
@@ -181,7 +175,10 @@ export const secretTools: Record<string, Tool> = {
       const to = call.value('unit') ?? application;
       if (applicationOf(to) !== application)
         throw new UsageError(`cannot specify unit "${to}" in relation to "${application}"`);
-      context.secrets.access.push({ id: managedId(context, call), to, relationId: call.relation(context).relation.id });
+      const id = idArgument(call);
+      if (!context.secrets.isListed(id)) throw new ModelError(`secret "${id}" not found`);
+      checkStillLeader(context, id);
+      context.secrets.grant(id, { uri: uriArgument(call), to, relation: call.relation(context).relation });
     },
   },
   'secret-revoke': {
@@ -190,7 +187,9 @@ export const secretTools: Record<string, Tool> = {
     maxArgs: 1,
     run(context, call) {
       const to = call.value('unit') ?? call.value('app') ?? remoteApplication(context, call);
-      context.secrets.access.push({ id: managedId(context, call), to });
+      const id = idArgument(call);
+      checkStillLeader(context, id);
+      context.secrets.revoke(id, to);
     },
   },
   'secret-remove': {
@@ -202,8 +201,8 @@ export const secretTools: Record<string, Tool> = {
       const revision = call.value('revision') ?? '0';
       if (!/^\d+$/.test(revision))
         throw new UsageError(`invalid value "${revision}" for option --revision: parse error`);
-      checkManager(context, id);
-      context.secrets.removed.push({ id, revision: Number(revision) || undefined });
+      checkStillLeader(context, id);
+      context.secrets.remove(id, uriArgument(call), Number(revision) || undefined);
     },
   },
 };

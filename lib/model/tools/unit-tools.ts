@@ -2,7 +2,7 @@ import { effectiveConfig } from '../config.js';
 import type { HookContext } from '../context.js';
 import { mergeBag, sameBag } from '../state.js';
 import { ModelError, type CloudSpec, type LogLevel, type Status } from '../types.js';
-import { applicationStatus, workloadStatus } from '../views.js';
+import { applicationStatus, noteStatus, workloadStatus } from '../views.js';
 import { ALL_FORMATS, UsageError, type Call, type Tool } from './command.js';
 import { parseSettings } from './settings-file.js';
 
@@ -103,7 +103,7 @@ export const unitTools: Record<string, Tool> = {
     maxArgs: 1,
     run({ state }, call) {
       const { key } = call;
-      if (key === undefined) return state.size === 0 ? null : state;
+      if (key === undefined) return state.size === 0 && call.value('format') === 'json' ? null : state;
       if (call.flag('strict') && !state.has(key)) throw new ModelError(`"${key}" not found`);
       return state.get(key) ?? '';
     },
@@ -148,6 +148,7 @@ export const unitTools: Record<string, Tool> = {
       if (!call.flag('application')) Object.assign(context.unit, { status, charmSetStatus: true });
       else if (context.isLeader()) context.application.status = status;
       else throw new ModelError('this unit is not the leader');
+      noteStatus(context.world, context.unit);
     },
   },
   'application-version-set': {
@@ -184,10 +185,10 @@ export const unitTools: Record<string, Tool> = {
     usage: '[<key>]',
     options: ['s='],
     formats: ALL_FORMATS,
-    run(_context, call) {
+    run({ unit }, call) {
       const id = call.value('s');
       throw new UsageError(
-        id ? `invalid value "${id}" for option -s: storage not found` : 'no storage instance specified',
+        id ? `invalid value "${id}" for option -s: storage attachment ${id}:${unit.name} not found` : 'no storage instance specified',
       );
     },
   },
