@@ -58,7 +58,10 @@ function parseYaml(text: string): unknown {
 }
 
 /** The parameters that Juju's client sends for these arguments. */
-export function actionParams(args: readonly ActionArgument[], options: ActionParamOptions = {}): Record<string, unknown> {
+export function actionParams(
+  args: readonly ActionArgument[],
+  options: ActionParamOptions = {},
+): Record<string, unknown> {
   const { file = {}, stringArgs = false, parseValue = parseYaml } = options;
   let params: unknown = file;
   for (const { path, text } of args) {

@@ -95,7 +95,9 @@ export class HookContext {
     const { world, unit, operation, writes } = this;
     if (operation.kind !== 'hook' || operation.name !== 'config-changed') return writes.unit;
     const addresses = addressBag(world.machine(unit.machine));
-    return new Map([...unit.memberships.keys()].map((id) => [id, new Map([...addresses, ...(writes.unit.get(id) ?? [])])]));
+    return new Map(
+      [...unit.memberships.keys()].map((id) => [id, new Map([...addresses, ...(writes.unit.get(id) ?? [])])]),
+    );
   }
 
   /** Secrets go first and stay whatever follows; the rest is all or nothing. */

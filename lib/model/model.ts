@@ -203,7 +203,11 @@ export class Model {
   /** Gives `secret:<id>`. The other commands take that, the id or the name. */
   addSecret(name: string, content: T.Databag, description = ''): string {
     const id = this.world.randomDigits(20, 32);
-    secrets.createSecret(this.world, id, undefined, { content: userContent(this.world, content), label: name, description });
+    secrets.createSecret(this.world, id, undefined, {
+      content: userContent(this.world, content),
+      label: name,
+      description,
+    });
     return `secret:${id}`;
   }
 
@@ -216,7 +220,11 @@ export class Model {
 
   updateSecret(reference: string, { content, name, description, autoPrune }: T.UserSecretChanges): void {
     const secret = this.#userSecret(reference);
-    secrets.updateSecret(this.world, secret, { content: content && userContent(this.world, content), label: name, description });
+    secrets.updateSecret(this.world, secret, {
+      content: content && userContent(this.world, content),
+      label: name,
+      description,
+    });
     secret.autoPrune = autoPrune ?? secret.autoPrune;
     secrets.reportObsolete(this.world, secret);
   }
@@ -293,7 +301,9 @@ export class Model {
   }
 
   applications(): T.ApplicationInfo[] {
-    return [...this.world.state.applications.values()].filter(({ proxy }) => !proxy).map(({ name }) => this.application(name));
+    return [...this.world.state.applications.values()]
+      .filter(({ proxy }) => !proxy)
+      .map(({ name }) => this.application(name));
   }
 
   offers(): T.OfferInfo[] {

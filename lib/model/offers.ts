@@ -59,7 +59,8 @@ export function addOffer(world: World, spec: string, givenName?: string): OfferI
   for (const wanted of endpoints) {
     const endpoint = application.charm.endpoints.get(wanted);
     if (!endpoint) throw refuse(`application "${application.name}" has no "${wanted}" relation`);
-    if (endpoint.scope !== 'global') throw refuse(`can only offer endpoints with global scope, provided scope "container"`);
+    if (endpoint.scope !== 'global')
+      throw refuse(`can only offer endpoints with global scope, provided scope "container"`);
   }
   (application.offers ??= new Map()).set(name, endpoints);
   return findOffer(world, name);
@@ -93,7 +94,12 @@ export function consume(world: World, url: string, alias?: string): string {
   const offer = findOffer(far, offerName);
   if (far === world) throw new ModelError('cannot consume an offer from the same model');
   const name = alias ?? offer.name;
-  const proxy = { model: far.state.settings.uuid, application: offer.application, offer: offer.name, url: `${own}:${offer.url}` };
+  const proxy = {
+    model: far.state.settings.uuid,
+    application: offer.application,
+    offer: offer.name,
+    url: `${own}:${offer.url}`,
+  };
   const refuse = (reason: string): Error => new ModelError(`cannot add saas application "${name}": ${reason}`);
   if (!APPLICATION_NAME.test(name)) throw refuse(`name "${name}" not valid`);
   const existing = world.state.applications.get(name);

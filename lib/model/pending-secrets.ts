@@ -54,7 +54,9 @@ export class PendingSecrets {
   /** The secret, if it is among those that the daemon fetched as the operation began: the ones that it manages. */
   known(id: string): Secret | undefined {
     const secret = this.world.state.secrets.get(id);
-    return secret && owns(this.unit, secret) && (secret.owner === this.unit.name || this.#ledAtStart) ? secret : undefined;
+    return secret && owns(this.unit, secret) && (secret.owner === this.unit.name || this.#ledAtStart)
+      ? secret
+      : undefined;
   }
 
   /** Whether `secret-ids`, `secret-info-get` and `secret-grant` find it. */
@@ -107,7 +109,8 @@ export class PendingSecrets {
 
   #checkLeader(owner: string | undefined): void {
     const { name, application } = this.unit;
-    if (owner !== name && !this.world.leads(this.unit)) throw new ModelError(`"${name}" is not leader of "${application}"`);
+    if (owner !== name && !this.world.leads(this.unit))
+      throw new ModelError(`"${name}" is not leader of "${application}"`);
   }
 
   #managed(id: string, uri = `secret:${id}`): Secret {
@@ -135,10 +138,12 @@ export class PendingSecrets {
     }
     const application = applications.get(applicationOf(to));
     const subject = to.includes('/') ? units.get(to) : application;
-    if (!subject && application?.proxy) return 'sharing secrets with a unit across a cross model relation not supported';
+    if (!subject && application?.proxy)
+      return 'sharing secrets with a unit across a cross model relation not supported';
     if (!subject) return `invalid subject reference: unit "${to}" not found`;
     if (subject.life !== 'alive') return `cannot grant dying "${tagOf(to)}" access to secret`;
-    if (application?.proxy?.of === 'offer') return 'sharing consumer secrets across a cross model relation not supported';
+    if (application?.proxy?.of === 'offer')
+      return 'sharing consumer secrets across a cross model relation not supported';
     // The owner's own right to manage the secret is a grant too, with the owner for its scope.
     const moved = to === secret.owner || (secret.grants.get(to)?.relationId ?? relation.id) !== relation.id;
     return moved ? 'cannot change secret permission scope' : undefined;
@@ -171,7 +176,9 @@ export class PendingSecrets {
     applyEach('updating secret tracked revisions', this.followed, (id) => {
       readSecret(world, unit, this.#managed(id), { peek: false, refresh: true });
     });
-    const grants = [...this.#grants].flatMap(([id, byRelation]) => [...byRelation.values()].map((grant) => ({ id, grant })));
+    const grants = [...this.#grants].flatMap(([id, byRelation]) =>
+      [...byRelation.values()].map((grant) => ({ id, grant })),
+    );
     applyEach('granting secrets access', grants, ({ id, grant }) => this.#grant(id, grant));
     applyEach('revoking secrets access', this.#revocations, ([id, holders]) => {
       const secret = this.#managed(id);

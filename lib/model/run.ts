@@ -136,6 +136,11 @@ export class OperationRun implements Run {
     Object.assign(task.results, stdout ? { stdout } : {}, stderr ? { stderr } : {});
     const message = commits ? (actionFailure ?? (refusal && 'committing requested changes failed')) : exit;
     endTask(world, task.id, message === undefined ? 'completed' : 'failed', message ?? '');
-    return { result: message === undefined ? 'done' : 'failed', error: refusal ?? message, ...(refusal !== undefined && { refused: true }), reboot: reboot !== undefined };
+    return {
+      result: message === undefined ? 'done' : 'failed',
+      error: refusal ?? message,
+      ...(refusal !== undefined && { refused: true }),
+      reboot: reboot !== undefined,
+    };
   }
 }

@@ -60,8 +60,11 @@ export function secretContent(
     const [key, value] = [pair.slice(0, split), pair.slice(split + 1)];
     return key.endsWith('#file') ? [key.slice(0, -'#file'.length), readFile(value)] : [key, value];
   });
-  const decoded = [...given, ...(file === undefined ? [] : pairsInFile(file, readFile(file), limit))].map(([key, value]) =>
-    key.endsWith('#base64') ? [key.slice(0, -'#base64'.length), Buffer.from(value, 'base64').toString()] : [key, value],
+  const decoded = [...given, ...(file === undefined ? [] : pairsInFile(file, readFile(file), limit))].map(
+    ([key, value]) =>
+      key.endsWith('#base64')
+        ? [key.slice(0, -'#base64'.length), Buffer.from(value, 'base64').toString()]
+        : [key, value],
   );
   return checkSecretContent(Object.fromEntries(decoded) as Databag, limit);
 }

@@ -63,7 +63,8 @@ export function manages(world: World, unit: Unit, secret: Pick<Secret, 'owner'>)
 
 /** `source` is the model that holds the secret. Another model knows the unit's application by its proxy's name. */
 export function canRead(world: World, unit: Unit, secret: Secret, source = world): boolean {
-  if (source === world) return owns(unit, secret) || secret.grants.has(unit.name) || secret.grants.has(unit.application);
+  if (source === world)
+    return owns(unit, secret) || secret.grants.has(unit.name) || secret.grants.has(unit.application);
   return [...secret.grants.keys()].some((to) => {
     const proxy = source.state.applications.get(to)?.proxy;
     return proxy?.model === world.state.settings.uuid && proxy.application === unit.application;
@@ -168,7 +169,11 @@ function dropOwnerHooks(world: World, owner: string | undefined, drop: (hook: Ho
 export function beginOwnerHook(world: World, unit: Unit, name: string, about: NonNullable<Hook['secret']>): void {
   const { id, revision } = about;
   for (const owner of [unit.name, unit.application]) {
-    dropOwnerHooks(world, owner, (due) => due.name === name && due.secret?.id === id && due.secret.revision === revision);
+    dropOwnerHooks(
+      world,
+      owner,
+      (due) => due.name === name && due.secret?.id === id && due.secret.revision === revision,
+    );
   }
   if (name !== 'secret-remove' || !world.state.secrets.has(id)) return;
   const reported = (unit.obsoleteRevisions ??= new Map<string, number[]>());
@@ -254,7 +259,8 @@ function stopTracking(world: World, unit: Unit, secret: Secret, source: World): 
 function repeatRemoveHooks(world: World, secret: Secret): void {
   const { applications, units } = world.state;
   const manager = units.get(applications.get(secret.owner ?? '')?.leader ?? secret.owner ?? '');
-  for (const number of manager?.obsoleteRevisions?.get(secret.id) ?? []) tellOwner(world, secret, 'secret-remove', number);
+  for (const number of manager?.obsoleteRevisions?.get(secret.id) ?? [])
+    tellOwner(world, secret, 'secret-remove', number);
   manager?.obsoleteRevisions?.delete(secret.id);
 }
 

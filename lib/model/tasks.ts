@@ -44,7 +44,9 @@ function checkParams(schema: Record<string, unknown>, params: Record<string, unk
     if (keyword !== 'additionalProperties') return `${where} : ${message}`;
     return `${where} : additional property "${details.additionalProperty}" is not allowed`;
   });
-  throw new ModelError(`validation failed: ${problems.map((problem) => `${problem}, given ${JSON.stringify(params)}`).join('; ')}`);
+  throw new ModelError(
+    `validation failed: ${problems.map((problem) => `${problem}, given ${JSON.stringify(params)}`).join('; ')}`,
+  );
 }
 
 function enqueue(world: World, unit: Unit, work: Pick<Task, 'action' | 'exec'>): Task {

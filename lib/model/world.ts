@@ -1,7 +1,15 @@
 import { NamePool } from './collections.js';
 import type { Application, Relation, State, Unit } from './state.js';
 import { traitsOf } from './traits.js';
-import { ModelError, type JujuTraits, type LogLevel, type ModelEvent, type ModelHost, type Status, type MachineInfo } from './types.js';
+import {
+  ModelError,
+  type JujuTraits,
+  type LogLevel,
+  type ModelEvent,
+  type ModelHost,
+  type Status,
+  type MachineInfo,
+} from './types.js';
 
 export const LOG_LENGTH = 10_000;
 

@@ -53,7 +53,8 @@ export class StandIn {
     } finally {
       run.finish({ exitCode: 0 });
     }
-    if (task.status === 'failed') throw new Error(`Juju refused the changes of ${name}: ${String(task.results.stderr)}`);
+    if (task.status === 'failed')
+      throw new Error(`Juju refused the changes of ${name}: ${String(task.results.stderr)}`);
     return result;
   }
 

@@ -194,8 +194,8 @@ describe('removal', () => {
   test('a relation lasts until all have left it, and its id is not used again', () => {
     const h = related();
     h.model.removeRelation(h.model.findRelation('db', 'web'));
-    h.drain('web/0', ({ name, json }) => {
-      expect(json('relation-ids db')).toEqual(name === 'db-relation-broken' ? [] : ['db:1']);
+    h.drain('web/0', ({ json }) => {
+      expect(json('relation-ids db')).toEqual(['db:1']);
     });
     expect(() => h.model.relate('web', 'db')).toThrow('is dying, but not yet removed');
     h.settle();

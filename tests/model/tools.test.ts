@@ -272,7 +272,9 @@ describe('secrets', () => {
     const hook = h.hook('db/0');
     hook.out(`secret-set ${id} --owner application key#base64=dHdv`);
     expect([hook.json(`secret-get ${id} key`), hook.json(`secret-get ${id} key --peek`)]).toEqual(['one\n', 'two']);
-    expect(hook.json('secret-info-get --label l')).toEqual({ [id]: { revision: 1, label: 'l', owner: 'application' } });
+    expect(hook.json('secret-info-get --label l')).toEqual({
+      [id]: { revision: 1, label: 'l', owner: 'application', rotation: 'never' },
+    });
     expect(h.do('db/1', 'secret-get --label l')).toContain('one');
     expect(() => h.do('db/1', `secret-info-get ${id}`)).toThrow('not found');
   });

@@ -28,7 +28,8 @@ function applicationBag(context: HookContext, { relation }: JoinedRelation, name
 
 function unitBag(context: HookContext, { relation, membership }: JoinedRelation, name: string): Bag {
   const bag = (relation.ends[0].unitBags.get(name) ?? relation.ends[1]?.unitBags.get(name))?.data;
-  if (!relation.ends.some(({ application }) => application === applicationOf(name))) throw new ModelError('permission denied');
+  if (!relation.ends.some(({ application }) => application === applicationOf(name)))
+    throw new ModelError('permission denied');
   if (!bag) {
     const reason = `unit "${name}": settings not found`;
     throw new ModelError(`cannot read settings for unit "${name}" in relation "${relation.key}": ${reason}`);
@@ -66,7 +67,8 @@ function goalState(context: HookContext): unknown {
 }
 
 function isListed({ world, unit }: HookContext, relation: Relation): boolean {
-  const broken = !isPeer(relation) && relation.life === 'dying' && unit.memberships.get(relation.id)?.members.size === 0;
+  const broken =
+    !isPeer(relation) && relation.life === 'dying' && unit.memberships.get(relation.id)?.members.size === 0;
   return !broken || world.traits.brokenRelation === 'listed';
 }
 

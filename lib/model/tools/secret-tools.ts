@@ -37,7 +37,9 @@ function changesGiven(context: HookContext, call: Call, pairs: string[]): Secret
   if (rotate && !ROTATION_MS.has(rotate)) throw new UsageError(`rotate policy "${rotate}" not valid`);
   let content: Bag;
   try {
-    content = new Map(Object.entries(secretContent(pairs, file, (path) => call.readFile(path), context.world.traits.secretSize)));
+    content = new Map(
+      Object.entries(secretContent(pairs, file, (path) => call.readFile(path), context.world.traits.secretSize)),
+    );
   } catch (error) {
     throw error instanceof ModelError ? new UsageError(error.message, { cause: error }) : error;
   }
@@ -80,7 +82,13 @@ function secretGet(context: HookContext, call: Call): unknown {
     }
     if (!secret || !canRead(world, unit, secret, source)) throw new ModelError('permission denied');
     const pending = secrets.updated.get(id);
-    content = readSecret(world, unit, secret, call.args.length > 0 ? options : { ...options, label: undefined }, source);
+    content = readSecret(
+      world,
+      unit,
+      secret,
+      call.args.length > 0 ? options : { ...options, label: undefined },
+      source,
+    );
     if (options.peek || options.refresh) content = pending?.content ?? content;
     if (options.refresh && pending?.content) secrets.followed.add(id);
   }
@@ -99,8 +107,7 @@ function secretInfoGet(context: HookContext, call: Call): unknown {
   const id = label ? (secrets.idLabelled(label) ?? '') : idArgument(call);
   const stored = world.state.secrets.get(id);
   const secret = stored ? { ...stored, ...secrets.updated.get(id) } : secrets.created.get(id);
-  if (!secret || !secrets.isListed(id))
-    throw new ModelError(`secret "${label ?? id}" not found`);
+  if (!secret || !secrets.isListed(id)) throw new ModelError(`secret "${label ?? id}" not found`);
   const expires = secret.expires ?? stored?.revisions.get(stored.latest)?.expires;
   const access = [...(stored?.grants ?? [])].map(([to, { relationId }]) => ({
     target: tagOf(to),

@@ -188,7 +188,9 @@ export const unitTools: Record<string, Tool> = {
     run({ unit }, call) {
       const id = call.value('s');
       throw new UsageError(
-        id ? `invalid value "${id}" for option -s: storage attachment ${id}:${unit.name} not found` : 'no storage instance specified',
+        id
+          ? `invalid value "${id}" for option -s: storage attachment ${id}:${unit.name} not found`
+          : 'no storage instance specified',
       );
     },
   },
