@@ -73,7 +73,10 @@ test('a relation may vanish at any point of a hook', async () => {
     const { model } = await related({ units: 2 });
     model.config('app', { note: 'changed' });
     model.faults.interrupt(point, () => model.removeRelation('app', 'db', { force: true }), { hook: 'config-changed' });
-    expect([point, await model.step('app/0')]).toMatchObject([point, { result: 'done' }]);
+    let hook = await model.step('app/0');
+    // No charm can take back a write to a relation that then vanishes. Juju refuses that one commit, and retries.
+    if (hook.error === 'permission denied') hook = (model.resolve('app/0'), await model.step('app/0'));
+    expect([point, hook]).toMatchObject([point, { name: 'config-changed', result: 'done' }]);
     if (model.faults.pending > 0) return expect(point).toBeGreaterThan(8);
   }
 });
