@@ -77,6 +77,8 @@ export const kubeControl = defineInterface({
       'cluster-kubelet': field.json(clusterKubelet),
       /** Likewise: whether the control plane is related to an Azure integrator. */
       'has-azure': field.json(schema.boolean()),
+      /** A key of our own: the defaults that the cluster was founded with. Absent for the first edition. */
+      'defaults-edition': field.json(schema.integer({ minimum: 1 })),
       'cluster-tag': field.text(),
       /** From the leader only, by user. */
       creds: field.json(schema.record(credentials)),

@@ -2,7 +2,7 @@ import { refuse, type Stop } from '../workload/outcome.js';
 
 /** Minor versions of Kubernetes 1 whose flags these charms know. */
 export const OLDEST_MINOR = 28;
-const NEWEST_MINOR = 35;
+const NEWEST_MINOR = 36;
 
 export interface Channel {
   /** In full, such as `1.34/stable`. */

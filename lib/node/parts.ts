@@ -27,7 +27,7 @@ export function combine<D>(...parts: Part<D>[]): Part<D> {
     waiting: [...new Set(all((part) => part.waiting))],
     flags: Object.assign({}, ...parts.map(({ flags }) => flags)),
     configs: Object.assign({}, ...parts.map(({ configs }) => configs)),
-    message: parts.findLast((part) => part.message)?.message,
+    message: parts.flatMap(({ message }) => message ?? []).join('; ') || undefined,
     workloadVersion: parts.findLast((part) => part.workloadVersion)?.workloadVersion,
     wakeAfter: wakeUps.length > 0 ? Math.min(...wakeUps) : undefined,
   };

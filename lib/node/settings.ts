@@ -4,6 +4,7 @@ import { readCloudConfigExtra } from '../kubernetes/cloud-config.js';
 import type { ConfigMap } from '../kubernetes/extra-config.js';
 import { azureSettingsOf, type AzureFacts } from './azure.js';
 import type { NodeDeclaration } from './declaration.js';
+import { editionOf, type HasEdition } from './editions.js';
 import type { Host } from './host.js';
 import { nodeOptions, type NodeOptions, type Tuning } from './options/settings.js';
 import { allOf } from './parts.js';
@@ -18,10 +19,12 @@ export interface NodeFacts {
   azure: AzureFacts;
   upgrade: UpgradeFacts;
   related: RelatedFacts;
+  /** The edition of the defaults that the cluster was founded with. */
+  clusterEdition: number;
 }
 
 /** What each application chooses for its own machines. */
-export interface NodeSettings extends Release {
+export interface NodeSettings extends Release, HasEdition {
   cloudConfigExtra: ConfigMap;
   node: NodeOptions;
   runtime: Provider;
@@ -47,10 +50,12 @@ export function nodeSettings(
 ): NodeSettings | Stop {
   const release = releaseOf(facts, previous);
   if (isStop(release)) return release;
+  const running = facts.host.kubeletHasRun ? previous : undefined;
   return allOf({
     ...release,
+    edition: editionOf(facts.clusterEdition, running),
     cloudConfigExtra: readCloudConfigExtra(config['cloud-config-extra']),
-    node: nodeOptions(config, facts.host.kubeletHasRun ? previous?.node : undefined),
+    node: nodeOptions(config, running?.node),
     runtime: runtimeOf(config['runtime-provider'], facts, previous?.runtime),
     podRanges: podRangesOf(facts.related.cni, previous?.podRanges),
     azure: azureSettingsOf(facts.azure, previous),

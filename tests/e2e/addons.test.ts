@@ -1,12 +1,12 @@
 // One small cluster on Kubernetes 1.34. CoreDNS is real; kube-dns and Azure's controllers are placeholder images.
 import { expect } from '@jest/globals';
-import { KUBE_DNS_IMAGES } from '../../lib/kubernetes/addons/images.js';
+import { dnsPaths } from '../../lib/kubernetes/addons/images.js';
 import { reloadWorkloadsCases } from './reload-workloads.cases.js';
 import { BUSYBOX, CONTROL_PLANE, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 
 const AZURE = 'azure-integrator';
-const REGISTRY = 'rocks.canonical.com:443/cdk';
+const REGISTRY = 'ghcr.io/canonical/cdk';
 const CORE_DNS = ['coredns'];
 const KUBE_DNS = ['kubedns', 'dnsmasq', 'sidecar'];
 const LOOK_UP = 'nslookup -type=a -timeout=3 -retry=1 kubernetes.default.svc.cluster.local | grep -q " 10.152.183.1$"';
@@ -74,7 +74,7 @@ local.test('CoreDNS answers, at the address that the kubelets had from their fir
 
 local.test('a switch that cannot finish says why, and loses no look-up', async () => {
   const before = await lookUps();
-  const [image, tag] = [`${REGISTRY}/${KUBE_DNS_IMAGES.kubedns}`, 'ctr --namespace k8s.io images tag --force'];
+  const [image, tag] = [`${REGISTRY}/${dnsPaths(REGISTRY).kubedns}`, 'ctr --namespace k8s.io images tag --force'];
   await onBoth(`${tag} ${REGISTRY}/pause:3.9 ${image}`);
   await settle('config', CONTROL_PLANE, 'dns-provider=kube-dns');
   expect(await statusOf(CONTROL_PLANE)).toMatchObject({
@@ -86,7 +86,7 @@ local.test('a switch that cannot finish says why, and loses no look-up', async (
   await settle('config', CONTROL_PLANE, 'dns-provider=auto');
   await expectSwitchedTo(CORE_DNS);
   await expectNoLookUpLost(before);
-  await onBoth(`${tag} registry.k8s.io/${KUBE_DNS_IMAGES.kubedns} ${image}`);
+  await onBoth(`${tag} registry.k8s.io/${dnsPaths(REGISTRY).kubedns} ${image}`);
 });
 
 local.test('the provider switches in both directions, and the check for that fails while it does not', async () => {

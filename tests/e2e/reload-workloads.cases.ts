@@ -10,7 +10,7 @@ const KUBECTL = '/snap/bin/kubectl --kubeconfig /root/.kube/config --namespace r
 function manifest(kind, name, envFrom, annotations = {}) {
   const container = {
     name,
-    image: 'rocks.canonical.com:443/cdk/busybox:1.35',
+    image: 'ghcr.io/canonical/cdk/busybox:1.35',
     command: ['sleep', '3600'],
     envFrom: [envFrom],
   };

@@ -67,7 +67,7 @@ test.each(['1.34', '1.34/stable', ' v1.34/Stable\r\n'])('the channel %j', (text)
 test.each([
   ['latest/edge', 'a minor version'],
   ['1.34.3', 'a minor version'],
-  ['1.27/stable', '1.28 to 1.35'],
+  ['1.27/stable', '1.28 to 1.36'],
 ])('the channel %j is refused', (text, rule) => {
   expect(parseChannel(text)).toMatchObject({ kind: 'blocked', message: expect.stringContaining(rule) });
 });

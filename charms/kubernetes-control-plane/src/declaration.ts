@@ -7,6 +7,7 @@ import { takeOverAppState } from '../../../lib/node/take-over/legacy.js';
 import { upgradeDeclaration } from '../../../lib/node/upgrade/declaration.js';
 import { adminActions } from './actions/declaration.js';
 import { addonsDeclaration } from './addons/declaration.js';
+import { foundingAppState } from './founding.js';
 import { optionsConfig } from './options/declaration.js';
 import { providersDeclaration } from './related/declaration.js';
 import { serviceRangeDeclaration } from './service-range/declaration.js';
@@ -36,8 +37,10 @@ export const declaration = {
       default: 'annotated',
     }),
     'image-registry': option.string({
-      description: 'Where the pause image and the images of add-ons come from. Workers follow it.',
-      default: 'rocks.canonical.com:443/cdk',
+      description:
+        'Where the pause image and the images of add-ons come from. Workers follow it. Empty means ' +
+        'ghcr.io/canonical/cdk, except in a cluster that is still on rocks.canonical.com, which stays there.',
+      default: '',
     }),
   },
   provides: { 'kube-control': { interface: kubeControl, keepBags: true }, ...nodeDeclaration.provides },
@@ -56,6 +59,7 @@ export const declaration = {
     ...upgradeDeclaration.appState,
     ...serviceRangeDeclaration.appState,
     ...takeOverAppState,
+    ...foundingAppState,
     /** Identifies the DNS settings that the Python charm's pods serve, while they do. */
     keptDns: schema.string(),
     /** The unit that starts etcd with no other member. */

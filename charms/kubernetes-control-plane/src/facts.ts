@@ -11,6 +11,7 @@ import { observeDnsAddress } from './addons/dns.js';
 import { observeClients, type ClientFacts } from './clients/ledger.js';
 import type { ControlPlane } from './declaration.js';
 import { seatRecord, type Seat } from './etcd/seat.js';
+import { observeEdition } from './founding.js';
 import { clusterNameOf, observeIdentity, type ClusterIdentity } from './identity.js';
 import { observeBalancers, type Balancer } from './related/load-balancers.js';
 import { observeProviders, withAuthority, type ProviderFacts } from './related/providers.js';
@@ -50,6 +51,7 @@ export async function observe(context: Context<ControlPlane>): Promise<Facts> {
     azure,
     upgrade: observeUpgrade(context),
     origin,
+    clusterEdition: observeEdition(context, origin),
     related,
     providers,
     balancers: observeBalancers(context),

@@ -11,8 +11,10 @@ import { certificatesOf } from './certificates.js';
 import { clientsPart } from './clients/plan.js';
 import type { ControlPlane } from './declaration.js';
 import { etcdPart } from './etcd/plan.js';
+import { foundingPart } from './founding.js';
 import { identityPart } from './identity.js';
 import { peerPart } from './peers.js';
+import { registryPart } from './registry.js';
 import { relatedClientsPart } from './related/clients.js';
 import { balancersPart } from './related/load-balancers.js';
 import { providersPart } from './related/providers.js';
@@ -54,6 +56,7 @@ export function plan(input: Input): ControlPlanePart {
       snaps: SNAPS.map((name) => snapOf(name, settings.channel)),
       ports: [`${API_PORT}/tcp`],
     },
+    foundingPart(input),
     providersPart(input),
     runtimePart(input.unit.application, settings.runtime, facts.related.runtime, settings.imageRegistry),
     groundwork(settings, facts),
@@ -62,6 +65,7 @@ export function plan(input: Input): ControlPlanePart {
     peerPart(input),
     ...clusterParts(input),
     balancersPart(input),
+    registryPart(input),
     versionPart(settings, state),
   );
   return withUpgrade(input, whole, controlPlaneLeap);

@@ -1,4 +1,4 @@
-import { isStop, refuse, type SettingsInput, type Stop } from '../../../lib/index.js';
+import { isStop, type SettingsInput, type Stop } from '../../../lib/index.js';
 import { readExtraArgs, type FlagLayer } from '../../../lib/kubernetes/flags/index.js';
 import type { Mode } from '../../../lib/kubernetes/reloader/config.js';
 import { allOf } from '../../../lib/node/parts.js';
@@ -7,6 +7,7 @@ import { addonSettings, type AddonSettings } from './addons/settings.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
 import { clusterKubelet, planeOptions, type PlaneOptions } from './options/settings.js';
+import { imageRegistry } from './registry.js';
 import { balancerAddresses, type BalancerAddresses } from './related/load-balancers.js';
 import { refuseProviders } from './related/providers.js';
 import { rangeSettings, type RangeSettings } from './service-range/settings.js';
@@ -16,19 +17,6 @@ export interface Settings extends RangeSettings, NodeSettings, ClusterSettings, 
   apiFlags: FlagLayer;
   plane: PlaneOptions;
   balancers: BalancerAddresses;
-}
-
-const REGISTRY = /^[a-z0-9][a-z0-9.-]*(:\d{1,5})?(\/[a-z0-9][a-z0-9._-]*)*$/;
-
-function imageRegistry(text: string): string | Stop {
-  const registry = text.trim().toLowerCase().replace(/\/+$/, '');
-  if (registry.length <= 200 && REGISTRY.test(registry)) return registry;
-  return refuse({
-    option: 'image-registry',
-    value: text,
-    rule: 'a registry is a host, with a port and a path if need be, and no scheme',
-    remedy: 'set one such as registry.k8s.io',
-  });
 }
 
 export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: Settings): Settings | Stop {
@@ -45,7 +33,7 @@ export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: S
     ...node,
     ...addons,
     reloadWorkloads: config['reload-workloads'],
-    imageRegistry: imageRegistry(config['image-registry']),
+    imageRegistry: imageRegistry(input, node, previous?.imageRegistry),
     ...ranges,
     balancers: balancerAddresses(facts.balancers, previous?.balancers),
     plane: planeOptions(input, apiFlags, previous?.plane),

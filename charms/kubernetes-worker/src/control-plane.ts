@@ -24,6 +24,7 @@ export interface ControlPlaneFacts {
   /** Undefined when the two are not related. */
   application?: string;
   clusterTag?: string;
+  edition?: number;
   cluster?: ClusterSettings;
   /** `null` from a control plane that has no such options; undefined while no leader says. */
   clusterKubelet?: Tuning | null;
@@ -74,6 +75,7 @@ export function observeControlPlane(context: Context<Worker>, nodeName: string):
   return {
     application: relation.application,
     clusterTag: leading?.['cluster-tag'],
+    edition: leading?.['defaults-edition'],
     cluster: leading && clusterSettingsOf(leading),
     clusterKubelet: tuning ? fromClusterKubelet(tuning) : inTheClear && null,
     endpoints: [...new Set(bags.flatMap((bag) => [bag['api-endpoints'] ?? [], bag['api-server'] ?? []].flat()))].sort(),

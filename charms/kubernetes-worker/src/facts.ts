@@ -1,6 +1,7 @@
 import type { Context } from '../../../lib/index.js';
 import { machineRecord } from '../../../lib/kubernetes/records.js';
 import { observeAzure } from '../../../lib/node/azure.js';
+import { FIRST_EDITION } from '../../../lib/node/editions.js';
 import { observeHost } from '../../../lib/node/host.js';
 import type { AuthorityFacts } from '../../../lib/node/related/certificates.js';
 import { observeRelated } from '../../../lib/node/related/facts.js';
@@ -37,6 +38,7 @@ export async function observe(context: Context<Worker>): Promise<Facts> {
     azure: await observeAzure(context, 'worker', controlPlane.clusterTag),
     upgrade: observeUpgrade(context),
     origin,
+    clusterEdition: origin.inherited ? FIRST_EDITION : (controlPlane.edition ?? FIRST_EDITION),
     related,
     authority: observeWorkerAuthority(context, related, controlPlane),
     controlPlane,

@@ -1,15 +1,27 @@
-export const KUBE_DNS_IMAGES = {
-  kubedns: 'dns/k8s-dns-kube-dns:1.26.7',
-  dnsmasq: 'dns/k8s-dns-dnsmasq-nanny:1.26.7',
-  sidecar: 'dns/k8s-dns-sidecar:1.26.7',
-};
+// Each tag here is in Charmed Kubernetes' published list of images, or in its own project's manifest.
 
-/** Canonical's registry, and so its mirrors, have the tag that cdk-addons uses. Kubernetes' own spells tags with a `v`. */
-export const CORE_DNS_IMAGES = { canonical: 'coredns/coredns:1.9.4', kubernetes: 'coredns/coredns:v1.12.1' };
+export const DEFAULT_REGISTRY = 'ghcr.io/canonical/cdk';
+/** The first release's default, and that of the Python charms before 1.36. */
+export const RETIRED_REGISTRY = 'rocks.canonical.com:443/cdk';
+
+const isCanonicals = (registry: string): boolean =>
+  /^(ghcr\.io\/canonical|rocks\.canonical\.com(:443)?)\/cdk$/.test(registry);
+
+/** The paths of the DNS providers' images in a registry, by container. */
+export function dnsPaths(registry: string): Record<'coredns' | 'kubedns' | 'dnsmasq' | 'sidecar', string> {
+  // Canonical's registry, and so its mirrors, have the tag that cdk-addons uses. Kubernetes' own spells tags with a `v`.
+  const coreDns = registry.endsWith('registry.k8s.io') ? 'v1.12.1' : '1.9.4';
+  const kubeDns = isCanonicals(registry) ? '1.26.4' : '1.26.7';
+  return {
+    coredns: `coredns/coredns:${coreDns}`,
+    kubedns: `dns/k8s-dns-kube-dns:${kubeDns}`,
+    dnsmasq: `dns/k8s-dns-dnsmasq-nanny:${kubeDns}`,
+    sidecar: `dns/k8s-dns-sidecar:${kubeDns}`,
+  };
+}
 
 export function dnsImages(registry: string): Record<string, string> {
-  const coredns = registry.endsWith('registry.k8s.io') ? CORE_DNS_IMAGES.kubernetes : CORE_DNS_IMAGES.canonical;
-  const paths = Object.entries({ coredns, ...KUBE_DNS_IMAGES });
+  const paths = Object.entries(dnsPaths(registry));
   return Object.fromEntries(paths.map(([container, path]) => [container, `${registry}/${path}`]));
 }
 

@@ -3,11 +3,17 @@ import { createReadStream } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { AZURE_PATCHES, azureImage, CORE_DNS_IMAGES, KUBE_DNS_IMAGES } from '../../kubernetes/addons/images.js';
+import {
+  AZURE_PATCHES,
+  azureImage,
+  DEFAULT_REGISTRY,
+  dnsPaths,
+  RETIRED_REGISTRY,
+} from '../../kubernetes/addons/images.js';
 import { binaryName, type GoProgram } from './go-programs.js';
 import { asset, runOnHost } from './system.js';
 
-const REGISTRIES = ['rocks.canonical.com:443/cdk', 'registry.k8s.io'];
+const REGISTRIES = [DEFAULT_REGISTRY, RETIRED_REGISTRY, 'registry.k8s.io'];
 
 /** The archives that build-layers.sh makes. */
 const LAYERS = ['busybox', 'coredns', 'placeholders'] as const;
@@ -21,18 +27,23 @@ interface Image {
 
 const inRegistries = (name: string): string[] => REGISTRIES.map((registry) => `${registry}/${name}`);
 
+/** Every tag is in every registry, since a mirror of any of them may be asked for either. */
+function dnsNames(container: keyof ReturnType<typeof dnsPaths>): string[] {
+  return [...new Set(REGISTRIES.map((registry) => dnsPaths(registry)[container]))].flatMap(inRegistries);
+}
+
 const IMAGES: readonly Image[] = [
   { names: inRegistries('pause:3.9'), layers: ['busybox'], run: { Entrypoint: ['/bin/sleep', '2147483647'] } },
   { names: inRegistries('busybox:1.35'), layers: ['busybox'], run: { Cmd: ['sh'] } },
   {
-    names: Object.values(CORE_DNS_IMAGES).flatMap(inRegistries),
+    names: dnsNames('coredns'),
     layers: ['busybox', 'coredns'],
     run: { Entrypoint: ['/coredns'] },
   },
-  ...Object.values(KUBE_DNS_IMAGES).map((path) => ({
-    names: inRegistries(path),
+  ...(['kubedns', 'dnsmasq', 'sidecar'] as const).map((container) => ({
+    names: dnsNames(container),
     layers: LAYERS,
-    run: { Entrypoint: [path.replace(/^dns\/k8s-dns-(.*):.*/, '/$1')] },
+    run: { Entrypoint: [dnsPaths(DEFAULT_REGISTRY)[container].replace(/^dns\/k8s-dns-(.*):.*/, '/$1')] },
   })),
   ...['cloud-controller-manager', 'cloud-node-manager'].map((program) => ({
     names: Object.keys(AZURE_PATCHES).map((minor) => azureImage(program, Number(minor))),

@@ -79,7 +79,7 @@ describe('a Python cluster on Azure, control plane first', () => {
     await cluster.adopt(CONTROL_PLANE);
 
     expect(cluster.statuses(CONTROL_PLANE)).toEqual(
-      Array(2).fill(expect.stringContaining('active: not managed: dashboard, metrics')),
+      Array(2).fill(expect.stringMatching(/^active: rocks.* is being retired.*; not managed: dashboard, metrics/)),
     );
     expect(cluster.fewestReadyApiServers).toBe(1);
     for (const unit of [FIRST, SECOND]) {

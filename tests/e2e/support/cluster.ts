@@ -9,7 +9,7 @@ import { eventually, ROOT, type TestController } from './controller.js';
 
 export const CONTROL_PLANE = 'kubernetes-control-plane';
 export const WORKER = 'kubernetes-worker';
-export const BUSYBOX = 'rocks.canonical.com:443/cdk/busybox:1.35';
+export const BUSYBOX = 'ghcr.io/canonical/cdk/busybox:1.35';
 
 export interface Member {
   unit: string;

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-export const REGISTRY = 'rocks.canonical.com:443/cdk';
+export const REGISTRY = 'ghcr.io/canonical/cdk';
 export const DNS_ADDRESS = '10.152.183.10';
 const SERVER = '192.168.0.4';
 

@@ -75,7 +75,7 @@ items:
       volumes: [{ name: config, configMap: { name: coredns } }]
       containers:
         - name: main
-          image: rocks.canonical.com:443/cdk/coredns/coredns:v1.12.1
+          image: ghcr.io/canonical/cdk/coredns/coredns:v1.12.1
           args: [-conf, /etc/coredns/Corefile]
           volumeMounts: [{ name: config, mountPath: /etc/coredns }]
           resources: { limits: { memory: 170Mi } }
@@ -91,17 +91,17 @@ items:
       securityContext: { seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: kubedns
-          image: rocks.canonical.com:443/cdk/dns/k8s-dns-kube-dns:1.26.7
+          image: ghcr.io/canonical/cdk/dns/k8s-dns-kube-dns:1.26.7
           args: [--domain=cluster.local., --dns-port=10053, --v=2]
           securityContext: *unprivileged
           readinessProbe: { periodSeconds: 1, httpGet: { port: 8081, path: /readiness } }
         - name: dnsmasq
-          image: rocks.canonical.com:443/cdk/dns/k8s-dns-dnsmasq-nanny:1.26.7
+          image: ghcr.io/canonical/cdk/dns/k8s-dns-dnsmasq-nanny:1.26.7
           args: [-v=2, --, -k]
           securityContext: *port-53-only
           readinessProbe: { periodSeconds: 1, httpGet: { port: 10054, path: /healthcheck/dnsmasq } }
         - name: sidecar
-          image: rocks.canonical.com:443/cdk/dns/k8s-dns-sidecar:1.26.7
+          image: ghcr.io/canonical/cdk/dns/k8s-dns-sidecar:1.26.7
           securityContext: *unprivileged
           readinessProbe: { periodSeconds: 1, httpGet: { port: 10054, path: /metrics } }
   - apiVersion: v1
@@ -117,4 +117,4 @@ items:
     metadata: { name: client }
     spec:
       nodeSelector: { kubernetes.io/hostname: second }
-      containers: [{ name: main, image: 'rocks.canonical.com:443/cdk/busybox:1.35', command: [sleep, '3600'] }]
+      containers: [{ name: main, image: 'ghcr.io/canonical/cdk/busybox:1.35', command: [sleep, '3600'] }]

@@ -77,6 +77,7 @@ function clusterBag(input: Input, address: string): ControlPlaneBag {
     'sdn-ip': agreed.dns.address,
     'has-xcp': agreed.externalCloud,
     'registry-location': agreed.imageRegistry,
+    'defaults-edition': agreed.edition,
     labels: Object.entries(agreed.node.labels)
       .filter(([, value]) => value !== REMOVE)
       .map(([key, value]) => `${key}=${value}`)

@@ -126,12 +126,10 @@ describe('bringing it up', () => {
       [CONTROL_PLANE, PLANE],
       [WORKER, NODE],
     ]) {
-      expect(model.bag(idOf('containerd', application), unit).sandbox_image).toBe(
-        'rocks.canonical.com:443/cdk/pause:3.9',
-      );
+      expect(model.bag(idOf('containerd', application), unit).sandbox_image).toBe('ghcr.io/canonical/cdk/pause:3.9');
       expect(model.bag(idOf('calico', application), unit)).toMatchObject({
         'kubeconfig-hash': hash('sha256', model.machine(unit).readFile(PATHS.adminKubeconfig)),
-        'image-registry': 'rocks.canonical.com:443/cdk',
+        'image-registry': 'ghcr.io/canonical/cdk',
       });
     }
     expect(model.bag(idOf('calico', CONTROL_PLANE), PLANE)['service-cidr']).toBe('10.152.183.0/24');
@@ -336,7 +334,7 @@ test('a Python worker gets every key that it waits for, with working tokens, and
     port: '53',
     'enable-kube-dns': 'False',
     'has-xcp': 'false',
-    'registry-location': 'rocks.canonical.com:443/cdk',
+    'registry-location': 'ghcr.io/canonical/cdk',
   });
   const { scope, ...tokens } = JSON.parse(merged.creds)['system:node:host-a'];
   expect(scope).toBe('python-worker/0');
