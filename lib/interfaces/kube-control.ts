@@ -5,15 +5,18 @@ import { defineInterface, field, schema, type Bag, type Infer } from '../index.j
 const open = { additionalProperties: true };
 const strings = schema.array(schema.string());
 
+/** The reactive control plane sends `null` for a token that it has not made yet. */
+const token = schema.nullable(schema.string());
+
 const credentials = schema.object(
   {
     /** The unit that asked. */
     scope: schema.string(),
-    kubelet_token: schema.string(),
-    proxy_token: schema.string(),
-    client_token: schema.string(),
+    kubelet_token: token,
+    proxy_token: token,
+    client_token: token,
     /** With schema 1 the three tokens are empty, and this secret holds them. */
-    'secret-id': schema.optional(schema.string()),
+    'secret-id': schema.optional(schema.nullable(schema.string())),
   },
   open,
 );
@@ -66,11 +69,29 @@ export const SECRET_KEYS = {
   request: 'server-request',
 } as const;
 
+/** The words that the Python requirer takes for a truth value. Its provider writes `str()` of whatever it is given. */
+function truthOf(text: string): boolean | undefined {
+  if (/^(true|t|yes|y|on|1)$/i.test(text)) return true;
+  return /^(false|f|no|n|off|0|none)$/i.test(text) ? false : undefined;
+}
+
+/** Throws on what is not a list of URLs. The reactive control plane puts no brackets around an IPv6 address. */
+function endpointsIn(text: string): string[] {
+  return (JSON.parse(text) as string[]).map((given) => {
+    const url = given.replace(/^https:\/\/([\da-f]*:[\da-f:]*):(\d+)$/i, 'https://[$1]:$2');
+    if (!URL.canParse(url)) throw new Error('not a URL');
+    return url;
+  });
+}
+
 export const kubeControl = defineInterface({
   name: 'kube-control',
   provider: {
     unit: {
-      'api-endpoints': field.json(schema.array(schema.string({ pattern: '^https://[^\\s/]+/?$' }))),
+      'api-endpoints': field.custom(schema.array(schema.string({ pattern: '^https://[^\\s/]+/?$' })), {
+        decode: endpointsIn,
+        encode: (urls) => JSON.stringify(urls),
+      }),
       /** The unit's own API server, when `api-endpoints` names a load balancer. */
       'api-server': field.text(schema.string({ pattern: '^https://[^\\s/]+$' })),
       /** From the leader only, and only to workers that send `node`. */
@@ -86,12 +107,12 @@ export const kubeControl = defineInterface({
       domain: field.text(),
       port: field.custom(schema.integer(), { decode: Number, encode: String }),
       'enable-kube-dns': field.custom(schema.boolean(), {
-        decode: (text) => ({ true: true, false: false })[text.toLowerCase()],
+        decode: truthOf,
         encode: (value) => (value ? 'True' : 'False'),
       }),
       /** The DNS Service's address, despite the name. */
       'sdn-ip': field.text(),
-      'has-xcp': field.json(schema.boolean()),
+      'has-xcp': field.custom(schema.boolean(), { decode: truthOf, encode: String }),
       'registry-location': field.text(),
       /** Those of the control plane's own Nodes, for add-on charms. */
       labels: field.json(strings),

@@ -1,12 +1,12 @@
 // The interfaces over which another charm takes the place of a built-in add-on. The control plane writes to neither.
-import { defineInterface, field } from '../index.js';
+import { defineInterface, field, schema } from '../index.js';
 
 export const kubeDns = defineInterface({
   name: 'kube-dns',
   provider: {
     unit: {
-      /** The DNS server's address, despite the name. */
-      'sdn-ip': field.text(),
+      /** The DNS server's address, despite the name. CoreDNS's charm sends `str()` of it, even before it has one. */
+      'sdn-ip': field.custom(schema.string(), { decode: (text) => (text === 'None' ? '' : text), encode: String }),
       domain: field.text(),
       port: field.text(),
     },

@@ -1,6 +1,8 @@
 // The worker's side of `kube-control`.
-import type { Context } from '../../../lib/index.js';
+import { isIP } from 'node:net';
+import type { Context, Relations } from '../../../lib/index.js';
 import { SECRET_KEYS, type ControlPlaneBag } from '../../../lib/interfaces/kube-control.js';
+import { API_PORT, httpsUrl } from '../../../lib/kubernetes/paths.js';
 import { nodeUser } from '../../../lib/kubernetes/tokens.js';
 import { fromClusterKubelet } from '../../../lib/node/options/plan.js';
 import type { Tuning } from '../../../lib/node/options/settings.js';
@@ -59,6 +61,20 @@ function fromSecret({ secrets }: Context<Worker>, uri: string): WorkerCredential
   };
 }
 
+type PlaneUnit = Relations<Worker>['kube-control'][number]['units'][number];
+
+/**
+ * A Python control plane with a load balancer names nothing else. One that ends TLS itself, as kubeapi-load-balancer
+ * does, is of no use to the proxy, so the worker also goes to each unit's own address, as every pod does.
+ */
+function serversBehindBalancer(units: readonly PlaneUnit[]): string[] {
+  return units.flatMap(({ data, raw: { 'ingress-address': address = '' } }) => {
+    if (!data['api-endpoints'] || !isIP(address)) return [];
+    const own = httpsUrl(address, API_PORT);
+    return data['api-endpoints'].some((url) => new URL(url).host === new URL(own).host) ? [] : own;
+  });
+}
+
 export function observeControlPlane(context: Context<Worker>, nodeName: string): ControlPlaneFacts {
   const [relation] = context.relations['kube-control'];
   if (!relation) return { endpoints: [], apiServers: [] };
@@ -66,22 +82,26 @@ export function observeControlPlane(context: Context<Worker>, nodeName: string):
   // The units may be a hook apart. Every worker goes by the leader, which alone sends credentials.
   const leading = bags.find(({ creds }) => creds) ?? bags.find(clusterSettingsOf);
   const entry = bags.map(({ creds }) => creds?.[nodeUser(nodeName)]).find((each) => each?.scope === context.unit.name);
-  const secretUri = entry ? entry['secret-id'] : context.state.credentialsSecret;
-  const inTheClear = entry?.kubelet_token
-    ? { kubeletToken: entry.kubelet_token, proxyToken: entry.proxy_token, adminToken: entry.client_token }
-    : undefined;
+  const secretUri = entry ? (entry['secret-id'] ?? undefined) : context.state.credentialsSecret;
+  const inTheClear =
+    entry?.kubelet_token && entry.proxy_token
+      ? { kubeletToken: entry.kubelet_token, proxyToken: entry.proxy_token, adminToken: entry.client_token ?? '' }
+      : undefined;
   for (const token of Object.values(inTheClear ?? {})) context.conceal(token);
   const tuning = bags.find((bag) => bag['cluster-kubelet'])?.['cluster-kubelet'];
+  const credentials = secretUri ? fromSecret(context, secretUri) : inTheClear;
+  const named = bags.flatMap((bag) => [bag['api-endpoints'] ?? [], bag['api-server'] ?? []].flat());
+  const isPython = credentials !== undefined && credentials.ca === undefined;
   return {
     application: relation.application,
     clusterTag: leading?.['cluster-tag'],
     edition: leading?.['defaults-edition'],
     cluster: leading && clusterSettingsOf(leading),
     clusterKubelet: tuning ? fromClusterKubelet(tuning) : inTheClear && null,
-    endpoints: [...new Set(bags.flatMap((bag) => [bag['api-endpoints'] ?? [], bag['api-server'] ?? []].flat()))].sort(),
+    endpoints: [...new Set([...named, ...(isPython ? serversBehindBalancer(relation.units) : [])])].sort(),
     apiServers: [...new Set(bags.flatMap((bag) => bag['api-server'] ?? bag['api-endpoints'] ?? []))].sort(),
     hasAzure: leading?.['has-azure'],
-    credentials: secretUri ? fromSecret(context, secretUri) : inTheClear,
+    credentials,
     secretUri,
   };
 }

@@ -1,11 +1,17 @@
 import { Agent } from 'node:https';
 import type { Socket } from 'node:net';
+import { checkServerIdentity } from 'node:tls';
 import type { ApiProxyConfig } from './config.js';
 import { httpsGet, log } from './daemon.js';
 
-/** Best first. `unproven` has not been asked yet, or answers but refuses the token. */
-const HEALTH = ['ready', 'unproven', 'not ready', 'silent'] as const;
+/**
+ * Best first. `unproven` has not been asked yet, or answers but refuses the token. `unusable` shows a certificate that
+ * the proxy's clients would refuse, as a load balancer does that ends TLS itself.
+ */
+const HEALTH = ['ready', 'unproven', 'not ready', 'silent', 'unusable'] as const;
 type Health = (typeof HEALTH)[number];
+
+const WRONG_NAME = "its certificate is not for the proxy's address";
 
 /** After this many bad probes in a row, a server's clients are sent to a ready one. */
 const PATIENCE = 3;
@@ -35,8 +41,8 @@ export class Backend {
   }
 }
 
-function healthOf(status: number): Health {
-  if (status === 0) return 'silent';
+function healthOf(status: number, body: string): Health {
+  if (status === 0) return body === WRONG_NAME ? 'unusable' : 'silent';
   if (status === 200) return 'ready';
   return status === 401 || status === 403 ? 'unproven' : 'not ready';
 }
@@ -44,7 +50,12 @@ function healthOf(status: number): Health {
 /** The API servers, each with what its `/readyz` last said. */
 export class Backends {
   private readonly byUrl = new Map<string, Backend>();
-  private readonly agent = new Agent({ keepAlive: true });
+  /** TLS passes through, so a client looks for the address that it dialled. A probe must look for the same. */
+  private readonly agent = new Agent({
+    keepAlive: true,
+    checkServerIdentity: (_, certificate) =>
+      checkServerIdentity(this.config().listen.host, certificate) && new Error(WRONG_NAME),
+  });
 
   constructor(private readonly config: () => ApiProxyConfig) {}
 
@@ -62,9 +73,10 @@ export class Backends {
     }
   }
 
-  /** Every server, since a probe may be out of date. Equals are shuffled, so that the workers spread over them. */
+  /** Every usable server, since a probe may be out of date. Equals are shuffled, so that the workers spread over them. */
   inOrder(): Backend[] {
     return [...this.byUrl.values()]
+      .filter(({ health }) => health !== 'unusable')
       .map((backend) => ({ backend, rank: HEALTH.indexOf(backend.health) + Math.random() }))
       .sort((a, b) => a.rank - b.rank)
       .map(({ backend }) => backend);
@@ -75,7 +87,7 @@ export class Backends {
     const config = this.config();
     const query = { caFile: config.caFile, token: config.token, timeoutMs: timeoutOf(config), agent: this.agent };
     const { status, body } = await httpsGet(new URL('/readyz', backend.url).href, query);
-    backend.mark(healthOf(status), status === 0 ? body : `HTTP ${status}`);
+    backend.mark(healthOf(status, body), status === 0 ? body : `HTTP ${status}`);
     backend.badProbes = status === 200 ? 0 : backend.badProbes + 1;
     // A kubelet keeps one connection for ever, so it would stay with a server that hangs.
     if (backend.badProbes >= PATIENCE && this.inOrder()[0]?.health === 'ready') backend.dropClients();

@@ -1,4 +1,5 @@
 import { afterAll, afterEach, expect, test } from '@jest/globals';
+import { createServer as createHttpsServer } from 'node:https';
 import { connect, createServer } from 'node:net';
 import { pipeline } from 'node:stream';
 import { apiProxyConfig } from '../../../lib/kubernetes/programs/config.js';
@@ -63,6 +64,25 @@ test('a server that accepts connections and says nothing is passed over', async 
   const proxy = await startProxy([mute, b], { timeoutMs: 2000 });
   await proxy.said(b, 'not ready');
   expect(await proxy.answers()).toEqual(new Set(['b']));
+});
+
+test('a load balancer that shows a certificate for its own address alone gets no client', async () => {
+  const pair = await bench.newPair('balancer', ['127.0.0.3']);
+  const server = createHttpsServer(pair, (_, response) => response.end('balancer'));
+  const [balancer, a] = [await bench.listen(server, '127.0.0.3'), await apiServer('a')];
+  a.readyz = 500;
+  const proxy = await startProxy([balancer, a]);
+  await Promise.all([proxy.said(balancer, 'unusable'), proxy.said(a, 'not ready')]);
+  expect(await proxy.answers()).toEqual(new Set(['a']));
+});
+
+test('a load balancer that passes TLS through is used, though the certificate does not name it', async () => {
+  const a = await apiServer('a');
+  const pass = (client) => pipeline(client, connect(a.port, '127.0.0.1'), client, () => {});
+  const balancer = await bench.listen(createServer(pass), '127.0.0.3');
+  const proxy = await startProxy([balancer]);
+  await proxy.said(balancer, 'ready');
+  expect(await proxy.answers()).toEqual(new Set(['a']));
 });
 
 test('a slow server is waited for when there is no other', async () => {

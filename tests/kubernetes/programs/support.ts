@@ -30,23 +30,23 @@ export async function createBench() {
     return path;
   }
 
-  async function newPair(commonName) {
+  async function newPair(commonName, names = ['127.0.0.1']) {
     const key = newKey();
-    const subject = { commonName, names: ['127.0.0.1'], usage: ['server'] };
+    const subject = { commonName, names, usage: ['server'] };
     return { key, cert: await issue(authority, subject, publicKeyOf(key), Date.now()) };
   }
 
-  async function listen(server) {
+  async function listen(server, host = '127.0.0.1') {
     const sockets = new Set();
     server.on('connection', (socket) => sockets.add(socket.on('error', () => {})));
-    await once(server.listen(0, '127.0.0.1'), 'listening');
+    await once(server.listen(0, host), 'listening');
     const { port } = server.address();
     const stop = () => {
       sockets.forEach((socket) => socket.destroy());
       return new Promise((resolve) => server.close(resolve));
     };
     stops.push(stop);
-    return { port, url: `https://127.0.0.1:${port}`, stop };
+    return { port, url: `https://${host}:${port}`, stop };
   }
 
   const pair = await newPair('server');

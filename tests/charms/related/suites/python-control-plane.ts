@@ -115,6 +115,16 @@ test('they take turns among themselves: a fatal flag touches one of them', async
   expect(UNITS.map((unit) => cluster.flags(unit, 'kubelet').v)).toEqual(['2', '2', '2']);
 });
 
+test('behind a load balancer, they also go to the control plane itself, and restart nothing for it', async () => {
+  const backends = () => JSON.parse(model.machine(UNITS[0]).readFile('/root/cdk/api-proxy.json')).backends;
+  cluster.mark();
+  plane.setUnitData(id, { 'api-endpoints': '["https://10.0.0.200:6443"]', 'ingress-address': '10.0.0.5' });
+  await cluster.settle();
+  expect(backends()).toEqual(['https://10.0.0.200:6443', 'https://10.0.0.5:6443']);
+  expectActive();
+  expect(cluster.restarts).toEqual([]);
+});
+
 test("the control plane's new DNS address reaches them, and unreadable data changes nothing", async () => {
   plane.setUnitData(id, { 'sdn-ip': '10.152.183.78' });
   await cluster.settle();
