@@ -14,7 +14,7 @@ import { seatRecord, type Seat } from './etcd/seat.js';
 import { observeEdition } from './founding.js';
 import { clusterNameOf, observeIdentity, type ClusterIdentity } from './identity.js';
 import { observeBalancers, type Balancer } from './related/load-balancers.js';
-import { observeProviders, withAuthority, type ProviderFacts } from './related/providers.js';
+import { expectedEndpoints, observeProviders, withAuthority, type ProviderFacts } from './related/providers.js';
 import { observeRanges, type RangeFacts } from './service-range/facts.js';
 
 export interface Facts extends NodeFacts {
@@ -39,7 +39,7 @@ export interface Facts extends NodeFacts {
 export async function observe(context: Context<ControlPlane>): Promise<Facts> {
   const { machine } = context;
   const origin = await observeOrigin(context, 'control-plane');
-  const related = observeRelated(context, origin.inherited);
+  const related = observeRelated(context, origin.inherited, expectedEndpoints(context));
   const providers = observeProviders(context, related);
   const owned = observeIdentity(context);
   const identity = withAuthority(owned, providers);

@@ -10,7 +10,7 @@ export function providerOption(subject: string, endpoint: string): ReturnType<ty
   return option.choice({
     description:
       `Where ${subject} comes from: built-in, related (over the ${endpoint} endpoint), or auto (what is in use ` +
-      'already, or was under the Python charm; otherwise built-in). Set it when deploying: it cannot change later.',
+      'already; at deployment, related if that relation exists, and otherwise built-in). It cannot change later.',
     choices: ['auto', ...PROVIDERS],
     default: 'auto',
   });

@@ -11,15 +11,25 @@ const ENDPOINT = 'container-runtime';
 
 export interface RuntimeFacts {
   relations: Relations<Related>[typeof ENDPOINT];
+  /** A runtime is related, though this unit's hooks may not have been told yet. */
+  isExpected: boolean;
   socket?: string;
   nvidia: boolean;
   problem?: string;
 }
 
-export function observeRuntime(relations: RuntimeFacts['relations'], lastSocket: string | undefined): RuntimeFacts {
+export function observeRuntime(
+  given: RuntimeFacts['relations'],
+  lastSocket: string | undefined,
+  expected: readonly string[],
+): RuntimeFacts {
+  // A charm such as kata is on this endpoint too, and names no socket.
+  const namesSocket = ({ units }: RuntimeFacts['relations'][number]): number => (units[0]?.raw.socket ? 1 : 0);
+  const relations = given.toSorted((a, b) => namesSocket(b) - namesSocket(a));
   const bag = relations[0]?.units[0];
   return {
     relations,
+    isExpected: relations.length > 0 || expected.includes(ENDPOINT),
     socket: bag?.data.socket ?? lastSocket,
     nvidia: bag?.data.nvidia_enabled ?? false,
     problem: bag?.problems[0],
@@ -27,9 +37,12 @@ export function observeRuntime(relations: RuntimeFacts['relations'], lastSocket:
 }
 
 export function runtimeOf(chosen: Provider | 'auto', facts: NodeFacts, previous?: Provider): Provider | Stop {
-  const current = facts.related.inherited ? 'related' : previous;
+  const { inherited, runtime } = facts.related;
+  const current = inherited ? 'related' : previous;
+  const isOpen = current === undefined || !facts.host.hasKubelet;
+  if (chosen === 'auto' && isOpen) return inherited || runtime.isExpected ? 'related' : 'built-in';
   if (chosen === 'auto') return current ?? 'built-in';
-  if (current === undefined || chosen === current || !facts.host.hasKubelet) return chosen;
+  if (isOpen || chosen === current) return chosen;
   return refuse({
     option: 'runtime-provider',
     value: chosen,
@@ -69,8 +82,9 @@ export function runtimePart(
     return { packages: ['containerd'], blocked };
   }
   if (!relation) return { blocked: [notRelated(SUBJECT, application, ENDPOINT, 'containerd')] };
+  const unit = imageRegistry ? { sandbox_image: sandboxImage(imageRegistry) } : undefined;
   return {
-    publish: imageRegistry ? [relation.publish({ unit: { sandbox_image: sandboxImage(imageRegistry) } })] : [],
+    publish: unit ? relations.map((each) => each.publish({ unit })) : [],
     blocked: problem ? [unusable(relation.application, problem)] : [],
   };
 }

@@ -27,12 +27,29 @@ export interface ProviderFacts {
   etcdIsTooOld: boolean;
 }
 
+/**
+ * A bundle makes its relations before its units, but a unit enters them only after `install`. Juju's goal state has
+ * them from the start, so nothing built in is installed or fixed in the meantime.
+ */
+export function expectedEndpoints(context: Context<ControlPlane>): string[] {
+  if (context.machine.fileMode(PATHS.kubeletConfig) !== undefined) return [];
+  const { relations } = context.goalState();
+  const isLive = (goals: (typeof relations)[string]): boolean =>
+    Object.entries(goals).some(([name, { status }]) => !name.includes('/') && status !== 'broken');
+  return Object.entries(relations).flatMap(([endpoint, goals]) => (isLive(goals) ? endpoint : []));
+}
+
 export function observeProviders(context: Context<ControlPlane>, related: RelatedFacts): ProviderFacts {
   const { config, machine, unit } = context;
   const recorded = context.appState.providers;
-  const choose = (what: 'ca' | 'etcd'): Provider =>
-    recorded?.[what] ?? (related.inherited || config[`${what}-provider`] === 'related' ? 'related' : 'built-in');
-  const [ca, etcd] = [choose('ca'), choose('etcd')];
+  function choose(what: 'ca' | 'etcd', endpoint: 'certificates' | 'etcd'): Provider {
+    if (recorded) return recorded[what];
+    if (related.inherited) return 'related';
+    const chosen = config[`${what}-provider`];
+    if (chosen !== 'auto') return chosen;
+    return related.expected.includes(endpoint) || context.relations[endpoint].length > 0 ? 'related' : 'built-in';
+  }
+  const [ca, etcd] = [choose('ca', 'certificates'), choose('etcd', 'etcd')];
   const [caRelation, etcdRelation] = [related.certificates, context.relations.etcd[0]];
   const trusted = recorded?.authority ?? (related.inherited ? authorityId(machine.readFile(PATHS.ca)) : undefined);
   const idle = (provider: Provider, subject: string, endpoint: string, other?: string): string[] =>
