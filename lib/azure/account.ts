@@ -17,9 +17,18 @@ export interface Account extends Directory {
   credential: Credential;
 }
 
-/** Azure Stack has no managed identities, so they are off on a custom cloud unless asked for. */
-export function usesManagedIdentity({ credential, cloud }: Account): boolean {
-  return credential.managedIdentity ?? (credential.identityPath !== '' || cloud.name !== CUSTOM_CLOUD);
+export function accountOf(credential: Credential, { cloud, tenantId }: Directory): Account {
+  return { credential, cloud, tenantId };
+}
+
+/** In `/etc/environment`: `false` where the Kubernetes programs cannot reach Azure's instance metadata. */
+export const KUBERNETES_IDENTITY_VARIABLE = 'AZURE_KUBERNETES_MANAGED_IDENTITY';
+
+/** Azure Stack may have no managed identities, and no instance metadata to say what it is. */
+export async function isAzureStack(machine: Route['machine'], { cloud }: Directory): Promise<boolean> {
+  if (cloud.name !== CUSTOM_CLOUD) return false;
+  const vm = await readInstance(machine);
+  return 'problem' in vm || /^(AzureStack.*)?$/i.test(vm.cloud);
 }
 
 async function ownEndpoint({ machine }: Route): Promise<string> {

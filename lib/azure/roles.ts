@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import type { Arm } from './arm.js';
 import { AzureFailure, attempt } from './failure.js';
 import { sameName } from './names.js';
+import { ASSIGNS_ROLES, grantCommand } from './rights.js';
 import { pause } from './transport.js';
 
 const BUILT_IN = {
@@ -52,16 +53,6 @@ export interface Grant {
   group: string;
 }
 
-/** Something to be done to one resource of `Microsoft.Network`. */
-export interface Right {
-  group: string;
-  /** Such as `virtualNetworks/hub` for a subnet; empty for a resource with none. */
-  parent: string;
-  type: string;
-  name: string;
-  action: string;
-}
-
 export interface Assignment {
   name: string;
   /** In lower case. */
@@ -74,12 +65,6 @@ const lastSegment = (id = ''): string => id.slice(id.lastIndexOf('/') + 1).toLow
 function guid(...parts: string[]): string {
   const hex = hash('sha256', parts.join('\n').toLowerCase());
   return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
-}
-
-function covers(patterns: string[] = [], action: string): boolean {
-  return patterns.some((each) =>
-    new RegExp(`^${each.replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*')}$`, 'i').test(action),
-  );
 }
 
 /**
@@ -97,13 +82,24 @@ export class Roles {
   /** Makes the assignments that are missing. One that somebody else made counts. */
   async grant(principalId: string, grants: readonly Grant[]): Promise<void> {
     if (grants.length === 0) return;
-    const held = await this.assignments(principalId);
-    for (const grant of grants) {
-      const roleId = await this.idOf(grant.role);
-      if (!held.some((each) => each.roleId === roleId && sameName(each.group, grant.group))) {
-        await this.assign(principalId, grant, roleId);
+    const failure = await attempt(async () => {
+      const held = await this.assignments(principalId);
+      for (const grant of grants) {
+        const roleId = await this.idOf(grant.role);
+        if (!held.some((each) => each.roleId === roleId && sameName(each.group, grant.group))) {
+          await this.assign(principalId, grant, roleId);
+        }
       }
-    }
+    });
+    if (!failure) return;
+    if (failure.kind !== 'forbidden') throw failure;
+    const remedy = `allow it with: ${grantCommand(this.arm, ASSIGNS_ROLES)}`;
+    throw new AzureFailure(failure.kind, failure.message, { ...failure.details, remedy });
+  }
+
+  /** Makes the custom roles among these that the subscription lacks. */
+  async define(grants: readonly Grant[]): Promise<void> {
+    for (const { role } of grants) await this.idOf(role);
   }
 
   /** The assignments of ours that the principal has beyond `grants`. */
@@ -124,23 +120,7 @@ export class Roles {
     if (result instanceof AzureFailure && result.kind !== 'missing') throw result;
   }
 
-  /** Whether whoever is logged in can already do it, by a role on the resource or on anything above. */
-  async permits({ group, parent, type, name, action }: Right): Promise<boolean> {
-    const { arm } = this;
-    const api = arm.authorization.permissions;
-    const what = `list permissions on ${name} in resource group ${group}`;
-    let permissions = await attempt(() =>
-      arm.all(what, api.listForResource(group, 'Microsoft.Network', parent, type, name)),
-    );
-    if (permissions instanceof AzureFailure) {
-      if (permissions.kind !== 'missing') throw permissions;
-      // An unverified name may not exist yet. It will inherit from its group.
-      permissions = await arm.all(what, api.listForResourceGroup(group));
-    }
-    return permissions.some(({ actions, notActions }) => covers(actions, action) && !covers(notActions, action));
-  }
-
-  private async assignments(principalId: string): Promise<Assignment[]> {
+  async assignments(principalId: string): Promise<Assignment[]> {
     const { arm } = this;
     const pages = arm.authorization.roleAssignments.listForScope(arm.scope(), {
       filter: `principalId eq '${principalId}'`,

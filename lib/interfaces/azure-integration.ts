@@ -106,6 +106,9 @@ export type RequestBag = Bag<Requirer, 'unit'>;
 export type ResponseBag = Bag<Provider, 'unit'>;
 
 export interface AzureRequest {
+  charm: string;
+  /** Empty when the client does not say, as the reactive ones do not. */
+  subscriptionId: string;
   vmId: string;
   vmName: string;
   resourceGroup: string;
@@ -123,7 +126,8 @@ export function decodeRequest(bag: RequestBag): AzureRequest | undefined {
   if (!charm || !vmId || !vmName || !resourceGroup || !token) return undefined;
   const features = FEATURE_KEYS.filter(({ key }) => bag[key]).map(({ feature }) => feature);
   const extended = (bag['x-charmkit'] ?? 0) >= PROTOCOL_VERSION;
-  return { vmId, vmName, resourceGroup, features, tags: bag['instance-tags'] ?? {}, token, extended };
+  const { 'subscription-id': subscriptionId = '', 'instance-tags': tags = {} } = bag;
+  return { charm, subscriptionId, vmId, vmName, resourceGroup, features, tags, token, extended };
 }
 
 export interface AzureResponse {

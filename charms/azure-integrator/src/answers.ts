@@ -1,4 +1,3 @@
-import { usesManagedIdentity } from '../../../lib/azure/account.js';
 import type { Account } from '../../../lib/azure/account.js';
 import { CUSTOM_CLOUD } from '../../../lib/azure/clouds.js';
 import type { Login, Network } from '../../../lib/azure/index.js';
@@ -7,13 +6,16 @@ import { digest } from '../../../lib/index.js';
 import { azureSettings, decodeResponse, encodeResponse } from '../../../lib/interfaces/azure-integration.js';
 import type { ResponseBag } from '../../../lib/interfaces/azure-integration.js';
 import type { Client } from './clients.js';
-import type { AcceptedNetwork, Answer, ClientRelation, Serial } from './declaration.js';
+import type { AcceptedNetwork, Answer, ClientRelation, LoginMethod, Serial, Wish } from './declaration.js';
 import { namesDigest } from './names.js';
 
 /** All that has been verified. */
 export interface Accepted {
   account: Account;
   network: AcceptedNetwork;
+  method: LoginMethod;
+  /** The `managed-identity` option, where it says more than the credential does. */
+  override?: Wish;
   /** The clients whose resource group has been looked up. */
   clients: Client[];
 }
@@ -79,7 +81,7 @@ export function wantedAnswer(accepted: Accepted, relation: string, before: Answe
   return {
     network: keepSpelling(network, before?.network),
     subnetPrefixes: place.subnetPrefixes,
-    useManagedIdentity: usesManagedIdentity(accepted.account),
+    useManagedIdentity: accepted.method === 'managed-identity',
     extended: clients.every(({ extended }) => extended),
     completed: before?.completed ?? {},
   };
@@ -98,7 +100,9 @@ export function differences(account: Account, wanted: Answer, relation: ClientRe
   return keys.filter((key) => !key.startsWith('x-') && bag[key] !== relation.own.data[key]);
 }
 
-const choiceDigest = ({ network, account }: Accepted): string => digest([namesDigest(network.names), account]);
+function choiceDigest({ network, account, override }: Accepted): string {
+  return digest([namesDigest(network.names), account, ...(override ? [override] : [])]);
+}
 
 /** A relation with no recorded answer has values only if the Python charm wrote them. */
 export function inheritedAnswer(accepted: Accepted, relation: ClientRelation): Answer | undefined {

@@ -10,7 +10,12 @@ export default defineCharm({
   ...declaration,
   observe,
   settings: ({ facts }) =>
-    facts.refusal ?? ({ network: facts.network?.names, credential: facts.login?.stamp } as Settings),
+    facts.refusal ??
+    ({
+      network: facts.network?.names,
+      credential: facts.login?.stamp,
+      clientLogin: facts.clientLogin?.method,
+    } as Settings),
   plan,
   rollout: { peer: 'peers', watches: 'clients' },
   run: {

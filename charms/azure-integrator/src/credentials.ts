@@ -1,3 +1,4 @@
+import { accountOf } from '../../../lib/azure/account.js';
 import type { Account } from '../../../lib/azure/account.js';
 import { credentialFrom, parseCredential } from '../../../lib/azure/credential.js';
 import type { Credential, Parsed } from '../../../lib/azure/credential.js';
@@ -65,6 +66,11 @@ export function readOffer(context: Observing): Offer | Stop {
   if (isStop(found)) return found;
   const { parsed, ...origin } = found;
   if ('problem' in parsed) return refuse({ option: origin.source, rule: parsed.problem, remedy: origin.remedy });
+  if (parsed.identityPath && context.config['managed-identity'].trim().toLowerCase() === 'false') {
+    const rule = `${origin.source} is a managed identity, with no password to give to clients`;
+    const remedy = `give a service principal, or run: juju config ${context.unit.application} managed-identity=auto`;
+    return refuse({ option: 'managed-identity', value: false, rule, remedy });
+  }
   if (parsed.password) context.conceal(parsed.password);
   return { ...origin, credential: parsed, stamp: digest([context.model.uuid, parsed]) };
 }
@@ -83,9 +89,7 @@ export function readAccount(
   if (kept && kept.version !== ACCOUNT_VERSION) {
     return blocked(`the secret ${ACCOUNT_SECRET} is from a newer revision of this charm; refresh to that revision`);
   }
-  if (login && !isStop(offer) && offer.stamp === login.stamp) {
-    return { credential: offer.credential, cloud: login.cloud, tenantId: login.tenantId };
-  }
+  if (login && !isStop(offer) && offer.stamp === login.stamp) return accountOf(offer.credential, login);
   if (!kept?.account) return undefined;
   const account = JSON.parse(kept.account) as Account;
   if (account.credential.password) context.conceal(account.credential.password);

@@ -19,6 +19,18 @@ const acceptedLogin = schema.object({
   cloud: schema.object({ name: text, endpoint: text, authority: text, audience: text }),
 });
 
+const wish = schema.oneOf(['auto', 'true', 'false']);
+
+/** How the clients are to log in, and the wish that led there. */
+const clientLogin = schema.object({
+  method: schema.oneOf(['managed-identity', 'service-principal']),
+  wish,
+  /** A digest of all that the choice was made from. */
+  basis: text,
+  /** Why `auto` did not choose managed identities. */
+  reason: schema.optional(text),
+});
+
 /** The last good names, and what they mean for the clients in each resource group (in lower case). */
 const acceptedNetwork = schema.object({
   names: schema.object(names),
@@ -53,6 +65,9 @@ const answer = schema.object({
 const serial = schema.object({ count: schema.integer(), of: text });
 
 export type AcceptedLogin = Infer<typeof acceptedLogin>;
+export type Wish = Infer<typeof wish>;
+export type ClientLogin = Infer<typeof clientLogin>;
+export type LoginMethod = ClientLogin['method'];
 export type AcceptedNetwork = Infer<typeof acceptedNetwork>;
 export type Holder = Infer<typeof holder>;
 export type Answer = Infer<typeof answer>;
@@ -94,6 +109,13 @@ export const declaration = {
     'verify-network': option.boolean({
       description: 'Look the names up in Azure before publishing them, and every five minutes after.',
       default: true,
+    }),
+    'managed-identity': option.string({
+      description:
+        'How clients log in to Azure. true: each VM as a managed identity of its own, which takes a credential ' +
+        'that can assign roles. false: all as the service principal. auto: the first where it can be done, and ' +
+        'otherwise the second; clients that already run keep what they have.',
+      default: 'auto',
     }),
     credentials: option.string({
       description:
@@ -138,6 +160,7 @@ export const declaration = {
   appState: {
     login: acceptedLogin,
     network: acceptedNetwork,
+    clientLogin,
     /** By VM id, or by application id for the service principal. */
     holders: schema.record(holder),
     /** By relation id. */

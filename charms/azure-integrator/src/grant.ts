@@ -1,32 +1,33 @@
 import type { Account } from '../../../lib/azure/account.js';
 import type { Arm } from '../../../lib/azure/arm.js';
 import { AzureFailure, attempt } from '../../../lib/azure/failure.js';
+import { permits } from '../../../lib/azure/rights.js';
 import { Roles } from '../../../lib/azure/roles.js';
 import type { Grant } from '../../../lib/azure/roles.js';
 import { prepareMachine } from '../../../lib/azure/virtual-machine.js';
 import type { Stop } from '../../../lib/index.js';
-import type { Acting, Holder } from './declaration.js';
+import type { Acting, Holder, Observing } from './declaration.js';
 import type { Need } from './needs.js';
 import { connect, routeOf, stopFor } from './session.js';
 
 /** Azure takes many seconds to give a VM an identity, so several are in hand at once. */
 const AT_ONCE = 8;
 
-export function rolesOf({ model, unit }: Acting, arm: Arm): Roles {
+export function rolesOf({ model, unit }: Observing, arm: Arm): Roles {
   return new Roles(arm, `${model.uuid}/${unit.application}`);
 }
 
 /** A service principal usually has these rights already, and then needs no right to assign roles. */
-async function lacking(roles: Roles, purposes: NonNullable<Need['purposes']>): Promise<Grant[]> {
+async function lacking(arm: Arm, purposes: NonNullable<Need['purposes']>): Promise<Grant[]> {
   const lacks: Grant[] = [];
-  for (const { grant, right } of purposes) if (!(await roles.permits(right))) lacks.push(grant);
+  for (const { grant, right } of purposes) if (!(await permits(arm, right))) lacks.push(grant);
   return lacks;
 }
 
 /** Records in `holder` how far it got, so that a role granted before a failure can still be revoked. */
 async function meet(arm: Arm, roles: Roles, { vm, grants, purposes, digests }: Need, holder: Holder): Promise<void> {
   const principal = vm ? await prepareMachine(arm, vm, vm.tags) : arm.principal;
-  const missing = purposes ? await lacking(roles, purposes) : grants;
+  const missing = purposes ? await lacking(arm, purposes) : grants;
   const first = holder.principal === undefined;
   const changedBefore = holder.changedAt;
   if (holder.met?.grants !== digests.grants) holder.changedAt = arm.route.machine.now();

@@ -1,11 +1,11 @@
-import { usesManagedIdentity } from '../../../lib/azure/account.js';
 import type { Account } from '../../../lib/azure/account.js';
 import type { NetworkNames } from '../../../lib/azure/network.js';
-import type { Grant, Right, Role } from '../../../lib/azure/roles.js';
+import type { Right } from '../../../lib/azure/rights.js';
+import type { Grant, Role } from '../../../lib/azure/roles.js';
 import { digest } from '../../../lib/index.js';
 import type { Feature } from '../../../lib/interfaces/azure-integration.js';
 import type { Client } from './clients.js';
-import type { Holder } from './declaration.js';
+import type { Holder, LoginMethod } from './declaration.js';
 
 /** `dns` has none: granting it would give every Kubernetes node a right that it has never had. */
 const ROLES: Partial<Record<Feature, Role>> = {
@@ -58,23 +58,33 @@ function distinct(grants: Grant[]): Grant[] {
 }
 
 /** The key of the holder that serves a client, or undefined when it needs nothing in Azure. */
-export function holderKey(client: Client, names: NetworkNames, account: Account): string | undefined {
-  if (usesManagedIdentity(account)) return client.vmId;
+export function holderKey(
+  client: Client,
+  names: NetworkNames,
+  account: Account,
+  method: LoginMethod,
+): string | undefined {
+  if (method === 'managed-identity') return client.vmId;
   return foreignGrants(client, names).length > 0 ? account.credential.applicationId : undefined;
 }
 
 /** By holder key. Units that share a VM share its identity, which gets what any of them asks for. */
-export function needsOf(all: readonly Client[], names: NetworkNames, account: Account): Map<string, Need> {
+export function needsOf(
+  all: readonly Client[],
+  names: NetworkNames,
+  account: Account,
+  method: LoginMethod,
+): Map<string, Need> {
   const byHolder = new Map<string, [Client, ...Client[]]>();
   for (const client of all) {
-    const key = holderKey(client, names, account);
+    const key = holderKey(client, names, account, method);
     if (key !== undefined) byHolder.set(key, [client, ...(byHolder.get(key) ?? [])]);
   }
   const needs = new Map<string, Need>();
   for (const [key, clients] of byHolder) {
     const [{ resourceGroup: group, vmName: name }] = clients;
     const tags = Object.fromEntries(clients.flatMap((client) => Object.entries(client.tags)));
-    const vm = usesManagedIdentity(account) ? { group, name, tags } : undefined;
+    const vm = method === 'managed-identity' ? { group, name, tags } : undefined;
     const foreign = distinct(clients.flatMap((client) => foreignGrants(client, names)));
     const grants = distinct([...foreign, ...(vm ? clients.flatMap(ownGrants) : [])]);
     const tokens = vm && clients.map(({ token }) => token).sort();

@@ -1,14 +1,25 @@
+import { accountOf } from '../../../lib/azure/account.js';
 import type { Account } from '../../../lib/azure/account.js';
 import type { NetworkNames } from '../../../lib/azure/network.js';
 import { blocked, isStop } from '../../../lib/index.js';
 import type { SecretContent, Stop } from '../../../lib/index.js';
 import { wantedAnswer } from './answers.js';
 import type { Accepted } from './answers.js';
+import { basisOf, chooseLogin, methodInUse, readOption, wishOf } from './client-login.js';
+import type { Situation } from './client-login.js';
 import { readClients } from './clients.js';
 import type { Client } from './clients.js';
 import { ACCOUNT_SECRET, lacksTrust, readAccount, readOffer } from './credentials.js';
 import type { Offer } from './credentials.js';
-import type { AcceptedLogin, AcceptedNetwork, Answer, Observing } from './declaration.js';
+import type {
+  AcceptedLogin,
+  AcceptedNetwork,
+  Answer,
+  ClientLogin,
+  LoginMethod,
+  Observing,
+  Wish,
+} from './declaration.js';
 import { readNames } from './names.js';
 import { verifyLogin, verifyNetwork } from './verify.js';
 
@@ -22,8 +33,13 @@ export interface Facts {
   untrusted: boolean;
   names?: NetworkNames;
   verifyNetwork: boolean;
+  /** The `managed-identity` option, unless it is refused. */
+  identityOption?: Wish;
+  clientLogin?: ClientLogin;
   clients: Client[];
   clientProblems: string[];
+  /** What an operator should know, though nothing is blocked. */
+  notes: string[];
   login?: AcceptedLogin;
   account?: Account;
   network?: AcceptedNetwork;
@@ -32,8 +48,35 @@ export interface Facts {
   secrets: Record<string, SecretContent | undefined>;
 }
 
-export function acceptedOf({ account, network, clients }: Facts): Accepted | undefined {
-  return account && network && { account, network, clients: clients.filter(({ group }) => network.places[group]) };
+function placedClients({ clients, network }: Facts): Client[] {
+  return clients.filter(({ group }) => network?.places[group]);
+}
+
+export function situationOf(facts: Facts): Situation | undefined {
+  const { identityOption, account, network } = facts;
+  if (!identityOption || !account || !network) return undefined;
+  return { wish: wishOf(identityOption, account), account, network, clients: placedClients(facts) };
+}
+
+/** Whether the leader's choice of login was made for things as they are now. */
+export function loginIsChosen(facts: Facts): boolean {
+  const situation = situationOf(facts);
+  return situation !== undefined && facts.clientLogin?.basis === basisOf(situation);
+}
+
+/** Clients that run have a last good method to go on with. The first ones wait for a choice that is made for them. */
+function methodOf(facts: Facts): LoginMethod | undefined {
+  const running = methodInUse(Object.values(facts.answers));
+  return running || loginIsChosen(facts) ? (facts.clientLogin?.method ?? running) : undefined;
+}
+
+export function acceptedOf(facts: Facts): Accepted | undefined {
+  const { account, network } = facts;
+  const method = methodOf(facts);
+  if (!account || !network || !method) return undefined;
+  const wish = facts.clientLogin?.wish;
+  const override = wish === wishOf('auto', account) ? undefined : wish;
+  return { account, network, method, override, clients: placedClients(facts) };
 }
 
 export function groupsOf({ clients }: Facts): string[] {
@@ -49,17 +92,31 @@ function unsupported({ relations, unit }: Observing): Stop | undefined {
   );
 }
 
+/** The options that are set and do nothing, so that `applied` is not taken to include them. */
+function idleOptions({ config }: Observing): string[] {
+  const ignored = (['install_sources', 'install_keys'] as const).filter((name) => config[name].trim() !== '');
+  const overridden = config['credentials-secret'] && config.credentials.trim() !== '';
+  return [
+    ...ignored.map((name) => `${name} has no effect`),
+    ...(overridden ? ['credentials has no effect beside credentials-secret'] : []),
+  ];
+}
+
 /** The facts as they would be once the leader had verified the config and granted the roles. */
 async function foresee(context: Observing, facts: Facts): Promise<Facts> {
   const { offer, names } = facts;
   if (facts.refusal || !offer || !names) return facts;
   const login = offer.stamp === facts.login?.stamp ? facts.login : await verifyLogin(context, offer);
   if (isStop(login)) return { ...facts, refusal: login };
-  const account = { credential: offer.credential, cloud: login.cloud, tenantId: login.tenantId };
+  const account = accountOf(offer.credential, login);
   const { network, stop } = await verifyNetwork(context, account, names, groupsOf(facts));
   const foreseen = { ...facts, login, account, network, answers: { ...facts.answers } };
-  const accepted = acceptedOf(foreseen);
-  if (stop || !accepted) return { ...facts, refusal: stop };
+  const situation = situationOf(foreseen);
+  if (stop || !situation) return { ...facts, refusal: stop };
+  const clientLogin = await chooseLogin(context, situation);
+  if (isStop(clientLogin)) return { ...facts, refusal: clientLogin };
+  foreseen.clientLogin = clientLogin;
+  const accepted = { ...situation, method: clientLogin.method };
   for (const [relation, before] of Object.entries(facts.answers)) {
     foreseen.answers[relation] = wantedAnswer(accepted, relation, before) ?? before;
   }
@@ -70,16 +127,20 @@ export async function observe(context: Observing): Promise<Facts> {
   const { appState, config, secrets } = context;
   const offer = readOffer(context);
   const names = unsupported(context) ?? readNames(config, context.unit.application);
+  const identityOption = readOption(context);
   const account = readAccount(context, offer, appState.login);
   const { clients, problems } = readClients(context.relations.clients);
   const facts: Facts = {
-    refusal: [account, names, offer].find(isStop),
+    refusal: [account, names, identityOption, offer].find(isStop),
     offer: isStop(offer) || isStop(account) ? undefined : offer,
     untrusted: lacksTrust(context),
     names: isStop(names) ? undefined : names,
     verifyNetwork: config['verify-network'],
+    identityOption: isStop(identityOption) ? undefined : identityOption,
+    clientLogin: appState.clientLogin,
     clients,
     clientProblems: problems,
+    notes: idleOptions(context),
     login: appState.login,
     account: isStop(account) ? undefined : account,
     network: appState.network,

@@ -3,10 +3,11 @@ import type { NetworkNames } from '../../../lib/azure/network.js';
 import type { Plan, PlanInput, Publication, SecretPlan, Step } from '../../../lib/index.js';
 import { loginSecret } from '../../../lib/interfaces/azure-integration.js';
 import { allAnswered, bagFor, differences, expectation, loginFor, wantedAnswer } from './answers.js';
+import { describeLogin } from './client-login.js';
 import { ACCOUNT_SECRET, accountSecret } from './credentials.js';
-import type { Answer, ClientRelation, Declared } from './declaration.js';
+import type { Answer, ClientRelation, Declared, LoginMethod } from './declaration.js';
 import { namesDigest } from './names.js';
-import { CLIENT_SECRET, acceptedOf } from './observe.js';
+import { CLIENT_SECRET, acceptedOf, loginIsChosen } from './observe.js';
 import type { Facts } from './observe.js';
 import { RECHECK_SECONDS, catchUp, leaderSteps } from './steps.js';
 
@@ -14,6 +15,7 @@ import { RECHECK_SECONDS, catchUp, leaderSteps } from './steps.js';
 export interface Settings {
   network?: NetworkNames;
   credential?: string;
+  clientLogin?: LoginMethod;
 }
 
 type Input = PlanInput<Declared, Facts, Settings>;
@@ -74,7 +76,14 @@ function unfinished(facts: Facts, leader: boolean): string[] {
   if (!leader || !offer || !names) return [];
   const verified = offer.stamp === login?.stamp && namesDigest(names) === namesDigest(accepted.network.names);
   const whole = accepted.clients.length === facts.clients.length;
-  return verified && whole && allAnswered(accepted, answers) ? [] : ['waiting for Azure to be ready for the change'];
+  return verified && whole && loginIsChosen(facts) && allAnswered(accepted, answers)
+    ? []
+    : ['waiting for Azure to be ready for the change'];
+}
+
+function readyMessage(facts: Facts): string {
+  const method = acceptedOf(facts)?.method;
+  return ['Ready', ...(method ? [describeLogin(method, facts.clientLogin?.reason)] : []), ...facts.notes].join('; ');
 }
 
 function stepsOf({ facts, relations, unit, state, appState }: Input): Step<Declared>[] {
@@ -108,7 +117,7 @@ export function plan(input: Input): Plan<Declared> {
     steps: stepsOf(input),
     blocked,
     waiting: state.caughtUp ? unfinished(facts, unit.leader) : ['waiting to see the clients'],
-    message: 'Ready',
+    message: readyMessage(facts),
     // A changed cloud credential fires no hook.
     wakeAfter: RECHECK_SECONDS,
   };

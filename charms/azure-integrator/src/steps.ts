@@ -1,10 +1,12 @@
 // The leader's work. Each step acts on what Juju has committed of the one before: log in, verify, grant, and only
 // then record the answers that every unit publishes.
+import { accountOf } from '../../../lib/azure/account.js';
 import type { Account } from '../../../lib/azure/account.js';
-import { digest, isStop, waiting } from '../../../lib/index.js';
+import { blocked, digest, isStop, waiting } from '../../../lib/index.js';
 import type { Step, Stop } from '../../../lib/index.js';
 import { allAnswered, expectation, inheritedAnswer, nextAnswer, nextSerial } from './answers.js';
 import type { Accepted } from './answers.js';
+import { basisOf, chooseLogin, findObstacle } from './client-login.js';
 import type { Client } from './clients.js';
 import { untrusted } from './credentials.js';
 import type { Offer } from './credentials.js';
@@ -12,7 +14,7 @@ import type { Acting, Answer, Declared, Holder, Serial } from './declaration.js'
 import { grantRoles } from './grant.js';
 import { namesDigest } from './names.js';
 import { holderKey, needsOf } from './needs.js';
-import { acceptedOf, groupsOf } from './observe.js';
+import { acceptedOf, groupsOf, situationOf } from './observe.js';
 import type { Facts } from './observe.js';
 import { patient } from './patience.js';
 import { revokeRoles } from './revoke.js';
@@ -51,30 +53,39 @@ async function prepareSuccessor(context: Acting, facts: Facts, account: Account)
   for (const [id, { network, useManagedIdentity, completed }] of Object.entries(facts.answers)) {
     if (useManagedIdentity) continue;
     const clients = facts.clients.filter(({ relation, vmId }) => relation === id && completed[vmId] !== undefined);
-    stop ??= await grantRoles(context, account, needsOf(clients, network, account), holders);
+    stop ??= await grantRoles(context, account, needsOf(clients, network, account, 'service-principal'), holders);
   }
   context.setAppState({ holders });
   return stop;
+}
+
+/** A credential with no password would strand the clients that use one, unless it can give them identities. */
+async function checkPasswordless(context: Acting, facts: Facts, account: Account): Promise<Stop | undefined> {
+  const accepted = acceptedOf(facts);
+  if (account.credential.password !== '' || accepted?.method !== 'service-principal') return undefined;
+  const obstacle = await findObstacle(context, { ...accepted, account, wish: 'true' });
+  if (!obstacle || isStop(obstacle)) return obstacle;
+  return blocked(`it has no password for the clients, and ${obstacle.reason}; ${obstacle.remedy}`);
 }
 
 export async function logIn(context: Acting, facts: Facts, offer: Offer): Promise<Stop | undefined> {
   const login = await verifyLogin(context, offer);
   if (isStop(login)) return login;
   if (!context.unit.leader || !context.state.caughtUp) return undefined;
-  const { cloud, tenantId } = login;
-  const stop = await prepareSuccessor(context, facts, { credential: offer.credential, cloud, tenantId });
+  const account = accountOf(offer.credential, login);
+  const stop = (await checkPasswordless(context, facts, account)) ?? (await prepareSuccessor(context, facts, account));
   if (stop) return { ...stop, message: `${offer.source} is not in use yet: ${stop.message}` };
   context.setAppState({ login });
   return undefined;
 }
 
 async function serveClients(context: Acting, accepted: Accepted): Promise<Stop | undefined> {
-  const { account, network, clients } = accepted;
-  const needs = needsOf(clients, network.names, account);
+  const { account, network, method, clients } = accepted;
+  const needs = needsOf(clients, network.names, account, method);
   const holders = holdersOf(context);
   const stop = await grantRoles(context, account, needs, holders);
   const has = (part: 'need' | 'foreign') => (client: Client) => {
-    const key = holderKey(client, network.names, account);
+    const key = holderKey(client, network.names, account, method);
     return key === undefined || holders[key]?.met?.[part] === needs.get(key)?.digests[part];
   };
   const progress = { served: has('need'), canMove: has('foreign') };
@@ -93,14 +104,14 @@ async function serveClients(context: Acting, accepted: Accepted): Promise<Stop |
 }
 
 async function revokeUnused(context: Acting, accepted: Accepted): Promise<Stop | undefined> {
-  const { account, network, clients } = accepted;
+  const { account, network, method, clients } = accepted;
   const { answers = {} } = context.appState;
   const applied = context.relations.clients.every((relation) => {
     const answer = answers[relation.id];
     return !answer || context.unitsBehind(relation, expectation(account, answer)) === 0;
   });
   const holders = holdersOf(context);
-  const needs = needsOf(clients, network.names, account);
+  const needs = needsOf(clients, network.names, account, method);
   const stop = await revokeRoles(context, account, needs, holders, applied && allAnswered(accepted, answers));
   context.setAppState({ holders });
   return stop;
@@ -130,9 +141,25 @@ export function leaderSteps(facts: Facts, relations: string[], adopted: boolean)
       },
     });
   }
+  const situation = situationOf(facts);
+  if (situation) {
+    steps.push({
+      name: 'choose-login',
+      inputs: basisOf(situation),
+      // Until a client is served, the choice follows the credential's rights.
+      everySeconds: RECHECK_SECONDS,
+      async run(context) {
+        const clientLogin = await chooseLogin(context, situation);
+        if (isStop(clientLogin)) return clientLogin;
+        context.setAppState({ clientLogin });
+        return undefined;
+      },
+    });
+  }
   const accepted = acceptedOf(facts);
   if (accepted) {
-    const inputs = digest([JSON.stringify(accepted.clients), accepted.network, login?.stamp, relations, adopted]);
+    const { clients, network, method } = accepted;
+    const inputs = digest([JSON.stringify(clients), network, method, login?.stamp, relations, adopted]);
     steps.push(
       { name: 'grant-roles', inputs, run: (context) => serveClients(context, accepted) },
       {

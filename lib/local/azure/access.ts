@@ -1,3 +1,4 @@
+import { KUBERNETES_IDENTITY_VARIABLE } from '../../azure/account.js';
 import { ENDPOINT_VARIABLE } from '../../azure/clouds.js';
 import { METADATA_VARIABLE } from '../../azure/metadata.js';
 import type { CloudSpec } from '../../model/index.js';
@@ -6,10 +7,7 @@ import type { Azure } from './state.js';
 /** The system's trust store, which both the Kubernetes programs and the integrator read. */
 export { TRUST_STORE as CA_PATH } from '../../azure/clouds.js';
 
-/**
- * What `credential-get --format=json` prints, with the newest password. Its endpoint is not one of Azure's own, so the
- * integrator treats it as Azure Stack and leaves managed identity off.
- */
+/** What `credential-get --format=json` prints, with the newest password. */
 export function cloudCredential(azure: Azure): CloudSpec {
   const attrs = {
     'application-id': azure.application.id,
@@ -23,4 +21,9 @@ export function cloudCredential(azure: Azure): CloudSpec {
 /** The lines of a machine's `/etc/environment` that keep its charms away from the real Azure. */
 export function machineEnvironment(azure: Azure, name: string): Record<string, string> {
   return { [METADATA_VARIABLE]: `${azure.metadataEndpoint}/machines/${name}`, [ENDPOINT_VARIABLE]: azure.endpoint };
+}
+
+/** The real Kubernetes programs ask for a managed identity's token at Azure's own address, which nothing can change. */
+export function realMachineEnvironment(azure: Azure, name: string): Record<string, string> {
+  return { ...machineEnvironment(azure, name), [KUBERNETES_IDENTITY_VARIABLE]: 'false' };
 }

@@ -151,7 +151,7 @@ function admit(azure: Azure, { method, path, url }: Exchange, { type, kind }: Ta
   if (!within(path, subscriptionId(azure))) throw new AzureError(404, 'SubscriptionNotFound', 'No such subscription.');
   const action = `${type}/${method === 'GET' ? 'read' : method === 'DELETE' ? 'delete' : 'write'}`;
   // Before the existence check: a 403 says nothing about what exists.
-  if (kind !== 'permissions' && kind !== 'operations' && !may(azure, principal, action, path)) {
+  if (kind !== 'operations' && !may(azure, principal, action, path)) {
     throw new AzureError(403, 'AuthorizationFailed', `Client ${principal} may not perform ${action} on ${path}.`);
   }
   const group = /\/resourceGroups\/([^/]+)/i.exec(path)?.[1];

@@ -1,4 +1,4 @@
-export { CA_PATH, cloudCredential, machineEnvironment } from './access.js';
+export { CA_PATH, cloudCredential, machineEnvironment, realMachineEnvironment } from './access.js';
 export { handle, respond, servesUrl } from './handler.js';
 export {
   addMachine,
@@ -16,6 +16,7 @@ export {
   show,
 } from './operations.js';
 export type { AzureOptions, AzureSummary } from './operations.js';
+export { setRights } from './rights.js';
 export { createTls, serveAzure } from './server.js';
 export type { AzureTls } from './server.js';
 export { AzureError } from './state.js';

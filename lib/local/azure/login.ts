@@ -95,7 +95,7 @@ export function answerMetadata(azure: Azure, exchange: Exchange): Answer {
   if (vm && rest === 'identity/oauth2/token') return identityLogin(azure, exchange, vm);
   if (!vm || rest !== 'instance') throw new AzureError(404, 'NotFound', 'Not found.');
   const compute = {
-    azEnvironment: 'AzureStack',
+    azEnvironment: 'JujuLocalCloud',
     location: vm.location,
     name: vm.name,
     resourceGroupName: azure.resourceGroup,

@@ -1,6 +1,7 @@
 import ipaddr from 'ipaddr.js';
 import { nameProblem } from '../../azure/names.js';
 import type { NameKind } from '../../azure/names.js';
+import { setRights } from './rights.js';
 import { addBuiltInRoles, assignRole, assignments, roleOf } from './roles.js';
 import { AzureError, STATE_VERSION, erase, find, groupId, guid, members, networkId } from './state.js';
 import { store, subscriptionId, vmId } from './state.js';
@@ -17,10 +18,7 @@ export interface AzureOptions {
   password?: string;
 }
 
-/**
- * A subscription as Juju leaves it. The service principal can read everything and assign roles, but can change only
- * the model's resource group, so a network in another group does not work until a role is granted there.
- */
+/** A subscription as Juju leaves it, with the service principal that Juju makes. */
 export function createAzure(options: AzureOptions = {}): Azure {
   const { host = 'azure.invalid', port = 8443, resourceGroup = 'juju-local', password = 'local-password' } = options;
   const azure: Azure = {
@@ -45,8 +43,7 @@ export function createAzure(options: AzureOptions = {}): Azure {
   createSubnet(azure, `${resourceGroup}/juju-internal-network/juju-internal-subnet`, '192.168.0.0/20');
   createNsg(azure, `${resourceGroup}/juju-internal-nsg`);
   addBuiltInRoles(azure);
-  assignRole(azure, azure.application.objectId, 'Contributor', groupId(azure, resourceGroup));
-  assignRole(azure, azure.application.objectId, 'User Access Administrator', subscriptionId(azure));
+  setRights(azure, 'juju');
   return azure;
 }
 

@@ -3,12 +3,14 @@ import type { Azure, Properties, Resource } from './state.js';
 
 const AUTHORIZATION = 'providers/Microsoft.Authorization';
 
+const READ_ROLES = 'Microsoft.Authorization/*/read';
+
 /** Azure's ids for them; the actions are cut down to those that matter here. */
 const BUILT_IN = {
   Owner: ['8e3af657-a8ff-443c-a75c-2fe8c4bcb635', ['*']],
   Contributor: ['b24988ac-6180-42a0-ab88-20f7382dd24c', ['*']],
   'User Access Administrator': ['18d7d88d-d35e-4fb5-a5c3-7773c20a72d9', ['*/read', 'Microsoft.Authorization/*']],
-  'Network Contributor': ['4d97b98b-1d4f-4787-a291-c67834d212e7', ['Microsoft.Network/*']],
+  'Network Contributor': ['4d97b98b-1d4f-4787-a291-c67834d212e7', ['Microsoft.Network/*', READ_ROLES]],
   'Security Manager (Legacy)': ['e3d13bf0-dd5a-482e-ba6b-9b8433878d10', ['Microsoft.Security/*']],
   'DNS Zone Contributor': ['befefa01-2a29-4197-83a8-272ff33ce314', ['Microsoft.Network/dnsZones/*']],
   'Storage Blob Data Reader': ['2a2b9908-6ea1-4ae2-8e65-a410df84e7d1', ['Microsoft.Storage/*/containers/read']],
@@ -18,7 +20,7 @@ const BUILT_IN = {
 export const definitions = (azure: Azure): Resource[] => members(azure, `${AUTHORIZATION}/roleDefinitions`);
 export const assignments = (azure: Azure): Resource[] => members(azure, `${AUTHORIZATION}/roleAssignments`);
 
-function definitionId(azure: Azure, name: string): string {
+export function definitionId(azure: Azure, name: string): string {
   return `${subscriptionId(azure)}/${AUTHORIZATION}/roleDefinitions/${name}`;
 }
 

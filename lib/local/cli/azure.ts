@@ -35,6 +35,13 @@ export function addAzureCommands(program: Command, session: Session): void {
   modelCommand(
     azure,
     session,
+    'set-rights <juju|owner>',
+    'Give the service principal the role that Juju makes, which it starts with, or Owner',
+  ).action((rights: string) => session.call('setRights', { rights }));
+
+  modelCommand(
+    azure,
+    session,
     'inject-fault <pattern>',
     'Fail the requests whose "METHOD /path" matches a regular expression',
   )

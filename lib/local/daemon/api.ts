@@ -267,6 +267,10 @@ export class Api {
     this.#model.configureModel({ cloud: azure.cloudCredential(this.#azure) });
   }
 
+  setRights({ rights }: { rights: string }): void {
+    azure.setRights(this.#azure, rights);
+  }
+
   injectFault(fault: azure.Fault): void {
     azure.injectFault(this.#azure, fault);
   }

@@ -1,7 +1,7 @@
 import type { Server, Socket } from 'node:net';
 import { providerId } from '../../azure/index.js';
 import type { MachineInfo } from '../../model/index.js';
-import { addMachine, type Azure, machineEnvironment, removeMachine } from '../azure/index.js';
+import { addMachine, type Azure, realMachineEnvironment, removeMachine } from '../azure/index.js';
 import { CommandError } from '../errors.js';
 import type { MachineHost } from '../machines/index.js';
 import { listen } from '../sockets.js';
@@ -37,7 +37,7 @@ export class Fleet {
 
   async create({ id, hostname, base }: MachineInfo): Promise<Guest> {
     const { host, azure, certificate } = this.cloud;
-    const environment = Object.entries(machineEnvironment(azure, hostname)).map(
+    const environment = Object.entries(realMachineEnvironment(azure, hostname)).map(
       ([name, value]) => `${name}=${value}\n`,
     );
     const machine = await host.create({

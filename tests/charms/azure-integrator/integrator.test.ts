@@ -4,3 +4,4 @@ import './suites/faults.js';
 import './suites/credentials.js';
 import './suites/roles.js';
 import './suites/python.js';
+import './suites/rights.js';

@@ -4,6 +4,7 @@ import https from 'node:https';
 import { createServer } from 'node:net';
 import { json } from 'node:stream/consumers';
 import * as standIn from '../../../lib/local/azure/index.js';
+import { assignments } from '../../../lib/local/azure/roles.js';
 
 const { addMachine, createAzure, createNsg, createSubnet, deleteSubnet, handle, setPassword, show } = standIn;
 
@@ -45,6 +46,7 @@ test('a frontend gets a free address in its subnet, and keeps it when the subnet
 
 test('a subnet in another resource group cannot be joined without a role there', () => {
   const azure = createAzure();
+  for (const { properties } of assignments(azure)) properties.scope += '/resourceGroups/juju-local';
   const shared = createSubnet(azure, 'shared/hub/apps', '10.8.0.0/24');
   expect(client(azure)('PUT', 'loadBalancers/internal', balancer(shared))).toMatchObject({
     status: 403,

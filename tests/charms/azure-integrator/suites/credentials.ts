@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { attachIdentity, createIdentity, setPassword } from '../../../../lib/local/azure/index.js';
-import { APP, GROUP, PASSWORD, Site, integrator } from './site.js';
+import { APP, GROUP, PASSWORD, Site, integrator, ready } from './site.js';
 
 const NEW = 'another "pass" word';
 
@@ -27,7 +27,7 @@ describe('credentials', () => {
     expect(site.model.secrets().flatMap(({ grants }) => grants.map(({ to }) => to))).not.toContain('worker');
     setPassword(site.azure, NEW);
     await site.pass(300);
-    expect(site.status()).toBe('active: Ready; applied on 2/2 units');
+    expect(site.status()).toBe(ready(2, true));
     expect(site.restarts()).toEqual([]);
   });
 
@@ -89,7 +89,7 @@ describe('credentials', () => {
     expect(site.status()).toMatch(new RegExp(`^blocked: .*juju grant-secret ${uri} ${APP}$`));
     site.model.grantSecret(uri, APP);
     await site.pass(60);
-    expect(site.status()).toBe('active: Ready');
+    expect(site.status()).toBe('active: Ready; clients use the service principal');
   });
 
   test('new content of a secret is tried first, and then reaches old and new units alike', async () => {
@@ -110,7 +110,7 @@ describe('credentials', () => {
     site.model.addUnit('worker');
     await site.model.settle();
     for (const { name } of site.model.units('worker')) expect(site.file(name).aadClientSecret).toBe(NEW);
-    expect(site.status()).toBe('active: Ready; applied on 4/4 units');
+    expect(site.status()).toBe(ready(4));
   });
 
   test.each([undefined, 'Shared-Net'])(

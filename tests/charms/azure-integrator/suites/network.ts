@@ -1,9 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import { createNsg, createSubnet, deleteSubnet } from '../../../../lib/local/azure/index.js';
 import { opsWorker } from '../../../interfaces/azure-examples.js';
-import { APP, GROUP, SHARED, Site, VNET, integrator } from './site.js';
+import { APP, GROUP, SHARED, Site, VNET, integrator, ready } from './site.js';
 
-const READY = 'active: Ready; applied on 2/2 units';
+const READY = ready(2);
 
 describe('the network settings', () => {
   test('each of the five options reaches every client', async () => {
@@ -200,7 +200,7 @@ describe('the network settings', () => {
 
       model.resetCounts();
       await model.settle();
-      expect([site.status(), site.restarts()]).toEqual([READY, []]);
+      expect([site.status(), site.restarts()]).toEqual([ready(2, managedIdentity), []]);
     },
   );
 

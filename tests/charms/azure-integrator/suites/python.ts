@@ -3,7 +3,7 @@ import { addMachine, setPassword, show } from '../../../../lib/local/azure/index
 import { assignRole } from '../../../../lib/local/azure/roles.js';
 import { find, groupId, store, subscriptionId, vmId } from '../../../../lib/local/azure/state.js';
 import { clientCharm, opsWorker, pythonIntegrator, reactiveControlPlane } from '../../../interfaces/azure-examples.js';
-import { APP, GROUP, PASSWORD, Site, integrator } from './site.js';
+import { APP, GROUP, PASSWORD, Site, integrator, ready } from './site.js';
 
 function deployed() {
   const site = new Site({ managedIdentity: true });
@@ -58,7 +58,7 @@ describe('with Python clients', () => {
     site.model.refresh('worker', clientCharm('worker'));
     await site.model.settle();
     expect(JSON.stringify(site.bag('worker'))).not.toContain(PASSWORD);
-    expect(site.status()).toBe('active: Ready; applied on 1/1 units');
+    expect(site.status()).toBe(ready(1, true));
   });
 });
 

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { clearFaults, createNsg, createSubnet, injectFault, removeMachine } from '../../../../lib/local/azure/index.js';
 import { assignRole, assignments } from '../../../../lib/local/azure/roles.js';
 import { erase, find, groupId, networkId, store, vmId } from '../../../../lib/local/azure/state.js';
-import { APP, GROUP, SHARED, Site, integrator } from './site.js';
+import { APP, GROUP, SHARED, Site, integrator, ready } from './site.js';
 
 const own = (...roles) => roles.map((role) => `${role} on ${GROUP}`);
 const WORKER = own('Storage Blob Data Contributor', 'vm-reader');
@@ -69,7 +69,7 @@ describe('identities and roles', () => {
         assignRole(azure, azure.application.objectId, 'Network Contributor', scope);
       injectFault(azure, { match: 'PUT .*/role(Assignments|Definitions)/', status: 403 });
       await site.config({ ...SHARED, vnetSecurityGroup: 'wall', vnetSecurityGroupResourceGroup: 'guard' });
-      expect(site.status()).toBe('active: Ready; applied on 2/2 units');
+      expect(site.status()).toBe(ready(2));
       expect(site.file()).toMatchObject({ subnetName: 'front', securityGroupName: 'wall' });
 
       createSubnet(azure, 'Shared-Net/other/front', '10.3.0.0/24');
@@ -117,7 +117,7 @@ describe('identities and roles', () => {
       await site.pass(900);
       expect(site.roles(old.objectId)).toEqual([]);
       expect(site.roles(principal)).toContain('lb-manager on shared-net');
-      expect(site.status()).toBe('active: Ready; applied on 2/2 units');
+      expect(site.status()).toBe(ready(2, managedIdentity));
     },
   );
 
@@ -157,7 +157,7 @@ describe('identities and roles', () => {
     site.model.relate(APP, 'worker');
     await site.model.settle();
     expect(site.roles(principal)).toEqual(WORKER);
-    expect(site.status()).toBe('active: Ready; applied on 2/2 units');
+    expect(site.status()).toBe(ready(2, true));
   });
 
   test.each([1, 2])('replacing the leader revokes and restarts nothing (seed %i)', async (seed) => {
@@ -170,7 +170,7 @@ describe('identities and roles', () => {
     await site.pass(900);
     expect(site.calls(/^DELETE/)).toEqual([]);
     expect(site.restarts()).toEqual([]);
-    expect(site.model.status(added)).toBe('active: Ready; applied on 2/2 units');
+    expect(site.model.status(added)).toBe(ready(2, true));
   });
 
   test('a new unit that leads before it has seen the clients takes nothing from them', async () => {

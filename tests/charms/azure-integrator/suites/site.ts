@@ -6,7 +6,9 @@ import {
   createSubnet,
   machineEnvironment,
 } from '../../../../lib/local/azure/index.js';
-import { respond, servesUrl, show } from '../../../../lib/local/azure/index.js';
+import { respond, servesUrl, setRights, show } from '../../../../lib/local/azure/index.js';
+import { assignRole, assignments } from '../../../../lib/local/azure/roles.js';
+import { erase, groupId, subscriptionId } from '../../../../lib/local/azure/state.js';
 import { TestModel } from '../../../../lib/testing/index.js';
 import { CLOUD_CONFIG, GROUP, clientCharm, withoutAddresses } from '../../../interfaces/azure-examples.js';
 
@@ -16,23 +18,46 @@ export const PASSWORD = 'example-not-a-secret';
 export const VNET = `${GROUP}/juju-internal-network`;
 export const SHARED = { vnetResourceGroup: 'Shared-Net', vnetName: 'hub', subnetName: 'front' };
 
+/** The status once a change has reached all the units. */
+export const ready = (units, managedIdentity = false) =>
+  `active: Ready; clients use ${managedIdentity ? 'managed identities' : 'the service principal'}; applied on ${units}/${units} units`;
+
 /** A model and its Azure, with nothing deployed. */
 export class Site {
   azure = createAzure({ resourceGroup: GROUP, password: PASSWORD });
   /** Every request that a machine made. */
   sent = [];
   model;
+  stated;
 
-  constructor({ managedIdentity = false, seed = 1, cloud = (spec) => spec, afterHook = undefined } = {}) {
+  /**
+   * With `rights`, the credential is as Juju gives it. Without, it names its `managed-identity`, and can assign roles
+   * anywhere but change only the model's resource group.
+   */
+  constructor({
+    rights = undefined,
+    managedIdentity = false,
+    seed = 1,
+    cloud = (spec) => spec,
+    afterHook = undefined,
+  } = {}) {
     const { azure } = this;
     createSubnet(azure, `${VNET}/apps`, '10.1.0.0/24');
     createSubnet(azure, 'Shared-Net/hub/front', '10.2.0.0/24');
+    if (rights) setRights(azure, rights);
+    else {
+      for (const { id } of assignments(azure)) erase(azure, id);
+      assignRole(azure, azure.application.objectId, 'Contributor', groupId(azure, GROUP));
+      assignRole(azure, azure.application.objectId, 'User Access Administrator', subscriptionId(azure));
+    }
+    this.stated = rights ? {} : { 'managed-identity': String(managedIdentity) };
+    const { stated } = this;
     this.model = new TestModel({
       seed,
       afterHook,
       cloud() {
         const spec = cloudCredential(azure);
-        if (managedIdentity) spec.credential.attrs['managed-identity'] = 'true';
+        Object.assign(spec.credential.attrs, stated);
         return cloud(spec);
       },
       onMachine(machine) {
@@ -85,7 +110,7 @@ export class Site {
   }
 
   credential(changes = {}) {
-    return { ...cloudCredential(this.azure).credential.attrs, ...changes };
+    return { ...cloudCredential(this.azure).credential.attrs, ...this.stated, ...changes };
   }
 
   status = () => this.model.status(`${APP}/leader`);

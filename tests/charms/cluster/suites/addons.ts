@@ -45,7 +45,7 @@ describe('DNS', () => {
     await cluster.change(CONTROL_PLANE, { 'dns-provider': ' Kube-DNS ' });
     expect(cluster.model.status(LEADER)).toMatch(/^blocked.*coredns keeps serving.*ImagePullBackOff.*k8s-dns-sidecar/);
     expect(servedBy()).toBe('coredns');
-    expect(cluster.model.status(`${INTEGRATOR}/0`)).toBe('active: Ready; applied on 3/3 units');
+    expect(cluster.model.status(`${INTEGRATOR}/0`)).toMatch(/^active: Ready; .*applied on 3\/3 units$/);
 
     controllers.missingImages.clear();
     await after(60);

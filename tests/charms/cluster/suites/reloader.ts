@@ -52,5 +52,5 @@ test('a reloader that cannot follow the cluster says so, and holds up no change'
 
   cluster.expectEverywhere({ subnetName: 'apps' });
   expect(model.status(`${CONTROL_PLANE}/1`)).toContain('workloads are not being reloaded: cannot follow each Secret');
-  expect(model.status(`${INTEGRATOR}/0`)).toBe('active: Ready; applied on 3/3 units');
+  expect(model.status(`${INTEGRATOR}/0`)).toMatch(/^active: Ready; .*applied on 3\/3 units$/);
 });
