@@ -7,6 +7,8 @@ export const controlPlanePeers = defineInterface({
     unit: {
       /** Where the unit's etcd member and API server listen. */
       address: field.text(),
+      /** When it is another. The unit's certificate has it, so no worker may be given one that does. */
+      'public-address': field.text(),
       'node-name': field.text(),
       /** Its etcd member has a vote, and so can admit others. */
       'etcd-voter': field.json(schema.boolean()),

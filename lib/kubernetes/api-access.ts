@@ -13,7 +13,7 @@ const MODE_FILES = { Webhook: 'authorization-webhook-config-file', ABAC: 'author
 const PRIVILEGED_CNI = /calico|kube-ovn|cilium/;
 
 /** An address or a host name, in the one spelling that a certificate holds. */
-function hostOf(item: string): string | undefined {
+export function hostOf(item: string): string | undefined {
   const text = item
     .toLowerCase()
     .replace(/^(dns|ip):/, '')

@@ -4,6 +4,8 @@ import { template } from '../workload/template.js';
 
 export interface Access {
   server: string;
+  /** The name to look for in the server's certificate, when that lacks the host of `server`. */
+  serverName?: string;
   /** PEM. */
   ca: string;
   user: string;
@@ -32,8 +34,8 @@ const render = template<Omit<Access, 'ca'> & { authority: string }>(
 );
 
 /** As JSON, which every reader of a kubeconfig takes. */
-export function kubeconfig({ server, ca, user, token }: Access): string {
-  return render({ server, user, token, authority: Buffer.from(ca).toString('base64') });
+export function kubeconfig({ server, serverName = '', ca, user, token }: Access): string {
+  return render({ server, serverName, user, token, authority: Buffer.from(ca).toString('base64') });
 }
 
 export function kubeconfigFile(path: string, access: Access): FilePlan {

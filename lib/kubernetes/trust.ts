@@ -59,6 +59,12 @@ export function namesMissingFrom(certificate: string, names: readonly string[]):
   return names.filter((name) => !(isIP(name) ? leaf?.checkIP(name) : listed.includes(`dns:${name.toLowerCase()}`)));
 }
 
+/** Whether a client that dials this host would take the certificate, wildcards included. */
+export function isValidFor(certificate: string, host: string): boolean {
+  const [leaf] = certificatesIn(certificate);
+  return Boolean(isIP(host) ? leaf?.checkIP(host) : leaf?.checkHost(host, { subject: 'never' }));
+}
+
 export function readPair(machine: MachineReader, certificatePath: string, keyPath: string): KeyPair | undefined {
   const [certificate, key] = [machine.readFile(certificatePath), machine.readFile(keyPath)];
   return certificate && key ? { certificate, key } : undefined;

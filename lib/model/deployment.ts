@@ -26,12 +26,23 @@ function addressIn(network: string, offset: number): string {
 }
 
 export function addMachine(world: World, base = DEFAULT_BASE, constraints = ''): MachineInfo {
-  const { uuid, network } = world.state.settings;
+  const { uuid, network, publicNetwork } = world.state.settings;
   const number = world.nextNumber('machine');
   const id = String(number);
   const hostname = `juju-${uuid.slice(-6)}-${id}`;
   const address = addressIn(network, number + 10);
-  const machine = { id, hostname, address, base, constraints, started: false, since: world.now(), units: [] };
+  const outside = publicNetwork && { publicAddress: addressIn(publicNetwork, number + 10) };
+  const machine = {
+    id,
+    hostname,
+    address,
+    ...outside,
+    base,
+    constraints,
+    started: false,
+    since: world.now(),
+    units: [],
+  };
   world.state.machines.set(id, machine);
   world.notify({ kind: 'machine-added', machine: id });
   return machine;

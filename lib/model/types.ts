@@ -78,6 +78,8 @@ export interface ModelSettings {
   jujuVersion: string;
   /** Machine n has the address n + 10 in this network, unless `startMachine` gives another. */
   network: string;
+  /** Gives each machine a public address too, which none of its devices has, as on Azure. */
+  publicNetwork?: string;
   cloud?: CloudSpec;
   /** Juju's `automatically-retry-hooks`. */
   retryHooks: boolean;
@@ -265,6 +267,7 @@ export interface MachineInfo {
   id: string;
   hostname: string;
   address: string;
+  publicAddress?: string;
   /** The devices besides `eth0` that the machine's daemon found when it last started. */
   bridges?: Link[];
   base: string;

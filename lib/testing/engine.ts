@@ -35,6 +35,8 @@ export interface TestModelOptions {
   traits?: Partial<JujuTraits>;
   /** The machines' addresses, from the tenth on. Default: `10.0.0.0/16`. */
   network?: string;
+  /** Machine n also has the public address n + 10 in this network, which none of its devices has. */
+  publicNetwork?: string;
   /** What `credential-get` gives a trusted application. A function is asked before each hook. */
   cloud?: CloudSpec | (() => CloudSpec);
   /** Called before a new machine's first hook: the place to define its services, commands and servers. */
@@ -85,7 +87,16 @@ export class Engine {
     };
     this.model = new StagedModel(
       host,
-      { name, uuid, jujuVersion, traits, network, retryHooks: false, updateStatusMs: 0 },
+      {
+        name,
+        uuid,
+        jujuVersion,
+        traits,
+        network,
+        publicNetwork: options.publicNetwork,
+        retryHooks: false,
+        updateStatusMs: 0,
+      },
       seed + number * 1_000_003,
     );
     if (sibling) this.model.joinController(sibling.model);

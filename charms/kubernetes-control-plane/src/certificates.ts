@@ -2,6 +2,8 @@ import { certificateWork, findCertificate, issueCertificates } from '../../../li
 import type { Order } from '../../../lib/kubernetes/certificates.js';
 import { API_CLIENT_NAME } from '../../../lib/kubernetes/components/api-server.js';
 import type { KeyPair } from '../../../lib/kubernetes/pki.js';
+import { namesMissingFrom } from '../../../lib/kubernetes/trust.js';
+import { takesDefault } from '../../../lib/node/editions.js';
 import type { Host } from '../../../lib/node/host.js';
 import { combine } from '../../../lib/node/parts.js';
 import { relatedServer } from '../../../lib/node/related/certificates.js';
@@ -35,6 +37,7 @@ export function ordersOf(
   { settings, agreed }: Pick<Input, 'settings' | 'agreed'>,
   host: Host,
   { ca, etcdCa }: ClusterIdentity,
+  publicNames: readonly string[] = [],
 ): Record<Purpose, Order> {
   const own = [host.nodeName, host.address, host.ingressAddress].flatMap((name) => name ?? []);
   const sorted = (names: string[]): string[] => [...new Set(names)].sort();
@@ -44,7 +47,7 @@ export function ordersOf(
       authority: ca,
       subject: {
         commonName,
-        names: sorted([...own, ...clusterNames(settings), ...operatorNames(settings, agreed)]),
+        names: sorted([...own, ...publicNames, ...clusterNames(settings), ...operatorNames(settings, agreed)]),
         usage: ['server'],
       },
     },
@@ -57,6 +60,25 @@ export function ordersOf(
   };
 }
 
+/**
+ * The orders with the unit's public address. A cluster that was founded without that name must not restart for it, so
+ * there it is added only to a certificate that has to be issued anyway.
+ */
+function ordersFor(input: Input, settings: Settings, identity: ClusterIdentity): Record<Purpose, Order> {
+  const { facts, agreed, state } = input;
+  const publicNames = state.publicAddress === undefined ? [] : [state.publicAddress];
+  const withName = ordersOf({ settings, agreed }, facts.host, identity, publicNames);
+  if (takesDefault(settings, 'public-address')) return withName;
+
+  const without = ordersOf({ settings, agreed }, facts.host, identity);
+  const { authority } = facts.providers;
+  const isMet = ({ server }: Record<Purpose, Order>): boolean =>
+    authority
+      ? namesMissingFrom(authority.installed?.certificate ?? '', server.subject.names).length === 0
+      : findCertificate(facts.certificates, server)?.due === false;
+  return isMet(without) && !isMet(withName) ? without : withName;
+}
+
 /** With a related CA, only etcd's certificates are issued here. */
 function fromRelatedAuthority(
   input: Input,
@@ -65,9 +87,7 @@ function fromRelatedAuthority(
 ): Partial<Certificates> & { part: ControlPlanePart } {
   const { authority } = input.facts.providers;
   if (!authority) return { part: {} };
-  const namesFor = (settings: Settings): string[] => [
-    ...ordersOf({ settings, agreed: input.agreed }, input.facts.host, identity).server.subject.names,
-  ];
+  const namesFor = (settings: Settings): string[] => [...ordersFor(input, settings, identity).server.subject.names];
   const names = namesFor(input.settings);
   const isApplied = names.join() === namesFor(input.applied).join();
   return { ...relatedServer(input, authority, { address, names, isApplied }), client: authority.client };
@@ -81,7 +101,7 @@ export function certificatesOf(
 ): { part: ControlPlanePart; certificates?: Certificates } {
   const { facts } = input;
   const { part: asking, ...related } = fromRelatedAuthority(input, identity, address);
-  const byPurpose = ordersOf(input, facts.host, identity);
+  const byPurpose = ordersFor(input, input.settings, identity);
   const own = PURPOSES.filter((purpose) => byPurpose[purpose].authority.key);
   const orders = own.map((purpose) => byPurpose[purpose]);
   const found = PURPOSES.map((purpose) => [

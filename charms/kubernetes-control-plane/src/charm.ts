@@ -1,10 +1,9 @@
-import { blocked, defineCharm } from '../../../lib/index.js';
-import { kubeconfig } from '../../../lib/kubernetes/kubeconfig.js';
+import { defineCharm } from '../../../lib/index.js';
 import { removeRecords } from '../../../lib/kubernetes/records.js';
-import { ADMIN } from '../../../lib/kubernetes/tokens.js';
 import { sharedSettings } from '../../../lib/node/azure.js';
 import { explainFlagsOf } from '../../../lib/node/plan.js';
 import { withTakeOver } from '../../../lib/node/take-over/charm.js';
+import { getKubeconfig } from './actions/kubeconfig.js';
 import { namespaceActions } from './actions/namespaces.js';
 import { restart } from './actions/restart.js';
 import { userActions } from './actions/users.js';
@@ -12,9 +11,8 @@ import { explainFrontends } from './addons/frontends.js';
 import { declaration } from './declaration.js';
 import { leaveEtcd } from './etcd/leave.js';
 import { observe } from './facts.js';
-import { accessOf } from './identity.js';
-import { apiEndpoint } from './options/endpoints.js';
 import { plan } from './plan.js';
+import { notePublicAddress } from './public-address.js';
 import { migrateServiceCidr } from './service-range/action.js';
 import { settings } from './settings.js';
 import { takeOver } from './take-over/role.js';
@@ -26,7 +24,12 @@ const charm = defineCharm({
   settings,
   plan,
   rollout: { peer: 'peer', leads: 'kube-control', reportsTo: 'azure', shared: sharedSettings },
-  on: { stop: leaveEtcd, remove: ({ machine }) => removeRecords(machine) },
+  on: {
+    install: notePublicAddress,
+    'config-changed': notePublicAddress,
+    stop: leaveEtcd,
+    remove: ({ machine }) => removeRecords(machine),
+  },
   explain: { 'show-config': (context) => explainFlagsOf(context, plan), 'rollout-status': explainFrontends },
   run: {
     upgrade: (context, params) => upgradeControlPlane(context, { settings, plan }, params),
@@ -34,12 +37,7 @@ const charm = defineCharm({
     ...namespaceActions,
     restart,
     'migrate-service-cidr': migrateServiceCidr,
-    'get-kubeconfig'({ facts: { identity, host }, settings: applied }) {
-      if (!identity || host.ingressAddress === undefined)
-        return blocked('the cluster is not set up yet; see juju status');
-      const server = apiEndpoint(applied, host.ingressAddress, 'external');
-      return { kubeconfig: JSON.stringify(JSON.parse(kubeconfig({ ...accessOf(identity, ADMIN), server }))) };
-    },
+    'get-kubeconfig': getKubeconfig,
   },
 });
 

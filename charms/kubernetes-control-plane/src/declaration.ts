@@ -9,6 +9,7 @@ import { adminActions } from './actions/declaration.js';
 import { addonsDeclaration } from './addons/declaration.js';
 import { foundingAppState } from './founding.js';
 import { optionsConfig } from './options/declaration.js';
+import { publicAddressState } from './public-address.js';
 import { providersDeclaration } from './related/declaration.js';
 import { serviceRangeDeclaration } from './service-range/declaration.js';
 
@@ -50,9 +51,8 @@ export const declaration = {
     ...upgradeDeclaration.controlPlaneActions,
     ...serviceRangeDeclaration.actions,
     ...adminActions,
-    'get-kubeconfig': { description: "Gives the administrator's kubeconfig, as JSON.", revealsSecrets: true },
   },
-  state: { ...nodeDeclaration.state },
+  state: { ...nodeDeclaration.state, ...publicAddressState },
   appState: {
     ...addonsDeclaration.appState,
     ...providersDeclaration.appState,

@@ -5,6 +5,7 @@ import type { ControlPlanePart, Input } from './types.js';
 export interface Peer {
   unit: string;
   address: string;
+  publicAddress?: string;
   nodeName: string;
   voter: boolean;
 }
@@ -14,7 +15,13 @@ export function peersOf({ relations }: Pick<Input, 'relations'>): Peer[] {
   return (relations.peer[0]?.units ?? []).flatMap(({ name, data }) =>
     data.address === undefined
       ? []
-      : { unit: name, address: data.address, nodeName: data['node-name'] ?? '', voter: data['etcd-voter'] ?? false },
+      : {
+          unit: name,
+          address: data.address,
+          publicAddress: data['public-address'],
+          nodeName: data['node-name'] ?? '',
+          voter: data['etcd-voter'] ?? false,
+        },
   );
 }
 
@@ -25,7 +32,12 @@ export function stayingUnits(context: Pick<Context<ControlPlane>, 'goalState'>):
 
 export const isLeaving = (status: string): boolean => status === 'dying' || status === 'terminated';
 
-export function peerPart({ relations, facts: { host, seat } }: Input): ControlPlanePart {
-  const unit = { address: host.address, 'node-name': host.nodeName, 'etcd-voter': seat?.voter || undefined };
+export function peerPart({ relations, state, facts: { host, seat } }: Input): ControlPlanePart {
+  const unit = {
+    address: host.address,
+    'public-address': state.publicAddress === host.address ? undefined : state.publicAddress,
+    'node-name': host.nodeName,
+    'etcd-voter': seat?.voter || undefined,
+  };
   return { publish: relations.peer.map((relation) => relation.publish({ unit })) };
 }

@@ -114,7 +114,7 @@ export const networkTools: Record<string, Tool> = {
       if (setting !== 'private-address' && setting !== 'public-address')
         throw new UsageError(`unknown setting "${setting}"`);
       const machine = world.machine(unit.machine);
-      return setting === 'private-address' ? ingressAddress(machine) : machine.address;
+      return setting === 'private-address' ? ingressAddress(machine) : (machine.publicAddress ?? machine.address);
     },
   },
   'network-get': {

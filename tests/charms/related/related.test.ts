@@ -2,4 +2,5 @@
 import './suites/founding.js';
 import './suites/providers.js';
 import './suites/python-control-plane.js';
+import './suites/reaching.js';
 import './suites/templates.js';

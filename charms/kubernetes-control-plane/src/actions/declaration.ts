@@ -1,9 +1,20 @@
 import { schema, type Schema } from '../../../../lib/index.js';
 
 const name = (of: string): Schema<string> => schema.string({ description: `The ${of}'s name.` });
+const server = schema.string({
+  description:
+    'Where the kubeconfig finds the API: a URL, or a host with or without a port. By default the load balancer, or ' +
+    "else this unit's public address.",
+  default: '',
+});
 
-/** With the Python charm's names, parameters and results. */
+/** With the Python charm's names, parameters and results. Only `server` is new. */
 export const adminActions = {
+  'get-kubeconfig': {
+    description: "Gives the administrator's kubeconfig, as JSON.",
+    params: { server },
+    revealsSecrets: true,
+  },
   restart: {
     description:
       "Restarts this unit's API server, controller manager and scheduler now. For every unit in turn, use " +
@@ -14,6 +25,7 @@ export const adminActions = {
     params: {
       name: name('user'),
       groups: schema.string({ description: "The user's groups, with commas between.", default: '' }),
+      server,
     },
   },
   'user-delete': {

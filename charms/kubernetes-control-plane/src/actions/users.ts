@@ -1,8 +1,8 @@
-import { blocked, refuse, type Stop } from '../../../../lib/index.js';
+import { blocked, isStop, refuse, type Stop } from '../../../../lib/index.js';
 import { kubeconfig } from '../../../../lib/kubernetes/kubeconfig.js';
 import { listUsers, newToken, storeUser, type User } from '../../../../lib/kubernetes/users.js';
-import { apiEndpoint } from '../options/endpoints.js';
 import { asAdmin, failed, type ActionContext, type Outcome } from './admin.js';
+import { routeOf } from './kubeconfig.js';
 
 const USER_NAME = /^[a-z0-9][a-z0-9:@.-]{0,127}$/i;
 const RESERVED = /^(admin|kubelet.*|kube-(controller-manager|scheduler|proxy)|system:.*)$/;
@@ -33,9 +33,11 @@ export const userActions = {
       return users.ok ? { users: namesOf(users.value) } : failed('list the users', users);
     }),
 
-  'user-create': (context: ActionContext, params: { name: string; groups: string }): Outcome =>
+  'user-create': (context: ActionContext, params: { name: string; groups: string; server: string }): Outcome =>
     asAdmin(context, async (api, access) => {
-      const { machine, facts, settings, unit } = context;
+      const { machine, unit } = context;
+      const route = routeOf(context, params.server);
+      if (isStop(route)) return route;
       const name = params.name.trim();
       const groups = params.groups
         .split(',')
@@ -48,8 +50,7 @@ export const userActions = {
 
       const token = newToken(name);
       context.conceal(token);
-      const server = apiEndpoint(settings, facts.host.ingressAddress ?? '127.0.0.1', 'external');
-      machine.writeFile(pathOf(name), kubeconfig({ ...access, server, user: name, token }), 0o600);
+      machine.writeFile(pathOf(name), kubeconfig({ ...access, ...route, user: name, token }), 0o600);
       const stored = await storeUser(api, name, groups, token);
       if (!stored.ok) {
         machine.remove(pathOf(name));
@@ -64,6 +65,7 @@ export const userActions = {
           exitCode === 0
             ? `juju scp ${unit.name}:${pathOf(name)} .`
             : `juju exec -u ${unit.name} -- cat ${pathOf(name)}`,
+        note: route.note,
       };
     }),
 

@@ -112,7 +112,8 @@ function leaderSteps(
   const { host } = input.facts;
   const peers = peersOf(input);
   const machines = [host, ...peers].flatMap(({ nodeName, address }) => [nodeName, address ?? '']);
-  const reserved = [...machines, ...clusterNames(input.settings)];
+  const publicAddresses = [input.state, ...peers].flatMap(({ publicAddress }) => publicAddress ?? []);
+  const reserved = [...machines, ...publicAddresses, ...clusterNames(input.settings)];
   const everySeconds = RECHECK_SECONDS;
   const admission: ControlPlaneStep = {
     name: 'admit-clients',
