@@ -28,10 +28,13 @@ export const builtInActions = {
     description:
       'Shows whether a config change would be accepted, what it would change and what would restart. Changes nothing.',
     params: {
+      set: schema.optional(
+        schema.string({ description: "Options and their new values, as for juju config: 'name=value other=value'" }),
+      ),
       config: schema.optional(
         schema.unknown({
           type: ['object', 'string'],
-          description: 'Options and their new values, as a YAML map: {name: value}',
+          description: 'The same as a map, from --params or config.name=value, or as YAML text with --string-args',
         }),
       ),
     },

@@ -34,8 +34,6 @@ export interface Standing {
   needs: Needs;
   steps: AnySteps;
   stops: Stop[];
-  /** What Juju has yet to take, once the plan has been published. */
-  unpublished?: Stop[];
 }
 
 /** Moves the machine towards the plan, observing again after each advance. */

@@ -190,6 +190,8 @@ export interface RolloutOptions<D, Settings> {
   reportsTo?: EndpointName<D>;
   /** The part of the settings that came from another application, under that application's name. */
   shared?(settings: Settings): Record<string, unknown>;
+  /** Shared values that followers must have too. One that gets others, from another application, blocks and says so. */
+  mustMatch?(settings: Settings): Record<string, unknown> | undefined;
 }
 
 export interface ActionResults {

@@ -1,5 +1,12 @@
 import { coordinate, type Decision, type Gate } from '../rollout/coordinator.js';
-import { describeUnits, gateBehind, isComplete, snapshotSummary, summarise } from '../rollout/progress.js';
+import {
+  describeUnits,
+  gateBehind,
+  haveOtherSources,
+  isComplete,
+  snapshotSummary,
+  summarise,
+} from '../rollout/progress.js';
 import { KEYS, parseReport, type Ledger, type Report, type Skips, type Summary } from '../rollout/protocol.js';
 import { membersOf, mergeSkips, skippedUnits } from '../rollout/skips.js';
 import { digest } from '../workload/digest.js';
@@ -11,6 +18,7 @@ import type { Session } from './session.js';
 import { PEER_KEYS } from './stored.js';
 import type { Survey } from './survey.js';
 import { ledgerIn, type TurnSource } from './turn-source.js';
+import { identityOf, upstreamOf } from './upstream.js';
 
 /** Undefined for a unit that does not report. */
 export type Reports = Map<string, Report | undefined>;
@@ -77,11 +85,11 @@ const skippedAmong = (ledger: Ledger, reports: Reports): string[] =>
   skippedUnits(ledger).filter((unit) => reports.has(unit));
 
 /** Each write wakes every follower, so the snapshot is renewed only along with other news, or when it is news itself. */
-function leadFollowers(session: Session, bags: Databags, orders: Orders, gate: Gate, own: Report): Led {
+function leadFollowers(session: Session, bags: Databags, orders: Orders, gate: Gate, own: Report, world: Survey): Led {
   const reports = reportsIn(bags);
   if (!speaksProtocol(bags)) return { summary: { done: 0, total: reports.size, notReporting: reports.size } };
   const { ledger } = decide(session, bags, reports, orders.skip, gate);
-  const summary = summarise(ledger, reports, own.wantedShared);
+  const summary = summarise(ledger, reports, own);
   const before = ledger.snapshot?.summary;
   const news = isComplete(summary) ? digest(summary) !== digest(before) : summary.problem !== before?.problem;
   if (news || !before || digest(ledger) !== digest(ledgerIn(bags.own('app')))) {
@@ -90,6 +98,8 @@ function leadFollowers(session: Session, bags: Databags, orders: Orders, gate: G
   }
   const { paused, retries } = ownControls(session);
   bags.putJson('app', KEYS.controls, { version: 1, paused, retries });
+  const hasOtherSource = [...reports.values()].some((report) => haveOtherSources(own, report));
+  bags.putJson('app', KEYS.upstream, hasOtherSource ? upstreamOf(session, world) : undefined);
   return { summary, skipped: skippedAmong(ledger, reports) };
 }
 
@@ -108,8 +118,10 @@ function shareAgreedSettings(session: Session, { agreed }: Ledger, { wanted }: S
 /** The leader's part: gives turns to its peers and then to its followers. The first result is for its own application. */
 export function lead(session: Session, source: TurnSource, own: Report, orders: Orders, world: Survey): Led[] {
   const { leads, watches } = session.charm.rollout ?? {};
-  for (const bags of session.bags(watches))
-    if (speaksProtocol(bags)) bags.putJson('app', KEYS.controls, ownControls(session));
+  for (const bags of session.bags(watches).filter(speaksProtocol)) {
+    bags.putJson('app', KEYS.controls, ownControls(session));
+    bags.put('app', KEYS.source, { [KEYS.source]: identityOf(session, session.hook.application) });
+  }
   if (source.following) {
     shareAgreedSettings(session, source.ledger, world);
     return [{ summary: snapshotSummary(source.ledger, session.hook.unit, own) }];
@@ -122,6 +134,6 @@ export function lead(session: Session, source: TurnSource, own: Report, orders: 
   shareAgreedSettings(session, ledger, world);
 
   const gate = gateBehind(session.hook.application, membersOf(ledger, reporting(reports)), decision);
-  const followers = session.bags(leads).map((bags) => leadFollowers(session, bags, orders, gate, own));
+  const followers = session.bags(leads).map((bags) => leadFollowers(session, bags, orders, gate, own, world));
   return [{ ledger, summary: summarise(ledger, reports), skipped: skippedAmong(ledger, reports) }, ...followers];
 }

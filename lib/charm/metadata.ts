@@ -1,5 +1,6 @@
 import { actionsOf, optionsOf, peersOf } from './built-ins.js';
 import type { Charm, Endpoints } from './definition.js';
+import { jujuSchema } from './juju-schema.js';
 import { paramsSchema } from './params.js';
 
 type Yaml = Record<string, unknown>;
@@ -41,7 +42,10 @@ export function charmFiles(charm: Charm): { metadata: Yaml; config: Yaml; action
       })),
     },
     actions: mapValues(actionsOf(charm), (action) => {
-      const { properties, required } = paramsSchema(action).json as { properties: Yaml; required: string[] };
+      const { properties, required } = jujuSchema(paramsSchema(action).json) as {
+        properties: Yaml;
+        required: string[];
+      };
       return {
         description: action.description,
         params: action.params && properties,

@@ -13,6 +13,8 @@ export function noteObsoleteRevision({ hook, store }: Session): void {
 export const isRevisionRemoval = (write: string): boolean => write.startsWith('remove revision ');
 
 export function removeObsoleteRevisions({ tools, store }: Session, guard: WriteGuard): void {
+  // Until Juju 3.6.11, removing a revision cancels the hook's other writes to that secret.
+  const hasOtherWrites = guard.writes.length > 0;
   const remaining: Record<string, number[]> = {};
   for (const [uri, revisions] of Object.entries(store.framework.obsolete ?? {})) {
     // Removing the latest revision would take the secret with it.
@@ -21,7 +23,7 @@ export function removeObsoleteRevisions({ tools, store }: Session, guard: WriteG
     const [revision, ...others] = revisions.filter((each) => each < latest);
     if (revision === undefined) continue;
     const write = `remove revision ${revision} of ${uri}`;
-    const verdict = guard.ask(write, 'racy');
+    const verdict = hasOtherWrites ? guard.postpone(write) : guard.ask(write, 'racy');
     if (verdict === 'go') tools.secretRemove(uri, revision);
     if (verdict !== 'later' && others.length > 0) guard.postpone(`remove revision ${others[0]} of ${uri}`);
     const left = verdict === 'later' ? [revision, ...others] : others;

@@ -22,7 +22,10 @@ export interface Reconciliation {
   revokedFrom: Set<string>;
 }
 
-async function ensure(run: Reconciliation, { label, formerLabel, content }: SecretPlan): Promise<OwnedSecret | undefined> {
+async function ensure(
+  run: Reconciliation,
+  { label, formerLabel, content }: SecretPlan,
+): Promise<OwnedSecret | undefined> {
   const { tools, secrets } = run.session;
   const known = secrets.register()[label];
   const wanted = typeof content === 'function' ? undefined : digest([label, content]);
@@ -32,7 +35,9 @@ async function ensure(run: Reconciliation, { label, formerLabel, content }: Secr
   const same = existing && known?.uri.endsWith(existing.id) ? known : undefined;
   const found = existing && { uri: `secret:${existing.id}`, grants: [], ...same, digest: wanted };
   if (found && typeof content === 'function') return found;
-  if (run.guard.ask(`store the secret ${label}`, 'checked') !== 'go') return found && { ...found, digest: UNSURE };
+  // Juju refuses a new secret to an application that is being removed, and no hook tool tells of that.
+  const risk = found ? 'checked' : 'racy';
+  if (run.guard.ask(`store the secret ${label}`, risk) !== 'go') return found && { ...found, digest: UNSURE };
 
   run.changing();
   if (!found) {
@@ -55,7 +60,10 @@ function remove({ session, guard, changing }: Reconciliation, label: string, { u
 }
 
 /** Gives the register as it will be once this hook is committed. */
-export async function reconcileSecrets(run: Reconciliation, plans: readonly SecretPlan[]): Promise<Register['secrets']> {
+export async function reconcileSecrets(
+  run: Reconciliation,
+  plans: readonly SecretPlan[],
+): Promise<Register['secrets']> {
   const peer = run.session.peer();
   if (!peer) return {};
   const secrets = { ...run.session.secrets.register() };

@@ -12,6 +12,7 @@ import type { Session } from './session.js';
 import { applicationStatus, unitStatus, type StatusInput } from './status.js';
 import type { AnyPlan } from './survey.js';
 import { turnSourceOf } from './turn-source.js';
+import { mismatchOf } from './upstream.js';
 
 export function watchedClients(session: Session, plan: AnyPlan): Client[] {
   return session
@@ -25,7 +26,7 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
   const source = turnSourceOf(session);
   const standing = await new Convergence(session, contexts, orders, source).run();
   const { plan, world, steps } = standing;
-  standing.unpublished = await publish(session, standing, orders);
+  standing.stops.push(...(await publish(session, standing, orders)), ...mismatchOf(session, world, source));
 
   const report = reportOf(session, contexts, standing, orders, source);
   const led = source && session.isLeader() ? lead(session, source, report, orders, world) : [];

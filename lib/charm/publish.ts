@@ -45,7 +45,12 @@ async function writeSecrets(session: Session, plan: AnyPlan, { retry }: Orders):
   const { workload, store, hook, machine } = session;
   const { journal } = workload;
   const commit = store.framework.commit + 1;
-  const guard = new WriteGuard(journal.refusable, { commit, now: machine.now(), inWakeUp: hook.name === WAKE_HOOK, retry });
+  const guard = new WriteGuard(journal.refusable, {
+    commit,
+    now: machine.now(),
+    inWakeUp: hook.name === WAKE_HOOK,
+    retry,
+  });
   const complete = !plan.waiting?.length;
   const distrust = hook.name === 'leader-elected' || journal.secretsCommit === commit;
   function changing(): void {

@@ -10,9 +10,10 @@ import type { Standing } from './converge.js';
 import type { Led } from './lead.js';
 import type { Session } from './session.js';
 import type { TurnSource } from './turn-source.js';
+import { sourceOf } from './upstream.js';
 
 /** All that keeps the unit from being active, apart from its turn. Blocks come first. */
-export function stopsOf(session: Session, { world, plan, needs, steps, stops, unpublished = [] }: Standing): Stop[] {
+export function stopsOf(session: Session, { world, plan, needs, steps, stops }: Standing): Stop[] {
   const { services, turn } = session.workload.journal;
   const unfinished = [
     ...(plan.services ?? [])
@@ -26,7 +27,7 @@ export function stopsOf(session: Session, { world, plan, needs, steps, stops, un
     ...(plan.blocked ?? []).map((message) => blocked(message)),
     ...stops,
     ...[...(plan.waiting ?? []), ...unfinished].map((message) => waiting(message)),
-    ...unpublished,
+    ...(session.secrets.denied ? [waiting(`waiting for access to the secret ${session.secrets.denied}`)] : []),
   ];
   return [...all.filter(({ kind }) => kind === 'blocked'), ...all.filter(({ kind }) => kind === 'waiting')];
 }
@@ -62,6 +63,7 @@ export function reportOf(
   const [stop] = stopsOf(session, standing);
   const failure = failures.change?.of === world.target?.id ? failures.change : undefined;
   const down = turn ? [] : servicesDown(workload.journal);
+  const awaitsInput = world.stop?.kind === 'waiting' || session.secrets.denied !== undefined;
   const restarts = [needs.change, needs.repair].flatMap((request) => request?.delta.restart ?? []);
   return {
     version: 1,
@@ -70,6 +72,7 @@ export function reportOf(
     wanted: world.target?.id,
     shared: shared(applied),
     wantedShared: shared(world.target),
+    source: sourceOf(session)?.id,
     change: needs.change?.id,
     repair: needs.repair?.id,
     busy: turn && true,
@@ -78,7 +81,7 @@ export function reportOf(
     failedRepair: needs.failedRepair && { ...needs.failedRepair, reason: session.tidy(needs.failedRepair.reason) },
     down: down.length > 0 ? down : undefined,
     disturbs: down.length > 0 ? restarts.map(({ name }) => name).filter((name) => !down.includes(name)) : undefined,
-    pending: isPending(session, standing) || undefined,
+    pending: isPending(session, standing) || awaitsInput || undefined,
     problem: stop?.kind === 'blocked' ? session.tidy(stop.message) : undefined,
     paused: orders.pausedBy !== undefined || undefined,
     pausedBy: orders.pausedBy,

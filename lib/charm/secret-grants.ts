@@ -54,13 +54,18 @@ function revoke(run: Reconciliation, label: string, secret: OwnedSecret, wanted:
   });
 }
 
-export function reconcileGrants(run: Reconciliation, { label, grants = [] }: SecretPlan, secret: OwnedSecret): OwnedSecret {
+export function reconcileGrants(
+  run: Reconciliation,
+  { label, grants = [] }: SecretPlan,
+  secret: OwnedSecret,
+): OwnedSecret {
   const { session, guard } = run;
   const wanted = grants.map(keyOf);
   const staying = revoke(run, label, secret, wanted);
   const kept = (key: string): boolean => wanted.includes(key) || staying.includes(key);
   const held = secret.grants.filter((key) => (run.distrust ? staying.includes(key) : kept(key)));
   const ungranted = Object.fromEntries(Object.entries(secret.ungranted ?? {}).filter(([key]) => staying.includes(key)));
+  const grantedThrough = new Set<string>();
   let { uri } = secret;
 
   function attempt(grant: Grant): 'held' | 'pending' | 'withheld' {
@@ -71,12 +76,10 @@ export function reconcileGrants(run: Reconciliation, { label, grants = [] }: Sec
     // Another model finds a secret only by a URI that names this one.
     if (isFromAnotherModel(reader)) uri = `secret://${session.juju.env.JUJU_MODEL_UUID}/${secretId(uri)}`;
     const write = `grant the secret ${label} to ${reader}`;
-    // Juju makes a commit's grants before its revocations, which would undo or forbid them.
-    if (run.revokedFrom.has(label)) {
-      guard.postpone(write);
-      return 'pending';
-    }
-    const verdict = guard.ask(write, 'racy');
+    // Juju makes a commit's grants before its revocations, and keeps only its last grant through each relation.
+    const mustWait = run.revokedFrom.has(label) || grantedThrough.has(grant.relation);
+    const verdict = mustWait ? guard.postpone(write) : guard.ask(write, 'racy');
+    if (verdict === 'go') grantedThrough.add(grant.relation);
     if (verdict === 'later') return 'pending';
     return verdict === 'go' && session.tools.secretGrant(uri, grant.relation, grant.unit) ? 'held' : 'withheld';
   }
@@ -101,6 +104,8 @@ export function awaitsGrant(
     const secret = wanted.length > 0 ? register()[label] : undefined;
     if (!secret || wanted.every((key) => secret.grants.includes(key) || secret.ungranted?.[key] === 'withheld'))
       return false;
-    return [...Object.values(unit ?? {}), ...Object.values(app ?? {})].some((text) => text.includes(secretId(secret.uri)));
+    return [...Object.values(unit ?? {}), ...Object.values(app ?? {})].some((text) =>
+      text.includes(secretId(secret.uri)),
+    );
   });
 }

@@ -24,8 +24,8 @@ export interface Register {
 }
 
 export class SecretStore implements Secrets {
-  /** A secret could not be read. Granting it will fire no hook. */
-  denied = false;
+  /** The URI of a secret that could not be read. Granting it will fire no hook. */
+  denied?: string;
   readonly latest = lazyBy((uri) => this.read(uri, 'peek'));
   readonly accepted = lazyBy((uri) => this.read(uri, 'tracked'));
   readonly owned = lazyBy((label) => {
@@ -44,7 +44,7 @@ export class SecretStore implements Secrets {
 
   private read(uri: string, revision: 'peek' | 'tracked' | 'refresh'): SecretContent | undefined {
     const content = this.tools.secretGet(uri, revision);
-    this.denied ||= content === undefined;
+    if (!content) this.denied ??= uri;
     this.redactor.conceal(content);
     return content;
   }

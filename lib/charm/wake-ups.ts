@@ -1,6 +1,5 @@
 // When a unit runs its next pass without a hook from Juju.
-import { unitDirectory } from '../workload/journal.js';
-import { MachineError, type Machine } from '../workload/machine.js';
+import { MachineError, RUNTIME_DIRECTORY, type Machine } from '../workload/machine.js';
 import { WAKE_HOOK, type Hook } from './hook.js';
 import type { UnitState } from './stored.js';
 
@@ -9,7 +8,7 @@ const MAX_REST_SECONDS = 5;
 const RESETTING_HOOKS = [WAKE_HOOK, 'start', 'upgrade-charm'];
 
 /** Holds the number of the last hook that had something to commit. The unit state has it too once Juju has taken that. */
-const lastHookPath = ({ unit }: Hook): string => `${unitDirectory(unit)}/last-hook`;
+const lastHookPath = ({ unit }: Hook): string => `${RUNTIME_DIRECTORY}/${unit.replace('/', '-')}.last-hook`;
 
 /** Only a hook of Juju's own puts the unit in error when it fails. */
 const canCauseError = ({ isAction, name }: Hook): boolean => !isAction && name !== WAKE_HOOK;
@@ -19,7 +18,7 @@ function recordHook(machine: Machine, hook: Hook, number: number): void {
     machine.writeFile(lastHookPath(hook), String(number), 0o600);
   } catch (error) {
     if (!(error instanceof MachineError)) throw error;
-    // The disk is full, and the number of a hook that failed earlier would stop every wake-up.
+    // There is no room, and the number of a hook that failed earlier would stop every wake-up.
     if (machine.fileMode(lastHookPath(hook)) !== undefined) machine.remove(lastHookPath(hook));
   }
 }
@@ -73,7 +72,8 @@ export class WakeUps {
   /** Lets a later wake-up tell whether Juju took this hook's writes. */
   beforeCommit(hasWrites: boolean): void {
     const { machine, hook, state } = this;
-    if (!canCauseError(hook) || hook.name === 'remove' || !(hasWrites || this.lastHookFailed)) return;
+    if (hook.name === 'remove') return machine.remove(lastHookPath(hook));
+    if (!canCauseError(hook) || !(hasWrites || this.lastHookFailed)) return;
     state.hooks = (state.hooks ?? 0) + 1;
     recordHook(machine, hook, state.hooks);
   }

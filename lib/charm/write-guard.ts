@@ -41,13 +41,14 @@ function suspectsAfter({ attempt, suspects }: RefusableWrites, { commit, now }: 
 
 /** Decides, for one pass, which of these writes go into its commit. */
 export class WriteGuard {
+  /** Those that go into this commit. */
+  readonly writes: string[] = [];
   readonly postponed: string[] = [];
   readonly givenUp: string[] = [];
   /** When the first postponed write can be made. */
   wakeSeconds = Infinity;
   private readonly suspects: RefusableWrites['suspects'];
   private readonly followsLoss: boolean;
-  private readonly writes: string[] = [];
 
   constructor(
     record: RefusableWrites | undefined,
@@ -78,13 +79,13 @@ export class WriteGuard {
       this.writes.push(write);
       return 'go';
     }
-    this.postpone(write, seconds);
-    return 'later';
+    return this.postpone(write, seconds);
   }
 
-  postpone(write: string, seconds = 0): void {
+  postpone(write: string, seconds = 0): Verdict {
     this.postponed.push(write);
     this.wakeSeconds = Math.min(this.wakeSeconds, seconds);
+    return 'later';
   }
 
   /** What the next pass must know. Unless the plan was `complete`, a suspect that was not asked for may still be wanted. */

@@ -211,7 +211,7 @@ export class HookTools {
   }
 
   unitAddress(which: 'private-address' | 'public-address'): string | undefined {
-    return this.read('unit-get', [which], /no (public|private) address/);
+    return this.read('unit-get', [which], /no (public|private) address|(public|private) address not found/);
   }
 
   /** The addresses in Juju's order, which may change when its daemon restarts. */

@@ -59,6 +59,11 @@ export function sharedSettings({ azure }: NodeSettings): Record<string, unknown>
   return azure ? { 'azure-integrator': azure } : {};
 }
 
+/** For `rollout.mustMatch`. Azure's names ignore letter case, and two integrators may log in differently. */
+export function sharedNetwork({ azure }: NodeSettings): Record<string, string> | undefined {
+  return azure && Object.fromEntries(Object.entries(azure.network).map(([key, name]) => [key, name.toLowerCase()]));
+}
+
 /**
  * The text of `cloud-config.conf`, if there is to be one; undefined while its readers must wait.
  * A Node that registers before Azure has answered would have to be restarted at once, so a first start waits too.
@@ -81,6 +86,7 @@ export function azurePart(settings: NodeSettings, azure: AzureFacts): Part<NodeD
     steps: azure.access ? [remember] : [],
     publish: azure.request ? [azure.request] : [],
     acceptSecrets: azure.secrets,
+    waiting: azure.related && !azure.offered ? [azure.missing] : [],
     // The instance metadata may answer later, and no hook tells.
     wakeAfter: azure.related && !azure.request && !azure.access ? 60 : undefined,
   };

@@ -6,6 +6,10 @@ import { isSkipped, membersOf } from './skips.js';
 export const differing = (a?: Shared, b?: Shared): string | undefined =>
   Object.keys(a ?? {}).find((source) => b?.[source] !== undefined && b[source] !== a?.[source]);
 
+/** Units that get their inputs from different applications share none, and must not wait for each other's. */
+export const haveOtherSources = (a: Report, b: Report | undefined): boolean =>
+  a.source !== undefined && b?.source !== undefined && a.source !== b.source;
+
 /** Followers wait while the leading application's units restart, and until those have applied what they share. */
 export function gateBehind(
   application: string,
@@ -17,7 +21,8 @@ export function gateBehind(
     if (rolling) return true;
     if (kind === 'repair') return false;
     const isNew = (source: string): boolean => follower.wantedShared?.[source] !== follower.shared?.[source];
-    const behind = installed.filter(([, { shared, wantedShared }]) =>
+    const sharing = installed.filter(([, leader]) => !haveOtherSources(follower, leader));
+    const behind = sharing.filter(([, { shared, wantedShared }]) =>
       Object.entries(follower.wantedShared ?? {}).some(
         ([source, wanted]) =>
           isNew(source) && (shared?.[source] ?? wantedShared?.[source]) !== undefined && shared?.[source] !== wanted,
@@ -50,19 +55,16 @@ function stateOf(report: Report, { hold }: Ledger, target: string | undefined): 
   return report.applied === target ? 'applied' : 'has not asked for its turn';
 }
 
-/** `upstream` is what the leading application wants of the shared inputs, which a follower may not have heard of yet. */
-export function summarise(
-  ledger: Ledger,
-  reports: ReadonlyMap<string, Report | undefined>,
-  upstream?: Shared,
-): Summary {
+/** For followers, `leader` tells which shared inputs are wanted: they may not have heard of those yet. */
+export function summarise(ledger: Ledger, reports: ReadonlyMap<string, Report | undefined>, leader?: Report): Summary {
   const members = membersOf(ledger, reports);
   const known = [...members.values()].filter((report) => report !== undefined);
   const target = targetOf(ledger, known);
-  const done = known.filter(
-    ({ installed, applied, shared, busy, repair, down, pending }) =>
-      installed && applied === target && !busy && !repair && !down && !pending && !differing(shared, upstream),
-  );
+  const done = known.filter((report) => {
+    const { installed, applied, shared, busy, repair, down, pending } = report;
+    const behind = !haveOtherSources(report, leader) && differing(shared, leader?.wantedShared) !== undefined;
+    return installed && applied === target && !busy && !repair && !down && !pending && !behind;
+  });
   const [unit, troubled] = [...members].find(([, report]) => report?.problem !== undefined) ?? [];
   const problem = troubled?.failed
     ? `rollout halted on ${unit}: ${troubled.failed.reason}`

@@ -12,6 +12,10 @@ export const KEYS = {
   ledger: 'charmkit-rollout',
   /** Application bag: what the operator asked for. */
   controls: 'charmkit-controls',
+  /** Application bag of a watched relation: identifies that application in any model. */
+  source: 'charmkit-source',
+  /** Application bag, for followers whose source is not their leader's. */
+  upstream: 'charmkit-upstream',
 } as const;
 
 /** Digests of the inputs that came from other applications, by source. */
@@ -26,6 +30,8 @@ export interface Report {
   wanted?: string;
   shared?: Shared;
   wantedShared?: Shared;
+  /** Identifies the application that those inputs came from. */
+  source?: string;
   /** The ids that it asks a turn for. A repair keeps the applied settings. */
   change?: string;
   repair?: string;

@@ -1,5 +1,6 @@
 import {
   MachineError,
+  RUNTIME_DIRECTORY,
   type CommandOptions,
   type CommandResult,
   type HttpRequest,
@@ -183,7 +184,8 @@ export class MemoryMachine implements Machine {
   writeFile(path: string, content: string, mode: number): void {
     this.#needRoom(`cannot change ${path}`);
     this.files.set(path, { content, mode });
-    this.#record('write', path);
+    // The framework's notes to its own wake-ups change nothing that a charm manages.
+    if (!path.startsWith(`${RUNTIME_DIRECTORY}/`)) this.#record('write', path);
   }
 
   copyFile(from: string, to: string, mode: number): void {

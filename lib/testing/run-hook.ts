@@ -1,10 +1,10 @@
 import { charmFiles } from '../charm/metadata.js';
-import { UNIT_STATE_KEY } from '../charm/stored.js';
+import { UNIT_STATE_KEY, type UnitState } from '../charm/stored.js';
 import type { Charm } from '../index.js';
 import { fileInput } from '../juju/tools.js';
 import { ModelError, StagedModel, type Hook, type LogEntry, type Run, type Task } from '../model/index.js';
 import { MODEL_UUID } from './engine.js';
-import { boundaryOf, execute } from './execution.js';
+import { boundaryOf, execute, WAKE_HOOK } from './execution.js';
 import { Faults } from './faults.js';
 import {
   impossible,
@@ -46,6 +46,9 @@ function withoutKnownRelations(stored: Record<string, string>): Record<string, s
   const text = stored[UNIT_STATE_KEY];
   return text ? { ...stored, [UNIT_STATE_KEY]: JSON.stringify({ ...JSON.parse(text), relations: undefined }) } : stored;
 }
+
+const hasDeferredWrites = (stored: Record<string, string>): boolean =>
+  (JSON.parse(stored[UNIT_STATE_KEY] ?? '{}') as Partial<UnitState>).deferredWrites === true;
 
 function stageRelations(model: StagedModel, name: string, relations: StagedRelation[]): void {
   const { endpoints } = model.application(name).charm;
@@ -146,7 +149,13 @@ export async function runHook(charm: Charm, given: HookEvent, state: HookState =
   if (hook) model.queueHook(unit, hook);
   const [effectsBefore, logBefore] = [machine.effects.length, model.log().length];
   machine.wakeDelay = undefined;
-  const { record } = await execute(model.begin(unit) as Run, charm, machine, new Faults());
+  let { record } = await execute(model.begin(unit) as Run, charm, machine, new Faults());
+  // The framework leaves grants to the wake-up that follows at once. To a test they are part of the hook's outcome.
+  if (record.result !== 'failed' && hook && hasDeferredWrites(model.unit(unit).state)) {
+    machine.wakeDelay = undefined;
+    model.enqueueExec(unit, `JUJU_DISPATCH_PATH=hooks/${WAKE_HOOK} ./dispatch`, { local: true });
+    ({ record } = await execute(model.begin(unit) as Run, charm, machine, new Faults()));
+  }
   const log = model.log().slice(logBefore);
   if (record.result === 'failed') {
     const errors = log.filter(({ level }) => level === 'ERROR').map(({ message }) => message);

@@ -1,3 +1,6 @@
+/** Where the framework keeps what its wake-ups need. It is in memory, and empty after a boot. */
+export const RUNTIME_DIRECTORY = '/run/charmkit';
+
 export interface CommandOptions {
   input?: string;
   env?: Record<string, string>;

@@ -132,6 +132,8 @@ test('a secret is not granted to a unit that is on its way out, which would fail
   model.removeUnit('client/0');
   model.config('app', { share: true });
   expect(await model.step('app/0')).toMatchObject({ name: 'config-changed', result: 'done' });
+  model.advance(1);
+  expect(await model.step('app/0')).toMatchObject({ name: 'charmkit-wake', result: 'done' });
   expect(model.secrets()[0].grants.map(({ to }) => to)).toEqual(['client/1']);
 });
 

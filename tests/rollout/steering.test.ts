@@ -81,7 +81,7 @@ describe('actions', () => {
       const { model } = await running({ controls: 1, workers: 1 });
       const { message } = await model.run('source/0', 'preview', { config });
       expect(message).toBe(
-        `an option in config is "password", but a colon and a space must follow it; write it as config='{option: value}'`,
+        `an option in config is "password", but a colon and a space must follow it; write it as set='option=value'`,
       );
     },
   );

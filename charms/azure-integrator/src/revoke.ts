@@ -13,14 +13,17 @@ import { connect, routeOf, stopFor } from './session.js';
 const GRACE_MS = 10 * 60_000;
 
 /**
- * The client units that are not being removed. Relation hooks cannot tell: a new leader may not have seen them all
+ * Tells whether a client unit may still be there, and is not being removed. Relation hooks cannot tell: a new leader may not have seen them all
  * yet, and a unit that is itself being removed sees every client depart. For that one, undefined.
  */
-function livingUnits(context: Acting): Set<string> | undefined {
+function livingUnits(context: Acting): ((unit: string) => boolean) | undefined {
   const { units, relations } = context.goalState();
   if ((units[context.unit.name]?.status ?? 'dying') === 'dying') return undefined;
-  const living = Object.entries(relations.clients ?? {}).filter(([, { status }]) => status !== 'dying');
-  return new Set(living.map(([name]) => name));
+  const listed = relations.clients ?? {};
+  // goal-state leaves out the applications of other models, so their units keep their roles through the grace period.
+  const unlisted = context.relations.clients.map(({ application }) => application).filter((name) => !(name in listed));
+  return (unit) =>
+    (listed[unit]?.status ?? 'dying') !== 'dying' || unlisted.some((name) => unit.startsWith(`${name}/`));
 }
 
 /** Says whether all are gone. Azure checks the right to a subnet on each change to a load balancer that is in it. */
@@ -57,7 +60,7 @@ export async function revokeRoles(
   const now = context.machine.now();
   const due = suspects.flatMap(([key, holder]) => {
     const need = needs.get(key);
-    const inUse = need !== undefined || holder.units.some((unit) => living.has(unit));
+    const inUse = need !== undefined || holder.units.some(living);
     // Its roles are about to go, so it must be served afresh if it is needed again.
     if (!need && holder.met) Object.assign(holder, { met: undefined, changedAt: now });
     const ready = settled && holder.met?.need === need?.digests.need && now - (holder.changedAt ?? 0) >= GRACE_MS;

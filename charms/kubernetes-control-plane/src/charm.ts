@@ -1,6 +1,6 @@
 import { defineCharm } from '../../../lib/index.js';
 import { removeRecords } from '../../../lib/kubernetes/records.js';
-import { sharedSettings } from '../../../lib/node/azure.js';
+import { sharedNetwork, sharedSettings } from '../../../lib/node/azure.js';
 import { explainFlagsOf } from '../../../lib/node/plan.js';
 import { withTakeOver } from '../../../lib/node/take-over/charm.js';
 import { getKubeconfig } from './actions/kubeconfig.js';
@@ -23,7 +23,13 @@ const charm = defineCharm({
   observe,
   settings,
   plan,
-  rollout: { peer: 'peer', leads: 'kube-control', reportsTo: 'azure', shared: sharedSettings },
+  rollout: {
+    peer: 'peer',
+    leads: 'kube-control',
+    reportsTo: 'azure',
+    shared: sharedSettings,
+    mustMatch: sharedNetwork,
+  },
   on: {
     install: notePublicAddress,
     'config-changed': notePublicAddress,

@@ -1,7 +1,7 @@
 import { defineCharm } from '../../../lib/index.js';
 import { removeRecords } from '../../../lib/kubernetes/records.js';
 import { workerSkew } from '../../../lib/kubernetes/upgrade/skew.js';
-import { sharedSettings } from '../../../lib/node/azure.js';
+import { sharedNetwork, sharedSettings } from '../../../lib/node/azure.js';
 import { explainFlagsOf } from '../../../lib/node/plan.js';
 import { withTakeOver } from '../../../lib/node/take-over/charm.js';
 import { upgrade } from '../../../lib/node/upgrade/action.js';
@@ -16,7 +16,14 @@ const charm = defineCharm({
   observe,
   settings,
   plan,
-  rollout: { peer: 'coordinator', batches: true, follows: 'kube-control', reportsTo: 'azure', shared: sharedSettings },
+  rollout: {
+    peer: 'coordinator',
+    batches: true,
+    follows: 'kube-control',
+    reportsTo: 'azure',
+    shared: sharedSettings,
+    mustMatch: sharedNetwork,
+  },
   on: { remove: ({ machine }) => removeRecords(machine) },
   explain: { 'show-config': (context) => explainFlagsOf(context, plan) },
   run: {

@@ -1,4 +1,4 @@
-// The `config` parameter of a preview, read as `juju config` would read the same values.
+// The parameters of a preview, read as `juju config` would read the same values.
 import { closest, distance } from 'fastest-levenshtein';
 import { isStop, refuse, type Stop } from '../../workload/outcome.js';
 import { parseYaml } from '../../workload/yaml.js';
@@ -6,8 +6,9 @@ import { optionsOf } from '../built-ins.js';
 import type { Charm } from '../definition.js';
 import type { Option } from '../options.js';
 import type { Values } from '../stored.js';
+import { assignmentsOf, typedValue } from './assignments.js';
 
-const FORM = "write it as config='{option: value}'";
+const FORM = "write it as set='option=value'";
 const MAX_NAME_LENGTH = 64;
 
 export interface Overrides {
@@ -17,12 +18,13 @@ export interface Overrides {
 }
 
 /** With no space after its colon, a value becomes part of the name. It may be a secret, so it is not shown. */
-function unknownOption(charm: Charm, given: string): Stop {
+function unknownOption(charm: Charm, param: 'set' | 'config', given: string): Stop {
   const known = Object.keys(optionsOf(charm));
   const name = /^[\w.-]*/.exec(given)?.[0] ?? '';
-  if (name.length > MAX_NAME_LENGTH) return refuse({ option: 'config', rule: 'it has no option name', remedy: FORM });
-  const option = 'an option in config';
-  if (name !== given) return refuse({ option, value: name, rule: 'a colon and a space must follow it', remedy: FORM });
+  if (name.length > MAX_NAME_LENGTH) return refuse({ option: param, rule: 'it has no option name', remedy: FORM });
+  const option = `an option in ${param}`;
+  const separator = param === 'set' ? 'an equals sign' : 'a colon and a space';
+  if (name !== given) return refuse({ option, value: name, rule: `${separator} must follow it`, remedy: FORM });
   const nearest = known.length > 0 ? closest(name.toLowerCase(), known) : '';
   const isNear = nearest && (distance(name.toLowerCase(), nearest) <= name.length / 2 || nearest.includes(name));
   const remedy = isNear ? `the nearest is ${nearest}` : 'juju config lists its options';
@@ -44,18 +46,27 @@ function mapOf(given: unknown): object | Stop {
   return refuse({ option: 'config', rule: parsed.problem ?? 'it must be a map of options to values', remedy: FORM });
 }
 
-export function overridesOf(charm: Charm, given: unknown): Overrides | Stop {
-  const map = mapOf(given);
+export function overridesOf(charm: Charm, params: Values): Overrides | Stop {
+  const map = mapOf(params.config);
   if (isStop(map)) return map;
+  const assignments = assignmentsOf((params.set as string | undefined) ?? '');
+  if (isStop(assignments)) return assignments;
+  const given = [
+    ...Object.entries(map).map(([name, value]: [string, unknown]) => ['config', name, value] as const),
+    ...assignments.map(([name, value]) => ['set', name, value] as const),
+  ];
+
   const options = optionsOf(charm);
   const overrides: Overrides = { values: {}, notes: [] };
-  for (const [name, value] of Object.entries(map)) {
+  for (const [param, name, value] of given) {
     const declared = Object.hasOwn(options, name) ? options[name] : undefined;
-    if (!declared) return unknownOption(charm, name);
+    if (!declared) return unknownOption(charm, param, name);
     // Juju refuses this before a charm sees it. The value may be the password itself.
     if (declared.type === 'secret' && value && !/^secret:/.test(String(value)))
       return refuse({ option: name, rule: 'it must be the URI of a secret', remedy: 'make one with juju add-secret' });
-    overrides.values[name] = asTypeOf(declared, value);
+    const typed = param === 'set' && value !== null ? typedValue(name, declared, value) : asTypeOf(declared, value);
+    if (isStop(typed)) return typed;
+    overrides.values[name] = typed;
     if (declared.type === 'string' && typeof value === 'number')
       overrides.notes.push(`YAML read ${name} as a number; put it in quotes to keep every digit`);
   }

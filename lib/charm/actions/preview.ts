@@ -79,7 +79,7 @@ function secretKeys({ charm }: Session, relation: string): string[] {
 }
 
 export async function preview(session: Session, params: Values): Promise<ActionResults | Stop> {
-  const overrides = overridesOf(session.charm, params.config);
+  const overrides = overridesOf(session.charm, params);
   if (isStop(overrides)) return overrides;
   const contexts = contextsOf(session, overrides.values);
   const note = overrides.notes.join('; ') || undefined;

@@ -1,10 +1,10 @@
 // A unit's wake-ups. One service for each unit waits for a delay to be written to its pipe, and then calls juju-exec.
 import * as fs from 'node:fs';
+import { RUNTIME_DIRECTORY } from '../machine.js';
 import { mustRun, runCommand } from './command.js';
 import { files } from './files.js';
 
-const DIRECTORY = '/run/charmkit';
-const SCRIPT_PATH = `${DIRECTORY}/wake-up.sh`;
+const SCRIPT_PATH = `${RUNTIME_DIRECTORY}/wake-up.sh`;
 
 // A new delay replaces the one being waited for. One that arrives during a wake-up counts from that wake-up's end.
 const SCRIPT = `unit=$1 pipe=$2 delay=$3 backoff=5
@@ -42,7 +42,7 @@ function send(pipe: string, delay: string): boolean {
 
 export async function wakeAfter(unit: string, seconds: number): Promise<void> {
   const name = `charmkit-wake-${unit.replace('/', '-')}`;
-  const pipe = `${DIRECTORY}/${name}`;
+  const pipe = `${RUNTIME_DIRECTORY}/${name}`;
   const delay = String(Math.max(1, Math.ceil(seconds)));
   if (send(pipe, delay)) return;
 
