@@ -16,8 +16,8 @@ export interface Reconciliation {
   complete: boolean;
   /** Juju may have kept changes to secrets from a hook whose other writes it dropped. */
   distrust: boolean;
-  /** Called before each such change. */
-  changing(): void;
+  /** Called before each such change, with the label if it makes a secret that must not outlast its plan. */
+  changing(made?: string): void;
   /** The labels of the secrets that have lost a reader in this hook. */
   revokedFrom: Set<string>;
 }
@@ -39,7 +39,7 @@ async function ensure(
   const risk = found ? 'checked' : 'racy';
   if (run.guard.ask(`store the secret ${label}`, risk) !== 'go') return found && { ...found, digest: UNSURE };
 
-  run.changing();
+  run.changing(found || wanted === undefined ? undefined : label);
   if (!found) {
     const made = typeof content === 'function' ? await content() : content;
     const uri = tools.secretAdd(made as Databag, { label });
@@ -73,6 +73,11 @@ export async function reconcileSecrets(
     else delete secrets[plan.label];
   }
   const planned = new Set(plans.map(({ label }) => label));
+  // A lost commit may have left a secret that the register does not have.
+  for (const label of run.distrust ? (run.session.workload.journal.secretsMade ?? []) : []) {
+    const stray = label in secrets ? undefined : run.session.tools.secretInfo({ label });
+    if (stray) secrets[label] = { uri: `secret:${stray.id}`, digest: UNSURE, grants: [] };
+  }
   for (const [label, secret] of Object.entries(secrets)) {
     if (run.complete && !planned.has(label) && secret.digest !== undefined && remove(run, label, secret))
       delete secrets[label];

@@ -53,7 +53,9 @@ async function writeSecrets(session: Session, plan: AnyPlan, { retry }: Orders):
   });
   const complete = !plan.waiting?.length;
   const distrust = hook.name === 'leader-elected' || journal.secretsCommit === commit;
-  function changing(): void {
+  if (journal.secretsCommit !== commit) delete journal.secretsMade;
+  function changing(made?: string): void {
+    if (made !== undefined) (journal.secretsMade ??= []).push(made);
     if (journal.secretsCommit === commit) return;
     journal.secretsCommit = commit;
     saveIfPossible(session);

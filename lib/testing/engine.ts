@@ -22,6 +22,7 @@ const FAR_SECONDS = 60;
 const MAX_IDLE_WAKES = 60;
 export const MODEL_UUID = '0f0e0d0c-0b0a-4908-8706-050403c0ffee';
 const RETRY_MS = 5000;
+const MAX_WAKE_RETRY_MS = 300_000;
 const TRACE_LENGTH = 20;
 const WAKE_COMMAND = `JUJU_DISPATCH_PATH=hooks/${WAKE_HOOK} ./dispatch`;
 
@@ -63,6 +64,8 @@ export class Engine {
   readonly #options: TestModelOptions;
   readonly #code: Code[] = [];
   readonly #events: ModelEvent[] = [];
+  /** By unit, the wait after its next wake-up that fails. */
+  readonly #wakeRetries = new Map<string, number>();
   readonly #wakeUps = new Map<string, { at: number; far: boolean }>();
   readonly #retries = new Map<string, number>();
   readonly #idleWakes = new Map<string, number>();
@@ -272,10 +275,17 @@ export class Engine {
     if (this.trace.push(record) > TRACE_LENGTH) this.trace.shift();
     if (operation.kind !== 'exec') this.rouse();
     else this.#idleWakes.set(unit, (this.#idleWakes.get(unit) ?? 0) + 1);
+    if (operation.kind === 'exec' && result === 'done') this.#wakeRetries.delete(unit);
     if (result === 'done' || this.#gone.has(unit)) return;
-    // The timer's service has Restart=on-failure.
-    if (operation.kind === 'exec') this.#wakeAt(unit, RETRY_MS);
+    if (operation.kind === 'exec') this.#retryWakeUp(unit);
     else if (operation.kind === 'hook' && result === 'failed') this.#retries.set(unit, this.network.time + RETRY_MS);
+  }
+
+  /** As the unit's wake-up service does. `settle` waits for it however long it takes, since nothing else will do its work. */
+  #retryWakeUp(unit: string): void {
+    const ms = this.#wakeRetries.get(unit) ?? RETRY_MS;
+    this.#wakeRetries.set(unit, Math.min(2 * ms, MAX_WAKE_RETRY_MS));
+    this.#wakeUps.set(unit, { at: this.network.time + ms, far: false });
   }
 
   /** An error that ends with the latest hooks. */

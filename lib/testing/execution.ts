@@ -17,6 +17,8 @@ export interface HookRecord {
   result: 'done' | 'failed' | 'killed';
   /** Why it failed. */
   error?: string;
+  /** It ran to its end, and Juju then refused its writes. */
+  refused?: boolean;
   /** A fault of the test's own struck it. */
   faulted: boolean;
   toolCalls: number;
@@ -114,6 +116,7 @@ export async function execute(
   else if (exitCode !== 0 || (outcome.result === 'failed' && (operation.kind !== 'action' || outcome.refused))) {
     record.result = 'failed';
     record.error = outcome.error ?? `exit status ${exitCode}`;
+    record.refused = exitCode === 0;
   }
   return { record, reboot: outcome.reboot };
 }

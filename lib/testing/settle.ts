@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Engine } from './engine.js';
+import { WAKE_HOOK } from './execution.js';
 
 const HOOKS_PER_UNIT = 1000;
 const HOOKS_PER_NEIGHBOUR = 50;
@@ -17,6 +18,7 @@ export interface SettleOptions {
 
 async function runUntilQuiet(first: Engine, { order = 'drain', retryFailed, until }: SettleOptions): Promise<number> {
   const counts = new Map<string, number>();
+  const lastFailed = new Set<string>();
   let total = 0;
   let next: ReturnType<Engine['pick']>;
   first.rouse();
@@ -37,7 +39,12 @@ async function runUntilQuiet(first: Engine, { order = 'drain', retryFailed, unti
     if (!hook || order === 'random') next = undefined;
     if (typeof hook !== 'object') continue;
     total++;
-    if (hook.result === 'failed' && !hook.faulted && !retryFailed) throw engine.hookFailure(hook);
+    const failed = hook.result === 'failed' && !hook.faulted;
+    // A wake-up is where the framework makes the writes that Juju may refuse. Its next pass must leave them out.
+    const expected = hook.name === WAKE_HOOK && hook.refused && !lastFailed.has(key);
+    if (failed && !expected && !retryFailed) throw engine.hookFailure(hook);
+    if (failed) lastFailed.add(key);
+    else lastFailed.delete(key);
   }
   return total;
 }

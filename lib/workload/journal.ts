@@ -122,6 +122,8 @@ export interface Journal {
   steps: Record<string, { at: number; commit: number }>;
   /** The transaction in which secrets were last changed; Juju may keep those though it drops the rest. */
   secretsCommit?: number;
+  /** The labels of the secrets that it made, and that go when no plan has them. */
+  secretsMade?: string[];
   refusable?: RefusableWrites;
   checks: { content: string; at: number; refusal?: string }[];
   turn?: Turn;

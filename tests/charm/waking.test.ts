@@ -1,6 +1,7 @@
-import { expect, test } from '@jest/globals';
-import { defineCharm, waiting } from '../../lib/index.js';
+import { describe, expect, test } from '@jest/globals';
+import { defineCharm, option, waiting } from '../../lib/index.js';
 import { TestModel } from '../../lib/testing/index.js';
+import { charmOf } from './support.js';
 
 test('slow wake-ups leave gaps between them, in which Juju can run queued hooks', async () => {
   const starts = [];
@@ -14,4 +15,60 @@ test('slow wake-ups leave gaps between them, in which Juju can run queued hooks'
   model.deploy(defineCharm({ name: 'slow', summary: 'Slow', description: 'Slow.', plan }));
   await model.settle();
   expect(starts.at(-1) - starts.at(-2)).toBeGreaterThanOrEqual(8000);
+});
+
+describe('a unit that polls every few seconds', () => {
+  async function polling() {
+    const broken = { hook: false, wakeUp: false };
+    const wakeUps = [];
+    const model = new TestModel({
+      afterHook: ({ name }) => name === 'charmkit-wake' && wakeUps.push(model.now()),
+    });
+    const failIf = (where) => () => {
+      if (broken[where]) throw new Error('a bug');
+    };
+    const config = { word: option.string({ description: '' }) };
+    const plan = ({ settings }) => ({ message: settings.word, wakeAfter: 5 });
+    model.deploy(charmOf({ config, observe: failIf('wakeUp'), on: { 'config-changed': failIf('hook') }, plan }));
+    await model.settle({ until: () => wakeUps.length > 0 });
+    wakeUps.length = 0;
+    return { model, broken, wakeUps };
+  }
+
+  test('stops waking while a hook keeps failing, and starts again when that is resolved', async () => {
+    const { model, broken, wakeUps } = await polling();
+    broken.hook = true;
+    model.config('app', { word: 'new' });
+    const end = model.now() + 12 * 60_000;
+    await model.settle({ retryFailed: true, until: () => model.now() >= end });
+    expect(wakeUps).toHaveLength(1);
+
+    broken.hook = false;
+    model.resolve('app/0');
+    await model.settle({ until: () => wakeUps.length === 4 });
+    expect([wakeUps.length, model.status('app/0')]).toEqual([4, expect.stringContaining('active: new')]);
+  });
+
+  test('sets no status and no further wake-up after a hook whose commit Juju refused', async () => {
+    const { model, wakeUps } = await polling();
+    model.faults.failCommit({ hook: 'config-changed' });
+    model.config('app', { word: 'new' });
+    expect(await model.step('app/0')).toMatchObject({ name: 'config-changed', result: 'failed' });
+    model.machine('app/0').wakeDelay = undefined;
+    model.advance(5);
+    // Its one call reads the unit state.
+    expect(await model.step('app/0')).toMatchObject({ name: 'charmkit-wake', toolCalls: 1 });
+    expect(model.machine('app/0').wakeDelay).toBeUndefined();
+
+    await model.settle({ until: () => wakeUps.length === 4 });
+    expect([wakeUps.length, model.status('app/0')]).toEqual([4, expect.stringContaining('active: new')]);
+  });
+
+  test('waits twice as long after each wake-up that fails, up to five minutes', async () => {
+    const { model, broken, wakeUps } = await polling();
+    broken.wakeUp = true;
+    await model.settle({ retryFailed: true, until: () => wakeUps.length === 9 });
+    const gaps = wakeUps.slice(1).map((at, index) => (at - wakeUps[index]) / 1000);
+    expect(gaps).toEqual([5, 10, 20, 40, 80, 160, 300, 300]);
+  });
 });

@@ -2,6 +2,7 @@
 import './suites/addons.js';
 import './suites/changes.js';
 import './suites/external-provider.js';
+import './suites/juju-faults.js';
 import './suites/mismatches.js';
 import './suites/options.js';
 import './suites/orders.js';

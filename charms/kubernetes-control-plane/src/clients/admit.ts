@@ -9,7 +9,13 @@ import { isLeaving } from '../peers.js';
 import type { StepContext } from '../types.js';
 import { ledgerRecord, secretLabel, type Client, type ClientFacts, type ClientRequest, type Ledger } from './ledger.js';
 
-function objection({ user, group, node }: ClientRequest, reserved: ReadonlySet<string>): string | undefined {
+/** How Juju names a unit of another model. */
+const REMOTE_UNIT = /^remote-[0-9a-f]{32}\//;
+
+function objection(request: ClientRequest, reserved: ReadonlySet<string>): string | undefined {
+  const { unit, user, group, node, viaSecret } = request;
+  if (viaSecret && REMOTE_UNIT.test(unit))
+    return "Juju cannot share a secret with one unit of another model; deploy it in the control plane's model";
   if (!node) return undefined;
   const name = nodeOfUser(user);
   if (name === undefined || group !== NODES_GROUP) return `a worker is system:node:<name> in ${NODES_GROUP}`;
