@@ -11,14 +11,19 @@ import type { Route } from './transport.js';
 export interface Directory {
   cloud: Cloud;
   tenantId: string;
+  /** Only for a credential that names none. */
+  subscriptionId?: string;
 }
 
 export interface Account extends Directory {
   credential: Credential;
 }
 
-export function accountOf(credential: Credential, { cloud, tenantId }: Directory): Account {
-  return { credential, cloud, tenantId };
+export function accountOf(
+  credential: Credential,
+  { cloud, tenantId, subscriptionId = credential.subscriptionId }: Directory,
+): Account {
+  return { credential: { ...credential, subscriptionId }, cloud, tenantId };
 }
 
 /** In `/etc/environment`: `false` where the Kubernetes programs cannot reach Azure's instance metadata. */
@@ -59,8 +64,16 @@ async function discoverTenant(route: Route, { endpoint }: Cloud, subscription: s
   throw new AzureFailure('rejected', `${endpoint} does not know its subscription-id`);
 }
 
+async function ownSubscription({ machine }: Route): Promise<string> {
+  const vm = await readInstance(machine);
+  if ('problem' in vm) throw new AzureFailure('rejected', `it lacks subscription-id, and ${vm.problem}`);
+  return vm.subscriptionId;
+}
+
 export async function findDirectory(route: Route, credential: Credential): Promise<Directory> {
   const endpoint = credential.endpoint || (await ownEndpoint(route));
   const cloud = knownCloud(endpoint) ?? (await describeCloud(route, endpoint));
-  return { cloud, tenantId: credential.tenantId || (await discoverTenant(route, cloud, credential.subscriptionId)) };
+  const subscriptionId = credential.subscriptionId || (await ownSubscription(route));
+  const tenantId = credential.tenantId || (await discoverTenant(route, cloud, subscriptionId));
+  return { cloud, tenantId, ...(credential.subscriptionId === '' && { subscriptionId }) };
 }

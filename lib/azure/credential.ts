@@ -1,7 +1,14 @@
-import { parseObject } from './json.js';
+import { readFields } from './credential-text.js';
 
-const MAX_LENGTH = 64 * 1024;
 const GUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
+
+/** What the Azure CLI calls Juju's keys, without and with `--json-auth`. */
+const CLI_NAMES: Record<string, string[]> = {
+  'application-id': ['appId', 'clientId'],
+  'application-password': ['password', 'clientSecret'],
+  'tenant-id': ['tenant'],
+  endpoint: ['resourceManagerEndpointUrl'],
+};
 
 /** A credential as the operator gave it. An empty field is worked out at login. */
 export interface Credential {
@@ -24,19 +31,33 @@ function isHttpsOrigin(text: string): boolean {
   return /^https:\/\/[^/@?#\s]+$/.test(text) && URL.canParse(text);
 }
 
+/** Letter case, "-" and "_" make no difference, and a Juju secret's keys can only be in lower case. */
+const plain = (key: string): string => key.toLowerCase().replace(/[\s_-]/g, '');
+
+function scalar(value: unknown): string {
+  return typeof value === 'string' || typeof value === 'boolean' || typeof value === 'number' ? `${value}`.trim() : '';
+}
+
 /** From the keys of a Juju credential, a user secret or the `credentials` option. */
 export function credentialFrom(given: Readonly<Record<string, unknown>>): Parsed {
-  const fields = new Map(
-    Object.entries(given).map(([key, value]) => [key.trim().toLowerCase().replaceAll('_', '-'), value]),
-  );
-  const read = (key: string): string => {
-    const value = fields.get(key);
-    return typeof value === 'string' || typeof value === 'boolean' || typeof value === 'number'
-      ? String(value).trim()
-      : '';
+  const fields = Object.entries(given).map(([key, value]) => ({ key: plain(key), value: scalar(value) }));
+  const has = (name: string): boolean => fields.some(({ key, value }) => key === plain(name) && value !== '');
+  const valuesOf = (name: string): string[] => {
+    const keys = [name, ...(CLI_NAMES[name] ?? [])].map(plain);
+    return fields.filter(({ key, value }) => keys.includes(key) && value !== '').map(({ value }) => value);
   };
+  const read = (name: string): string => valuesOf(name)[0] ?? '';
+  const twice = Object.keys(CLI_NAMES).find((name) => new Set(valuesOf(name)).size > 1);
+  if (twice) return { problem: `it gives its ${twice} under two names, with different values` };
   const identityPath = read('managed-identity-path');
-  const required = ['subscription-id', ...(identityPath ? [] : ['application-id', 'application-password'])];
+  if (read('application-password') === '' && ['fileWithCertAndPrivateKey', 'clientCertificate'].some(has)) {
+    return { problem: 'it has a certificate and no password; make one with az ad sp credential reset --append' };
+  }
+  const required = [
+    // Without --json-auth, the Azure CLI prints no subscription.
+    ...(has('appId') ? [] : ['subscription-id']),
+    ...(identityPath ? [] : ['application-id', 'application-password']),
+  ];
   const absent = required.filter((key) => read(key) === '');
   if (absent.length > 0) return { problem: `it lacks ${absent.join(' and ')}` };
   const malformed = ['subscription-id', 'managed-subscription-id', 'application-id'].find(
@@ -62,18 +83,8 @@ export function credentialFrom(given: Readonly<Record<string, unknown>>): Parsed
   };
 }
 
-/** PowerShell writes UTF-16, with or without a byte order mark. */
-function decodeText(bytes: Buffer): string {
-  if (bytes[0] === 0xfe || bytes[0] === 0) return new TextDecoder('utf-16be').decode(bytes);
-  return new TextDecoder(bytes[0] === 0xff || bytes[1] === 0 ? 'utf-16le' : 'utf-8').decode(bytes);
-}
-
-/** A JSON object, as it is or in base64. */
+/** From the text of the `credentials` option, or of a secret's key of that name. */
 export function parseCredential(text: string): Parsed {
-  if (text.length > MAX_LENGTH) return { problem: 'it is longer than 64 KiB' };
-  const json = (/^[\s\w+/=-]*$/.test(text) ? decodeText(Buffer.from(text, 'base64')) : text).trim();
-  const fields = parseObject(json);
-  if (fields) return credentialFrom(fields);
-  if (!/\{\s*["'/]/.test(json)) return { problem: 'it is neither a JSON object nor the base64 of one' };
-  return { problem: 'its JSON is not valid (look for a comment, a trailing comma, or text around the object)' };
+  const read = readFields(text);
+  return 'problem' in read ? read : credentialFrom(read.fields);
 }

@@ -51,9 +51,23 @@ const lenient = {
   decode: (raw: string): unknown => (raw === 'null' ? '' : raw[0] === '"' ? JSON.parse(raw) : raw),
 };
 
+/** Python passes on whatever JSON it was given, and takes it for its truth value. A word means what it says. */
+function decodeFlag(raw: string): boolean {
+  const value: unknown = JSON.parse(raw);
+  return typeof value === 'string' ? !/^\s*(false)?\s*$/i.test(value) : Boolean(value);
+}
+
+/** Python's dictionaries can hold None, for a tag or a token that is not known yet, and numbers. */
+function decodeMap(raw: string): unknown {
+  const value: unknown = JSON.parse(raw) ?? {};
+  if (!isObject(value)) return value;
+  const known = Object.entries(value).filter(([, each]) => each !== null);
+  return Object.fromEntries(known.map(([key, each]) => [key, typeof each === 'object' ? each : String(each)]));
+}
+
 const text = field.custom<string>(schema.string(), lenient);
-const flag = field.custom<boolean>(schema.boolean(), json);
-const map = field.custom<Record<string, string>>(schema.record(schema.string()), json);
+const flag = field.custom<boolean>(schema.boolean(), { encode, decode: decodeFlag });
+const map = field.custom<Record<string, string>>(schema.record(schema.string()), { encode, decode: decodeMap });
 const integer = field.custom<number>(schema.integer(), json);
 
 function perFeature<T>(features: readonly Feature[], value: T): Record<`enable-${Feature}`, T> {

@@ -80,9 +80,63 @@ describe('credentials', () => {
       problem: expect.stringContaining('a trailing comma'),
     });
     expect(parseCredential('hunter2')).toEqual({
-      problem: 'it is neither a JSON object nor the base64 of one',
+      problem: expect.stringContaining('it is neither a JSON object nor the base64 of one'),
     });
     expect(parseCredential('['.repeat(100_000))).toEqual({ problem: 'it is longer than 64 KiB' });
+  });
+
+  describe('as the Azure CLI prints them', () => {
+    const [appId, password, tenant] = [fields['application-id'], '.x8Q~a-b_c', 'dddddddd-0000-4000-8000-00000000000d'];
+    const printed = JSON.stringify({ appId, displayName: 'my cluster', password, tenant }, null, 2);
+    const yaml = `appId: ${appId}\ndisplayName: my cluster\npassword: ${password}\ntenant: ${tenant}\n`;
+    const table = [
+      `${'AppId'.padEnd(36)}  DisplayName    Password    Tenant`,
+      `${'-'.repeat(36)}  -------------  ----------  ${'-'.repeat(36)}`,
+      `${appId}  my cluster     ${password}  ${tenant}`,
+    ];
+
+    test.each([
+      ['json', printed],
+      ['json, after a warning', `WARNING: The output includes credentials that you must protect.\n${printed}`],
+      ['jsonc', printed.replace(/"(\w+)":/g, '\u001b[94m"$1"\u001b[39;49;00m:')],
+      ['credential reset', JSON.stringify({ appId, password, tenant })],
+      ['yaml', yaml],
+      ['yaml, in base64', base64(yaml)],
+      ['tsv', `${appId}\tmy cluster\t${password}\t${tenant}\n`],
+      ['tsv of credential reset', `${appId}\t${password}\t${tenant}\r\n`],
+      ['table', `${table.join('\r\n')}\r\n`],
+    ])('%s', (_, text) => {
+      const expected = { applicationId: appId, password, tenantId: tenant, subscriptionId: '' };
+      expect(parseCredential(text)).toMatchObject(expected);
+    });
+
+    test('--json-auth, which names the subscription and the cloud', () => {
+      const text = JSON.stringify({
+        clientId: appId,
+        clientSecret: password,
+        subscriptionId: fields['subscription-id'],
+        tenantId: tenant,
+        activeDirectoryEndpointUrl: 'https://login.chinacloudapi.cn',
+        resourceManagerEndpointUrl: 'https://management.chinacloudapi.cn/',
+        managementEndpointUrl: 'https://management.core.chinacloudapi.cn/',
+      });
+      expect(parseCredential(text)).toEqual({
+        applicationId: appId,
+        password,
+        tenantId: tenant,
+        subscriptionId: fields['subscription-id'],
+        endpoint: 'https://management.chinacloudapi.cn',
+        identityPath: '',
+      });
+    });
+
+    test.each([
+      [{ appId, fileWithCertAndPrivateKey: '/tmp/a.pem', password: null, tenant }, 'a certificate and no password'],
+      [{ appId, password, clientSecret: 'another' }, 'its application-password under two names'],
+      [{ id: fields['subscription-id'], tenantId: tenant }, 'it lacks subscription-id and application-id'],
+    ])('%j is refused', (given, problem) => {
+      expect(parseCredential(JSON.stringify(given))).toEqual({ problem: expect.stringContaining(problem) });
+    });
   });
 
   test('the managed subscription is the one that is used', () => {

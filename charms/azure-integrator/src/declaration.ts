@@ -16,6 +16,7 @@ const acceptedLogin = schema.object({
   stamp: text,
   fromTrust: schema.optional(schema.boolean()),
   tenantId: text,
+  subscriptionId: schema.optional(text),
   cloud: schema.object({ name: text, endpoint: text, authority: text, audience: text }),
 });
 
@@ -119,9 +120,9 @@ export const declaration = {
     }),
     credentials: option.string({
       description:
-        'A JSON object, as it is or in base64, with application-id, application-password and subscription-id, and ' +
-        'optionally tenant-id, endpoint and managed-identity. It is used in place of `juju trust`. Anyone who can ' +
-        'read the config can read it, so prefer credentials-secret.',
+        'What `az ad sp create-for-rbac` prints, or a JSON object with application-id, application-password and ' +
+        'subscription-id, and optionally tenant-id, endpoint and managed-identity; as it is or in base64. It is ' +
+        'used in place of `juju trust`. Anyone who can read the config can read it, so prefer credentials-secret.',
       default: '',
       sensitive: true,
     }),

@@ -3,6 +3,7 @@ import type { Account } from '../../../lib/azure/account.js';
 import type { NetworkNames } from '../../../lib/azure/network.js';
 import { blocked, isStop } from '../../../lib/index.js';
 import type { SecretContent, Stop } from '../../../lib/index.js';
+import { admit } from './admission.js';
 import { wantedAnswer } from './answers.js';
 import type { Accepted } from './answers.js';
 import { basisOf, chooseLogin, methodInUse, readOption, wishOf } from './client-login.js';
@@ -129,7 +130,8 @@ export async function observe(context: Observing): Promise<Facts> {
   const names = unsupported(context) ?? readNames(config, context.unit.application);
   const identityOption = readOption(context);
   const account = readAccount(context, offer, appState.login);
-  const { clients, problems } = readClients(context.relations.clients);
+  const requests = readClients(context.relations.clients);
+  const { clients, problems, notes } = admit(context, requests.clients, isStop(account) ? undefined : account);
   const facts: Facts = {
     refusal: [account, names, identityOption, offer].find(isStop),
     offer: isStop(offer) || isStop(account) ? undefined : offer,
@@ -139,8 +141,8 @@ export async function observe(context: Observing): Promise<Facts> {
     identityOption: isStop(identityOption) ? undefined : identityOption,
     clientLogin: appState.clientLogin,
     clients,
-    clientProblems: problems,
-    notes: idleOptions(context),
+    clientProblems: [...requests.problems, ...problems],
+    notes: [...notes, ...idleOptions(context)],
     login: appState.login,
     account: isStop(account) ? undefined : account,
     network: appState.network,

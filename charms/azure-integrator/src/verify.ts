@@ -1,4 +1,4 @@
-import { findDirectory } from '../../../lib/azure/account.js';
+import { accountOf, findDirectory } from '../../../lib/azure/account.js';
 import type { Account } from '../../../lib/azure/account.js';
 import type { Arm } from '../../../lib/azure/arm.js';
 import { AzureFailure, attempt } from '../../../lib/azure/failure.js';
@@ -31,7 +31,7 @@ export async function verifyLogin(context: Observing, offer: Offer): Promise<Acc
   const route = routeOf(context);
   const result = await attempt(async () => {
     const directory = await findDirectory(route, credential);
-    const arm = await connect(route, { ...directory, credential });
+    const arm = await connect(route, accountOf(credential, directory));
     await checkReach(arm, Object.keys(context.appState.network?.places ?? {}));
     return { ...directory, stamp, fromTrust };
   });

@@ -62,6 +62,19 @@ describe('credentials', () => {
     expect(site.restarts()).toEqual([]);
   });
 
+  test("the Azure CLI's output serves as it is, in the subscription of the integrator's VM", async () => {
+    const site = new Site({ rights: 'juju' });
+    const { application, tenantId: tenant } = site.azure;
+    const printed = JSON.stringify({ appId: application.id, displayName: 'k8s', password: PASSWORD, tenant });
+    const uri = site.model.addSecret('azure', { credentials: printed });
+    site.model.deploy(integrator, { config: { 'credentials-secret': uri }, units: 2 });
+    site.model.grantSecret(uri, APP);
+    site.addClient('worker');
+    await site.model.settle();
+    expect(site.file('worker/0')).toMatchObject({ aadClientId: application.id, aadClientSecret: PASSWORD });
+    expect(visible(site)).not.toContain(PASSWORD);
+  });
+
   test('a bad one blocks without showing a value, and the old one stays in use', async () => {
     const site = await Site.running();
     const other = '99999999-2222-4333-8444-555555555555';

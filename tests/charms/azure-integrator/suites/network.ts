@@ -134,11 +134,38 @@ describe('the network settings', () => {
 
   test('a client in a resource group without the network holds up no other', async () => {
     const site = await Site.running();
-    await site.addPythonClient('stray', { ...opsWorker, 'res-group': '"Shared-Net"' });
+    await site.addPythonClient('stray', { ...opsWorker, 'instance-tags': '{}', 'res-group': '"Shared-Net"' });
     await site.config({ subnetName: 'apps' });
     expect(site.status()).toContain('resource group shared-net has no such virtual network');
     expect(site.bag('stray')).toEqual({});
     expect(site.file().subnetName).toBe('apps');
+  });
+
+  test.each([
+    [
+      { 'res-group': '"Shared-Net"' },
+      `Shared-Net, but Kubernetes looks for its Nodes only in the control plane's, ${GROUP}`,
+    ],
+    [{ 'subscription-id': '"other"' }, 'subscription other, but the credential is for 1111'],
+  ])('a worker with %j is refused, and holds up no other', async (elsewhere, reason) => {
+    const site = await Site.running();
+    await site.config({ vnetResourceGroup: GROUP, vnetSecurityGroupResourceGroup: GROUP });
+    await site.addPythonClient('stray', { ...opsWorker, ...elsewhere });
+    await site.config({ subnetName: 'apps' });
+    expect(site.status()).toMatch(/^blocked: cannot serve stray\/0: its VM is in /);
+    expect(site.status()).toContain(reason);
+    expect([site.bag('stray'), site.file().subnetName]).toEqual([{}, 'apps']);
+  });
+
+  test('a worker that was served before its control plane was known stays served, with a warning', async () => {
+    const site = new Site();
+    const config = { vnetResourceGroup: GROUP, vnetSecurityGroupResourceGroup: GROUP };
+    site.model.deploy(integrator, { trust: true, config });
+    await site.addPythonClient('stray', { ...opsWorker, 'res-group': '"Shared-Net"' });
+    site.addClient('control-plane');
+    await site.config({ subnetName: 'apps' });
+    expect(site.status()).toMatch(/^active: .*stray\/0 may not work: its VM is in resource group Shared-Net/);
+    expect(site.bag('stray')['subnet-name']).toBe('"apps"');
   });
 
   test('preview looks the names up, shows what would be published, and changes nothing', async () => {

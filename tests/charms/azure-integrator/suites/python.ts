@@ -52,6 +52,15 @@ describe('with Python clients', () => {
     expect(site.bag('worker')).toEqual(pythonIntegrator);
   });
 
+  test('None and numbers, which the Python library passes on, are read as it reads them', async () => {
+    const site = deployed();
+    const odd = { 'instance-tags': '{"a": null, "b": 7}', 'enable-instance-inspection': '1' };
+    await site.addPythonClient('worker', { ...opsWorker, ...odd, 'enable-object-storage-management': 'null' });
+    const { principal, tags } = show(site.azure).machines.find(({ name }) => name === 'machine-3');
+    expect(tags).toEqual({ 'juju-machine-name': 'machine-3', b: '7' });
+    expect(site.roles(principal)).toEqual([`vm-reader on ${GROUP}`]);
+  });
+
   test('the password leaves the bag once the client is refreshed to ours', async () => {
     const site = deployed();
     await site.addPythonClient('worker', opsWorker);

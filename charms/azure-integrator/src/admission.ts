@@ -1,0 +1,66 @@
+// Which clients can be served at all. One that already is stays so, since turning it away would cure nothing.
+import type { Account } from '../../../lib/azure/account.js';
+import { sameName } from '../../../lib/azure/names.js';
+import { NO_IDENTITY_HERE, cannotUseIdentity, methodInUse } from './client-login.js';
+import type { Client } from './clients.js';
+import type { Observing } from './declaration.js';
+
+const CLUSTER_TAG = 'k8s-io-cluster-name';
+const CONTROL_PLANE_TAG = 'k8s-io-role-master';
+
+export interface Admission {
+  clients: Client[];
+  /** Why each of the others is not served. */
+  problems: string[];
+  /** What is wrong with clients that were served before it was known. */
+  notes: string[];
+}
+
+/** Azure's cloud provider looks for every Node's VM in the control plane's group, and takes one elsewhere for gone. */
+function strayGroup(client: Client, controlPlanes: readonly Client[]): string | undefined {
+  const { tags, group, charm } = client;
+  if (charm !== 'kubernetes-worker' || !tags[CLUSTER_TAG]) return undefined;
+  const own = controlPlanes.filter((each) => each.tags[CLUSTER_TAG] === tags[CLUSTER_TAG]);
+  if (!own[0] || own.some((each) => each.group === group)) return undefined;
+  return (
+    `its VM is in resource group ${client.resourceGroup}, but Kubernetes looks for its Nodes only in the control ` +
+    `plane's, ${own[0].resourceGroup}; deploy the workers in the control plane's model`
+  );
+}
+
+function straySubscription({ subscriptionId }: Client, account: Account | undefined): string | undefined {
+  const own = account?.credential.subscriptionId;
+  if (!own || !subscriptionId || sameName(own, subscriptionId)) return undefined;
+  return `its VM is in subscription ${subscriptionId}, but the credential is for ${own}; give a credential for that one`;
+}
+
+function unusableLogin(context: Observing, client: Client): string | undefined {
+  const { appState, unit } = context;
+  if (!cannotUseIdentity(context, client)) return undefined;
+  if (methodInUse(Object.values(appState.answers ?? {})) !== 'managed-identity') return undefined;
+  return `${NO_IDENTITY_HERE}; run: juju config ${unit.application} managed-identity=false`;
+}
+
+/** By this charm, or by the Python one before it. */
+function isServed({ appState, relations }: Observing, { relation, vmId }: Client): boolean {
+  const completed =
+    appState.answers?.[relation]?.completed ?? relations.clients.find(({ id }) => id === relation)?.own.data.completed;
+  return completed?.[vmId] !== undefined;
+}
+
+export function admit(context: Observing, all: readonly Client[], account: Account | undefined): Admission {
+  const controlPlanes = all.filter(({ tags }) => tags[CONTROL_PLANE_TAG] !== undefined);
+  const admission: Admission = { clients: [], problems: [], notes: [] };
+  for (const client of all) {
+    const reason =
+      straySubscription(client, account) ?? strayGroup(client, controlPlanes) ?? unusableLogin(context, client);
+    if (reason && !isServed(context, client)) {
+      admission.problems.push(`cannot serve ${client.unit}: ${reason}`);
+      continue;
+    }
+    admission.clients.push(client);
+    // The other units of its application have the same trouble.
+    if (reason && admission.notes.length === 0) admission.notes.push(`${client.unit} may not work: ${reason}`);
+  }
+  return admission;
+}
