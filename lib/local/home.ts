@@ -4,6 +4,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  renameSync,
   rmdirSync,
   rmSync,
   statSync,
@@ -25,9 +26,9 @@ export class Home {
   readonly socket: string;
   readonly charms: string;
   readonly machines: string;
-  readonly debugLog: string;
   readonly daemonLog: string;
   readonly #record: string;
+  readonly #currentModel: string;
 
   constructor(path: string) {
     this.path = resolve(path);
@@ -35,9 +36,9 @@ export class Home {
     this.socket = join(this.controller, 'api.socket');
     this.charms = join(this.controller, 'charms');
     this.machines = join(this.controller, 'machines');
-    this.debugLog = join(this.controller, 'debug-log.jsonl');
     this.daemonLog = join(this.controller, 'daemon.log');
     this.#record = join(this.controller, 'controller.json');
+    this.#currentModel = join(this.controller, 'current-model');
   }
 
   static fromEnvironment(env: NodeJS.ProcessEnv): Home {
@@ -65,11 +66,41 @@ export class Home {
     writeFileSync(this.#record, `${JSON.stringify({ format: FORMAT, model })}\n`, { mode: 0o600 });
   }
 
-  /** The name of the controller's one model. Throws unless this release may use the controller. */
+  /** The name of the model that `bootstrap` made. Throws unless this release may use the controller. */
   model(): string {
     const record = this.#read();
     if (typeof record.model === 'string') return record.model;
     throw new CommandError(`"${this.#record}" is damaged; start again with: juju-local destroy-controller`);
+  }
+
+  /** A record without the list is of a controller that has only ever had its first model. */
+  models(): string[] {
+    const { models } = this.#read();
+    return Array.isArray(models) ? models.map(String) : [this.model()];
+  }
+
+  /** Only the daemon calls this. */
+  recordModels(models: readonly string[]): void {
+    this.#replace(this.#record, `${JSON.stringify({ ...this.#read(), models })}\n`);
+  }
+
+  /** The model that `switch` chose. It may have been destroyed since. */
+  currentModel(): string {
+    return existsSync(this.#currentModel) ? readFileSync(this.#currentModel, 'utf8').trim() : this.model();
+  }
+
+  switchTo(model: string): void {
+    this.#replace(this.#currentModel, `${model}\n`);
+  }
+
+  debugLog(model: string): string {
+    return join(this.controller, model === this.model() ? 'debug-log.jsonl' : `debug-log.${model}.jsonl`);
+  }
+
+  #replace(path: string, content: string): void {
+    const draft = `${path}.${process.pid}`;
+    writeFileSync(draft, content, { mode: 0o600 });
+    renameSync(draft, path);
   }
 
   /** `stop` ends what still runs. A damaged record does not stand in the way, but a newer one does. */

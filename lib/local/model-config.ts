@@ -2,6 +2,7 @@ import type { LogLevel, ModelSettings } from '../model/index.js';
 import { atLeast, inModule, levelNamed, LEVELS } from './debug-log.js';
 import { CommandError } from './errors.js';
 import { parseDuration } from './input/duration.js';
+import { BRIDGE_ADDRESS } from './machines/network.js';
 
 export const MODEL_DEFAULTS = {
   'automatically-retry-hooks': true,
@@ -75,6 +76,8 @@ export function modelSettings(config: ModelConfig): Partial<ModelSettings> {
     retryHooks: config['automatically-retry-hooks'],
     updateStatusMs: parseDuration(config['update-status-hook-interval']),
     hookEnvironment: {
+      // Where Juju's API would be. Nothing listens there.
+      JUJU_API_ADDRESSES: `${BRIDGE_ADDRESS}:17070`,
       JUJU_CHARM_FTP_PROXY: config['juju-ftp-proxy'],
       JUJU_CHARM_HTTP_PROXY: config['juju-http-proxy'],
       JUJU_CHARM_HTTPS_PROXY: config['juju-https-proxy'],

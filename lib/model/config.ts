@@ -34,6 +34,9 @@ function fromText(type: OptionType, text: string): unknown {
 
 export function typedValue(name: string, type: OptionType, given: unknown): ConfigValue {
   const value = typeof given === 'string' ? fromText(type, given) : given;
+  if (type === 'secret' && typeof value === 'string' && !ACCEPTS.secret(value)) {
+    throw new ModelError(`invalid secret URI for option "${name}": secret URI ${JSON.stringify(value)} not valid`);
+  }
   if (!ACCEPTS[type](value)) throw new ModelError(`option "${name}" expected ${type}, got ${JSON.stringify(given)}`);
   return value as ConfigValue;
 }

@@ -81,6 +81,7 @@ function relayRelation(world: World, relation: Relation): void {
     if (to && far.state.applications.get(to.application)?.proxy) copySide(world, from, far, twin, to);
   }
   dropRelationIfDone(far, twin);
+  far.notify({ kind: 'relayed' });
 }
 
 /** Tells each model what has changed on the other side of its cross-model relations. */

@@ -115,6 +115,11 @@ export class Model {
     this.configure(application, { trust: trusted });
   }
 
+  /** Only recorded: the model has no firewall. */
+  expose(application: string, exposed: boolean): void {
+    this.world.application(application).exposed = exposed;
+  }
+
   addUnits(application: string, count = 1, to: readonly string[] = []): string[] {
     return deployment.addUnits(this.world, this.world.application(application), count, to);
   }

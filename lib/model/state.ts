@@ -38,6 +38,7 @@ export interface Application {
   units: Set<string>;
   relations: Set<number>;
   skipsPeerHooks: boolean;
+  exposed?: boolean;
   /** By the offer's name, the endpoints that it has. */
   offers?: Map<string, string[]>;
   /** Set when this only stands for an application of another model. It then has no units. */

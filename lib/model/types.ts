@@ -131,6 +131,8 @@ export interface ModelHost {
 export type ModelEvent =
   | { kind: 'machine-added' | 'machine-removed'; machine: string }
   | { kind: 'unit-added' | 'unit-removed'; unit: string; machine: string }
+  /** Another model has changed a relation of this one. */
+  | { kind: 'relayed' }
   | { kind: 'log'; entry: LogEntry }
   | { kind: 'task-logged' | 'task-finished'; task: Task };
 
@@ -284,6 +286,7 @@ export interface ApplicationInfo {
   base: string;
   constraints: string;
   trust: boolean;
+  exposed: boolean;
   /** Only what the operator set. */
   settings: Record<string, ConfigValue>;
   /** With the defaults. */

@@ -97,6 +97,7 @@ export function applicationInfo(world: World, application: Application): Applica
     trust,
     version,
     leader,
+    exposed: application.exposed ?? false,
     settings: Object.fromEntries(settings),
     config: Object.fromEntries(effectiveConfig(charm.options, settings)),
     status: applicationStatus(world, application),

@@ -85,7 +85,7 @@ export class Engine {
       now: () => this.network.time,
       notify: (event: ModelEvent) => {
         if (event.kind === 'log') this.#guard(() => options.onLog?.(event.entry));
-        else if (event.kind !== 'task-finished' && event.kind !== 'task-logged') this.#events.push(event);
+        else if ('machine' in event) this.#events.push(event);
       },
     };
     this.model = new StagedModel(

@@ -18,7 +18,7 @@ test('mistakes get a message and the exit code that Juju gives', async () => {
   const cases: [string, number, string][] = [
     ['status --nope=1', 2, 'option provided but not defined: --nope'],
     ['stats', 2, 'Did you mean status?'],
-    ['status -m other', 1, 'the only model is "default"'],
+    ['status -m other', 1, 'the models are: default'],
     ['wait --timeout 10', 2, 'invalid value "10" for option --timeout: give a duration with its unit'],
     ['deploy ./missing.charm', 1, 'no charm was found at "./missing.charm"'],
     ['deploy easyrsa', 1, 'no charm store'],

@@ -114,7 +114,9 @@ describe('hooks', () => {
       '--path',
       local.write('next.charm', zip(probeCharm({ extra: 'new' }))),
     );
-    expect(stderr).toBe('Added local charm "probe", revision 1, to the model\n');
+    expect(stderr).toBe(
+      'Added local charm "probe", revision 1, to the model\nno change to endpoints in space "alpha": in, out\n',
+    );
     await local.wait();
     expect(local.history(0, 'probe/0').slice(3)).toEqual(['start', 'upgrade-charm', 'config-changed']);
     expect(readFileSync(join(local.charmDirectory(0, 'probe/0'), 'extra'), 'utf8')).toBe('new');

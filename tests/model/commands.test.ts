@@ -20,7 +20,7 @@ test.each([
   [{ port: '' }, 'expected int'],
   [{ debug: 'yes' }, 'expected boolean'],
   [{ title: 123 }, 'option "title" expected string, got 123'],
-  [{ login: 'my-secret' }, 'expected secret'],
+  [{ login: 'my-secret' }, 'invalid secret URI for option "login"'],
   [{ constructor: 'x' }, 'unknown option "constructor"'],
 ])('config %j is refused whole', (changes, message) => {
   const { model } = harness();

@@ -79,6 +79,15 @@ export function addConfigCommands(program: Command, session: Session): void {
     .addOption(formatOption('tabular', 'json', 'yaml'))
     .action((args: string[], flags: ConfigFlags) => modelConfig(session, args, flags));
 
+  modelCommand(program, session, 'expose <application>', 'Mark an application as exposed; there is no firewall')
+    .option('--endpoints <names>', 'no effect')
+    .option('--to-cidrs <cidrs>', 'no effect')
+    .action((application: string) => session.call('expose', { application, exposed: true }));
+
+  modelCommand(program, session, 'unexpose <application>', 'Take that mark away').action((application: string) =>
+    session.call('expose', { application, exposed: false }),
+  );
+
   modelCommand(program, session, 'trust <application>', 'Let an application read the cloud credential')
     .option('--remove', 'take the trust away')
     .action((application: string, flags: { remove?: boolean }) =>

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { UsageError } from '../errors.js';
 import { CONTROLLER_NAME } from '../home.js';
 import { readMapFile, settingsFromFlags } from '../input/settings.js';
 import { changeModelConfig, MODEL_DEFAULTS } from '../model-config.js';
 import { JUJU_BINARY_VERSION } from '../version.js';
+import { checkModelName } from './models.js';
 import { commaList, formatOption, formatted, repeated, type Session } from './session.js';
 
 interface BootstrapFlags {
@@ -17,11 +17,7 @@ async function start(
   session: Session,
   { addModel: model, kubernetes = [], real, ...flags }: BootstrapFlags,
 ): Promise<void> {
-  if (!/^[a-z0-9][a-z0-9-]*$/.test(model)) {
-    throw new UsageError(
-      `"${model}" is not a valid name: model names may only contain lowercase letters, digits and hyphens`,
-    );
-  }
+  checkModelName(model);
   const config = changeModelConfig(MODEL_DEFAULTS, await settingsFromFlags(flags.config ?? [], readMapFile));
   const { bootstrap } = await import('../bootstrap.js');
   await bootstrap(session.home, { model, config, kubernetes, real, progress: (line) => session.err(`${line}\n`) });

@@ -129,6 +129,12 @@ async function refresh(session: Session, application: string, flags: RefreshFlag
     switch: !flags.path,
   });
   session.err(`Added local charm "${charm.name}", revision ${revision}, to the model\n`);
+  const { applications } = (await session.call('status', { selectors: [application], utc: true })).document;
+  const endpoints = Object.keys(applications[application]?.['endpoint-bindings'] ?? {})
+    .filter(Boolean)
+    .sort();
+  if (endpoints.length === 0) return;
+  session.err(`no change to endpoint${endpoints.length > 1 ? 's' : ''} in space "alpha": ${endpoints.join(', ')}\n`);
 }
 
 export function addDeployCommands(program: Command, session: Session): void {

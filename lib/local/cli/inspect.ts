@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { LogLevel } from '../../model/index.js';
 import { atLeast, inModule, levelNamed, LEVELS, LogReader, type LogRecord, unitTag } from '../debug-log.js';
 import { CommandError } from '../errors.js';
 import { statusTable } from '../views/status-table.js';
 import { wildcard } from '../views/status.js';
-import { timeParts } from '../views/time.js';
+import { table } from '../views/table.js';
+import { statusTime, timeParts } from '../views/time.js';
 import type { UnitViewOptions } from '../views/unit.js';
 import {
+  chooseModel,
   duration,
   durationOption,
   formatOption,
@@ -48,7 +50,8 @@ async function status(session: Session, selectors: string[], flags: StatusFlags)
   if (flags.watch !== undefined && session.interactive) session.out(CLEAR_SCREEN);
   if (flags.format !== 'tabular') return session.out(await formatted(document, flags.format));
   session.out(statusTable(document, flags.relations || flags.integrations ? relations : []));
-  if (Object.keys({ ...document.machines, ...document.applications }).length > 0) return;
+  if (Object.keys({ ...document.machines, ...document.applications, ...document['application-endpoints'] }).length > 0)
+    return;
   session.err(
     selectors.length > 0 ? '\nNothing matched specified filter.\n' : `\nModel "${document.model.name}" is empty.\n`,
   );
@@ -77,7 +80,7 @@ function logLine({ time, entity, level, module, message }: LogRecord, flags: Log
 }
 
 async function debugLog(session: Session, flags: LogFlags): Promise<void> {
-  const reader = new LogReader(session.home.debugLog);
+  const reader = new LogReader(session.home.debugLog(chooseModel(session, session.model)));
   const read = (): string[] =>
     reader.read().flatMap((record) => (isWanted(record, flags) ? logLine(record, flags) : []));
   const lines = read();
@@ -87,6 +90,31 @@ async function debugLog(session: Session, flags: LogFlags): Promise<void> {
     await sleep(200);
     session.out(read().join(''));
   }
+}
+
+interface StatusLogFlags {
+  format: string;
+  type: string;
+  n: number;
+  utc?: boolean;
+}
+
+async function statusLog(
+  session: Session,
+  unit: string,
+  { format, type, n, utc = false }: StatusLogFlags,
+): Promise<void> {
+  const all = await session.call('statusLog', { unit });
+  const changes = all.filter(({ kind }) => type === 'unit' || kind === type).slice(-n);
+  if (changes.length === 0) throw new CommandError('no status history available');
+  if (format === 'tabular') {
+    const rows = changes.map(({ since, kind, current, message }) => [statusTime(since, utc), kind, current, message]);
+    return session.out(table([['Time', 'Type', 'Status', 'Message'], ...rows]));
+  }
+  const views = changes.map(({ current, message, since, kind }) => {
+    return { status: current, message: message || undefined, since: new Date(since).toISOString(), type: kind };
+  });
+  session.out(await formatted(views, format));
 }
 
 function logLevel(name: string): LogLevel {
@@ -124,6 +152,15 @@ export function addInspectCommands(program: Command, session: Session): void {
     .action(async (units: string[], { format, endpoint, relatedUnit, app }: UnitViewOptions & { format: string }) => {
       session.out(await formatted(await session.call('showUnits', { units, endpoint, relatedUnit, app }), format));
     });
+
+  modelCommand(program, session, 'show-status-log <unit>', "Show a unit's past statuses")
+    .addOption(formatOption('tabular', 'json', 'yaml'))
+    .addOption(
+      new Option('--type <type>', 'which of its statuses').choices(['unit', 'workload', 'juju-unit']).default('unit'),
+    )
+    .option('-n <count>', 'how many of the latest to show', wholeNumber(1), 20)
+    .option('--utc', 'show times in UTC')
+    .action((unit: string, flags: StatusLogFlags) => statusLog(session, unit, flags));
 
   modelCommand(program, session, 'debug-log', "Show the model's log")
     .option('--replay', 'start at the beginning')

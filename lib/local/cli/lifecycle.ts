@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { CommandError, UsageError } from '../errors.js';
-import { modelCommand, type Session } from './session.js';
+import { UsageError } from '../errors.js';
+import { confirm, modelCommand, type Session } from './session.js';
 
 interface RemoveFlags {
   prompt: boolean;
@@ -17,18 +17,29 @@ async function remove(
   { prompt, force, dryRun }: RemoveFlags,
 ): Promise<void> {
   await session.call('remove', { kind, names, force, dryRun: true });
-  const plan = names.map((name) => `will remove ${kind} ${name}\n`).join('');
+  const { applications } = (await session.call('status', { selectors: [], utc: true })).document;
+  const unitsOf = (name: string): string[] => Object.keys((kind === 'application' && applications[name]?.units) || {});
+  const plan = names
+    .flatMap((name) => [
+      `will remove ${kind} ${name}\n`,
+      ...unitsOf(name).map((unit) => `- will remove unit ${unit}\n`),
+    ])
+    .join('');
   if (dryRun) return session.out(plan);
   const asks = prompt && (await session.call('modelConfig', {})).mode === 'requires-prompts';
-  if (asks && !/^y(es)?$/i.test((await session.ask(`WARNING This command:\n${plan}\nContinue [y/N]? `)).trim())) {
-    throw new CommandError(`${kind} removal: aborted; answer y, or give --no-prompt`);
-  }
+  if (asks)
+    await confirm(session, `WARNING This command:\n${plan}`, `${kind} removal: aborted; answer y, or give --no-prompt`);
   await session.call('remove', { kind, names, force, dryRun: false });
   if (!asks) session.out(plan);
 }
 
 export function addLifecycleCommands(program: Command, session: Session): void {
-  modelCommand(program, session, 'integrate <application[:endpoint]> <other[:endpoint]>', 'Relate two applications')
+  modelCommand(
+    program,
+    session,
+    'integrate <application[:endpoint]> <other[:endpoint]>',
+    'Relate two applications, or one and an offer (model.offer)',
+  )
     .alias('relate')
     .action((a: string, b: string) => session.call('relate', { a, b }));
 

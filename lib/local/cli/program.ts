@@ -8,6 +8,8 @@ import { addControllerCommands } from './controller.js';
 import { addDeployCommands } from './deploy.js';
 import { addInspectCommands } from './inspect.js';
 import { addLifecycleCommands } from './lifecycle.js';
+import { addModelCommands } from './models.js';
+import { addOfferCommands } from './offers.js';
 import { addSecretCommands } from './secrets.js';
 import type { Session, Terminal } from './session.js';
 import { addTaskCommands } from './tasks.js';
@@ -32,6 +34,8 @@ export function createProgram(session: Session): Command {
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .exitOverride();
   addControllerCommands(program, session);
+  addModelCommands(program, session);
+  addOfferCommands(program, session);
   addDeployCommands(program, session);
   addConfigCommands(program, session);
   addLifecycleCommands(program, session);
@@ -59,12 +63,22 @@ function withPlainSwitches(program: Command, args: readonly string[]): string[] 
 
 /** Runs one command line, and gives its exit code. */
 export async function runCommand(args: readonly string[], home: Home, terminal: Terminal): Promise<number> {
-  const program = createProgram({ ...terminal, home, call: clientOf(home) });
+  // Juju answers a failure with an empty document, if one was due and nothing has been printed.
+  let owesDocument = false;
+  const out = (text: string): void => {
+    owesDocument = false;
+    terminal.out(text);
+  };
+  const session: Session = { ...terminal, out, home, call: clientOf(home, () => session.model) };
+  const program = createProgram(session).hook('preAction', (_, command) => {
+    owesDocument = ['json', 'yaml'].includes(command.opts<{ format?: string }>().format ?? '');
+  });
   try {
     await program.parseAsync(args.length > 0 ? withPlainSwitches(program, args) : ['--help'], { from: 'user' });
     return 0;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    if (owesDocument && !(error instanceof UsageError)) terminal.out('{}\n');
     terminal.err(`ERROR ${messageOf(error)}\n`);
     return error instanceof UsageError ? 2 : 1;
   }

@@ -19,30 +19,53 @@ export interface Terminal {
 export interface Session extends Terminal {
   home: Home;
   call: Call;
+  /** The model that `call` is about, once the command has chosen it. */
+  model?: string;
 }
 
-/** Adds a command that needs the controller, and takes `-m`. */
-export function modelCommand(parent: Command, { home }: Session, usage: string, description: string): Command {
+/** A model's own name, from `name`, `admin/name` or `juju-local:admin/name`. Throws unless the model exists. */
+export function modelNamed(home: Home, given: string): string {
+  const name = given.replace(`${CONTROLLER_NAME}:`, '').replace(/^admin\//, '');
+  const models = home.models();
+  if (models.includes(name)) return name;
+  const remedy =
+    models.length > 0 ? `the models are: ${models.join(', ')}` : 'make one with: juju-local add-model NAME';
+  throw new CommandError(`model ${CONTROLLER_NAME}:admin/${name} not found; ${remedy}`);
+}
+
+/** Makes the session's calls go to the given model, or else to `$JUJU_MODEL` or the current one. */
+export function chooseModel(session: Session, given?: string): string {
+  return (session.model = modelNamed(session.home, given || process.env.JUJU_MODEL || session.home.currentModel()));
+}
+
+/** Adds a command that works in one model, and takes `-m`. */
+export function modelCommand(parent: Command, session: Session, usage: string, description: string): Command {
   return parent
     .command(usage)
     .description(description)
-    .option('-m, --model <name>', 'the model; a controller has only one')
-    .hook('preAction', (command) => {
-      const name = home.model();
-      const { model = name } = command.opts<{ model?: string }>();
-      if (model.replace(`${CONTROLLER_NAME}:`, '').replace('admin/', '') === name) return;
-      throw new CommandError(`model ${CONTROLLER_NAME}:admin/${model} not found; the only model is "${name}"`);
-    });
+    .option('-m, --model <name>', 'the model; by default $JUJU_MODEL, or else the one that switch chose')
+    .hook('preAction', (command) => void chooseModel(session, command.opts<{ model?: string }>().model));
+}
+
+/** Throws unless the operator agrees. */
+export async function confirm(session: Session, warning: string, refusal: string): Promise<void> {
+  if (!/^y(es)?$/i.test((await session.ask(`${warning}\nContinue [y/N]? `)).trim())) throw new CommandError(refusal);
 }
 
 export function formatOption(...formats: [string, ...string[]]): Option {
   return new Option('--format <format>', 'how to print the result').choices(formats).default(formats[0]);
 }
 
-export async function formatted(value: unknown, format: string): Promise<string> {
+export async function formatted(value: unknown, format: string, { sortMapEntries = false } = {}): Promise<string> {
   if (format === 'json') return `${JSON.stringify(value)}\n`;
   const { stringify } = await import('yaml');
-  return stringify(value, { version: '1.1', lineWidth: 0, indentSeq: false, aliasDuplicateObjects: false });
+  return stringify(value, {
+    version: '1.1',
+    lineWidth: 0,
+    indentSeq: false,
+    aliasDuplicateObjects: false,
+    sortMapEntries,
+  });
 }
 
 /** Refuses flags of Juju's whose subject is not simulated, rather than ignore them. */

@@ -72,7 +72,7 @@ async function plainResult(task: Task, headed: boolean): Promise<string> {
   delete results['return-code'];
   const failure =
     task.action && task.status !== 'completed' ? `Action id ${task.id} ${task.status}: ${task.message}\n` : '';
-  const text = `${failure}${Object.keys(results).length > 0 ? await formatted(results, 'yaml') : ''}${stdout}${stderr}`;
+  const text = `${failure}${Object.keys(results).length > 0 ? await formatted(results, 'yaml', { sortMapEntries: true }) : ''}${stdout}${stderr}`;
   return headed ? `${task.unit}:\n${text}${text === '' || text.endsWith('\n') ? '' : '\n'}\n` : text;
 }
 
@@ -91,7 +91,8 @@ async function report(session: Session, tasks: Task[], format: string): Promise<
   const lines = failed.map(({ id, results, message }) => {
     return ` - id "${id}" ${'return-code' in results ? `with return code ${String(results['return-code'])}` : `(${message})`}`;
   });
-  throw new CommandError([`the following ${plural(failed.length)} failed:`, ...lines].join('\n'));
+  const advice = `use 'juju show-task' to inspect the failure${failed.length === 1 ? '' : 's'}`;
+  throw new CommandError([`the following ${plural(failed.length)} failed:`, ...lines, '', advice].join('\n'));
 }
 
 function announceBackground(session: Session, { operation, tasks }: Enqueued): void {

@@ -4,8 +4,10 @@ import type { ToolResult } from '../../juju/boundary.js';
 import type { ExecOptions } from '../../model/index.js';
 import { CommandError, messageOf, UsageError } from '../errors.js';
 import { Channel } from '../sockets.js';
-import type { Controller } from './controller.js';
+import type { ModelRunner } from './model-runner.js';
+import { AGENT_STARTED } from './guest.js';
 import { callHookTool } from './hook-tools.js';
+import { linksIn } from './links.js';
 import type { Ending } from './process.js';
 
 const EXEC_OPTIONS = {
@@ -42,31 +44,36 @@ const resultOf = (ending: Ending): ToolResult => ({
   exitCode: ending.exitCode === 'killed' ? 137 : ending.exitCode,
 });
 
-async function jujuExec(controller: Controller, machine: string, context: string, args: string[]): Promise<ToolResult> {
+async function jujuExec(runner: ModelRunner, machine: string, context: string, args: string[]): Promise<ToolResult> {
   if (context !== '') throw new UsageError(`juju-exec cannot be called from within a hook, have context "${context}"`);
   const { unit, command, ...options } = parseExec(args);
-  if (unit === undefined) return resultOf(await controller.execOnMachine(machine, command));
-  if (!controller.model.machine(machine).units.includes(unit))
+  if (unit === undefined) return resultOf(await runner.execOnMachine(machine, command));
+  if (!runner.model.machine(machine).units.includes(unit))
     throw new CommandError(`unit "${unit}" not found on this machine`);
-  const { ending, outcome } = await controller.execLocally(unit, command, options);
+  const { ending, outcome } = await runner.execLocally(unit, command, options);
   if (ending.exitCode !== 0 || outcome.result === 'done') return resultOf(ending);
   // The command went well but its changes were lost. A timer's service tries again only if it hears of that.
   return { ...ending, exitCode: 1, stderr: `${ending.stderr}ERROR ${outcome.error ?? 'the commit failed'}\n` };
 }
 
-/** Serves one hook tool or `juju-exec` that was started on a machine. */
-export async function serveAgentSocket(controller: Controller, machine: string, socket: Socket): Promise<void> {
+async function agentStarted(runner: ModelRunner, machine: string, [links = '[]']: string[]): Promise<ToolResult> {
+  await runner.restartAgent(machine, linksIn(links));
+  return { exitCode: 0, stdout: '', stderr: '' };
+}
+
+/** Serves one hook tool, `juju-exec` or start of `jujud` on a machine. */
+export async function serveAgentSocket(runner: ModelRunner, machine: string, socket: Socket): Promise<void> {
   const client = new Channel(socket);
   const [tool = '', context = '', ...args] = await client.receive();
-  const answer =
-    tool === 'juju-exec'
-      ? jujuExec(controller, machine, context, args)
-      : callHookTool(client, () => controller.runOf(machine, context), tool, args);
+  let answer: Promise<ToolResult>;
+  if (tool === 'juju-exec') answer = jujuExec(runner, machine, context, args);
+  else if (tool === AGENT_STARTED) answer = agentStarted(runner, machine, args);
+  else answer = callHookTool(client, () => runner.runOf(machine, context), tool, args);
   const { exitCode, stdout, stderr } = await answer.catch((error: unknown) => ({
     exitCode: error instanceof UsageError ? 2 : 1,
     stdout: '',
     stderr: `ERROR ${messageOf(error)}\n`,
   }));
   client.send('exit', String(exitCode), stdout, stderr);
-  controller.changed();
+  runner.changed();
 }

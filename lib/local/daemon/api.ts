@@ -2,7 +2,9 @@ import {
   type Databag,
   type DeployOptions,
   Model,
+  type OfferInfo,
   type RefreshOptions,
+  type StatusChange,
   type Task,
   type UserSecretChanges,
 } from '../../model/index.js';
@@ -15,7 +17,7 @@ import { configView } from '../views/config.js';
 import { isFinished } from '../views/tasks.js';
 import { relationRows, statusView } from '../views/status.js';
 import { unitView, type UnitViewOptions } from '../views/unit.js';
-import type { Controller } from './controller.js';
+import type { ModelRunner } from './model-runner.js';
 import { progressOf } from './progress.js';
 
 export interface ExecRequest {
@@ -33,18 +35,16 @@ export interface Enqueued {
   refusals: string[];
 }
 
-/** What the command can ask of the daemon. Each method takes one object and gives plain JSON. */
+/** What the command can ask of the daemon about one model. Each method takes one object and gives plain JSON. */
 export class Api {
-  readonly #controller: Controller;
+  readonly #runner: ModelRunner;
   readonly #model: Model;
   readonly #azure: azure.Azure;
-  #operations = 0;
-  #machineTasks = 0;
 
-  constructor(controller: Controller) {
-    this.#controller = controller;
-    this.#model = controller.model;
-    this.#azure = controller.cloud.azure;
+  constructor(runner: ModelRunner) {
+    this.#runner = runner;
+    this.#model = runner.model;
+    this.#azure = runner.controller.cloud.azure;
   }
 
   deploy({ charm, ...options }: DeployOptions & { charm: StoredCharm }): {
@@ -77,16 +77,21 @@ export class Api {
   }
 
   configure({ application, changes }: { application: string; changes: Settings }): void {
-    this.#model.configure(application, changes);
+    this.#model.application(application);
+    try {
+      this.#model.configure(application, changes);
+    } catch (cause) {
+      throw new CommandError(`parsing settings for application: ${messageOf(cause)}`, { cause });
+    }
   }
 
   trust({ application, trusted }: { application: string; trusted: boolean }): void {
     this.#model.trust(application, trusted);
   }
 
-  modelConfig({ changes = {} }: { changes?: Settings }): Controller['config'] {
-    this.#controller.configure(changes);
-    return this.#controller.config;
+  modelConfig({ changes = {} }: { changes?: Settings }): ModelRunner['config'] {
+    this.#runner.configure(changes);
+    return this.#runner.config;
   }
 
   relate({ a, b }: { a: string; b: string }): void {
@@ -97,6 +102,30 @@ export class Api {
     const id = b === undefined ? Number(a) : this.#model.findRelation(a, b);
     if (id === undefined) throw new CommandError(`relation matching "${a} ${b}" not found`);
     this.#model.removeRelation(id, { force });
+  }
+
+  offer({ endpoints, name }: { endpoints: string; name?: string }): OfferInfo {
+    return this.#model.offer(endpoints, name);
+  }
+
+  removeOffer({ name, force }: { name: string; force?: boolean }): void {
+    this.#model.removeOffer(name, { force });
+  }
+
+  consume({ url, alias }: { url: string; alias?: string }): string {
+    return this.#model.consume(url, alias);
+  }
+
+  removeSaas({ name, force }: { name: string; force?: boolean }): void {
+    this.#model.removeSaas(name, { force });
+  }
+
+  expose({ application, exposed }: { application: string; exposed: boolean }): void {
+    this.#model.expose(application, exposed);
+  }
+
+  statusLog({ unit }: { unit: string }): StatusChange[] {
+    return this.#model.statusLog(unit);
   }
 
   addUnits({ application, count, to }: { application: string; count: number; to?: string[] }): void {
@@ -131,13 +160,13 @@ export class Api {
     const ids = machines.map((name) =>
       name.includes('/') ? this.#model.unit(name).machine : this.#model.machine(name).id,
     );
-    await Promise.all([...new Set(ids)].map((id) => this.#controller.reboot(id)));
-    const failure = ids.map((id) => this.#controller.machineErrors.get(id)).find(Boolean);
+    await Promise.all([...new Set(ids)].map((id) => this.#runner.reboot(id)));
+    const failure = ids.map((id) => this.#runner.machineErrors.get(id)).find(Boolean);
     if (failure) throw new CommandError(failure);
   }
 
   runAction({ units, action, params }: { units: string[]; action: string; params: Settings }): Enqueued {
-    const enqueued: Enqueued = { operation: ++this.#operations, tasks: [], refusals: [] };
+    const enqueued: Enqueued = { operation: ++this.#runner.counts.operations, tasks: [], refusals: [] };
     for (const unit of units) {
       try {
         enqueued.tasks.push(this.#model.enqueueAction(unit, action, params));
@@ -151,8 +180,8 @@ export class Api {
   execOnUnits({ units, applications, command, parallel, timeoutMs }: ExecRequest): Enqueued {
     const named = units.map((unit) => this.#model.unit(unit).name);
     const all = new Set([...named, ...applications.flatMap((name) => this.#model.application(name).units)]);
-    const tasks = [...all].map((unit) => this.#controller.enqueueExec(unit, command, { parallel }, timeoutMs));
-    return { operation: ++this.#operations, tasks, refusals: [] };
+    const tasks = [...all].map((unit) => this.#runner.enqueueExec(unit, command, { parallel }, timeoutMs));
+    return { operation: ++this.#runner.counts.operations, tasks, refusals: [] };
   }
 
   /** No machines means all. In these tasks, `unit` is the machine's id. */
@@ -170,10 +199,16 @@ export class Api {
         ? machines.map((id) => this.#model.machine(id).id)
         : this.#model.machines().map(({ id }) => id);
     const execute = async (machine: string): Promise<Task> => {
-      const task = { id: `m${++this.#machineTasks}`, unit: machine, message: '', log: [], enqueued: Date.now() };
-      await this.#controller.until(() => !this.#controller.busyMachines.includes(machine), timeoutMs);
+      const task = {
+        id: `m${++this.#runner.counts.machineTasks}`,
+        unit: machine,
+        message: '',
+        log: [],
+        enqueued: Date.now(),
+      };
+      await this.#runner.until(() => !this.#runner.busyMachines.includes(machine), timeoutMs);
       const started = Date.now();
-      const { exitCode, stdout, stderr } = await this.#controller.execOnMachine(machine, command, timeoutMs);
+      const { exitCode, stdout, stderr } = await this.#runner.execOnMachine(machine, command, timeoutMs);
       if (exitCode === 'killed' && Date.now() - started >= timeoutMs - 1)
         return { ...task, status: 'running', results: {}, started };
       const results = {
@@ -189,7 +224,7 @@ export class Api {
   /** Answers when all have finished, when they have logged more than `logged` lines, or when the time is up. */
   async watchTasks({ ids, logged, timeoutMs }: { ids: string[]; logged: number; timeoutMs: number }): Promise<Task[]> {
     const tasks = (): Task[] => ids.map((id) => this.#model.task(id));
-    await this.#controller.until(
+    await this.#runner.until(
       () => tasks().every(isFinished) || tasks().flatMap(({ log }) => log).length > logged,
       timeoutMs,
     );
@@ -197,18 +232,18 @@ export class Api {
   }
 
   async settle({ timeoutMs }: { timeoutMs: number }): Promise<ReturnType<typeof progressOf>> {
-    await this.#controller.until(() => {
-      const { failed, pending } = progressOf(this.#controller);
+    await this.#runner.until(() => {
+      const { failed, pending } = progressOf(this.#runner);
       return failed.length > 0 || pending.length === 0;
     }, timeoutMs);
-    return progressOf(this.#controller);
+    return progressOf(this.#runner);
   }
 
   status(options: { selectors: string[]; utc: boolean }): {
     document: ReturnType<typeof statusView>;
     relations: string[][];
   } {
-    const document = statusView(this.#model, { ...options, machineErrors: this.#controller.machineErrors });
+    const document = statusView(this.#model, { ...options, machineErrors: this.#runner.machineErrors });
     return { document, relations: relationRows(this.#model, Object.keys(document.applications)) };
   }
 
@@ -261,10 +296,10 @@ export class Api {
     return azure.createNsg(this.#azure, path);
   }
 
-  /** The model's credential follows, as after `juju update-credential`: no hook runs. */
+  /** Every model's credential follows, as after `juju update-credential`: no hook runs. */
   setPassword({ value, keepOld }: { value: string; keepOld?: boolean }): void {
     azure.setPassword(this.#azure, value, { keepOld });
-    this.#model.configureModel({ cloud: azure.cloudCredential(this.#azure) });
+    this.#runner.controller.renewCredential();
   }
 
   setRights({ rights }: { rights: string }): void {

@@ -1,242 +1,72 @@
-import { randomInt, randomUUID } from 'node:crypto';
-import { EventEmitter, once } from 'node:events';
-import { type ExecOptions, Model, type ModelEvent, type Run, type Task } from '../../model/index.js';
+import { rmSync } from 'node:fs';
 import { cloudCredential } from '../azure/index.js';
-import { type LogRecord, LogWriter, unitTag } from '../debug-log.js';
-import { CommandError, messageOf } from '../errors.js';
-import type { Home } from '../home.js';
-import { MACHINE_NETWORK } from '../machines/network.js';
-import { changeModelConfig, isLogged, MODEL_DEFAULTS, modelSettings } from '../model-config.js';
-import { JUJU_VERSION } from '../version.js';
-import { serveAgentSocket } from './agent-socket.js';
-import { type Activity, perform, type Performed } from './agent.js';
-import { type Cloud, Fleet } from './fleet.js';
-import { type Ending, runProcess } from './process.js';
+import { CommandError } from '../errors.js';
+import { CONTROLLER_NAME, type Home } from '../home.js';
+import { changeModelConfig, MODEL_DEFAULTS } from '../model-config.js';
+import type { Cloud } from './fleet.js';
+import { ModelRunner } from './model-runner.js';
+import { progressOf } from './progress.js';
 
-/** Node's timers fire at once past about 24 days. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-/** Keeps real machines and processes in step with the model, which decides what runs and holds the machine locks. */
+/** The models. Their machines share one network and one Azure stand-in. */
 export class Controller {
-  readonly model: Model;
-  readonly fleet: Fleet;
-  config = MODEL_DEFAULTS;
-  /** Why a machine could not be started, by its id. */
-  readonly machineErrors = new Map<string, string>();
-
-  readonly #log: LogWriter;
-  readonly #signals = new EventEmitter().setMaxListeners(0);
-  readonly #events: ModelEvent[] = [];
-  readonly #activities = new Map<Activity, Promise<void>>();
-  readonly #machineWork = new Map<string, Promise<void>>();
-  readonly #timeouts = new Map<string, number>();
-  #stepDue = false;
-  #timer: NodeJS.Timeout | undefined;
+  readonly #runners = new Map<string, ModelRunner>();
 
   constructor(
-    home: Home,
+    readonly home: Home,
     readonly cloud: Cloud,
   ) {
-    this.#log = new LogWriter(home.debugLog);
-    this.fleet = new Fleet(cloud, home.charms, (machine, socket) => serveAgentSocket(this, machine, socket));
-    const settings = { name: home.model(), uuid: randomUUID(), jujuVersion: JUJU_VERSION, network: MACHINE_NETWORK };
-    this.model = new Model(
-      { now: Date.now, notify: (event) => this.#note(event) },
-      { ...settings, ...modelSettings(this.config), cloud: cloudCredential(cloud.azure) },
-      randomInt(2 ** 31),
-    );
+    this.addModel(home.model(), {});
   }
 
-  /** Machines that are being made, restarted or destroyed. */
-  get busyMachines(): string[] {
-    return [...this.#machineWork.keys(), ...this.#events.flatMap((event) => ('machine' in event ? event.machine : []))];
+  get runners(): ModelRunner[] {
+    return [...this.#runners.values()];
   }
 
-  /** Call after anything that may have changed the model. */
+  runner(model: string): ModelRunner {
+    const runner = this.#runners.get(model);
+    if (!runner) throw new CommandError(`model ${CONTROLLER_NAME}:admin/${model} not found`);
+    return runner;
+  }
+
+  /** Call after anything that may have changed a model. Its relations may carry the change to any other. */
   changed(): void {
-    if (!this.#stepDue) setImmediate(() => this.#advance());
-    this.#stepDue = true;
+    for (const runner of this.#runners.values()) runner.stepSoon();
   }
 
-  /** Resolves as soon as the condition holds, or when the time is up. */
-  async until(condition: () => boolean, timeoutMs: number): Promise<void> {
-    const deadline = Date.now() + timeoutMs;
-    const timer = setInterval(() => this.changed(), Math.min(timeoutMs, 1000));
-    try {
-      while (!condition() && Date.now() < deadline) await once(this.#signals, 'step');
-    } finally {
-      clearInterval(timer);
-    }
+  /** As after `juju update-credential`: no hook runs. */
+  renewCredential(): void {
+    for (const { model } of this.runners) model.configureModel({ cloud: cloudCredential(this.cloud.azure) });
   }
 
-  configure(changes: Record<string, unknown>): void {
-    this.config = changeModelConfig(this.config, changes);
-    this.model.configureModel(modelSettings(this.config));
+  addModel(name: string, changes: Record<string, unknown>): void {
+    if (this.#runners.has(name)) throw new CommandError(`model "${name}" for admin already exists (already exists)`);
+    const runner = new ModelRunner(this, name, changeModelConfig(MODEL_DEFAULTS, changes));
+    const [sibling] = this.runners;
+    if (sibling) runner.model.joinController(sibling.model);
+    this.#runners.set(name, runner);
+    this.home.recordModels([...this.#runners.keys()]);
   }
 
-  /** The operation that a hook tool belongs to. */
-  runOf(machine: string, context: string): Run {
-    for (const { run } of this.#activities.keys()) {
-      if (run.machine === machine && run.env.JUJU_CONTEXT_ID === context) return run;
-    }
-    throw new CommandError(`context id "${context}" is not valid: its hook has ended`);
-  }
-
-  enqueueExec(unit: string, command: string, options: ExecOptions, timeoutMs: number): Task {
-    const task = this.model.enqueueExec(unit, command, options);
-    this.#timeouts.set(task.id, timeoutMs);
-    return task;
-  }
-
-  /** `juju-exec`: waits for the unit and the machine lock, then runs the command in a hook context. */
-  async execLocally(unit: string, command: string, options: ExecOptions): Promise<Performed> {
-    const { id } = this.model.enqueueExec(unit, command, { ...options, local: true });
-    let performed: Performed | undefined;
-    this.#signals.once(`task ${id}`, (result: Performed) => (performed = result));
+  /** Without `force`, the units run their last hooks first, and one that fails there stops the removal. */
+  async destroyModel(name: string, force: boolean): Promise<void> {
+    const runner = this.runner(name);
+    const { model } = runner;
+    for (const offer of model.offers()) model.removeOffer(offer.name, { force: true });
+    for (const saas of model.saas()) model.removeSaas(saas.name, { force });
+    for (const application of model.applications()) model.removeApplication(application.name, { force });
     this.changed();
-    await this.until(() => performed !== undefined || !this.model.units().some(({ name }) => name === unit), Infinity);
-    this.#signals.removeAllListeners(`task ${id}`);
-    if (!performed) throw new CommandError(`unit "${unit}" was removed`);
-    return performed;
-  }
-
-  execOnMachine(id: string, command: string, timeoutMs = LONGEST_TIMER_MS): Promise<Ending> {
-    const signal = AbortSignal.timeout(Math.min(timeoutMs, LONGEST_TIMER_MS));
-    return runProcess(this.fleet.get(id).machine, {
-      argv: ['/bin/bash', '-c', '--', command],
-      cwd: '/',
-      env: {},
-      signal,
-    });
-  }
-
-  /** Cuts the power. The hooks that were running run again, after `start`. */
-  reboot(id: string): Promise<void> {
-    const { machine } = this.fleet.get(id);
-    this.model.stopMachine(id);
-    return this.#onMachine(id, async () => {
-      if (!this.#exists(id)) return;
-      this.model.stopMachine(id);
-      await this.#kill((run) => run.machine === id);
-      await machine.reboot();
-      if (this.#exists(id)) this.model.startMachine(id, { address: machine.address });
-    });
-  }
-
-  #note(event: ModelEvent): void {
-    if (event.kind === 'log') {
-      const { unit, ...entry } = event.entry;
-      this.#record({ ...entry, entity: unitTag(unit) });
-    } else {
-      this.#events.push(event);
-      this.changed();
+    await runner.until(() => model.units().length === 0 || progressOf(runner).failed.length > 0, Infinity);
+    if (model.units().length > 0) {
+      const heading = `cannot destroy model "${name}"; run resolved on these, or give --force:`;
+      throw new CommandError([heading, ...progressOf(runner).failed].join('\n  '));
     }
-  }
-
-  #record(record: LogRecord): void {
-    if (isLogged(this.config, record.module, record.level)) this.#log.write(record);
-  }
-
-  #advance(): void {
-    this.#stepDue = false;
-    for (const event of this.#events.splice(0)) this.#react(event);
-    for (const { run, abort } of this.#activities.keys()) if (run.rebootNow) abort.abort();
-    const next = this.model.tick();
-    clearTimeout(this.#timer);
-    if (next !== undefined) {
-      this.#timer = setTimeout(
-        () => this.changed(),
-        Math.min(Math.max(next - Date.now(), 1), LONGEST_TIMER_MS),
-      ).unref();
-    }
-    for (const unit of this.model.ready()) {
-      const run = this.model.begin(unit);
-      if (run) this.#start({ run, abort: new AbortController() });
-    }
-    this.#signals.emit('step');
-  }
-
-  #react(event: ModelEvent): void {
-    if (!('machine' in event)) return;
-    const id = event.machine;
-    if (event.kind === 'machine-added') {
-      void this.#onMachine(id, async () => {
-        if (!this.#exists(id)) return;
-        const { machine } = await this.fleet.create(this.model.machine(id));
-        if (this.#exists(id)) this.model.startMachine(id, { address: machine.address });
-      });
-    } else if (event.kind === 'machine-removed') {
-      void this.#onMachine(id, async () => {
-        await this.#kill((run) => run.machine === id);
-        await this.fleet.destroy(id);
-      });
-    } else if (event.kind === 'unit-removed') {
-      void this.#onMachine(id, async () => {
-        await this.#kill((run) => run.unit === event.unit);
-        this.fleet.find(id)?.removeUnit(event.unit);
-      });
-    }
-  }
-
-  #start(activity: Activity): void {
-    const { run, abort } = activity;
-    const task = run.operation.kind === 'hook' ? '' : run.operation.task;
-    const timeoutMs = this.#timeouts.get(task);
-    const timer =
-      timeoutMs === undefined ? undefined : setTimeout(() => abort.abort(), Math.min(timeoutMs, LONGEST_TIMER_MS));
-    const finished = perform(activity, this.fleet.get(run.machine))
-      .then((performed) => {
-        this.#signals.emit(`task ${task}`, performed);
-        if (performed.outcome.reboot && this.#exists(run.machine)) void this.reboot(run.machine);
-      })
-      .catch((error: unknown) => this.#report(run.machine, error))
-      .finally(() => {
-        clearTimeout(timer);
-        this.#timeouts.delete(task);
-        this.#activities.delete(activity);
-        this.changed();
-      });
-    this.#activities.set(activity, finished);
-  }
-
-  async #kill(matches: (run: Run) => boolean): Promise<void> {
-    const doomed = [...this.#activities].filter(([{ run }]) => matches(run));
-    for (const [{ abort }] of doomed) abort.abort();
-    await Promise.all(doomed.map(([, finished]) => finished));
-  }
-
-  /** Changes to one machine happen in order. A failure shows in the machine's status, and does not reject. */
-  #onMachine(id: string, change: () => Promise<void>): Promise<void> {
-    const work = (this.#machineWork.get(id) ?? Promise.resolve())
-      .then(change)
-      .catch((error: unknown) => {
-        this.machineErrors.set(id, messageOf(error));
-        this.#report(id, error);
-      })
-      .finally(() => {
-        if (this.#machineWork.get(id) === work) this.#machineWork.delete(id);
-        if (this.#isStarted(id)) this.machineErrors.delete(id);
-        this.changed();
-      });
-    this.#machineWork.set(id, work);
-    return work;
-  }
-
-  #exists(id: string): boolean {
-    return this.model.machines().some((machine) => machine.id === id);
-  }
-
-  #isStarted(id: string): boolean {
-    return this.#exists(id) && this.model.machine(id).started;
-  }
-
-  #report(machine: string, error: unknown): void {
-    this.#record({
-      time: Date.now(),
-      entity: `machine-${machine}`,
-      level: 'ERROR',
-      module: 'juju.local',
-      message: messageOf(error),
-    });
+    for (const { id } of model.machines()) model.removeMachine(id, { force: true });
+    await runner.until(() => runner.busyMachines.length === 0, Infinity);
+    // Another command may have destroyed it meanwhile.
+    if (this.#runners.get(name) !== runner) return;
+    model.leaveController();
+    this.#runners.delete(name);
+    this.home.recordModels([...this.#runners.keys()]);
+    for (const suffix of ['', '.old']) rmSync(this.home.debugLog(name) + suffix, { force: true });
   }
 }

@@ -42,7 +42,7 @@ export class Fleet {
     );
     const machine = await host.create({
       hostname,
-      files: { ...bootFiles(base), '/etc/environment': { content: environment.join('') } },
+      files: { ...bootFiles(id, base), '/etc/environment': { content: environment.join('') } },
       trustedCertificates: [certificate],
       providerId: providerId({
         subscriptionId: azure.subscriptionId,

@@ -8,8 +8,11 @@ import { JUJU_BINARY_VERSION } from '../version.js';
 
 const ROOT = '/var/lib/juju';
 const CLIENT = readFileSync(new URL('../guest/jujuc', import.meta.url), 'utf8');
+/** The name under which the client tells the daemon that `jujud machine` has started. */
+export const AGENT_STARTED = 'jujud-started';
 const JUJUD = `#!/bin/sh
-[ "$1" = version ] || { echo 'ERROR this jujud only knows "version"' >&2; exit 2; }
+[ "$1" != machine ] || exec "\${0%/*}/${AGENT_STARTED}" "$(ip -json -4 address)"
+[ "$1" = version ] || { echo 'ERROR this jujud only knows "machine" and "version"' >&2; exit 2; }
 echo ${JUJU_BINARY_VERSION}
 `;
 
@@ -25,9 +28,19 @@ function releaseFiles(base: string): Record<string, MachineFile> {
   return { '/etc/os-release': { content: os }, '/etc/lsb-release': { content: lsb } };
 }
 
+/** The daemon is really the controller's, so the service only reports a start. It is there to be restarted. */
+function agentService(id: string): string {
+  const start = `ExecStart=${ROOT}/tools/machine-${id}/jujud machine`;
+  return `[Unit]\nDescription=juju agent for machine-${id}\n\n[Service]\nType=oneshot\nRemainAfterExit=yes\n${start}\n`;
+}
+
 /** Written before the first boot, because /usr cannot be written from outside afterwards. */
-export function bootFiles(base: string): Record<string, MachineFile> {
-  return { '/usr/bin/juju-exec': { content: CLIENT, mode: 0o755 }, ...releaseFiles(base) };
+export function bootFiles(id: string, base: string): Record<string, MachineFile> {
+  return {
+    '/usr/bin/juju-exec': { content: CLIENT, mode: 0o755 },
+    [`/etc/systemd/system/jujud-machine-${id}.service`]: { content: agentService(id) },
+    ...releaseFiles(base),
+  };
 }
 
 /** Juju's files on one machine. */
@@ -43,7 +56,7 @@ export class Guest {
     mkdirSync(tools, { recursive: true });
     writeFileSync(join(tools, 'jujuc'), CLIENT, { mode: 0o755 });
     writeFileSync(join(tools, 'jujud'), JUJUD, { mode: 0o755 });
-    for (const tool of hookTools) symlinkSync('jujuc', join(tools, tool));
+    for (const tool of [...hookTools, AGENT_STARTED]) symlinkSync('jujuc', join(tools, tool));
   }
 
   get socket(): string {

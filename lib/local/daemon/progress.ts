@@ -1,5 +1,5 @@
 import type { UnitInfo } from '../../model/index.js';
-import type { Controller } from './controller.js';
+import type { ModelRunner } from './model-runner.js';
 
 /** A line for each thing that has gone wrong, and for each that is still under way. Settled when both are empty. */
 export interface Progress {
@@ -12,7 +12,7 @@ function isAtRest({ life, workload: { current, message } }: UnitInfo): boolean {
   return life === 'alive' && (current === 'active' || current === 'blocked' || held);
 }
 
-export function progressOf({ model, machineErrors, busyMachines }: Controller): Progress {
+export function progressOf({ model, machineErrors, busyMachines }: ModelRunner): Progress {
   const progress: Progress = { failed: [], pending: [] };
   for (const { id } of model.machines()) {
     if (machineErrors.has(id)) progress.failed.push(`machine ${id}: ${machineErrors.get(id)}`);

@@ -34,7 +34,7 @@ function applicationRows({ applications }: ModelStatus, units: readonly NamedUni
       application['charm-name'],
       '',
       String(application['charm-rev']),
-      'no',
+      application.exposed ? 'yes' : 'no',
       message,
     ];
   });
@@ -52,6 +52,25 @@ function machineRows({ machines }: ModelStatus): string[][] {
   ]);
 }
 
+function saasRows({ 'application-endpoints': saas = {} }: ModelStatus): string[][] {
+  return Object.entries(saas).map(([name, { url, 'application-status': status }]) => [
+    name,
+    status.current,
+    ...url.split(':'),
+  ]);
+}
+
+function offerRows({ offers = {}, applications }: ModelStatus): string[][] {
+  return Object.entries(offers).flatMap(([name, offer]) => {
+    const { 'charm-name': charm = '', 'charm-rev': revision = '' } = applications[offer.application] ?? {};
+    const connected = `${offer['active-connected-count'] ?? 0}/${offer['total-connected-count'] ?? 0}`;
+    const about = [name, offer.application, charm, String(revision), connected];
+    return Object.entries(offer.endpoints).map(([endpoint, { interface: protocol, role }], index) => {
+      return [...about.map((cell) => (index === 0 ? cell : '')), endpoint, protocol, role];
+    });
+  });
+}
+
 export function statusTable(status: ModelStatus, relations: string[][]): string {
   const { name, controller, cloud, region, version, sla } = status.model;
   const principals = Object.values(status.applications).flatMap(({ units = {} }) => Object.entries(units));
@@ -61,6 +80,7 @@ export function statusTable(status: ModelStatus, relations: string[][]): string 
       ['Model', 'Controller', 'Cloud/Region', 'Version', 'SLA', 'Timestamp'],
       [[name, controller, `${cloud}/${region}`, version, sla, status.controller.timestamp]],
     ],
+    [['SAAS', 'Status', 'Store', 'URL'], saasRows(status)],
     [
       ['App', 'Version', 'Status', 'Scale', 'Charm', 'Channel', 'Rev', 'Exposed', 'Message'],
       applicationRows(status, [...principals, ...principals.flatMap(subordinatesOf)]),
@@ -70,6 +90,7 @@ export function statusTable(status: ModelStatus, relations: string[][]): string 
       principals.flatMap((unit) => [unitRow(unit, ''), ...subordinatesOf(unit).map((other) => unitRow(other, '  '))]),
     ],
     [['Machine', 'State', 'Address', 'Inst id', 'Base', 'AZ', 'Message'], machineRows(status)],
+    [['Offer', 'Application', 'Charm', 'Rev', 'Connected', 'Endpoint', 'Interface', 'Role'], offerRows(status)],
     [['Integration provider', 'Requirer', 'Interface', 'Type', 'Message'], relations],
   ];
   return sections.flatMap(([heading, rows]) => (rows.length > 0 ? table([heading, ...rows]) : [])).join('\n');

@@ -9,6 +9,7 @@ import type {
 } from '../../model/index.js';
 import { CONTROLLER_NAME } from '../home.js';
 import { ARCHITECTURE } from '../version.js';
+import { offersView, type OfferStatus, type SaasStatus, saasView } from './offers.js';
 import { statusTime, timeParts } from './time.js';
 
 export interface StatusView {
@@ -72,6 +73,8 @@ export interface ModelStatus {
   };
   machines: Record<string, MachineStatus>;
   applications: Record<string, ApplicationStatus>;
+  'application-endpoints'?: Record<string, SaasStatus>;
+  offers?: Record<string, OfferStatus>;
   storage: Record<string, never>;
   controller: { timestamp: string };
 }
@@ -176,7 +179,7 @@ class StatusBuilder {
       'charm-origin': 'local',
       'charm-name': charm.name,
       'charm-rev': charm.revision,
-      exposed: false,
+      exposed: application.exposed,
       life: application.life === 'alive' ? undefined : application.life,
       'application-status': this.status(application.status),
       relations: filled(relations),
@@ -230,6 +233,8 @@ export function statusView(model: Model, options: StatusOptions): ModelStatus {
     },
     machines: Object.fromEntries(machines.map((machine) => [machine.id, builder.machine(machine)])),
     applications: byName(applications, (application) => builder.application(application, principals)),
+    'application-endpoints': filled(saasView(model)),
+    offers: filled(offersView(model)),
     storage: {},
     controller: { timestamp: clock + zone },
   };

@@ -1,6 +1,6 @@
 import { effectiveConfig } from '../config.js';
 import type { HookContext } from '../context.js';
-import { mergeBag, sameBag } from '../state.js';
+import { mergeBag, sameBag, tagOf } from '../state.js';
 import { ModelError, type CloudSpec, type LogLevel, type Status } from '../types.js';
 import { applicationStatus, noteStatus, workloadStatus } from '../views.js';
 import { ALL_FORMATS, UsageError, type Call, type Tool } from './command.js';
@@ -203,9 +203,13 @@ export const unitTools: Record<string, Tool> = {
   'resource-get': {
     usage: '<resource name>',
     maxArgs: 1,
-    run(_context, call) {
+    run({ world, unit }, call) {
       const name = call.required(0, 'missing required resource name');
-      throw new ModelError(`could not download resource: resource "${name}" not found`);
+      const { uuid, hookEnvironment } = world.state.settings;
+      const path = `model/${uuid}/units/${tagOf(unit.name)}/resources/${name}`;
+      const request = `Get https://${hookEnvironment.JUJU_API_ADDRESSES ?? 'controller'}/${path}`;
+      const reason = `resource#${unit.application}/${name} not found`;
+      throw new ModelError(`could not download resource: HTTP request failed: ${request}: ${reason}`);
     },
   },
 };

@@ -21,10 +21,7 @@ export const DIFFERENCES: Difference[] = [
     cause: 'Juju 3.6.9',
     what: 'A secret holds 1 MB, not 8 KiB a value',
     reason: 'That version raised the limit',
-    edits: [
-      ['tools', /exit 2\n.*too large: (9000|700010) bytes/g, 'exit 0\n  out| secret://UUID/SECRETID'],
-      ['tools', /in file "\/dev\/shm\/s" too large: 1100010 bytes/g, 'too large: 1466668 bytes'],
-    ],
+    edits: [['tools', /exit 2\n.*too large: (9000|700010) bytes/g, 'exit 0\n  out| secret://UUID/SECRETID']],
   },
 ];
 
