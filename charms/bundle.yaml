@@ -1,4 +1,6 @@
 # The cluster's template. Run `npm run pack` first, and deploy it with: juju deploy ./charms/bundle.yaml --trust
+# Azure closes the API's port, 6443, to the outside. Open it to your own addresses with:
+#   juju expose kubernetes-control-plane --to-cidrs 203.0.113.0/24
 description: Kubernetes on Azure
 default-base: ubuntu@24.04
 applications:
@@ -9,10 +11,16 @@ applications:
   kubernetes-control-plane:
     charm: ../build/kubernetes-control-plane.charm
     num_units: 3
+    options:
+      # The Python charms' add-ons. These charms install none of them.
+      enable-dashboard-addons: false
+      enable-metrics: false
     constraints: cores=2 mem=8G root-disk=32G
   kubernetes-worker:
     charm: ../build/kubernetes-worker.charm
     num_units: 2
+    options:
+      ingress: false
     constraints: cores=2 mem=8G root-disk=32G
 relations:
   - [kubernetes-control-plane:kube-control, kubernetes-worker:kube-control]

@@ -105,13 +105,21 @@ export async function unknownParameter(machine: MachineReader, sysctl: Sysctl): 
 }
 
 /** The service sets them as it starts and passes over a failure, so they are set once more to hear the kernel. */
-export async function rejectedParameter(machine: Machine, sysctl: Sysctl): Promise<string | undefined> {
+export async function rejectedKey(
+  machine: Machine,
+  sysctl: Sysctl,
+): Promise<{ key: string; said: string } | undefined> {
   for (const key of chosenKeys(sysctl)) {
     const { ended, exitCode, stderr } = await machine.run('sysctl', ['-w', `${key}=${sysctl[key]}`]);
     if (ended !== 'exited' || (exitCode === 0 && stderr === '')) continue;
-    return `the kernel rejects ${key}=${sysctl[key]} from the ${OPTION} option (${stderr.trim().split('\n')[0]})`;
+    return { key, said: stderr.trim().split('\n')[0] ?? '' };
   }
   return undefined;
+}
+
+export async function rejectedParameter(machine: Machine, sysctl: Sysctl): Promise<string | undefined> {
+  const found = await rejectedKey(machine, sysctl);
+  return found && `the kernel rejects ${found.key}=${sysctl[found.key]} from the ${OPTION} option (${found.said})`;
 }
 
 /** What each chosen parameter was before the charm set it. */

@@ -29,6 +29,8 @@ export const nodeDeclaration = {
     ...relatedDeclaration.state,
     /** The kubelet's, once it has been healthy. */
     kubeletVersion: schema.string(),
+    /** A parameter of the `sysctl` option that this kernel does not take. */
+    rejectedSysctl: schema.string(),
   },
 } satisfies Partial<Declaration>;
 

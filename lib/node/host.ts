@@ -1,4 +1,5 @@
 import type { Context } from '../index.js';
+import { ADDED_THRESHOLDS } from '../kubernetes/components/kubelet.js';
 import { PATHS } from '../kubernetes/paths.js';
 import type { NodeDeclaration } from './declaration.js';
 
@@ -19,6 +20,8 @@ export interface Host {
   hasKubelet: boolean;
   /** It has been healthy too. Until then no choice is final, since it may be the one that keeps it from starting. */
   kubeletHasRun: boolean;
+  /** It runs with eviction thresholds that the charm added to the operator's. */
+  hasAddedThresholds: boolean;
 }
 
 type Binding = { address?: string; ingressAddress?: string };
@@ -39,5 +42,6 @@ export function observeHost(
     resolvConf: stub && machine.fileMode(UPSTREAM_RESOLVERS) !== undefined ? UPSTREAM_RESOLVERS : undefined,
     hasKubelet: machine.fileMode(PATHS.kubeletConfig) !== undefined,
     kubeletHasRun: state.kubeletVersion !== undefined,
+    hasAddedThresholds: machine.fileMode(ADDED_THRESHOLDS) !== undefined,
   };
 }

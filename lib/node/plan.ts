@@ -14,6 +14,7 @@ import { PATHS } from '../kubernetes/paths.js';
 import type { KeyPair } from '../kubernetes/pki.js';
 import { azurePart } from './azure.js';
 import type { NodeDeclaration } from './declaration.js';
+import { evictionOf, type KubeletSettings } from './options/eviction.js';
 import { extrasOf } from './options/plan.js';
 import { combine, type Part } from './parts.js';
 import { runtimeFor } from './related/runtime.js';
@@ -51,6 +52,8 @@ export interface Membership {
   proxy: Access;
   cloud: Launch['cloud'];
   taints: readonly Taint[];
+  /** What the kubelet runs with now. */
+  applied: KubeletSettings;
   /** What must be ready before its tokens are first used: an API server remembers a refusal for a minute. */
   after: readonly string[];
 }
@@ -61,8 +64,10 @@ export function nodeServices(settings: NodeSettings & ClusterSettings, facts: No
   if (!runtime) return { waiting: ['waiting for the container runtime to name its socket'] };
   const { address, taints, cloud, after } = member;
   const launch = { channel: settings.channel, cloud, after };
+  const eviction = evictionOf(settings, member.applied, facts);
   return combine<NodeDeclaration>(
     runtime.part,
+    { message: eviction.message },
     kubelet(
       { ...launch, ...extrasOf(settings.clusterKubelet, settings.node.kubelet), after: [...after, ...runtime.after] },
       {
@@ -75,6 +80,7 @@ export function nodeServices(settings: NodeSettings & ClusterSettings, facts: No
         taints,
         sysctl: settings.node.sysctl,
         hasCni,
+        partialThresholds: eviction.partial,
       },
     ),
     kubeProxy(

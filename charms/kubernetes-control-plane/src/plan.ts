@@ -1,6 +1,7 @@
 import { snapOf } from '../../../lib/kubernetes/components/component.js';
 import { API_PORT } from '../../../lib/kubernetes/paths.js';
 import { controlPlaneLeap } from '../../../lib/kubernetes/upgrade/skew.js';
+import { idleOptionsPart } from '../../../lib/node/options/idle.js';
 import { sysctlSteps } from '../../../lib/node/options/plan.js';
 import { combine } from '../../../lib/node/parts.js';
 import { groundwork, versionPart } from '../../../lib/node/plan.js';
@@ -13,6 +14,7 @@ import type { ControlPlane } from './declaration.js';
 import { etcdPart } from './etcd/plan.js';
 import { foundingPart } from './founding.js';
 import { identityPart } from './identity.js';
+import { idleOptions } from './options/idle.js';
 import { peerPart } from './peers.js';
 import { registryPart } from './registry.js';
 import { relatedClientsPart } from './related/clients.js';
@@ -68,5 +70,6 @@ export function plan(input: Input): ControlPlanePart {
     registryPart(input),
     versionPart(settings, state),
   );
-  return withUpgrade(input, whole, controlPlaneLeap);
+  const idle = idleOptionsPart(input, whole, idleOptions(input, whole));
+  return withUpgrade(input, combine<ControlPlane>(whole, idle), controlPlaneLeap);
 }

@@ -112,6 +112,7 @@ export function apiClientsPart(input: Input, address: string, identity: ClusterI
       proxy: accessOf(identity, tokens.PROXY),
       cloud: launch.cloud,
       taints: settings.plane.taints,
+      applied: input.applied,
       after: launch.after,
     }),
     ownNodePart(input, identity),

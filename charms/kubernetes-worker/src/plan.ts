@@ -5,6 +5,7 @@ import { LOCAL_API } from '../../../lib/kubernetes/paths.js';
 import { newKey, publicKeyOf } from '../../../lib/kubernetes/pki.js';
 import { NODES_GROUP, nodeUser, PROXY } from '../../../lib/kubernetes/tokens.js';
 import { cloudOf } from '../../../lib/node/azure.js';
+import { idleCloudConfig, idleOptionsPart } from '../../../lib/node/options/idle.js';
 import { sysctlSteps } from '../../../lib/node/options/plan.js';
 import { combine, type Part } from '../../../lib/node/parts.js';
 import { groundwork, nodeLabels, nodeServices, servingFiles, versionPart } from '../../../lib/node/plan.js';
@@ -100,6 +101,7 @@ function nodePart(input: Input): Part<Worker> {
     azure
       ? nodeServices({ ...settings, ...cluster }, facts, {
           ...member,
+          applied: input.applied,
           cloud: { ...azure, external: cluster.externalCloud },
         })
       : { waiting: [facts.azure.missing] },
@@ -117,5 +119,6 @@ export function plan(input: Input): Part<Worker> {
     versionPart(settings, state),
     { steps: drainSteps(input) },
   );
-  return withUpgrade(input, whole);
+  const idle = idleOptionsPart(input, whole, idleCloudConfig(settings, whole));
+  return withUpgrade(input, combine<Worker>(whole, idle));
 }

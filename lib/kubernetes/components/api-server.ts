@@ -1,4 +1,5 @@
 import type { FilePlan } from '../../workload/plan.js';
+import { TOKEN_ISSUER } from '../flags/defaults.js';
 import { answers, apiReady } from '../health.js';
 import { kubeconfig, type Access } from '../kubeconfig.js';
 import { httpsUrl, LOCAL_API, PATHS } from '../paths.js';
@@ -96,7 +97,7 @@ export function apiServer(launch: Launch, server: ApiServer): ComponentPlan {
       'client-ca-file': PATHS.ca,
       'authentication-token-webhook-config-file': PATHS.webhookKubeconfig,
       'authentication-token-webhook-cache-ttl': '1m0s',
-      'service-account-issuer': 'https://kubernetes.default.svc',
+      'service-account-issuer': TOKEN_ISSUER,
       'service-account-key-file': PATHS.serviceAccountKey,
       'service-account-signing-key-file': PATHS.serviceAccountKey,
       'authorization-mode': server.authorizationMode,

@@ -1,4 +1,5 @@
 import { KubernetesApi } from '../api.js';
+import { withThresholds, type PartialThresholds } from '../config/eviction.js';
 import { answers, heardSinceStart } from '../health.js';
 import { kubeconfigFile, type Access } from '../kubeconfig.js';
 import type { Taint } from '../node-marks.js';
@@ -6,7 +7,10 @@ import { nodeProblem } from '../nodes.js';
 import { PATHS } from '../paths.js';
 import { rejectedParameter, sysctlText, unknownParameter, type Sysctl } from '../sysctl.js';
 import { SERVING_FILES } from './api-server.js';
-import { serviceOf, snapDaemon, type ComponentPlan, type Launch } from './component.js';
+import { configFile, serviceOf, snapDaemon, type ComponentPlan, type Launch } from './component.js';
+
+/** Lists the eviction thresholds that the charm added. The kubelet does not read it; the charm notes that it is there. */
+export const ADDED_THRESHOLDS = '/root/cdk/kubelet/added-thresholds.json';
 
 export interface Kubelet {
   access: Access;
@@ -20,10 +24,16 @@ export interface Kubelet {
   sysctl: Sysctl;
   /** Without a CNI config no Node is Ready, whatever the kubelet's settings. */
   hasCni: boolean;
+  /** The operator's eviction thresholds, to be completed with those that they drop. */
+  partialThresholds?: PartialThresholds;
 }
 
-export function kubelet(launch: Launch, node: Kubelet): ComponentPlan {
-  const { access, nodeName, dns } = node;
+export function kubelet(given: Launch, node: Kubelet): ComponentPlan {
+  const { access, nodeName, dns, partialThresholds: partial } = node;
+  const launch =
+    partial?.source === 'flag'
+      ? { ...given, extraFlags: withThresholds(given.extraFlags ?? [], partial.dropped) }
+      : given;
   const config = {
     apiVersion: 'kubelet.config.k8s.io/v1beta1',
     kind: 'KubeletConfiguration',
@@ -36,6 +46,7 @@ export function kubelet(launch: Launch, node: Kubelet): ComponentPlan {
     tlsPrivateKeyFile: PATHS.serverKey,
     clusterDomain: dns.domain,
     clusterDNS: dns.address ? [dns.address] : undefined,
+    evictionHard: partial?.source === 'file' ? partial.dropped : undefined,
     failSwapOn: false,
     protectKernelDefaults: true,
     registerWithTaints: node.taints.length > 0 ? node.taints : undefined,
@@ -53,7 +64,11 @@ export function kubelet(launch: Launch, node: Kubelet): ComponentPlan {
       v: 0,
     },
     config: { path: PATHS.kubeletConfig, values: config },
-    files: [kubeconfigFile(PATHS.kubeletKubeconfig, access), { path: PATHS.sysctl, content: sysctlText(node.sysctl) }],
+    files: [
+      kubeconfigFile(PATHS.kubeletKubeconfig, access),
+      { path: PATHS.sysctl, content: sysctlText(node.sysctl) },
+      ...(partial ? [configFile(ADDED_THRESHOLDS, partial.dropped)] : []),
+    ],
     shared: SERVING_FILES,
     // A container cannot set most of these. The kubelet checks those that it needs, and names them.
     before: ['modprobe br_netfilter', `sysctl -p ${PATHS.sysctl}`],

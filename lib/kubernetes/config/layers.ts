@@ -85,17 +85,42 @@ export function yieldingTo(layers: readonly ConfigLayer[], { origin, edits }: Fl
   return { origin, edits: kept };
 }
 
+/** The flag that gives this key another value. A flag for a map replaces the whole of it, but gates are merged. */
+function flagBeating(path: readonly string[], value: unknown, flags: readonly Flag[]): string | undefined {
+  const rivals = flags.filter(({ name }) => isFlagOf(name, path));
+  const last = rivals.at(-1);
+  if (!last || last.value === String(value)) return undefined;
+  const entries = rivals.flatMap((flag) => listEntries(flag.value)).map((entry) => entry.split(/[=<]/, 2));
+  const entry = entries.findLast(([key]) => key === path[1]);
+  const isKept = entry ? entry[1] === String(value) : last.name === 'feature-gates';
+  return isKept ? undefined : last.name;
+}
+
+interface Key {
+  key: string;
+  value: unknown;
+  origin: string;
+  /** The name of a flag that overrides it. */
+  flag?: string;
+}
+
+function keysOf(layers: readonly ConfigLayer[], flags: readonly Flag[]): Key[] {
+  return leavesOf(mergeLayers(layers)).map(([path, value]) => {
+    const { origin } = layers.findLast(({ values }) => valueAt(values, path) !== undefined) ?? { origin: CHARM };
+    return { key: path.join('.'), value, origin, flag: flagBeating(path, value, flags) };
+  });
+}
+
+/** The operator's keys that the program does not go by. */
+export function overriddenKeys({ layers }: LayeredConfig, flags: readonly Flag[]): Key[] {
+  return keysOf(operatorLayers(layers), flags).filter(({ flag }) => flag !== undefined);
+}
+
 /** One key a line, each with where it came from: for `show-config`. */
 export function explainConfig({ layers }: LayeredConfig, flags: readonly Flag[]): string {
-  const lines = leavesOf(mergeLayers(layers)).map(([path, value]) => {
-    const { origin } = layers.findLast(({ values }) => valueAt(values, path) !== undefined) ?? { origin: CHARM };
-    const flag = flags.findLast(
-      (each) =>
-        isFlagOf(each.name, path) &&
-        (each.name !== 'feature-gates' || listEntries(each.value).some((entry) => entry.startsWith(`${path[1]}=`))),
-    );
-    const beaten = flag && flag.value !== String(value) ? `; overridden by --${flag.name}` : '';
-    return `${path.join('.')}: ${canonicalJson(value)}  (${origin}${beaten})`;
-  });
+  const lines = keysOf(layers, flags).map(
+    ({ key, value, origin, flag }) =>
+      `${key}: ${canonicalJson(value)}  (${origin}${flag ? `; overridden by --${flag}` : ''})`,
+  );
   return lines.sort().join('\n');
 }

@@ -1,5 +1,6 @@
 import { canonicalJson } from '../../workload/digest.js';
 import { isStop, refuse, type Stop } from '../../workload/outcome.js';
+import { droppedDefault } from './defaults.js';
 import { parseExtraArgs } from './parse.js';
 import { PROXY_CONFIG_KEYS } from './proxy-keys.js';
 import type { Component, FlagEdit, FlagLayer } from './types.js';
@@ -132,6 +133,7 @@ export function readExtraArgs(
     const value = edit.value === null ? `${edit.name}-` : `${edit.name}=${edit.value}`;
     if (objection) return refuse({ option, value, ...objection });
   }
-  const objection = previous && unsafeChange(component, layer, previous);
+  const objection =
+    droppedDefault(component, layer, previous) ?? (previous && unsafeChange(component, layer, previous));
   return objection ? refuse({ option, value: text, ...objection }) : layer;
 }

@@ -9,7 +9,7 @@ import { legacyRecord, type Legacy } from './legacy.js';
 import { adoptedPlan, heldPlan } from './plan.js';
 import { HELD, isHeld, takeOverState } from './types.js';
 import type { Facts, Handling, Held, Input, OwnFacts, Role, TakeOver } from './types.js';
-import { declareUnsupported, endpointsInUse, optionsInUse } from './unsupported.js';
+import { addonsSwitchedOn, declareUnsupported, endpointsInUse, optionsInUse } from './unsupported.js';
 
 type Handler = (context: Handling, params: Record<string, unknown>) => Promise<ActionResults | Stop | void>;
 type Handlers = Record<string, Handler>;
@@ -75,7 +75,7 @@ function behaviourOf(own: OwnCharm, role: Role): object {
       const input = { ...context, facts };
       return { settings: own.settings(input), obstacles: obstaclesOf(input, role) };
     }
-    return { ...facts, candidate };
+    return { ...facts, candidate, addonsSwitchedOn: addonsSwitchedOn(unsupported, context.config) };
   }
 
   function settings(input: SettingsInput<TakeOver, Facts>, previous?: NodeSettings | Held): NodeSettings | Held | Stop {
@@ -96,7 +96,13 @@ function behaviourOf(own: OwnCharm, role: Role): object {
     const given = { ...input, settings: wanted, applied: real(applied), agreed: real(agreed) };
     const whole = facts.origin.inherited ? adoptedPlan(given, role, own.plan, isHeld(applied)) : own.plan(given);
     const related = endpointsInUse(unsupported, input.relations, unit.application);
-    return { ...whole, blocked: [...related, ...(whole.blocked ?? [])] };
+    const absent = facts.origin.inherited ? [] : facts.addonsSwitchedOn;
+    const notes = [whole.message, absent.length > 0 && `not installed by this charm: ${absent.join(', ')}`];
+    return {
+      ...whole,
+      message: notes.filter(Boolean).join('; ') || undefined,
+      blocked: [...related, ...(whole.blocked ?? [])],
+    };
   }
 
   const run: Handlers = {

@@ -24,6 +24,8 @@ export interface OwnFacts extends NodeFacts {
 }
 
 export interface Facts extends OwnFacts {
+  /** Of the Python charm's add-ons, which this charm does not install. */
+  addonsSwitchedOn: string[];
   /** The settings that adopting would roll out, or all that stands in the way. */
   candidate(): { settings: NodeSettings | Stop; obstacles: string[] };
 }

@@ -28,7 +28,7 @@ function mapValues<T, U>(record: Record<string, T>, convert: (value: T) => U): R
 
 function declareOption({ default: value, addon, sensitive }: PythonOption): NonNullable<Declaration['config']>[string] {
   const description = addon
-    ? `Of the Python charm's ${addon} add-on, which this charm neither installs nor changes. See docs/migration.md.`
+    ? `Of the Python charm's ${addon} add-on, which this charm neither installs nor changes, whatever the value. See docs/migration.md.`
     : 'Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently.';
   return typeof value === 'boolean'
     ? option.boolean({ description, default: value })
@@ -61,12 +61,19 @@ const plain = (value: unknown): unknown => (typeof value === 'string' ? value.tr
 const isDefault = (value: unknown, declared: PythonOption): boolean =>
   String(plain(value)).toLowerCase() === String(declared.default);
 
+/** The add-ons whose switch is on. That is the default, since a take-over must see what the Python charm had. */
+export function addonsSwitchedOn({ options }: Unsupported, config: Values): string[] {
+  return Object.entries(options).flatMap(([name, { addon, default: on }]) =>
+    on === true && config[name] ? (addon ?? []) : [],
+  );
+}
+
 /** What `adopt` records: the add-ons that stay, and the options that they were made with. */
-export function keptAddons({ options }: Unsupported, config: Values): Omit<Adoption, 'at'> {
-  const described = Object.entries(options).filter(([, { addon }]) => addon);
+export function keptAddons(unsupported: Unsupported, config: Values): Omit<Adoption, 'at'> {
+  const described = Object.entries(unsupported.options).filter(([, { addon }]) => addon);
   return {
     addonOptions: Object.fromEntries(described.map(([name]) => [name, digest(plain(config[name]))])),
-    addons: described.flatMap(([name, { addon, default: on }]) => (on === true && config[name] ? (addon ?? []) : [])),
+    addons: addonsSwitchedOn(unsupported, config),
   };
 }
 
