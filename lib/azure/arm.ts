@@ -2,10 +2,11 @@
 import { AuthorizationManagementClient } from '@azure/arm-authorization';
 import { ResourceManagementClient } from '@azure/arm-resources';
 import type { GenericResource } from '@azure/arm-resources';
-import { isRestError } from '@azure/core-rest-pipeline';
+import { createPipelineRequest, isRestError } from '@azure/core-rest-pipeline';
 import type { Account } from './account.js';
 import { AzureFailure } from './failure.js';
 import type { FailureKind } from './failure.js';
+import { isObject, parseObject, textOf } from './json.js';
 import { fetchToken, principalOf, sdkOptions } from './token.js';
 import { pause, send } from './transport.js';
 import type { Route } from './transport.js';
@@ -28,11 +29,21 @@ interface Poller {
   poll(): Promise<unknown>;
 }
 
+function refusal(what: string, status: number, code: string | undefined): AzureFailure {
+  const kind = code === 'PARSE_ERROR' ? 'unavailable' : (KINDS[status] ?? 'invalid');
+  return new AzureFailure(kind, `Azure refused to ${what} (${[status, code].join(' ').trim()})`, { code });
+}
+
+function senseless(what: string): AzureFailure {
+  return new AzureFailure('unavailable', `the answer to a request to ${what} made no sense`);
+}
+
 /** A logged-in session with Azure Resource Manager. What goes wrong in Azure is thrown as an `AzureFailure`. */
 export class Arm {
   readonly resources: ResourceManagementClient;
   readonly authorization: AuthorizationManagementClient;
   readonly subscriptionId: string;
+  private readonly endpoint: string;
 
   static async login(route: Route, account: Account): Promise<Arm> {
     return new Arm(route, account, await fetchToken(route, account));
@@ -54,6 +65,7 @@ export class Arm {
     });
     const credential = { getToken: async () => ({ token: this.token, expiresOnTimestamp: Infinity }) };
     const options = { ...signed, endpoint, $host: endpoint };
+    this.endpoint = endpoint;
     this.subscriptionId = account.credential.subscriptionId;
     this.resources = new ResourceManagementClient(credential, this.subscriptionId, options);
     this.authorization = new AuthorizationManagementClient(credential, this.subscriptionId, options);
@@ -80,9 +92,7 @@ export class Arm {
       return await work();
     } catch (error) {
       if (!isRestError(error)) throw error;
-      const { statusCode = 0, code } = error;
-      const kind = code === 'PARSE_ERROR' ? 'unavailable' : (KINDS[statusCode] ?? 'invalid');
-      throw new AzureFailure(kind, `Azure refused to ${what} (${[statusCode, code].join(' ').trim()})`, { code });
+      throw refusal(what, error.statusCode ?? 0, error.code);
     }
   }
 
@@ -113,12 +123,33 @@ export class Arm {
   private async read<T extends { id?: string }>(what: string, work: () => Promise<T>): Promise<T> {
     const resource = await this.call(what, work);
     if (resource.id) return resource;
-    throw new AzureFailure('unavailable', `the answer to a request to ${what} made no sense`);
+    throw senseless(what);
   }
 
   get(resource: ResourceName): Promise<GenericResource> {
     const what = `read ${resource.name} in resource group ${resource.group}`;
-    return this.read(what, () => this.resources.resources.getById(...this.address(resource)));
+    return this.getById(what, ...this.address(resource));
+  }
+
+  getById(what: string, id: string, apiVersion: string): Promise<GenericResource> {
+    return this.read(what, () => this.resources.resources.getById(id, apiVersion));
+  }
+
+  /** A provider's own listing. The SDK's general one leaves out the resources' properties. */
+  async list<T>(what: string, collection: string, apiVersion: string): Promise<T[]> {
+    const items: T[] = [];
+    let url = `${this.endpoint}/${collection}?api-version=${apiVersion}`;
+    while (url !== '') {
+      const { status, bodyAsText } = await this.resources.sendRequest(createPipelineRequest({ url }));
+      const { value, nextLink, error } = parseObject(bodyAsText ?? '') ?? {};
+      if (status >= 400) throw refusal(what, status, isObject(error) ? textOf(error.code) : undefined);
+      url = textOf(nextLink);
+      // The token goes with the next request.
+      const staysInArm = url === '' || (URL.canParse(url) && new URL(url).origin === new URL(this.endpoint).origin);
+      if (!Array.isArray(value) || !staysInArm) throw senseless(what);
+      items.push(...(value as T[]));
+    }
+    return items;
   }
 
   async names(group: string, type: ResourceType): Promise<string[]> {

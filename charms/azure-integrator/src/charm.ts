@@ -1,4 +1,6 @@
 import { blocked, defineCharm, isStop } from '../../../lib/index.js';
+import { responsesIn } from '../../../lib/interfaces/loadbalancer-provider.js';
+import { moveBalancers } from './balancers/operator.js';
 import { readOffer } from './credentials.js';
 import { declaration } from './declaration.js';
 import { observe } from './observe.js';
@@ -18,7 +20,18 @@ export default defineCharm({
     } as Settings),
   plan,
   rollout: { peer: 'peers', watches: 'clients' },
+  on: {
+    // A plan cannot read its own application's bag, and so could not tell what the Python charm had answered.
+    'upgrade-charm'({ unit, relations, tools, setState }) {
+      if (!unit.leader) return;
+      const found = relations['lb-consumers'].map(
+        ({ id }) => [id, responsesIn(tools.appBag(id, unit.application))] as const,
+      );
+      setState({ foundResponses: Object.fromEntries(found) });
+    },
+  },
   run: {
+    'move-load-balancers': moveBalancers,
     async 'refresh-credentials'(context) {
       const offer = readOffer(context);
       if (isStop(offer)) return offer;

@@ -1,6 +1,7 @@
 import { defineInterface, option, schema } from '../../../lib/index.js';
 import type { Context, Declaration, EffectContext, Infer } from '../../../lib/index.js';
 import { azureIntegration } from '../../../lib/interfaces/azure-integration.js';
+import { loadBalancerProvider } from '../../../lib/interfaces/loadbalancer-provider.js';
 
 const text = schema.string();
 const names = {
@@ -65,6 +66,27 @@ const answer = schema.object({
 /** Counts a relation's answers. `of` is a digest of the last. */
 const serial = schema.object({ count: schema.integer(), of: text });
 
+/** A load balancer that this application has made, or is about to make. */
+const balancer = schema.object({
+  relation: text,
+  application: text,
+  /** The request's. */
+  name: text,
+  address: schema.optional(text),
+  /** The ids of those that may hold a rule for it. */
+  securityGroups: schema.array(text),
+  /** The subnet of its frontend, while that is not the one in the options. */
+  leftIn: schema.optional(text),
+  /** A digest of the names that the operator has told it to move to. */
+  moveTo: schema.optional(text),
+  /** The hash of the request that the Python charm had met. */
+  inherited: schema.optional(text),
+});
+
+/** By relation id, then by databag key. */
+const responses = schema.record(schema.record(text));
+
+export type BalancerRecord = Infer<typeof balancer>;
 export type AcceptedLogin = Infer<typeof acceptedLogin>;
 export type Wish = Infer<typeof wish>;
 export type ClientLogin = Infer<typeof clientLogin>;
@@ -84,7 +106,8 @@ export const declaration = {
   summary: 'Gives related charms access to Azure',
   description:
     'Checks network settings in Azure, grants the identities, tags and roles that related units ask for, and ' +
-    'publishes the settings to them. A change is published only once it is known to be good.',
+    'publishes the settings to them. A change is published only once it is known to be good. It also makes the load ' +
+    'balancers that related applications ask for.',
   bases: ['24.04', '22.04'],
   config: {
     vnetName: option.string({
@@ -134,12 +157,16 @@ export const declaration = {
   },
   provides: {
     clients: { interface: azureIntegration, keepBags: true },
-    // Juju refuses a refresh from the Python charm that drops a related endpoint.
-    'lb-consumers': { interface: defineInterface({ name: 'loadbalancer', provider: {}, requirer: {} }) },
+    'lb-consumers': { interface: loadBalancerProvider },
   },
   peers: { peers: { interface: defineInterface({ name: 'azure-integrator-peers', provider: {}, requirer: {} }) } },
   actions: {
     'refresh-credentials': { description: 'Reads the credential again and tries it against Azure now.' },
+    'move-load-balancers': {
+      description:
+        'Moves the internal load balancers of lb-consumers into the subnet that the options name. Each gets a new ' +
+        'address, and the old one stops working at once.',
+    },
     adopt: {
       description: 'After a refresh from the Python charm, publishes the values that differ from what it published.',
       params: { 'dry-run': schema.boolean({ description: 'Only list the differences.', default: false }) },
@@ -148,6 +175,8 @@ export const declaration = {
   state: {
     caughtUp: schema.boolean(),
     catchingUpSince: schema.number(),
+    /** What was published on `lb-consumers` at the last refresh, which may be the Python charm's. */
+    foundResponses: responses,
     /** By step: why it last stopped, for which inputs, and when Azure may be asked again. */
     stopped: schema.record(
       schema.object({
@@ -170,6 +199,11 @@ export const declaration = {
     /** The client units that the leader has seen. */
     clients: schema.array(text),
     adopted: schema.boolean(),
+    /** By name in Azure. */
+    balancers: schema.record(balancer),
+    responses,
+    /** The units on `lb-consumers` that the leader has seen. */
+    consumers: schema.array(text),
   },
 } satisfies Declaration;
 
@@ -177,3 +211,4 @@ export type Declared = typeof declaration;
 export type Observing = Context<Declared>;
 export type Acting = EffectContext<Declared>;
 export type ClientRelation = Observing['relations']['clients'][number];
+export type ConsumerRelation = Observing['relations']['lb-consumers'][number];

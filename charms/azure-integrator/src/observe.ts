@@ -1,11 +1,14 @@
 import { accountOf } from '../../../lib/azure/account.js';
 import type { Account } from '../../../lib/azure/account.js';
 import type { NetworkNames } from '../../../lib/azure/network.js';
-import { blocked, isStop } from '../../../lib/index.js';
+import { isStop } from '../../../lib/index.js';
 import type { SecretContent, Stop } from '../../../lib/index.js';
 import { admit } from './admission.js';
 import { wantedAnswer } from './answers.js';
 import type { Accepted } from './answers.js';
+import { balancerNotes } from './balancers/operator.js';
+import { readOrders } from './balancers/orders.js';
+import type { Order } from './balancers/orders.js';
 import { basisOf, chooseLogin, methodInUse, readOption, wishOf } from './client-login.js';
 import type { Situation } from './client-login.js';
 import { readClients } from './clients.js';
@@ -41,6 +44,8 @@ export interface Facts {
   clientProblems: string[];
   /** What an operator should know, though nothing is blocked. */
   notes: string[];
+  /** Read by the leader alone. */
+  orders: Order[];
   login?: AcceptedLogin;
   account?: Account;
   network?: AcceptedNetwork;
@@ -84,15 +89,6 @@ export function groupsOf({ clients }: Facts): string[] {
   return [...new Set(clients.map(({ group }) => group))].sort();
 }
 
-function unsupported({ relations, unit }: Observing): Stop | undefined {
-  const [relation] = relations['lb-consumers'];
-  if (!relation) return undefined;
-  return blocked(
-    'lb-consumers is related, but this charm makes no load balancers; go back to the Python charm, or run: ' +
-      `juju remove-relation ${unit.application}:lb-consumers ${relation.application}`,
-  );
-}
-
 /** The options that are set and do nothing, so that `applied` is not taken to include them. */
 function idleOptions({ config }: Observing): string[] {
   const ignored = (['install_sources', 'install_keys'] as const).filter((name) => config[name].trim() !== '');
@@ -127,7 +123,7 @@ async function foresee(context: Observing, facts: Facts): Promise<Facts> {
 export async function observe(context: Observing): Promise<Facts> {
   const { appState, config, secrets } = context;
   const offer = readOffer(context);
-  const names = unsupported(context) ?? readNames(config, context.unit.application);
+  const names = readNames(config, context.unit.application);
   const identityOption = readOption(context);
   const account = readAccount(context, offer, appState.login);
   const requests = readClients(context.relations.clients);
@@ -142,7 +138,8 @@ export async function observe(context: Observing): Promise<Facts> {
     clientLogin: appState.clientLogin,
     clients,
     clientProblems: [...requests.problems, ...problems],
-    notes: [...notes, ...idleOptions(context)],
+    notes: [...notes, ...balancerNotes(context), ...idleOptions(context)],
+    orders: context.unit.leader ? readOrders(context) : [],
     login: appState.login,
     account: isStop(account) ? undefined : account,
     network: appState.network,

@@ -2,6 +2,7 @@ import type { Account } from '../../../lib/azure/account.js';
 import type { NetworkNames } from '../../../lib/azure/network.js';
 import type { Plan, PlanInput, Publication, SecretPlan, Step } from '../../../lib/index.js';
 import { loginSecret } from '../../../lib/interfaces/azure-integration.js';
+import { publishResponses } from '../../../lib/interfaces/loadbalancer-provider.js';
 import { allAnswered, bagFor, differences, expectation, loginFor, wantedAnswer } from './answers.js';
 import { describeLogin } from './client-login.js';
 import { ACCOUNT_SECRET, accountSecret } from './credentials.js';
@@ -86,12 +87,12 @@ function readyMessage(facts: Facts): string {
   return ['Ready', ...(method ? [describeLogin(method, facts.clientLogin?.reason)] : []), ...facts.notes].join('; ');
 }
 
-function stepsOf({ facts, relations, unit, state, appState }: Input): Step<Declared>[] {
+function stepsOf(input: Input): Step<Declared>[] {
+  const { facts, relations, unit, state } = input;
   // What the steps find is kept in peer data, which is not there yet in the first hooks.
   if (relations.peers.length === 0) return [];
   if (!state.caughtUp) return [catchUp];
-  const ids = relations.clients.map(({ id }) => id);
-  return unit.leader ? leaderSteps(facts, ids, appState.adopted ?? false) : [];
+  return unit.leader ? leaderSteps(facts, input) : [];
 }
 
 export function plan(input: Input): Plan<Declared> {
@@ -102,6 +103,8 @@ export function plan(input: Input): Plan<Declared> {
     const serial = appState.serials?.[relation.id]?.count;
     return (answer && account && publication(relation, answer, account, secretUri(CLIENT_SECRET), serial)) ?? [];
   });
+  const consumers = unit.leader ? relations['lb-consumers'] : [];
+  const responses = consumers.map((relation) => publishResponses(relation, appState.responses?.[relation.id] ?? {}));
   const blocked = [...facts.clientProblems];
   const unadopted = appState.adopted ? [] : awaitingAdoption(facts, relations.clients);
   if (unadopted.length > 0) {
@@ -111,7 +114,7 @@ export function plan(input: Input): Plan<Declared> {
     );
   }
   return {
-    publish,
+    publish: [...publish, ...responses],
     secrets: secretsOf(facts, relations.clients),
     acceptSecrets: offer?.secretUri && offer.stamp === facts.login?.stamp ? [offer.secretUri] : [],
     steps: stepsOf(input),

@@ -3,9 +3,10 @@
 import { accountOf } from '../../../lib/azure/account.js';
 import type { Account } from '../../../lib/azure/account.js';
 import { blocked, digest, isStop, waiting } from '../../../lib/index.js';
-import type { Step, Stop } from '../../../lib/index.js';
+import type { Step, Stop, View } from '../../../lib/index.js';
 import { allAnswered, expectation, inheritedAnswer, nextAnswer, nextSerial } from './answers.js';
 import type { Accepted } from './answers.js';
+import { BalancersRun } from './balancers/step.js';
 import { basisOf, chooseLogin, findObstacle } from './client-login.js';
 import type { Client } from './clients.js';
 import { untrusted } from './credentials.js';
@@ -24,6 +25,10 @@ export const RECHECK_SECONDS = 300;
 
 const CATCH_UP_MS = 120_000;
 
+function unitsOn(relations: readonly { units: readonly { name: string }[] }[]): string[] {
+  return relations.flatMap(({ units }) => units.map(({ name }) => name));
+}
+
 /** A new unit learns of the clients one hook at a time. As leader, it would take the rest for departed. */
 export const catchUp: Step<Declared> = {
   name: 'catch-up',
@@ -31,9 +36,13 @@ export const catchUp: Step<Declared> = {
   async run(context) {
     const now = context.machine.now();
     const { catchingUpSince = now } = context.state;
-    const seen = new Set(context.relations.clients.flatMap(({ units }) => units.map(({ name }) => name)));
+    const { relations, appState } = context;
+    const hasSeen = (known: string[] = [], seen: string[]): boolean =>
+      new Set([...seen, ...known]).size === new Set(seen).size;
     const caughtUp =
-      (context.appState.clients ?? []).every((unit) => seen.has(unit)) || now - catchingUpSince > CATCH_UP_MS;
+      (hasSeen(appState.clients, unitsOn(relations.clients)) &&
+        hasSeen(appState.consumers, unitsOn(relations['lb-consumers']))) ||
+      now - catchingUpSince > CATCH_UP_MS;
     context.setState({ caughtUp, catchingUpSince });
     return caughtUp ? undefined : waiting('waiting to see the clients that the other units serve');
   },
@@ -117,13 +126,40 @@ async function revokeUnused(context: Acting, accepted: Accepted): Promise<Stop |
   return stop;
 }
 
+function balancerSteps(facts: Facts, { relations, appState }: View<Declared>): Step<Declared>[] {
+  const { account, network, orders, login } = facts;
+  const related = relations['lb-consumers'];
+  const records = Object.entries(appState.balancers ?? {}).map(([name, { moveTo }]) => [name, moveTo ?? '']);
+  const hasWork = related.length > 0 || records.length > 0 || Object.keys(appState.responses ?? {}).length > 0;
+  if (!account || !network || !hasWork) return [];
+  const consumers = unitsOn(related);
+  const inputs = [
+    JSON.stringify(orders),
+    related.map(({ id }) => id),
+    consumers,
+    records,
+    namesDigest(network.names),
+    login?.stamp,
+  ];
+  const step: Step<Declared> = {
+    name: 'load-balancers',
+    inputs: digest(inputs),
+    everySeconds: RECHECK_SECONDS,
+    run(context) {
+      context.setAppState({ consumers });
+      return new BalancersRun(context, account, network.names, orders).run();
+    },
+  };
+  return [step];
+}
+
 /** Asked in the step, so that a hook with no work does not read the cloud. */
 function whileTrusted(step: Step<Declared>): Step<Declared> {
   return { ...step, run: async (context) => (context.cloud() ? step.run(context) : untrusted(context)) };
 }
 
 /** The kept credential serves while another is refused. After `juju trust --remove`, Azure is left alone. */
-export function leaderSteps(facts: Facts, relations: string[], adopted: boolean): Step<Declared>[] {
+export function leaderSteps(facts: Facts, view: View<Declared>): Step<Declared>[] {
   const { offer, login, account } = facts;
   if (facts.untrusted) return [];
   const steps: Step<Declared>[] = [];
@@ -159,6 +195,8 @@ export function leaderSteps(facts: Facts, relations: string[], adopted: boolean)
   const accepted = acceptedOf(facts);
   if (accepted) {
     const { clients, network, method } = accepted;
+    const relations = view.relations.clients.map(({ id }) => id);
+    const { adopted = false } = view.appState;
     const inputs = digest([JSON.stringify(clients), network, method, login?.stamp, relations, adopted]);
     steps.push(
       { name: 'grant-roles', inputs, run: (context) => serveClients(context, accepted) },
@@ -170,6 +208,7 @@ export function leaderSteps(facts: Facts, relations: string[], adopted: boolean)
       },
     );
   }
+  steps.push(...balancerSteps(facts, view));
   if (offer?.stamp === login?.stamp) return steps.map(patient);
   const trial: Step<Declared>[] = offer
     ? [{ name: 'log-in', inputs: [offer.stamp, login?.stamp], run: (context) => logIn(context, facts, offer) }]

@@ -40,8 +40,9 @@ export function createAzure(options: AzureOptions = {}): Azure {
     requests: [],
     requestCount: 0,
   };
-  createSubnet(azure, `${resourceGroup}/juju-internal-network/juju-internal-subnet`, '192.168.0.0/20');
-  createNsg(azure, `${resourceGroup}/juju-internal-nsg`);
+  const subnet = createSubnet(azure, `${resourceGroup}/juju-internal-network/juju-internal-subnet`, '192.168.0.0/20');
+  const networkSecurityGroup = { id: createNsg(azure, `${resourceGroup}/juju-internal-nsg`) };
+  store(azure, subnet, { properties: { ...find(azure, subnet)?.properties, networkSecurityGroup } });
   addBuiltInRoles(azure);
   setRights(azure, 'juju');
   return azure;

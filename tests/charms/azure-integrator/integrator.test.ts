@@ -5,3 +5,5 @@ import './suites/credentials.js';
 import './suites/roles.js';
 import './suites/python.js';
 import './suites/rights.js';
+import './suites/load-balancers.js';
+import './suites/options.js';

@@ -147,17 +147,4 @@ describe('taking over from the Python integrator', () => {
     expect(site.status()).toMatch(/^active/);
     expect(await adopt({})).toMatchObject({ differences: 'none' });
   });
-
-  test('lb-consumers blocks by name before anything is done', async () => {
-    const { site, hooks } = await takeOver((model) => {
-      model.deployStandIn('balanced', { requires: { lb: 'loadbalancer' } });
-      model.relate(APP, 'balanced');
-    });
-    expect(site.status()).toMatch(/^blocked: lb-consumers is related/);
-    expect([site.bag('worker'), hooks, site.calls()]).toEqual([published, [], []]);
-
-    site.model.removeRelation(APP, 'balanced');
-    await site.model.settle();
-    expect(site.status()).toMatch(/^active/);
-  });
 });
