@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { UNIT_STATE_KEY } from '../charm/stored.js';
 import type { Engine } from './engine.js';
 import { WAKE_HOOK } from './execution.js';
 
@@ -59,11 +60,16 @@ export async function settle(engine: Engine, options: SettleOptions): Promise<nu
   }
 }
 
+/** The framework counts every hook that has a handler, since it cannot see what that wrote. */
+function withoutHookCount({ [UNIT_STATE_KEY]: framework = '{}', ...rest }: Record<string, string>): unknown {
+  return [rest, { ...(JSON.parse(framework) as object), hooks: undefined }];
+}
+
 function observable({ model }: Engine): Map<string, unknown> {
   const seen = new Map<string, unknown>();
   for (const { name, workload, ports, state } of model.units()) {
     seen.set(`the status of ${name}`, [workload.current, workload.message]);
-    seen.set(`the ports of ${name}`, ports).set(`the stored state of ${name}`, state);
+    seen.set(`the ports of ${name}`, ports).set(`the stored state of ${name}`, withoutHookCount(state));
   }
   for (const { key, ends } of model.relations()) {
     for (const { application, data, units } of ends) {
