@@ -29,6 +29,7 @@ export interface Facts extends NodeFacts {
   /** The leader's alone: no other unit reads the workers' bags. */
   clients?: ClientFacts;
   dnsAddress?: string;
+  proxy: Context<ControlPlane>['proxy'];
   serviceRange: RangeFacts;
   providers: ProviderFacts;
   balancers: Balancer[];
@@ -60,6 +61,7 @@ export async function observe(context: Context<ControlPlane>): Promise<Facts> {
     clusterName,
     identity,
     dnsAddress: await observeDnsAddress(context, identity),
+    proxy: context.proxy,
     certificates: readCertificates(machine),
     seat: seatRecord.read(machine),
     clients: context.unit.leader ? observeClients(context) : undefined,

@@ -18,6 +18,12 @@ const OTHER_OWNER_LABEL = 'juju.io/manifest';
 /** A pod that is still there this long after its grace period is on a Node that is down. */
 const OVERDUE_MS = 60_000;
 
+export const hasOtherOwner = ({ metadata }: KubeObject<unknown>): boolean =>
+  metadata.labels?.[OTHER_OWNER_LABEL] !== undefined;
+
+export const isOurs = (object: KubeObject<unknown>): boolean =>
+  object.metadata.labels?.[ADDON_LABEL] !== undefined && !hasOtherOwner(object);
+
 const isContent = ({ kind }: KubeObject): boolean => kind === 'ConfigMap' || kind === 'Secret';
 const rankOf = (object: KubeObject): number => KINDS.findIndex(({ kind }) => kind === object.kind);
 
@@ -64,7 +70,7 @@ export async function leftovers({ api }: Session, { name, objects }: Addon): Pro
   for (const kind of KINDS.toReversed()) {
     owned.push(...must(await api.list(kind, { labelSelector: `${ADDON_LABEL}=${name}` }), `list each ${kind.kind}`));
   }
-  return owned.filter((object) => !wanted.has(titleOf(object)) && !object.metadata.labels?.[OTHER_OWNER_LABEL]);
+  return owned.filter((object) => !wanted.has(titleOf(object)) && !hasOtherOwner(object));
 }
 
 /** Deletes the leftovers, and waits until their pods are gone. */

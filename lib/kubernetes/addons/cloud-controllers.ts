@@ -1,64 +1,22 @@
 import type { Stop } from '../../workload/outcome.js';
-import { template } from '../../workload/template.js';
-import { refOf, type KubeObject } from '../api.js';
-import { converge, leftovers, prune } from './addon.js';
-import { azureImage } from './images.js';
-import { MANIFEST } from './manifest.js';
+import { refOf } from '../api.js';
+import { leftovers, prune } from './addon.js';
+import { handOver } from './cloud/hand-over.js';
+import { forgetHistory } from './cloud/history.js';
+import { ADDON, USUAL, type CloudControllers } from './cloud/manifests.js';
+import { runControllers, tryBeforeTurn } from './cloud/roll.js';
+import { endTrials } from './cloud/trial.js';
 import { isReady, NODES, someNames, type Node, type NodeBody } from './objects.js';
 import { attempt, must, notYet, type Session } from './session.js';
 
-export interface CloudControllers {
-  minor: number;
-  /** The content of `cloud-config.conf`. */
-  config: Readonly<Record<string, unknown>>;
-  clusterName: string;
-  /** The control plane's Nodes have this as their label `juju-application`. */
-  application: string;
-  replicas: number;
-}
+export type { CloudControllers };
 
-const ADDON = 'cloud-controllers';
 const TITLE = 'cloud controllers';
 const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
 /** The share of the Nodes that may be closed to new pods at a time, should cloud-node-manager fail to open them. */
 const BATCH_SHARE = 0.1;
 
-type ControllerManagerValues = Record<'image' | 'config' | 'application' | 'clusterNameFlag', string> & {
-  replicas: number;
-};
-
-const controllerManager = template<ControllerManagerValues>(
-  import.meta.url,
-  './templates/cloud-controller-manager.yaml.hbs',
-  MANIFEST,
-);
-const nodeManager = template<{ image: string; useInstanceMetadata: boolean }>(
-  import.meta.url,
-  './templates/cloud-node-manager.yaml.hbs',
-  MANIFEST,
-);
-
-function objectsOf({ minor, config, clusterName, application, replicas }: CloudControllers): KubeObject[] {
-  return [
-    controllerManager.parsed({
-      image: azureImage('cloud-controller-manager', minor),
-      // Unlike the in-tree provider, this one takes every VM for part of a scale set unless told otherwise.
-      config: Buffer.from(JSON.stringify({ vmType: 'standard', ...config }, null, 2)).toString('base64'),
-      clusterNameFlag: `--cluster-name=${clusterName}`,
-      application,
-      replicas,
-    }),
-    nodeManager.parsed({
-      image: azureImage('cloud-node-manager', minor),
-      useInstanceMetadata: config.useInstanceMetadata !== false,
-    }),
-  ].flat() as KubeObject[];
-}
-
 const isUninitialized = ({ spec }: Node): boolean => spec?.taints?.some(({ key }) => key === UNINITIALIZED) ?? false;
-
-const isUnreachable = ({ status }: Node): boolean =>
-  status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'Unknown') ?? false;
 
 async function setUninitialized({ api }: Session, node: Node, wanted: boolean): Promise<void> {
   const others = node.spec?.taints?.filter(({ key }) => key !== UNINITIALIZED) ?? [];
@@ -67,14 +25,20 @@ async function setUninitialized({ api }: Session, node: Node, wanted: boolean): 
   must(await api.patch(refOf(node), patch), `change the taints of Node ${node.metadata.name}`);
 }
 
+export function tryCloudControllers(session: Session, cloud: CloudControllers): Promise<Stop | undefined> {
+  return attempt(TITLE, () => tryBeforeTurn(session, cloud));
+}
+
 export function convergeCloudControllers(session: Session, cloud: CloudControllers): Promise<Stop | undefined> {
-  return attempt(TITLE, async () => {
-    // A pod that waits for a dead machine would use up the roll's one unavailable place.
-    const labelSelector = `juju-application=${cloud.application}`;
-    const nodes = must(await session.api.list<NodeBody>(NODES, { labelSelector }), 'list the Nodes');
-    const replicas = Math.max(1, cloud.replicas - nodes.filter(isUnreachable).length);
-    return converge(session, { name: ADDON, objects: objectsOf({ ...cloud, replicas }) });
-  });
+  return attempt(TITLE, () => runControllers(session, cloud, USUAL));
+}
+
+export function handOverCloudControllers(
+  session: Session,
+  successor: string,
+  cloud: CloudControllers | undefined,
+): Promise<Stop | undefined> {
+  return attempt(TITLE, () => handOver(session, successor, cloud));
 }
 
 /** cloud-node-manager sets a provider id only on a Node with the taint, which a kubelet adds only as it registers. */
@@ -101,6 +65,8 @@ export function removeCloudControllers(session: Session, { successor = false } =
       const nodes = must(await session.api.list<NodeBody>(NODES), 'list the Nodes');
       for (const node of nodes.filter(isUninitialized)) await setUninitialized(session, node, false);
     }
+    await endTrials(session, 'roll');
+    await forgetHistory(session);
     return prune(session, addon, unwanted);
   });
 }

@@ -30,12 +30,18 @@ export interface WorkloadBody {
 }
 export type Workload = KubeObject<WorkloadBody>;
 
+export interface Exit {
+  exitCode: number;
+  message?: string;
+  finishedAt?: string;
+}
+
 export interface ContainerStatus {
   name: string;
   ready?: boolean;
   restartCount?: number;
-  state?: { waiting?: { reason?: string; message?: string } };
-  lastState?: { terminated?: { exitCode: number; message?: string } };
+  state?: { waiting?: { reason?: string; message?: string }; running?: { startedAt?: string }; terminated?: Exit };
+  lastState?: { terminated?: Exit };
 }
 
 export interface PodBody {
@@ -52,6 +58,7 @@ export type Node = KubeObject<NodeBody>;
 
 export const NODES = { apiVersion: 'v1', kind: 'Node' };
 export const PODS = { apiVersion: 'v1', kind: 'Pod' };
+export const SECRETS = { apiVersion: 'v1', kind: 'Secret' };
 
 export function isWorkload(object: KubeObject<unknown>): object is Workload {
   return object.apiVersion === 'apps/v1';
@@ -59,6 +66,11 @@ export function isWorkload(object: KubeObject<unknown>): object is Workload {
 
 export function isReady({ status }: Pod | Node): boolean {
   return status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+}
+
+/** Its kubelet has not been heard from. A Node that is merely not ready still runs pods on the host's network. */
+export function isUnreachable({ status }: Node): boolean {
+  return status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'Unknown') ?? false;
 }
 
 export function belongsTo(pod: Pod, workload: Workload): boolean {

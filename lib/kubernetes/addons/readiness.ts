@@ -1,7 +1,7 @@
 import { blocked, type Stop } from '../../workload/outcome.js';
 import { NAMESPACE } from './manifest.js';
 import { isReady, NODES, PODS, titleOf } from './objects.js';
-import type { ContainerStatus, NodeBody, Pod, PodBody, Workload } from './objects.js';
+import type { ContainerStatus, Exit, NodeBody, Pod, PodBody, Workload } from './objects.js';
 import { must, notYet, type Session } from './session.js';
 
 /** A pod that is this old and not ready needs an operator, whatever the cause. */
@@ -31,19 +31,25 @@ function progress({ kind, metadata, spec, status = {} }: Workload): { wanted: nu
   return { wanted, done: Math.max(0, Math.min(updated, available - (all - updated))) };
 }
 
+/** How a container ended, with the line that says why: a stack trace may follow that one. */
+export function exitText({ exitCode, message = '' }: Exit): string {
+  const lines = message.trim().split('\n');
+  const line = lines.findLast((each) => /^(panic: |F\d{4} )/.test(each)) ?? lines.at(-1) ?? '';
+  const lastWords = line.replace(/^[A-Z]\d{4} [^\]]*\] /, '').slice(0, 300);
+  return `exits with status ${exitCode}${lastWords ? `: ${lastWords}` : ''}`;
+}
+
 function containerTrouble({ name, state, lastState, restartCount = 0 }: ContainerStatus): Trouble {
   const { reason = '', message } = state?.waiting ?? {};
   const exit = lastState?.terminated;
   if (exit && !HOPELESS.includes(reason)) {
-    const lastWords = exit.message?.trim().split('\n').at(-1)?.slice(0, 200);
-    const text = `container ${name} exits with status ${exit.exitCode}${lastWords ? `: ${lastWords}` : ''}`;
-    return { reason: text, lasting: restartCount >= RESTARTS_ALLOWED };
+    return { reason: `container ${name} ${exitText(exit)}`, lasting: restartCount >= RESTARTS_ALLOWED };
   }
   const text = reason ? [reason, message?.slice(0, 200)].filter(Boolean).join(': ') : 'running, but not ready';
   return { reason: `container ${name}: ${text}`, lasting: HOPELESS.includes(reason) };
 }
 
-function podTrouble({ metadata, status }: Pod, now: number): Trouble {
+export function podTrouble({ metadata, status }: Pod, now: number): Trouble {
   const unscheduled = status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
   const containers = (status?.containerStatuses ?? []).filter(({ ready }) => !ready).map(containerTrouble);
   const { reason, lasting } = containers.find((each) => each.lasting) ??
@@ -67,17 +73,20 @@ async function onlyNodesAreDown({ api }: Session, missing: number): Promise<bool
   return missing <= down && down < nodes.length;
 }
 
+export async function podsOf({ api }: Session, { spec }: Workload): Promise<Pod[]> {
+  const labelSelector = Object.entries(spec.selector.matchLabels)
+    .map((pair) => pair.join('='))
+    .join(',');
+  return must(await api.list<PodBody>({ ...PODS, namespace: NAMESPACE }, { labelSelector }), 'list pods');
+}
+
 /** Why the workload, as the API server last gave it, does not yet run its current template everywhere. */
 export async function unready(session: Session, workload: Workload): Promise<Stop | undefined> {
   const { wanted, done } = progress(workload);
   if (done >= wanted) return undefined;
   if (workload.kind === 'DaemonSet' && done > 0 && (await onlyNodesAreDown(session, wanted - done))) return undefined;
 
-  const labelSelector = Object.entries(workload.spec.selector.matchLabels)
-    .map((pair) => pair.join('='))
-    .join(',');
-  const pods = must(await session.api.list<PodBody>({ ...PODS, namespace: NAMESPACE }, { labelSelector }), 'list pods');
-  const troubles = pods
+  const troubles = (await podsOf(session, workload))
     .filter((pod) => !isReady(pod) && !pod.metadata.deletionTimestamp)
     .map((pod) => podTrouble(pod, session.clock.now()))
     .concat(controllerTrouble(workload));

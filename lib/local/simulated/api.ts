@@ -1,10 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { HttpRequest, HttpResponse } from '../../workload/machine.js';
 import type { Controllers } from './controllers.js';
 import { reply } from './host.js';
 import { ServiceRanges, type Server } from './service-ranges.js';
 import { ApiError, hasLabels, mergePatch, type ObjectStore, type Stored } from './store.js';
 
-const PATH = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?(\/eviction)?$/;
+const PATH =
+  /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?(?:\/(eviction|log))?$/;
+
+type Selecting = Stored<{ selector?: object }>;
 
 function selectorOf(text: string | null): Record<string, string | undefined> {
   return Object.fromEntries((text?.split(',') ?? []).map((term) => term.split('=') as [string, string?]));
@@ -33,10 +37,11 @@ export class SimulatedApi {
   private perform({ url, method = 'GET', headers = {}, body }: HttpRequest, server: Server): unknown {
     const { store, controllers } = this;
     const { pathname, searchParams } = new URL(url);
-    const [, namespace, resource, named, eviction] = PATH.exec(decodeURIComponent(pathname)) ?? [];
+    const [, namespace, resource, named, subresource] = PATH.exec(decodeURIComponent(pathname)) ?? [];
     if (!resource) throw new ApiError(404, 'NotFound', 'the server could not find the requested resource');
     if (resource === 'services' || resource === 'servicecidrs') this.ranges.catchUp(server);
-    if (eviction) return controllers.evict(named ?? '', namespace);
+    if (subresource === 'eviction') return controllers.evict(named ?? '', namespace);
+    if (subresource === 'log') return controllers.log(named ?? '', namespace);
     if (method === 'GET' && !named) {
       const selector = selectorOf(searchParams.get('labelSelector'));
       const node = selectorOf(searchParams.get('fieldSelector'))['spec.nodeName'];
@@ -60,6 +65,10 @@ export class SimulatedApi {
     const guard = (sent as Partial<Stored>).metadata?.resourceVersion;
     if (guard && guard !== old?.metadata.resourceVersion) {
       throw new ApiError(409, 'Conflict', `${resource} "${name}" has been modified`);
+    }
+    const selectorOfOld = old?.apiVersion === 'apps/v1' ? (old as Selecting).spec?.selector : undefined;
+    if (isApply && selectorOfOld && !isDeepStrictEqual(selectorOfOld, (sent as Selecting).spec?.selector)) {
+      throw new ApiError(422, 'Invalid', `${resource} "${name}" is invalid: spec.selector: field is immutable`);
     }
     let next = old && method === 'PATCH' && !isApply ? mergePatch(old, sent) : { ...sent, status: old?.status };
     if (resource === 'services') next = this.ranges.withClusterIp(next, old, server);

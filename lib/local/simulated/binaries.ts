@@ -1,14 +1,10 @@
 // What the Kubernetes programs make of their flags. Only a few of their rules are here.
+import { typeError, type CloudConfig } from './cloud-config.js';
 import { readJson, type Host } from './host.js';
 
 export type Flags = Map<string, string>;
 
 const AUTHORIZATION_MODES = ['AlwaysAllow', 'AlwaysDeny', 'ABAC', 'Webhook', 'RBAC', 'Node'];
-const CLOUD_CONFIG_TYPES: [keys: RegExp, type: string][] = [
-  [/^(use[A-Z]\w+|cloudProviderBackoff|cloudProviderRateLimit|excludeMasterFromStandardLB)$/, 'boolean'],
-  [/(Retries|Count|Seconds|Duration|QPS|Bucket)$/, 'number'],
-  [/(Name|Group|Id|Sku|Type)$/, 'string'],
-];
 
 /** Splits a snap's `args` as bash does, for the quoting that the charms write. */
 export function splitArgs(text: string): string[] {
@@ -73,8 +69,6 @@ export function configComplaints(host: Host, flags: Flags): { stderr: string; ex
   return { stderr: lines.join('\n'), exitCode: Number(isMistyped) };
 }
 
-export type CloudConfig = Record<string, unknown>;
-
 /** What the built-in Azure provider loads; nothing if the flags do not ask for it. */
 export function loadCloudConfig(
   host: Host,
@@ -83,11 +77,6 @@ export function loadCloudConfig(
   if (flags.get('cloud-provider') !== 'azure') return {};
   const config = readJson<CloudConfig>(host, flags.get('cloud-config'));
   if (!config) return { error: "Couldn't open cloud provider configuration" };
-  for (const [key, value] of Object.entries(config)) {
-    const [, type = typeof value] = CLOUD_CONFIG_TYPES.find(([keys]) => keys.test(key)) ?? [];
-    if (typeof value === type || (type === 'string' && typeof value !== 'object')) continue;
-    const reason = `cannot unmarshal ${typeof value} into Go struct field Config.${key}`;
-    return { error: `could not init cloud provider "azure": ${reason}` };
-  }
-  return { config };
+  const reason = typeError(config);
+  return reason ? { error: `could not init cloud provider "azure": ${reason}` } : { config };
 }

@@ -3,7 +3,8 @@ import type { Taint } from '../../kubernetes/node-marks.js';
 import { PATHS } from '../../kubernetes/paths.js';
 import type { Azure } from '../azure/index.js';
 import { vmId } from '../azure/state.js';
-import type { CloudConfig } from './binaries.js';
+import type { CloudConfig } from './cloud-config.js';
+import { CloudControllerManager, isControllerManager, type Candidate, type PodSpec } from './cloud-controller.js';
 import { readJson, type Process } from './host.js';
 import { ensureLoadBalancer } from './load-balancer.js';
 import { ApiError, hasLabels, type Labels, type ObjectStore, type Stored } from './store.js';
@@ -11,7 +12,7 @@ import { ApiError, hasLabels, type Labels, type ObjectStore, type Stored } from 
 type Node = Stored<{ providerID?: string; taints?: Taint[] }>;
 type Workload = Stored<{
   replicas?: number;
-  template: { metadata: { labels: Labels }; spec: { containers: { name: string; image: string }[] } };
+  template: { metadata: { labels: Labels }; spec: PodSpec & { nodeSelector?: Labels } };
 }>;
 export type Service = Stored<
   { type?: string; clusterIP?: string; selector?: Labels },
@@ -26,6 +27,7 @@ const readiness = (isReady: boolean): object => ({
 
 export interface Surroundings {
   azure: Azure;
+  now(): number;
   /** Whether the process is up, and its token is accepted. */
   isConnected(process: Process): boolean;
   /** As the kube-controller-manager that holds the lease loaded it. */
@@ -35,13 +37,17 @@ export interface Surroundings {
 export class Controllers {
   /** A pod whose image contains one of these never starts. */
   readonly missingImages = new Set<string>();
+  readonly cloud: CloudControllerManager;
   private readonly kubelets = new Map<string, Process>();
   private readonly registering = new Set<string>();
 
   constructor(
     private readonly store: ObjectStore,
     private readonly around: Surroundings,
-  ) {}
+  ) {
+    const candidates = (): Candidate[] => this.workloads('kube-system').flatMap((each) => this.candidate(each) ?? []);
+    this.cloud = new CloudControllerManager(store, around.azure, around.now, candidates);
+  }
 
   kubeletStarted(kubelet: Process): void {
     const name = kubelet.flags.get('hostname-override') ?? kubelet.host.name;
@@ -51,6 +57,7 @@ export class Controllers {
 
   get(resource: string, name: string, namespace?: string): Stored | undefined {
     if (resource === 'leases' && namespace === 'kube-node-lease') return this.nodeLease(name);
+    if (resource === 'leases' && name === 'cloud-controller-manager') return this.cloud.lease();
     if (resource === 'nodes') this.register(name);
     const object = this.store.get(resource, name, namespace);
     return object && this.current(object);
@@ -78,11 +85,38 @@ export class Controllers {
     return {};
   }
 
+  /** Only cloud-controller-manager has one. */
+  log(name: string, namespace?: string): string {
+    const spec = this.store.get<Stored<PodSpec>>('pods', name, namespace)?.spec;
+    if (!spec) throw new ApiError(404, 'NotFound', `pods "${name}" not found`);
+    return isControllerManager(spec) ? this.cloud.alone(spec).log : '';
+  }
+
+  /** A pod that was stored as such stays as it is, unless it runs cloud-controller-manager. */
+  private pod(pod: Stored<PodSpec>): Stored {
+    const { spec } = pod;
+    if (!spec?.containers || !isControllerManager(spec)) return pod;
+    if (this.store.specAge(pod) < ROLL_MS || !this.connectedKubelet(spec.nodeName ?? '')) return pod;
+    return { ...pod, status: { containerStatuses: [this.unpulled(spec) ?? this.cloud.alone(spec).status] } };
+  }
+
+  private candidate(workload: Workload): Candidate | undefined {
+    const spec = workload.spec?.template.spec;
+    if (!spec || !isControllerManager(spec) || !this.hasRolled(workload)) return undefined;
+    const node = this.store
+      .list('nodes')
+      .find((each) => hasLabels(each, spec.nodeSelector ?? {}) && this.connectedKubelet(each.metadata.name));
+    const startedAt = this.around.now() - this.store.specAge(workload) + ROLL_MS;
+    const { uid, generation } = workload.metadata;
+    return node && { key: `${uid}-${generation}`, spec, node: node.metadata.name, startedAt };
+  }
+
   private current(object: Stored): Stored {
+    if (object.kind === 'Pod') return this.pod(object as Stored<PodSpec>);
     if (object.kind === 'Node') return this.node(object);
     if (object.apiVersion === 'apps/v1') return this.workload(object as Workload);
-    const { azure, cloudConfig } = this.around;
-    return object.kind === 'Service' ? ensureLoadBalancer(this.store, azure, cloudConfig(), object) : object;
+    if (object.kind !== 'Service') return object;
+    return ensureLoadBalancer(this.store, this.around.azure, this.around.cloudConfig() ?? this.cloud.config(), object);
   }
 
   private connectedKubelet(name: string): Process | undefined {
@@ -137,14 +171,15 @@ export class Controllers {
     return ['deployments', 'daemonsets'].flatMap((resource) => this.store.list<Workload>(resource, namespace));
   }
 
-  private missingImage({ spec }: Workload): { name: string; image: string } | undefined {
-    return spec?.template.spec.containers.find(({ image }) =>
-      [...this.missingImages].some((part) => image.includes(part)),
-    );
+  /** The status of the first container whose image is missing. */
+  private unpulled(spec: PodSpec | undefined): object | undefined {
+    const missing = spec?.containers.find(({ image }) => [...this.missingImages].some((part) => image.includes(part)));
+    const waiting = { reason: 'ImagePullBackOff', message: `Back-off pulling image "${missing?.image}"` };
+    return missing && { name: missing.name, ready: false, state: { waiting } };
   }
 
   private hasRolled(workload: Workload): boolean {
-    return this.store.specAge(workload) >= ROLL_MS && !this.missingImage(workload);
+    return this.store.specAge(workload) >= ROLL_MS && !this.unpulled(workload.spec?.template.spec);
   }
 
   private counts(workload: Workload): { wanted: number; available: number } {
@@ -171,14 +206,15 @@ export class Controllers {
   private podsOf(workload: Workload): Stored[] {
     const { wanted, available } = this.counts(workload);
     const { name, namespace, generation } = workload.metadata;
-    const missing = this.missingImage(workload);
-    const waiting = { reason: 'ImagePullBackOff', message: `Back-off pulling image "${missing?.image}"` };
-    const containerStatuses = missing ? [{ name: missing.name, ready: false, state: { waiting } }] : [];
+    const spec = workload.spec?.template.spec;
+    const candidate = this.candidate(workload);
+    const container = candidate ? this.cloud.containerStatus(candidate) : this.unpulled(spec);
+    const containerStatuses = container ? [container] : [];
     return Array.from({ length: wanted }, (_, index) => ({
       apiVersion: 'v1',
       kind: 'Pod',
       metadata: { ...workload.spec?.template.metadata, name: `${name}-${generation}-${index}`, namespace },
-      spec: workload.spec?.template.spec,
+      spec: { ...spec, ...(candidate && { nodeName: candidate.node }) },
       status: { phase: index < available ? 'Running' : 'Pending', ...readiness(index < available), containerStatuses },
     }));
   }

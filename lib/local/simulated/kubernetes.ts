@@ -1,15 +1,8 @@
 import type { CommandResult, HttpRequest, HttpResponse } from '../../workload/machine.js';
 import type { Azure } from '../azure/index.js';
 import { SimulatedApi } from './api.js';
-import {
-  configComplaints,
-  loadCloudConfig,
-  parseError,
-  readFlags,
-  splitArgs,
-  startError,
-  type CloudConfig,
-} from './binaries.js';
+import { configComplaints, loadCloudConfig, parseError, readFlags, splitArgs, startError } from './binaries.js';
+import type { CloudConfig } from './cloud-config.js';
 import { Controllers } from './controllers.js';
 import { SimulatedEtcd } from './etcd.js';
 import { readJson, REFUSED, reply, type Host, type Process } from './host.js';
@@ -47,6 +40,7 @@ export class SimulatedKubernetes {
     this.store = new ObjectStore(now);
     this.controllers = new Controllers(this.store, {
       azure,
+      now,
       isConnected: (process) => this.isUp(process) && this.accepts(process.host, process.token),
       cloudConfig: () => this.elect()?.config,
     });

@@ -1,6 +1,6 @@
 import { putLoadBalancer } from '../azure/load-balancers.js';
 import { AzureError, find, networkId, type Azure, type Resource } from '../azure/state.js';
-import type { CloudConfig } from './binaries.js';
+import type { CloudConfig } from './cloud-config.js';
 import type { Service } from './controllers.js';
 import type { ObjectStore } from './store.js';
 
@@ -22,7 +22,7 @@ function addFrontend(azure: Azure, config: CloudConfig, name: string): { ip: str
   }
 }
 
-/** The built-in Azure provider, for a new internal LoadBalancer Service: it gets an address, or a warning. */
+/** Either Azure provider, for a new internal LoadBalancer Service: it gets an address, or a warning. */
 export function ensureLoadBalancer(
   store: ObjectStore,
   azure: Azure,

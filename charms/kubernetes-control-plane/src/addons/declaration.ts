@@ -20,6 +20,8 @@ export const addonsDeclaration = {
     'external-cloud-provider': { interface: externalCloudProvider, limit: 1, optional: true },
   },
   appState: {
+    /** The `external-cloud-provider` relation whose charm has taken the work of the cloud controllers over. */
+    cloudHandedOverOn: schema.string(),
     /** Of the Service `kube-dns`. It outlasts `dns-provider=none`, since running pods still ask there. */
     dnsAddress: schema.string(),
     /** The domain that the built-in DNS was last given, and earlier ones that it still answers for. */

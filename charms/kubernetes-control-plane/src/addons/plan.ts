@@ -1,21 +1,11 @@
-// The add-ons are the leader's work. They are steps outside any turn, so no restart waits for a pod.
-import { digest } from '../../../../lib/index.js';
-import {
-  convergeCloudControllers,
-  initializeNodes,
-  removeCloudControllers,
-} from '../../../../lib/kubernetes/addons/cloud-controllers.js';
-import type { Session } from '../../../../lib/kubernetes/addons/session.js';
+// The add-ons are the leader's work. They are steps outside any turn: a turn waits only for the trial of a cloud config.
 import { serviceOf } from '../../../../lib/kubernetes/components/component.js';
-import { LAST_IN_TREE_MINOR } from '../../../../lib/kubernetes/flags/index.js';
-import { cloudOf } from '../../../../lib/node/azure.js';
-import { adminApi, type ClusterIdentity } from '../identity.js';
-import { peersOf } from '../peers.js';
+import type { ClusterIdentity } from '../identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
-import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
+import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
+import { cloudSteps, cloudTrialSteps } from './cloud.js';
 import { applyDns } from './dns.js';
 
-const CONTROLLERS = 'cloud-controllers';
 /** Before there is a Node, watching for pods would only slow the bring-up down. */
 const after = [ACCESS_READY, serviceOf('kubelet')];
 
@@ -33,43 +23,7 @@ function dnsSteps({ settings, facts }: Input, identity: ClusterIdentity): Contro
   return [step];
 }
 
-function cloudSteps(input: Input, identity: ClusterIdentity): ControlPlaneStep[] {
-  const { settings, agreed, facts, unit } = input;
-  const azure = cloudOf(settings, facts.azure, facts.host);
-  if (!azure) return [];
-  const sessionOf = ({ machine }: StepContext): Session => ({ api: adminApi(machine, identity), clock: machine });
-  const common = { name: CONTROLLERS, after };
-  // While one controller manager still has the provider built in, two controllers would manage the load balancers.
-  const minor = Math.min(settings.channel.minor, agreed.channel.minor);
-  if (azure.config === undefined || settings.externalCloud || minor <= LAST_IN_TREE_MINOR) {
-    const inputs = { successor: settings.externalCloud };
-    return [{ ...common, inputs, run: (context) => removeCloudControllers(sessionOf(context), inputs) }];
-  }
-  const cloud = {
-    minor,
-    config: JSON.parse(azure.config) as Record<string, unknown>,
-    clusterName: facts.clusterName,
-    application: unit.application,
-    replicas: peersOf(input).length + 1,
-  };
-  const everySeconds = RECHECK_SECONDS;
-  return [
-    {
-      ...common,
-      inputs: digest(cloud),
-      everySeconds,
-      run: (context) => convergeCloudControllers(sessionOf(context), cloud),
-    },
-    {
-      name: 'initialise-nodes',
-      inputs: [cloud.replicas, facts.clients?.labels.map(({ node }) => node)],
-      after: [CONTROLLERS],
-      everySeconds,
-      run: (context) => initializeNodes(sessionOf(context)),
-    },
-  ];
-}
-
 export function addonsPart(input: Input, identity: ClusterIdentity): ControlPlanePart {
-  return input.unit.leader ? { steps: [...cloudSteps(input, identity), ...dnsSteps(input, identity)] } : {};
+  const leaders = input.unit.leader ? [...cloudSteps(input, identity, after), ...dnsSteps(input, identity)] : [];
+  return { steps: [...cloudTrialSteps(input, identity), ...leaders] };
 }

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { isStop, refuse, type SettingsInput, type Stop } from '../../../../lib/index.js';
 import type { DnsProvider } from '../../../../lib/kubernetes/addons/dns.js';
 import { dnsAddressOf } from '../../../../lib/kubernetes/service-range/ranges.js';
-import type { ClusterSettings } from '../../../../lib/node/settings.js';
+import type { ClusterSettings, NodeSettings } from '../../../../lib/node/settings.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
 
@@ -14,6 +14,8 @@ export interface AddonSettings extends Pick<ClusterSettings, 'dns' | 'externalCl
   /** From the `dns-provider` relation. Kubelets are given it in place of the built-in one. */
   outsideDns?: Resolver;
 }
+
+type Previous = (AddonSettings & Pick<NodeSettings, 'azure'>) | undefined;
 
 /** Leaves room for a Service's name and namespace within the 253 characters of a DNS name. */
 const MAX_DOMAIN_LENGTH = 120;
@@ -44,12 +46,19 @@ function outsideDnsOf({ relations }: Input, previous: AddonSettings | undefined)
   return { domain, address };
 }
 
+/** A cluster that has controllers of ours keeps them until the leader has seen those of the related charm at work. */
+function isCloudExternal({ relations, appState }: Input, previous: Previous): boolean {
+  const [relation] = relations['external-cloud-provider'];
+  if (!relation) return false;
+  return !previous?.azure || previous.externalCloud || appState.cloudHandedOverOn === relation.id;
+}
+
 export function addonSettings(
   input: Input,
   serviceRanges: readonly string[],
-  previous: AddonSettings | undefined,
+  previous: Previous,
 ): AddonSettings | Stop {
-  const { config, appState, facts, relations } = input;
+  const { config, appState, facts } = input;
   const domain = cleanDomain(config.dns_domain);
   if (!domain) {
     const remedy = 'set one such as cluster.local';
@@ -64,6 +73,6 @@ export function addonSettings(
     builtInDns: { ...builtIn, provider },
     outsideDns,
     dns: outsideDns ?? builtIn,
-    externalCloud: relations['external-cloud-provider'].length > 0,
+    externalCloud: isCloudExternal(input, previous),
   };
 }

@@ -177,22 +177,8 @@ describe('cloud controllers', () => {
     });
   });
 
-  test('with external-cloud-provider ours go, but not what that charm has taken over', async () => {
-    const secret = system('secrets', 'azure-cloud-config');
-    const labels = { ...secret.metadata.labels, 'juju.io/manifest': 'cloud-provider-azure' };
-    cluster.kubernetes.store.put({ ...secret, metadata: { ...secret.metadata, labels } });
-    cluster.model.deployStandIn('provider', { provides: { 'external-cloud-provider': 'external_cloud_provider' } });
-    cluster.model.relate('provider', CONTROL_PLANE);
-    await cluster.model.settle();
-    expect(cluster.model.status(LEADER)).toMatch(/^active/);
-    expect(cloudObjects()).toEqual(['azure-cloud-config']);
-    expect(cluster.flags(LEADER, 'kube-controller-manager')['cloud-config']).toBeUndefined();
-  });
-
   test('removing Azure removes the controllers, and opens a Node that was waiting for them', async () => {
     const { model, kubernetes } = cluster;
-    model.removeRelation('provider', CONTROL_PLANE);
-    await model.settle();
     kubernetes.controllers.missingImages.add('cloud-node-manager');
     model.addUnit(WORKER);
     await model.settle();

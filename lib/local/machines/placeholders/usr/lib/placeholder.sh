@@ -31,17 +31,17 @@ pause() {
   wait $!
 }
 
-# Usage: api METHOD PATH [JSON_PATCH]   as the pod's service account; prints the reply and fails unless it is 200
+# Usage: api METHOD PATH [BODY [CONTENT_TYPE]]   as the pod's service account; prints the reply, and fails unless it is 2xx
 api() {
-  account=/var/run/secrets/kubernetes.io/serviceaccount body=${3-}
+  account=/var/run/secrets/kubernetes.io/serviceaccount body=${3-} type=${4-application/json-patch+json}
   reply=$(
-    printf '%s %s HTTP/1.0\r\nAuthorization: Bearer %s\r\nContent-Type: application/json-patch+json\r\nContent-Length: %d\r\n\r\n%s' \
-      "$1" "$2" "$(cat $account/token)" ${#body} "$body" |
+    printf '%s %s HTTP/1.0\r\nAuthorization: Bearer %s\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s' \
+      "$1" "$2" "$(cat $account/token)" "$type" ${#body} "$body" |
       timeout 5 openssl s_client -quiet -verify_quiet -verify_return_error -CAfile $account/ca.crt \
         -servername kubernetes.default.svc -connect "$KUBERNETES_SERVICE_HOST:$KUBERNETES_SERVICE_PORT" 2>&1
   )
   case $reply in
-    'HTTP/1.'?' 200 '*) echo "$reply" ;;
+    'HTTP/1.'?' 20'?' '*) echo "$reply" ;;
     *) echo "$1 $2: $(echo "$reply" | head -n 1)" >&2 && return 1 ;;
   esac
 }
