@@ -7,7 +7,10 @@ import { kitRoot } from '../pack/paths.js';
 const USAGE_ERROR = 2;
 const orHere = (folders: string[]): string[] => (folders.length > 0 ? folders : ['.']);
 
-async function packCommand(folders: string[], options: { output: string; node?: string; unpacked?: boolean }) {
+async function packCommand(
+  folders: string[],
+  options: { output: string; node?: string; arch?: string; unpacked?: boolean },
+) {
   const { pack } = await import('../pack/pack.js');
   const warn = (message: string): void => console.error(`WARNING ${message}`);
   const written = await pack(orHere(folders), { ...options, node: options.node ?? process.execPath, warn });
@@ -56,7 +59,8 @@ program
   .description('write <name>.charm for the charm in each folder')
   .argument('[folders...]', 'folders that hold a src/charm.ts (default: this one)')
   .option('-o, --output <folder>', 'where to write', 'build')
-  .option('--node <path>', 'the Linux Node binary that units will run (default: the one running now)')
+  .option('--node <version|path>', 'the Node that units will run: 24, 24.11.1 or a Linux binary (default: this one)')
+  .option('--arch <architecture>', "the units' architecture, for a Node that is fetched (default: amd64)")
   .option('--unpacked', 'write the folder <name>/ instead of an archive')
   .action(packCommand);
 

@@ -1,10 +1,9 @@
 import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { constants, crc32, deflateRaw } from 'node:zlib';
 import { Zip, type ZipInputFile } from 'fflate';
-import { replaceFile, sha256, type CharmFile } from './files.js';
+import { cacheFolder, replaceFile, sha256, type CharmFile } from './files.js';
 
 const deflateBlock = promisify(deflateRaw);
 const BLOCK_BYTES = 4 * 1024 * 1024;
@@ -38,7 +37,7 @@ function readCached(path: string): Buffer | undefined {
 
 /** The runtime is nearly all of a charm and seldom changes, so it is compressed once and kept. */
 export async function deflateRuntime(bytes: Buffer, digest: string): Promise<Buffer> {
-  const folder = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'charmkit', 'runtimes-v1');
+  const folder = join(cacheFolder(), 'runtimes-v1');
   const path = join(folder, sha256([digest, process.versions.zlib, LEVEL, BLOCK_BYTES].join()));
   const cached = readCached(path);
   if (cached) return cached;

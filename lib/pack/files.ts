@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
 
 /** One file of a packed charm. */
 export interface CharmFile {
@@ -8,6 +9,8 @@ export interface CharmFile {
   content: string | Buffer;
   executable?: boolean;
 }
+
+export const cacheFolder = (): string => join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'charmkit');
 
 export function sha256(content: string | Buffer): string {
   return createHash('sha256').update(content).digest('hex');

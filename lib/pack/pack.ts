@@ -2,6 +2,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { archive, deflateRuntime } from './archive.js';
 import { charmContents, RUNTIME_PATH } from './contents.js';
+import { ARCHITECTURES, nodeBinary } from './download.js';
 import { inFolder, PackError } from './error.js';
 import { replaceFile, type CharmFile } from './files.js';
 import { loadCharm } from './load.js';
@@ -10,8 +11,10 @@ import { endOfLifeWarning, readRuntime } from './runtime.js';
 export interface PackOptions {
   /** The folder to write in. */
   output: string;
-  /** The path of the Node binary that goes into each charm. */
+  /** The Node that goes into each charm: the path of a binary, or a version to fetch. */
   node: string;
+  /** The units' architecture. Default: the binary's own, or amd64 for one that is fetched. */
+  arch?: string;
   /** Writes the folder `<name>/` in place of `<name>.charm`. */
   unpacked?: boolean;
   warn(message: string): void;
@@ -28,7 +31,14 @@ function writeUnpacked(folder: string, files: readonly CharmFile[]): void {
 
 /** Packs the charm in each folder, and gives the paths that it wrote. If one is refused, none is written. */
 export async function pack(folders: readonly string[], options: PackOptions): Promise<string[]> {
-  const runtime = readRuntime(options.node);
+  const { arch } = options;
+  if (arch !== undefined && !Object.hasOwn(ARCHITECTURES, arch))
+    throw new PackError(`--arch is "${arch}", but it must be one of ${Object.keys(ARCHITECTURES).join(', ')}`);
+  const runtime = readRuntime(await nodeBinary(options.node, arch ?? 'amd64'));
+  if (arch !== undefined && arch !== runtime.architecture)
+    throw new PackError(
+      `--arch is ${arch}, but ${options.node} is for ${runtime.architecture}; add --node 24 to fetch one`,
+    );
   const warning = endOfLifeWarning(runtime.version, new Date());
   if (warning) options.warn(warning);
   const deflated = options.unpacked ? undefined : { [RUNTIME_PATH]: deflateRuntime(runtime.bytes, runtime.sha256) };

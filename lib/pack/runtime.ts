@@ -13,7 +13,7 @@ export interface Runtime {
 
 export const DEFAULT_BASE = '24.04';
 const OLDEST_NODE = '20.20';
-const REMEDY = 'give --node the bin/node of an official Linux build, from https://nodejs.org/en/download';
+const REMEDY = 'give --node 24 to fetch an official Linux build, or the path of its bin/node';
 
 const PLATFORMS: Record<number, { architecture: string; loader: string }> = {
   62: { architecture: 'amd64', loader: '/lib64/ld-linux-x86-64.so.2' },
@@ -84,5 +84,5 @@ function endOfLife(major: number): string {
 export function endOfLifeWarning(version: string, now: Date): string | undefined {
   const date = endOfLife(parseInt(version, 10));
   if (now.toISOString().slice(0, 10) <= date) return undefined;
-  return `Node ${version} has had no security fixes since ${date}; for production, pack a supported release with --node`;
+  return `Node ${version} has had no security fixes since ${date}; for production, pack a supported release, as with --node 24`;
 }
