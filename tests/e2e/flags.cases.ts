@@ -86,7 +86,8 @@ export function flagsCases(local: TestController): void {
       [{ 'kubelet-extra-config': '{}', 'proxy-extra-config': '{mode: ipvz}' }, /^proxy-extra-config .*"ipvz"/],
       [{ 'kubelet-extra-config': '{}', sysctl: '{vm.swapiness: 1}' }, /^sysctl has vm\.swapiness/],
     ] as const) {
-      const { results } = await local.run(`${WORKER}/leader`, 'preview', `config=${JSON.stringify(config)}`);
+      const set = Object.entries(config).map(([name, value]) => `${name}='${value}'`);
+      const { results } = await local.run(`${WORKER}/leader`, 'preview', '--string-args', `set=${set.join(' ')}`);
       expect(results.reason).toMatch(reason);
     }
     expect(await restarted()).toEqual([]);
