@@ -12,6 +12,7 @@ const INTRODUCED_IN = {
   'systemd-cgroups': 2,
   'runtime-proxy': 2,
   flannel: 2,
+  'patient-etcd': 2,
   'public-address': 2,
 };
 

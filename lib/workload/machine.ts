@@ -93,7 +93,7 @@ export interface Machine extends MachineReader {
   /** Installs the Debian packages that are missing, and starts none of their services. */
   installPackages(names: readonly string[]): Promise<void>;
   /** Installs the snap or moves it to the channel, and holds it against snapd's own refreshes. */
-  installSnap(name: string, channel: string, classic: boolean): Promise<void>;
+  installSnap(name: string, channel: string, classic: boolean, start?: 'at-install' | 'when-planned'): Promise<void>;
   /** `undefined` unsets the option. */
   setSnapOption(name: string, key: string, value: string | undefined): Promise<void>;
   /** Runs the hook `charmkit-wake` for this unit after a delay, in place of any wake-up that is still to come. */

@@ -16,6 +16,8 @@ export interface SnapPlan {
   name: string;
   channel: string;
   classic?: boolean;
+  /** `when-planned` stops the daemons that snapd starts at install, until they start as services of the plan. */
+  start?: 'at-install' | 'when-planned';
   options?: Record<string, string>;
 }
 

@@ -1,12 +1,13 @@
 import { digestText } from './digest.js';
 import type { Machine, MachineReader } from './machine.js';
-import { programCommand, type WorkloadPlan } from './plan.js';
+import { programCommand, type SnapPlan, type WorkloadPlan } from './plan.js';
 
 /** One thing on the machine that has a value: a file, a snap's channel, a snap's option, or a program. */
 export interface Resource {
   value: string;
   mode?: number;
   classic?: boolean;
+  start?: SnapPlan['start'];
   immediate?: boolean;
   secret?: true | readonly string[];
 }
@@ -39,8 +40,8 @@ export function resourcesOf(plan: WorkloadPlan<never>, programDigest: (name: str
   for (const { path, content, mode, secret, immediate } of plan.files ?? []) {
     resources[`file:${path}`] = { value: content, mode: mode ?? (secret ? 0o600 : 0o644), secret, immediate };
   }
-  for (const { name, channel, classic, options } of plan.snaps ?? []) {
-    resources[`snap:${name}`] = { value: channel, classic };
+  for (const { name, channel, classic, start, options } of plan.snaps ?? []) {
+    resources[`snap:${name}`] = { value: channel, classic, start };
     for (const [option, value] of Object.entries(options ?? {})) resources[`snap-option:${name}:${option}`] = { value };
   }
   return resources;
@@ -86,7 +87,7 @@ export async function writeResource(
     case 'file':
       return to ? machine.writeFile(name, to.value, to.mode ?? 0o644) : machine.remove(name);
     case 'snap':
-      return to ? machine.installSnap(name, to.value, to.classic ?? false) : undefined;
+      return to ? machine.installSnap(name, to.value, to.classic ?? false, to.start) : undefined;
     case 'snap-option':
       return machine.setSnapOption(...optionOf(key), to?.value);
     case 'program':

@@ -1,5 +1,4 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { buildSync } from 'esbuild';
 import fc from 'fast-check';
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
@@ -9,6 +8,7 @@ import { commandOnNetwork, fetchBinaries, findObstacle, isRunning, teardown } fr
 import { readIsolation } from '../../lib/local/machines/isolation.js';
 import { clusterFiles, prepareNode, startControlPlane, startNode } from '../local/machines/cluster.js';
 import { eventually, openLab } from '../local/machines/lab.js';
+import { bundled } from '../local/machines/script.js';
 
 const MINOR = process.env.KUBERNETES_MINOR ?? '1.34';
 const CHANNEL = `${MINOR}/stable`;
@@ -108,10 +108,13 @@ describe('a machine', () => {
     expect(await one.sh('stat -c %U /proc/$(systemctl show -P MainPID etcd)')).toBe('etcd');
   });
 
-  test("starts a snap's daemon only with flags, which bash evaluates", async () => {
+  test("starts a snap's daemon at once, and has bash evaluate its flags", async () => {
     const unit = 'snap.kube-scheduler.daemon';
     await one.sh(`snap install kube-scheduler --channel=${CHANNEL}`);
-    await eventually(async () => expect(await one.sh(`journalctl -u ${unit}`)).toContain('has no flags'));
+    // As the real one does, it runs the program with no flags.
+    await eventually(async () =>
+      expect(await one.sh(`journalctl -u ${unit}`)).toContain('Neither --kubeconfig nor --master'),
+    );
 
     const flags = '--master=https://127.0.0.1:6443 --secure-port=0 --leader-elect-resource-name="a $(uname -n)"';
     await one.sh(`snap set kube-scheduler args='${flags}'; systemctl reset-failed ${unit}; systemctl restart ${unit}`);
@@ -198,10 +201,7 @@ describe('a machine', () => {
       const lookAt = (now) => look({ ...ubuntuMachine, now: () => now }, { name: 'slow' }, watch, 3000);
       await lookAt(0);
       console.log(JSON.stringify(await lookAt(60_000)));`;
-    const resolveDir = fileURLToPath(new URL('../../lib/workload', import.meta.url));
-    const banner = { js: "const require = (await import('node:module')).createRequire('/');" };
-    const options = { bundle: true, platform: 'node', format: 'esm', banner, write: false };
-    const [{ text }] = buildSync({ stdin: { contents, resolveDir }, ...options }).outputFiles;
+    const text = bundled(contents);
     const verdict = async () => JSON.parse(await one.sh('node --input-type=module', text));
     const inState = (state) => eventually(() => one.sh(`systemctl show -p SubState slow | grep -x SubState=${state}`));
 

@@ -58,7 +58,8 @@ const unit = template<{ description: string; command: string; settings: readonly
 export const serviceOf = (component: Component): string => `snap.${component}.daemon`;
 
 export function snapOf(name: string, channel: Channel): SnapPlan {
-  return { name, channel: channel.name, classic: CLASSIC.includes(name) };
+  // With no flags a daemon runs on its defaults, and a kubelet's let anyone start containers.
+  return { name, channel: channel.name, classic: CLASSIC.includes(name), start: 'when-planned' };
 }
 
 /** JSON is YAML too. The keys are sorted, so that equal settings give equal text. */

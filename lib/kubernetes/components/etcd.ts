@@ -12,16 +12,21 @@ const MEMBER = '/etc/etcd/member.env';
 const CLUSTER = '/etc/etcd/cluster.env';
 const TLS = { ca: '/etc/etcd/ca.crt', certificate: '/etc/etcd/member.crt', key: '/etc/etcd/member.key' };
 
-const memberEnvironment = template<Record<string, string>>(import.meta.url, '../templates/etcd-member.env.hbs', {
+const memberEnvironment = template<Record<string, unknown>>(import.meta.url, '../templates/etcd-member.env.hbs', {
   format: 'text',
   output: schema.string({ pattern: '^(ETCD_[A-Z_]+=\\S+\\n)+$' }),
 });
+
+/** Azure's disks can stall for longer than etcd's default election time-out of a second. */
+export const PATIENT_TIMING = { heartbeatMs: 250, electionMs: 2500 };
 
 export interface EtcdMember {
   name: string;
   address: string;
   ca: string;
   pair: KeyPair;
+  /** Default: etcd's own. All members must have the same. */
+  timing?: typeof PATIENT_TIMING;
   initialCluster: string;
   /** True only for the first member, until it has started: one that lost its data must not found a second cluster. */
   founds: boolean;
@@ -45,7 +50,7 @@ async function quorumAtRisk(
   return `that would lose the quorum while ${absent.join(', ')} is down; repair or remove that unit`;
 }
 
-export function etcd({ name, address, ca, pair, initialCluster, founds }: EtcdMember): ComponentPlan {
+export function etcd({ name, address, ca, pair, timing, initialCluster, founds }: EtcdMember): ComponentPlan {
   const urls = { localUrl: LOCAL_ETCD, clientUrl: clientUrl(address), peerUrl: peerUrl(address) };
   const inputs = [
     unitFile(
@@ -54,7 +59,7 @@ export function etcd({ name, address, ca, pair, initialCluster, founds }: EtcdMe
       '/usr/bin/etcd',
       [MEMBER, CLUSTER].map((path) => `EnvironmentFile=${path}`),
     ),
-    { path: MEMBER, content: memberEnvironment({ name, data: ETCD_DATA, ...urls, ...TLS }) },
+    { path: MEMBER, content: memberEnvironment({ name, data: ETCD_DATA, ...urls, ...TLS, timing: timing ?? false }) },
     { path: TLS.ca, content: ca },
     { path: TLS.certificate, content: pair.certificate },
     { path: TLS.key, content: pair.key, secret: true as const },

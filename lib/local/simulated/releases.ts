@@ -1,4 +1,4 @@
-// The commands of an upgrade: the snap store, and etcd's client.
+// The commands of an upgrade: the snap store, apt's holds, and etcd's client.
 import { trialBinary } from '../../kubernetes/upgrade/trial.js';
 import type { MemoryMachine } from '../../testing/index.js';
 import { readFlags } from './binaries.js';
@@ -27,6 +27,11 @@ export function equipForUpgrades(
     machine.defineCommand(binary, (args) =>
       kubernetes.run({ ...host, snapVersion: () => machine.readFile(binary) }, name, args),
     );
+  });
+  machine.defineCommand('apt-mark', ([, ...names]) => {
+    const unknown = names.find((name) => !machine.packages.has(name));
+    if (unknown) return { exitCode: 100, stderr: `E: Unable to locate package ${unknown}` };
+    for (const name of names) machine.files.set(`/var/lib/dpkg/held/${name}`, { content: '', mode: 0o644 });
   });
   machine.defineCommand('unsquashfs', ([, folder = '', snap = '']) => {
     const content = machine.readFile(snap) ?? '';

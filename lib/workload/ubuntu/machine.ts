@@ -45,7 +45,11 @@ function spareFromNeedrestart(service: string): void {
 async function snap(name: string): ReturnType<Machine['snap']> {
   const { exitCode, stdout } = await runCommand('snap', ['list', name]);
   const [, version, , channel] = stdout.trim().split('\n')[1]?.split(/\s+/) ?? [];
-  return exitCode === 0 && version && channel ? { version, channel } : undefined;
+  if (exitCode !== 0 || !version || !channel) return undefined;
+  // The list cuts a branch short, as in 1.34/stable/….
+  if (!channel.endsWith('…')) return { version, channel };
+  const tracking = /^tracking:\s*(\S+)/m.exec((await runCommand('snap', ['info', name])).stdout);
+  return { version, channel: tracking?.[1] ?? channel };
 }
 
 /** The machine that this process runs on. */
@@ -110,13 +114,15 @@ export const ubuntuMachine: Machine = {
     await runCommand('systemctl', ['stop', `${service}.service`], { timeoutMs: 15_000 });
   },
 
-  async installSnap(name, channel, classic) {
+  async installSnap(name, channel, classic, start) {
     const installed = await snap(name);
     if (installed?.channel !== channel) {
       // snapd would otherwise refuse a refresh while somebody runs one of the snap's commands.
       const verb = installed ? ['refresh', '--ignore-running'] : ['install'];
       await mustRun('snap', [...verb, name, `--channel=${channel}`, ...(classic ? ['--classic'] : [])], DOWNLOAD);
     }
+    // This fails for a snap that has no daemon.
+    if (!installed && start === 'when-planned') await runCommand('snap', ['stop', '--disable', name]);
     await mustRun('snap', ['refresh', '--hold', name]);
   },
 

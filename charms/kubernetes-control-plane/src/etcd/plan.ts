@@ -1,5 +1,7 @@
-import { ETCD_SERVICE, etcd } from '../../../../lib/kubernetes/components/etcd.js';
+import { ETCD_SERVICE, etcd, PATIENT_TIMING } from '../../../../lib/kubernetes/components/etcd.js';
 import { memberName } from '../../../../lib/kubernetes/etcd.js';
+import { takesDefault } from '../../../../lib/node/editions.js';
+import { holdPackages } from '../../../../lib/node/held-packages.js';
 import { combine } from '../../../../lib/node/parts.js';
 import type { Certificates } from '../certificates.js';
 import type { ControlPlane } from '../declaration.js';
@@ -54,8 +56,9 @@ export function etcdPart(
     steps.push({ name: 'etcd-members', inputs, after: [ETCD_READY], run: (context) => clearUp(context, membership) });
   }
   const member = { name: memberName(unit.name), address, ca, pair: certificates.etcdMember };
+  const timing = takesDefault(input.settings, 'patient-etcd') ? PATIENT_TIMING : undefined;
   return combine<ControlPlane>(
-    etcd({ ...member, initialCluster: seat.initialCluster, founds: seat.founder && !seat.voter }),
-    { steps },
+    etcd({ ...member, timing, initialCluster: seat.initialCluster, founds: seat.founder && !seat.voter }),
+    { steps: [...steps, holdPackages('etcd-server')] },
   );
 }
