@@ -1,4 +1,4 @@
-# The cluster's template. Run `npm run pack` first, and deploy it with: juju deploy ./charms/bundle.yaml --trust
+# The cluster's template. Run `npm run pack -- --node 24` first, and deploy it with: juju deploy ./charms/bundle.yaml --trust
 # Azure closes the API's port, 6443, to the outside. Open it to your own addresses with:
 #   juju expose kubernetes-control-plane --to-cidrs 203.0.113.0/24
 description: Kubernetes on Azure
@@ -15,7 +15,8 @@ applications:
       # The Python charms' add-ons. These charms install none of them.
       enable-dashboard-addons: false
       enable-metrics: false
-    constraints: cores=2 mem=8G root-disk=32G
+    # etcd needs an SSD, and Azure gives one only to a size with an s in its name.
+    constraints: instance-type=Standard_D2s_v5 root-disk=32G root-disk-source=azure-premium
   kubernetes-worker:
     charm: ../build/kubernetes-worker.charm
     num_units: 2
