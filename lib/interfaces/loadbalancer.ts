@@ -11,7 +11,14 @@ const request = schema.object({
   /** From the front port to the back port. */
   port_mapping: schema.record(schema.integer()),
   public: schema.boolean(),
-  health_checks: schema.array(schema.object({ protocol: schema.string(), port: schema.integer() })),
+  health_checks: schema.array(
+    schema.object({
+      protocol: schema.string(),
+      port: schema.integer(),
+      interval: schema.optional(schema.integer()),
+      retries: schema.optional(schema.integer()),
+    }),
+  ),
   sent_hash: schema.string(),
 });
 
@@ -57,8 +64,8 @@ export function tcpRequest(
     protocol: 'tcp',
     port_mapping: { [ports.front]: ports.back },
     public: isPublic,
-    // The API server answers 401 to a probe that has no token.
-    health_checks: [{ protocol: 'tcp', port: ports.back }],
+    // The API server answers 401 to a probe that has no token. The default timing would miss a stopped one for 90 s.
+    health_checks: [{ protocol: 'tcp', port: ports.back, interval: 5, retries: 2 }],
   };
   return { ...body, sent_hash: digest(body) };
 }

@@ -42,18 +42,17 @@ local.test('a mistyped subnet blocks the integrator and restarts nothing', async
   expect(await restarted()).toEqual([]);
 });
 
-local.test('a network in a shared resource group gets its role first, and then works', async () => {
+local.test("a network in a shared resource group works under Juju's rights, with no role granted", async () => {
   await local.juju('azure', 'create-subnet', 'shared/hub/apps', '--prefix', '10.20.0.0/24');
   await local.juju('config', INTEGRATOR, 'vnetResourceGroup=shared', 'vnetName=hub', 'subnetName=apps');
   await cluster.settle();
   const { address, requests } = await expose('second');
 
   expect(address).toMatch(/^10\.20\.0\./);
-  const onShared = requests.filter(({ path }) => /\/resourceGroups\/shared\//i.test(path));
-  const grant = onShared.find(({ method, path }) => method === 'PUT' && path.includes('/roleAssignments/'));
-  const firstUse = onShared.find(({ client }) => client === 'kubernetes-cloudprovider');
-  expect(grant.sequence).toBeLessThan(firstUse.sequence);
-  expect(requests.filter(({ status }) => status === 403)).toEqual([]);
+  expect((await integratorStatus()).message).toContain('service principal (the credential cannot assign roles)');
+  // Juju's role may not even ask what it may do.
+  const refused = requests.filter(({ status }) => status === 403).map(({ path }) => path.split('/').at(-1));
+  expect(new Set(refused)).toEqual(new Set(['permissions']));
 
   const { results } = await local.run(`${CONTROL_PLANE}/leader`, 'rollout-status');
   expect(JSON.stringify(results)).toContain('default/first');
@@ -73,3 +72,41 @@ local.test('after a rotation, kube-controller-manager logs in with the new passw
   expect(await restarted()).toEqual([]);
   expect(await local.juju('debug-log', '--replay')).not.toContain('second-password');
 });
+
+local.test(
+  'managed-identity=true is refused under either rights, so no program asks the metadata address',
+  async () => {
+    const restarted = await cluster.watchRestarts(PROGRAMS);
+    const reasonFor = async (rights: string) => {
+      await local.juju('azure', 'set-rights', rights);
+      const { results } = await local.run(`${INTEGRATOR}/leader`, 'preview', 'config={managed-identity: "true"}');
+      return results.reason;
+    };
+    expect(await reasonFor('juju')).toContain('az role assignment create --assignee-object-id');
+    expect(await reasonFor('owner')).toContain('Kubernetes cannot use a managed identity on these machines');
+
+    await local.juju('config', INTEGRATOR, 'managed-identity=true');
+    await cluster.settle();
+    expect((await integratorStatus()).current).toBe('blocked');
+    expect(await restarted()).toEqual([]);
+    await local.juju('config', INTEGRATOR, '--reset', 'managed-identity');
+    await local.juju('azure', 'set-rights', 'juju');
+  },
+);
+
+local.test(
+  "lb-consumers gives the API a public load balancer, and the server's certificate has its address",
+  async () => {
+    await local.juju('integrate', `${INTEGRATOR}:lb-consumers`, `${CONTROL_PLANE}:loadbalancer-external`);
+    const frontend = async () => {
+      const { frontends } = await local.json('azure', 'show');
+      return frontends.find(({ loadBalancer }) => loadBalancer.startsWith('integrator-'));
+    };
+    const { address } = await eventually('the load balancer', frontend);
+    await cluster.settle();
+
+    const { results } = await local.run(`${CONTROL_PLANE}/leader`, 'get-kubeconfig');
+    const { server, 'tls-server-name': otherName } = JSON.parse(results.kubeconfig).clusters[0].cluster;
+    expect([server, otherName, results.note]).toEqual([`https://${address}:443`, undefined, undefined]);
+  },
+);

@@ -1,16 +1,18 @@
 // The shipped bundle and overlays go through juju-local's bundle code, onto the real charms in process.
 import { describe, expect, test } from '@jest/globals';
+import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import integrator from '../../../../charms/azure-integrator/src/charm.js';
 import controlPlane from '../../../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../../../charms/kubernetes-worker/src/charm.js';
-import { createNsg, createSubnet } from '../../../../lib/local/azure/index.js';
+import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { createNsg, createSubnet, show } from '../../../../lib/local/azure/index.js';
 import { applyBundle } from '../../../../lib/local/bundle/apply.js';
 import { readBundle } from '../../../../lib/local/bundle/read.js';
 import { useScratch } from '../../../local/support/charms.js';
-import { CONTROL_PLANE, INTEGRATOR, WORKER } from '../../cluster/support.js';
+import { CONTROL_PLANE, INTEGRATOR, VNET, WORKER } from '../../cluster/support.js';
 import { ETCD_URLS, MixedCluster, SOCKET } from '../support.js';
 
 const { write } = useScratch();
@@ -129,4 +131,28 @@ test('the bundle with easyrsa, etcd, containerd and calico makes a cluster on th
   }
   expect(cluster.flags(PLANE, 'kube-apiserver')['etcd-servers']).toBe(ETCD_URLS.join());
   await expectNoChange(cluster, RELATED);
+});
+
+test('the overlay for load balancers gives the API a public and an internal one, and the second can move', async () => {
+  const cluster = new MixedCluster();
+  const { model, azure } = cluster;
+  const addressIn = (prefix) => show(azure).frontends.find(({ address }) => address.startsWith(prefix)).address;
+  function expectInUse(address) {
+    const certificate = new X509Certificate(model.machine(PLANE).readFile(PATHS.serverCertificate));
+    expect(certificate.checkIP(address)).toBe(address);
+    expect(model.bag(model.relation(CONTROL_PLANE, WORKER).id, PLANE)['api-endpoints']).toContain(address);
+    cluster.expectActive();
+  }
+
+  await deploy(cluster, shipped('overlays/api-load-balancer.yaml'));
+  expectInUse(addressIn('192.168.'));
+  const { kubeconfig } = (await model.run(PLANE, 'get-kubeconfig')).results;
+  expect(JSON.parse(kubeconfig).clusters[0].cluster.server).toBe(`https://${addressIn('203.')}:443`);
+
+  createSubnet(azure, `${VNET}/apps`, '10.20.0.0/24');
+  await cluster.change(INTEGRATOR, { subnetName: 'apps' });
+  await model.run(`${INTEGRATOR}/leader`, 'move-load-balancers');
+  await cluster.settle();
+  expectInUse(addressIn('10.20.'));
+  expect(cluster.fewestReadyApiServers).toBeGreaterThan(0);
 });
