@@ -11,19 +11,25 @@ applications:
       runtime-provider: related
   easyrsa:
     charm: easyrsa
+    channel: 1.34/stable
     num_units: 1
   etcd:
     charm: etcd
+    channel: 1.34/stable
     num_units: 3
   containerd:
     charm: containerd
+    channel: 1.34/stable
   calico:
     charm: calico
+    channel: 1.34/stable
     options:
       # Calico's default, 192.168.0.0/16, is also the network that Juju makes on Azure.
       cidr: 10.1.0.0/16
       # Azure does not route pod addresses, and drops IP-in-IP.
       vxlan: Always
+      # Its default is rocks.canonical.com, which is being retired.
+      image-registry: ghcr.io/canonical/cdk
 relations:
   - [easyrsa:client, kubernetes-control-plane:certificates]
   - [easyrsa:client, kubernetes-worker:certificates]

@@ -100,6 +100,8 @@ export const kubeControl = defineInterface({
       'has-azure': field.json(schema.boolean()),
       /** A key of our own: the defaults that the cluster was founded with. Absent for the first edition. */
       'defaults-edition': field.json(schema.integer({ minimum: 1 })),
+      /** Likewise: the pods' range, when the control plane runs flannel. */
+      'flannel-cidr': field.text(schema.string({ pattern: '^[\\d.]{7,15}/\\d\\d?$' })),
       'cluster-tag': field.text(),
       /** From the leader only, by user. */
       creds: field.json(schema.record(credentials)),

@@ -9,6 +9,7 @@ import {
   findObstacle,
   isRunning,
   launchIsolated,
+  NO_CNI_VARIABLE,
   REAL_PROGRAMS_VARIABLE,
   teardown,
 } from './machines/index.js';
@@ -22,16 +23,23 @@ export interface BootstrapOptions {
   kubernetes: string[];
   /** Programs to build with Go, and to run in place of their placeholders. */
   real?: string[];
+  /** False gives machines with no CNI config and no CNI plugins. */
+  cni?: boolean;
   progress(line: string): void;
 }
 
-async function startDaemon(home: Home, real: string[]): Promise<void> {
+async function startDaemon(home: Home, { real = [], cni = true }: BootstrapOptions): Promise<void> {
   const log = openSync(home.daemonLog, 'a', 0o600);
   const daemon = await launchIsolated({
     directory: home.machines,
     command: process.execPath,
     args: [fileURLToPath(new URL('daemon/main.js', import.meta.url))],
-    env: { ...process.env, JUJU_LOCAL_HOME: home.path, [REAL_PROGRAMS_VARIABLE]: real.join(',') },
+    env: {
+      ...process.env,
+      JUJU_LOCAL_HOME: home.path,
+      [REAL_PROGRAMS_VARIABLE]: real.join(','),
+      [NO_CNI_VARIABLE]: cni ? '' : 'true',
+    },
     stdio: ['ignore', log, log],
   }).finally(() => closeSync(log));
   daemon.unref();
@@ -53,7 +61,7 @@ export async function bootstrap(home: Home, options: BootstrapOptions): Promise<
   if (!home.bootstrapped) await fetchBinaries(options.kubernetes, options.progress, options.real);
   home.create(options.model);
   try {
-    await startDaemon(home, options.real ?? []);
+    await startDaemon(home, options);
     await clientOf(home)('modelConfig', { changes: options.config });
   } catch (error) {
     await destroyController(home);

@@ -1,5 +1,6 @@
 import { option, schema, type Declaration } from '../index.js';
 import { azureIntegration } from '../interfaces/azure-integration.js';
+import { containerdConfig } from './containerd/declaration.js';
 import { nodeOptionsConfig } from './options/declaration.js';
 import { relatedDeclaration } from './related/declaration.js';
 
@@ -16,6 +17,7 @@ export const nodeDeclaration = {
     }),
     ...nodeOptionsConfig,
     ...relatedDeclaration.config,
+    ...containerdConfig,
     'cloud-config-extra': option.string({
       description:
         "A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. " +
@@ -29,6 +31,8 @@ export const nodeDeclaration = {
     ...relatedDeclaration.state,
     /** The kubelet's, once it has been healthy. */
     kubeletVersion: schema.string(),
+    /** Why the `cni-plugins` resource that is attached was not unpacked. */
+    cniResourceProblem: schema.string(),
     /** A parameter of the `sysctl` option that this kernel does not take. */
     rejectedSysctl: schema.string(),
   },

@@ -23,21 +23,14 @@ import type { ClusterSettings, NodeFacts, NodeSettings } from './settings.js';
 type NodePart = Part<NodeDeclaration>;
 type Unit = PlanInput<unknown, unknown, unknown>['unit'];
 
-const CNI_RECHECK_SECONDS = 60;
 const LABEL_VALUE = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
 
 /** What needs nothing from the cluster, and so is done while the unit waits for the rest. */
-export function groundwork(settings: NodeSettings, { host, azure, related }: NodeFacts): NodePart {
-  const noCni = `no CNI config in ${PATHS.cniConfigs}, so this Node cannot run pods; install a CNI plugin, or set ignore-missing-cni`;
+export function groundwork(settings: NodeSettings, { host, azure }: NodeFacts): NodePart {
   return combine<NodeDeclaration>(azurePart(settings, azure), {
     packages: ['conntrack', 'iptables'],
-    snaps: ['kubelet', 'kube-proxy'].map((name) => snapOf(name, settings.channel)),
-    blocked: host.hasCni || related.cni.application || settings.node.ignoreMissingCni ? [] : [noCni],
-    waiting:
-      host.hasCni || !related.cni.application
-        ? []
-        : [`waiting for ${related.cni.application} to set up the pod network`],
-    wakeAfter: host.hasCni ? undefined : CNI_RECHECK_SECONDS,
+    snaps: ['kubelet', 'kube-proxy', 'kubectl'].map((name) => snapOf(name, settings.channel)),
+    blocked: host.cniResourceProblem ? [host.cniResourceProblem] : [],
   });
 }
 
@@ -75,6 +68,7 @@ export function nodeServices(settings: NodeSettings & ClusterSettings, facts: No
         nodeName,
         address,
         runtimeSocket: runtime.socket,
+        cgroupDriver: settings.cgroupDriver,
         dns: settings.dns,
         resolvConf,
         taints,
@@ -85,7 +79,7 @@ export function nodeServices(settings: NodeSettings & ClusterSettings, facts: No
     ),
     kubeProxy(
       { ...launch, ...extrasOf(settings.node.proxy) },
-      { access: member.proxy, nodeName, inContainer, podRanges: settings.podRanges },
+      { access: member.proxy, nodeName, inContainer, podRanges: settings.flannelRange ?? settings.podRanges },
     ),
   );
 }

@@ -3,6 +3,7 @@ import type { AzureSettings } from '../interfaces/azure-integration.js';
 import { readCloudConfigExtra } from '../kubernetes/cloud-config.js';
 import type { ConfigMap } from '../kubernetes/extra-config.js';
 import { azureSettingsOf, type AzureFacts } from './azure.js';
+import { pullSettings, type PullSettings } from './containerd/settings.js';
 import type { NodeDeclaration } from './declaration.js';
 import { editionOf, type HasEdition } from './editions.js';
 import type { Host } from './host.js';
@@ -28,6 +29,9 @@ export interface NodeSettings extends Release, HasEdition {
   cloudConfigExtra: ConfigMap;
   node: NodeOptions;
   runtime: Provider;
+  /** Of the built-in containerd and the kubelet. Absent for cgroupfs. */
+  cgroupDriver?: 'systemd';
+  pulls?: PullSettings;
   /** From the CNI charm, with a comma between two. */
   podRanges?: string;
   azure?: AzureSettings;
@@ -39,6 +43,8 @@ export interface ClusterSettings {
   /** Another charm runs the cloud controllers. */
   externalCloud: boolean;
   imageRegistry: string;
+  /** The pods' range, when the pod network is the built-in flannel. */
+  flannelRange?: string;
   /** Absent from a control plane that has no such options. */
   clusterKubelet?: Tuning;
 }
@@ -51,12 +57,15 @@ export function nodeSettings(
   const release = releaseOf(facts, previous);
   if (isStop(release)) return release;
   const running = facts.host.kubeletHasRun ? previous : undefined;
+  const runtime = runtimeOf(config['runtime-provider'], facts, previous?.runtime);
+  if (isStop(runtime)) return runtime;
   return allOf({
     ...release,
     edition: editionOf(facts.clusterEdition, running),
     cloudConfigExtra: readCloudConfigExtra(config['cloud-config-extra']),
     node: nodeOptions(config, running?.node),
-    runtime: runtimeOf(config['runtime-provider'], facts, previous?.runtime),
+    runtime,
+    pulls: pullSettings(config, facts.host.pulls, runtime),
     podRanges: podRangesOf(facts.related.cni, previous?.podRanges),
     azure: azureSettingsOf(facts.azure, previous),
   });

@@ -2,7 +2,7 @@ import { expect } from '@jest/globals';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { probeCharm, zip } from '../local/support/charms.js';
-import { BUSYBOX, Cluster, CONTROL_PLANE, WORKER } from './support/cluster.js';
+import { BUSYBOX, Cluster, WORKER } from './support/cluster.js';
 import { eventually, type TestController } from './support/controller.js';
 
 const METADATA = `
@@ -71,20 +71,15 @@ export function cniCases(local: TestController): void {
     writeFileSync(path, zip(probeCharm({ 'metadata.yaml': METADATA })));
     await local.juju('deploy', path);
     await local.juju('integrate', 'plugin', WORKER);
-    const [[plane], [worker]] = [await cluster.members(CONTROL_PLANE), await cluster.members(WORKER)];
+    const [worker] = await cluster.members(WORKER);
     const announced = await eventually('the hash', () =>
       local.exec(worker.unit, 'relation-get -r "$(relation-ids cni)" kubeconfig-hash "$JUJU_UNIT_NAME"'),
     );
     await cluster.settle();
     expect(await cluster.on(worker, 'sha256sum /root/.kube/config')).toContain(announced.trim());
 
-    // A worker has no kubectl, and on both machines the API is on loopback.
-    await cluster.on(
-      plane,
-      `cat >/root/plugin.json <<'END'\n${await cluster.on(worker, 'cat /root/.kube/config')}\nEND`,
-    );
     const kubectl = (args: string, input = '') =>
-      cluster.on(plane, `kubectl --kubeconfig /root/plugin.json ${args} 2>&1 <<'END' || true\n${input}\nEND`);
+      cluster.on(worker, `kubectl --kubeconfig /root/.kube/config ${args} 2>&1 <<'END' || true\n${input}\nEND`);
     const apply = (...items: object[]) =>
       kubectl('apply --server-side --validate=false -f -', JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
 

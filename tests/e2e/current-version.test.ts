@@ -1,11 +1,11 @@
-// The default channel, with no cloud.
+// The default channel, with no cloud, on machines that have no pod network of their own.
 import { expect } from '@jest/globals';
-import { cniCases } from './cni.cases.js';
 import { flagsCases } from './flags.cases.js';
+import { podNetworkCases } from './pod-network.cases.js';
 import { Cluster, CONTROL_PLANE, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 
-const local = useController('--kubernetes', '1.34');
+const local = useController('--kubernetes', '1.34', '--no-cni', '--real', 'flannel');
 const cluster = new Cluster(local);
 
 local.test('a 1.34 cluster that is not related to Azure comes up and runs a pod', async () => {
@@ -22,6 +22,7 @@ local.test('a 1.34 cluster that is not related to Azure comes up and runs a pod'
   expect((await cluster.commandLine(worker, 'kubelet')).filter((flag) => flag.includes('cloud'))).toEqual([]);
 });
 
+podNetworkCases(local);
 flagsCases(local);
 
 local.test('it comes back by itself after a power cut', async () => {
@@ -31,6 +32,6 @@ local.test('it comes back by itself after a power cut', async () => {
   await eventually('both kubelets to report', async () => (await bootIds()).every((id) => !before.includes(id)));
   await eventually('the pod to run again', () => cluster.kubectl('exec greeter -- echo yes'));
   await eventually('the units to be active', () => cluster.settle());
+  const lookUp = 'exec greeter -- timeout 3 nslookup kubernetes.default.svc.cluster.local';
+  await eventually('the pod network to carry DNS again', () => cluster.kubectl(lookUp));
 });
-
-cniCases(local);

@@ -9,6 +9,7 @@ import { adminActions } from './actions/declaration.js';
 import { addonsDeclaration } from './addons/declaration.js';
 import { foundingAppState } from './founding.js';
 import { optionsConfig } from './options/declaration.js';
+import { podNetworkConfig } from './pod-network/declaration.js';
 import { publicAddressState } from './public-address.js';
 import { providersDeclaration } from './related/declaration.js';
 import { serviceRangeDeclaration } from './service-range/declaration.js';
@@ -24,6 +25,7 @@ export const declaration = {
     ...nodeDeclaration.config,
     ...addonsDeclaration.config,
     ...serviceRangeDeclaration.config,
+    ...podNetworkConfig,
     'api-extra-args': option.string({
       description: 'Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true',
       default: '',

@@ -7,7 +7,7 @@ import type { ControlPlanePart, Input } from './types.js';
 
 export const foundingAppState = {
   /** Absent from a cluster of the first edition. */
-  founding: schema.object({ edition: schema.integer() }),
+  founding: schema.object({ edition: schema.integer(), flannel: schema.optional(schema.boolean()) }),
 };
 
 /** Every release has recorded the providers as it founded a cluster, so without them there is no cluster yet. */
@@ -17,9 +17,9 @@ export function observeEdition({ appState }: Context<ControlPlane>, origin: Orig
 }
 
 /** Plan this before the step that fixes the providers, so that Juju never commits those without it. */
-export function foundingPart({ unit, relations, facts }: Input): ControlPlanePart {
+export function foundingPart({ unit, relations, settings, facts }: Input): ControlPlanePart {
   if (!unit.leader || relations.peer.length === 0 || facts.providers.fixed) return {};
-  const founding = { edition: CURRENT_EDITION };
+  const founding = { edition: CURRENT_EDITION, flannel: settings.flannelRange !== undefined };
   return {
     steps: [
       { name: 'found-cluster', inputs: founding, run: async (context) => void context.setAppState({ founding }) },

@@ -5,6 +5,7 @@ import { idleOptionsPart } from '../../../lib/node/options/idle.js';
 import { sysctlSteps } from '../../../lib/node/options/plan.js';
 import { combine } from '../../../lib/node/parts.js';
 import { groundwork, versionPart } from '../../../lib/node/plan.js';
+import { podNetworkPart } from '../../../lib/node/pod-network.js';
 import { runtimePart } from '../../../lib/node/related/runtime.js';
 import { withUpgrade } from '../../../lib/node/upgrade/plan.js';
 import { addonsPart } from './addons/plan.js';
@@ -16,6 +17,7 @@ import { foundingPart } from './founding.js';
 import { identityPart } from './identity.js';
 import { idleOptions } from './options/idle.js';
 import { peerPart } from './peers.js';
+import { flannelPart } from './pod-network/plan.js';
 import { registryPart } from './registry.js';
 import { relatedClientsPart } from './related/clients.js';
 import { balancersPart } from './related/load-balancers.js';
@@ -26,7 +28,7 @@ import { apiClientsPart, apiPart } from './services.js';
 import type { ControlPlanePart, Input } from './types.js';
 import { snapshotPart } from './upgrade.js';
 
-const SNAPS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'];
+const SNAPS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 
 /** The parts that need the cluster's identity, in the order in which their services restart. */
 function clusterParts(input: Input): ControlPlanePart[] {
@@ -45,6 +47,7 @@ function clusterParts(input: Input): ControlPlanePart[] {
     relatedClientsPart(input, identity),
     serviceRangePart(input, identity),
     snapshotPart(input),
+    flannelPart(input, identity),
     addonsPart(input, identity),
     reloaderPart(input, identity),
   ];
@@ -62,6 +65,7 @@ export function plan(input: Input): ControlPlanePart {
     providersPart(input),
     runtimePart(input.unit.application, settings.runtime, facts.related.runtime, settings.imageRegistry),
     groundwork(settings, facts),
+    podNetworkPart(input.unit.application, settings, settings, facts),
     { steps: sysctlSteps(input) },
     identityPart(facts.now),
     peerPart(input),

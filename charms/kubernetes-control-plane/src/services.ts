@@ -101,7 +101,8 @@ export function apiClientsPart(input: Input, address: string, identity: ClusterI
       {
         access: accessOf(identity, tokens.CONTROLLER_MANAGER),
         clusterName: facts.clusterName,
-        podRanges: settings.podRanges,
+        podRanges: settings.flannelRange ?? settings.podRanges,
+        allocatesRanges: settings.flannelRange !== undefined,
         serviceRanges: settings.serviceRanges,
       },
     ),

@@ -1,12 +1,14 @@
 import { isStop, type SettingsInput, type Stop } from '../../../lib/index.js';
 import { readExtraArgs, type FlagLayer } from '../../../lib/kubernetes/flags/index.js';
 import type { Mode } from '../../../lib/kubernetes/reloader/config.js';
+import { withCgroupDriver } from '../../../lib/node/containerd/cgroups.js';
 import { allOf } from '../../../lib/node/parts.js';
 import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../../lib/node/settings.js';
 import { addonSettings, type AddonSettings } from './addons/settings.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
 import { clusterKubelet, planeOptions, type PlaneOptions } from './options/settings.js';
+import { flannelRange } from './pod-network/settings.js';
 import { imageRegistry } from './registry.js';
 import { balancerAddresses, type BalancerAddresses } from './related/load-balancers.js';
 import { refuseProviders } from './related/providers.js';
@@ -29,15 +31,18 @@ export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: S
   if (isStop(addons)) return addons;
   const apiFlags = readExtraArgs('kube-apiserver', 'api-extra-args', config['api-extra-args'], previous?.apiFlags);
   if (isStop(apiFlags)) return apiFlags;
-  return allOf({
+  const running = facts.host.kubeletHasRun ? previous : undefined;
+  const chosen = allOf({
     ...node,
     ...addons,
     reloadWorkloads: config['reload-workloads'],
     imageRegistry: imageRegistry(input, node, previous?.imageRegistry),
     ...ranges,
+    flannelRange: flannelRange(input, ranges.serviceNetwork.ranges, running?.flannelRange),
     balancers: balancerAddresses(facts.balancers, previous?.balancers),
     plane: planeOptions(input, apiFlags, previous?.plane),
     clusterKubelet: clusterKubelet(input, previous?.clusterKubelet),
     apiFlags,
   });
+  return isStop(chosen) ? chosen : withCgroupDriver(chosen, facts, previous);
 }

@@ -43,7 +43,8 @@ export interface ControlPlaneFacts {
 export function clusterSettingsOf(bag: ControlPlaneBag): ClusterSettings | undefined {
   const { domain, 'has-xcp': externalCloud, 'registry-location': imageRegistry } = bag;
   if (domain === undefined || externalCloud === undefined || imageRegistry === undefined) return undefined;
-  return { dns: { domain, address: bag['enable-kube-dns'] ? bag['sdn-ip'] : undefined }, externalCloud, imageRegistry };
+  const dns = { domain, address: bag['enable-kube-dns'] ? bag['sdn-ip'] : undefined };
+  return { dns, externalCloud, imageRegistry, flannelRange: bag['flannel-cidr'] };
 }
 
 function fromSecret({ secrets }: Context<Worker>, uri: string): WorkerCredentials | undefined {

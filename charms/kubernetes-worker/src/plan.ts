@@ -9,6 +9,7 @@ import { idleCloudConfig, idleOptionsPart } from '../../../lib/node/options/idle
 import { sysctlSteps } from '../../../lib/node/options/plan.js';
 import { combine, type Part } from '../../../lib/node/parts.js';
 import { groundwork, nodeLabels, nodeServices, servingFiles, versionPart } from '../../../lib/node/plan.js';
+import { podNetworkPart } from '../../../lib/node/pod-network.js';
 import { runtimePart } from '../../../lib/node/related/runtime.js';
 import { drainSteps } from '../../../lib/node/upgrade/drain.js';
 import { withUpgrade } from '../../../lib/node/upgrade/plan.js';
@@ -95,7 +96,7 @@ function nodePart(input: Input): Part<Worker> {
     asking,
     cloudControllersPart(input),
     servingFiles(ca, serving.pair),
-    cniAccessPart(input, kubelet, cluster.imageRegistry),
+    cluster.flannelRange ? {} : cniAccessPart(input, kubelet, cluster.imageRegistry),
     ownLabelsPart(input, kubelet),
     apiProxy(endpoints, kubelet),
     azure
@@ -113,6 +114,7 @@ export function plan(input: Input): Part<Worker> {
   const whole = combine<Worker>(
     runtimePart(input.unit.application, settings.runtime, facts.related.runtime, settings.cluster?.imageRegistry),
     groundwork(settings, facts),
+    podNetworkPart(input.unit.application, settings, settings.cluster, facts),
     { steps: sysctlSteps(input) },
     requestPart(input),
     nodePart(input),

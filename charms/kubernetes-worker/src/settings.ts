@@ -1,4 +1,5 @@
 import { isStop, type SettingsInput, type Stop } from '../../../lib/index.js';
+import { withCgroupDriver } from '../../../lib/node/containerd/cgroups.js';
 import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../../lib/node/settings.js';
 import type { Worker } from './declaration.js';
 import type { Facts } from './facts.js';
@@ -12,5 +13,5 @@ export function settings({ config, facts }: SettingsInput<Worker, Facts>, previo
   const node = nodeSettings(config, facts, previous);
   if (isStop(node)) return node;
   const { cluster = previous?.cluster, clusterKubelet = previous?.clusterKubelet } = facts.controlPlane;
-  return { ...node, cluster, clusterKubelet: clusterKubelet ?? undefined };
+  return withCgroupDriver({ ...node, cluster, clusterKubelet: clusterKubelet ?? undefined }, facts, previous);
 }

@@ -20,6 +20,12 @@ export function dnsPaths(registry: string): Record<'coredns' | 'kubedns' | 'dnsm
   };
 }
 
+/** No public registry of Kubernetes' images has flannel. Any other is a mirror, which keeps a path and drops its host. */
+export function flannelImage(registry: string): string {
+  const isPublic = isCanonicals(registry) || registry === 'registry.k8s.io';
+  return `${isPublic ? 'ghcr.io' : registry}/flannel-io/flannel:v0.28.11`;
+}
+
 export function dnsImages(registry: string): Record<string, string> {
   const paths = Object.entries(dnsPaths(registry));
   return Object.fromEntries(paths.map(([container, path]) => [container, `${registry}/${path}`]));

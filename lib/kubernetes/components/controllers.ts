@@ -16,6 +16,8 @@ export interface ControllerManager {
   serviceRanges: readonly string[];
   /** From the CNI, when it tells. */
   podRanges?: string;
+  /** Gives each Node its share of `podRanges`, for a CNI that does not do so itself. */
+  allocatesRanges?: boolean;
 }
 
 export function controllerManager(launch: Launch, manager: ControllerManager): ComponentPlan {
@@ -33,6 +35,7 @@ export function controllerManager(launch: Launch, manager: ControllerManager): C
       'cluster-name': manager.clusterName,
       'service-cluster-ip-range': manager.serviceRanges.join(','),
       'cluster-cidr': manager.podRanges,
+      'allocate-node-cidrs': manager.allocatesRanges || undefined,
       'min-resync-period': '3m',
       'terminated-pod-gc-threshold': 12500,
       'leader-elect-lease-duration': ELECTION.leaseDuration,

@@ -17,6 +17,8 @@ export interface Kubelet {
   nodeName: string;
   address: string;
   runtimeSocket: string;
+  /** The runtime's. Undefined leaves the kubelet's own default, cgroupfs. */
+  cgroupDriver?: 'systemd';
   dns: { domain: string; address?: string };
   /** For a machine whose own resolver is a stub on loopback, which pods cannot reach. */
   resolvConf?: string;
@@ -47,6 +49,7 @@ export function kubelet(given: Launch, node: Kubelet): ComponentPlan {
     clusterDomain: dns.domain,
     clusterDNS: dns.address ? [dns.address] : undefined,
     evictionHard: partial?.source === 'file' ? partial.dropped : undefined,
+    cgroupDriver: node.cgroupDriver,
     failSwapOn: false,
     protectKernelDefaults: true,
     registerWithTaints: node.taints.length > 0 ? node.taints : undefined,

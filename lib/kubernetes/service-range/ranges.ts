@@ -12,7 +12,7 @@ const MAX_LENGTH = 1000;
 const MAX_HOST_BITS = 20;
 /** Room for the tenth address, which DNS takes. */
 const MIN_HOST_BITS = 4;
-const UNUSABLE = [
+export const UNUSABLE = [
   ...['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '224.0.0.0/4'],
   ...['::/8', 'fe80::/10', 'ff00::/8'],
 ];

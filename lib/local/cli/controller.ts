@@ -11,16 +11,17 @@ interface BootstrapFlags {
   config?: string[];
   kubernetes?: string[];
   real?: string[];
+  cni: boolean;
 }
 
 async function start(
   session: Session,
-  { addModel: model, kubernetes = [], real, ...flags }: BootstrapFlags,
+  { addModel: model, kubernetes = [], real, cni, ...flags }: BootstrapFlags,
 ): Promise<void> {
   checkModelName(model);
   const config = changeModelConfig(MODEL_DEFAULTS, await settingsFromFlags(flags.config ?? [], readMapFile));
   const { bootstrap } = await import('../bootstrap.js');
-  await bootstrap(session.home, { model, config, kubernetes, real, progress: (line) => session.err(`${line}\n`) });
+  await bootstrap(session.home, { model, config, kubernetes, real, cni, progress: (line) => session.err(`${line}\n`) });
   session.err(
     `Bootstrap complete, controller "${CONTROLLER_NAME}" with model "${model}" is now available in ${session.home.path}\n`,
   );
@@ -38,6 +39,7 @@ export function addControllerCommands(program: Command, session: Session): void 
       commaList,
     )
     .option('--real <programs>', 'build these with Go, and run them in place of their placeholders', commaList)
+    .option('--no-cni', 'give machines no CNI config and no CNI plugins, as new VMs have none')
     .action((flags: BootstrapFlags) => start(session, flags));
 
   program

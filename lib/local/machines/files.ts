@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { posix } from 'node:path';
-import { BRIDGE_ADDRESS, cniConfig, type Slot } from './network.js';
+import { BRIDGE_ADDRESS, cniConfig, type PodNetwork, type Slot } from './network.js';
 import type { MachineFile, MachineSpec } from './types.js';
 
 export function checkSpec({ hostname, files = {}, binds = [] }: MachineSpec): void {
@@ -24,8 +24,10 @@ export function machineFiles(
   slot: Slot,
   storeUrl: string,
   bridgeFilter: boolean,
+  podNetwork: PodNetwork = 'bridge',
 ): Record<string, MachineFile> {
   const lines = (...text: string[]): MachineFile => ({ content: text.map((line) => `${line}\n`).join('') });
+  const cni = lines(JSON.stringify(cniConfig(slot.podRange, bridgeFilter), null, 2));
   return {
     '/etc/hostname': lines(spec.hostname),
     '/etc/machine-id': lines(randomBytes(16).toString('hex')),
@@ -33,7 +35,7 @@ export function machineFiles(
     // Nothing answers there, so outside names fail at once. A loopback address would make CoreDNS forward to itself.
     '/etc/resolv.conf': lines(`nameserver ${BRIDGE_ADDRESS}`, 'options timeout:1 attempts:1'),
     '/etc/ssl/certs/ca-certificates.crt': lines(...(spec.trustedCertificates ?? []).map((pem) => pem.trim())),
-    '/etc/cni/net.d/10-local.conflist': lines(JSON.stringify(cniConfig(slot.podRange, bridgeFilter), null, 2)),
+    ...(podNetwork === 'bridge' && { '/etc/cni/net.d/10-local.conflist': cni }),
     '/var/lib/snapd/store-url': lines(storeUrl),
     ...spec.files,
   };

@@ -1,6 +1,7 @@
 /** Real programs that take the place of placeholders, for a controller that asks for them. Only these need Go. */
 import { basename } from 'node:path';
 import { azureImage } from '../../kubernetes/addons/images.js';
+import { DEFAULT_REGISTRY, flannelImage } from '../../kubernetes/addons/images.js';
 import { OWN_DIRECTORY } from '../azure/login.js';
 import type { CacheEntry } from './cache.js';
 import { asset } from './system.js';
@@ -13,6 +14,10 @@ export interface GoProgram {
   readonly images: readonly string[];
   /** Where those images have it. It is their entry point. */
   readonly path: string;
+  /** Part of it is written in C, so building it takes a C compiler, and its image needs the C library. */
+  readonly usesCgo?: boolean;
+  /** Further layers of its image, from build-layers.sh. */
+  readonly layers?: readonly string[];
   /** The images' environment, as `NAME=value`. */
   readonly env?: readonly string[];
 }
@@ -26,6 +31,17 @@ const GO_PROGRAMS: Readonly<Record<string, readonly GoProgram[]>> = {
       images: [azureImage('cloud-controller-manager', 34)],
       path: '/usr/local/bin/cloud-controller-manager',
       env: [`AZURE_TENANT_ID=${OWN_DIRECTORY}`],
+    },
+  ],
+  flannel: [
+    {
+      package: 'github.com/flannel-io/flannel',
+      // Older than the image's tag: later releases have a replace directive or need a module that CI cannot get.
+      version: 'v0.15.1',
+      images: [flannelImage(DEFAULT_REGISTRY)],
+      path: '/opt/bin/flanneld',
+      usesCgo: true,
+      layers: ['iptables'],
     },
   ],
 };
@@ -51,6 +67,6 @@ export function goEntry(program: GoProgram): CacheEntry {
     name: `go-${binaryName(program)}-${program.version}`,
     title: `${binaryName(program)} ${program.version} (built with Go)`,
     script: asset('scripts/go-install.sh'),
-    args: [`${program.package}@${program.version}`],
+    args: [`${program.package}@${program.version}`, program.usesCgo ? '1' : '0'],
   };
 }

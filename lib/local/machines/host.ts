@@ -7,7 +7,7 @@ import { goEntry, goPrograms, REAL_PROGRAMS_VARIABLE } from './go-programs.js';
 import { buildImages } from './images.js';
 import { ON_HOST_NETWORK, readIsolation } from './isolation.js';
 import { NamespaceMachine, type SharedDirectories } from './machine.js';
-import { nextSlot } from './network.js';
+import { nextSlot, NO_CNI_VARIABLE } from './network.js';
 import { createStore, listenOnBridge } from './store.js';
 import type { MachineHost } from './types.js';
 
@@ -21,6 +21,7 @@ export function openMachineHost(relativeDirectory: string): MachineHost {
   }
   const cache = new BinaryCache(cacheDirectory(), ON_HOST_NETWORK);
   const store = createStore(cache);
+  const podNetwork = process.env[NO_CNI_VARIABLE] ? 'none' : 'bridge';
   const slots = new Map<string, number>();
   let lastSlot: number | undefined;
   let preparing: Promise<SharedDirectories> | undefined;
@@ -54,12 +55,13 @@ export function openMachineHost(relativeDirectory: string): MachineHost {
       const machine = new NamespaceMachine(spec, {
         directory: join(directory, 'hosts', hostname),
         slot,
+        podNetwork,
         shared,
         cgroups: childCgroups(isolation.cgroups, hostname),
         release: () => slots.delete(hostname),
       });
       try {
-        await machine.install(machineFiles(spec, slot, storeUrl, existsSync('/proc/sys/net/bridge')));
+        await machine.install(machineFiles(spec, slot, storeUrl, existsSync('/proc/sys/net/bridge'), podNetwork));
       } catch (error) {
         await machine.destroy();
         throw error;

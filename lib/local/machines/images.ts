@@ -15,7 +15,7 @@ import { asset, runOnHost } from './system.js';
 
 const REGISTRIES = [DEFAULT_REGISTRY, RETIRED_REGISTRY, 'registry.k8s.io'];
 
-/** The archives that build-layers.sh makes. */
+/** The placeholders' layers, from build-layers.sh. */
 const LAYERS = ['busybox', 'coredns', 'placeholders'] as const;
 
 interface Image {
@@ -66,7 +66,12 @@ async function realImage(draft: string, program: BuiltProgram): Promise<Image> {
   const [binary, layer] = [binaryName(program), `go-${binaryName(program)}`];
   const placed = ['--owner=0', '--group=0', `--transform=s|.*|${program.path.slice(1)}|`];
   await runOnHost(['tar', ...placed, '-cf', join(draft, `${layer}.tar`), '-C', join(program.directory, 'bin'), binary]);
-  return { names: program.images, layers: ['busybox', layer], env: program.env, run: { Entrypoint: [program.path] } };
+  return {
+    names: program.images,
+    layers: ['busybox', ...(program.layers ?? []), layer],
+    env: program.env,
+    run: { Entrypoint: [program.path] },
+  };
 }
 
 /** Writes `directory`/images.tar, in the format of `docker save`. */
@@ -94,7 +99,7 @@ export async function buildImages(
     const config = {
       architecture: process.arch === 'x64' ? 'amd64' : process.arch,
       os: 'linux',
-      config: { Env: ['PATH=/usr/local/bin:/usr/bin:/bin', ...env], ...run },
+      config: { Env: ['PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin', ...env], ...run },
       rootfs: { type: 'layers', diff_ids: layers.map((layer) => digests.get(layer)) },
     };
     await writeFile(join(draft, `${index}.json`), JSON.stringify(config));

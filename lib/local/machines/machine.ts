@@ -6,7 +6,7 @@ import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { type Cgroup, commandCgroups, createCgroups, removeCgroups } from './cgroups.js';
 import { checkPath } from './files.js';
-import { BRIDGE_ADDRESS, type Slot } from './network.js';
+import { BRIDGE_ADDRESS, type PodNetwork, type Slot } from './network.js';
 import { asset, runOnHost, SYSTEM_PATH, waitUntil } from './system.js';
 import type { LocalMachine, MachineFile, MachineSpec, RunResult, SpawnOptions } from './types.js';
 
@@ -30,6 +30,7 @@ export interface SharedDirectories {
 interface Placement {
   readonly directory: string;
   readonly slot: Slot;
+  readonly podNetwork: PodNetwork;
   readonly shared: SharedDirectories;
   readonly cgroups: readonly Cgroup[];
   readonly release: () => void;
@@ -141,13 +142,14 @@ export class NamespaceMachine implements LocalMachine {
   }
 
   private scriptEnvironment(): NodeJS.ProcessEnv {
-    const { slot, shared, cgroups } = this.place;
+    const { slot, podNetwork, shared, cgroups } = this.place;
     return {
       PATH: SYSTEM_PATH,
       NAME: this.hostname,
       SLOT: String(slot.number),
       ADDRESS: slot.address,
       GATEWAY: BRIDGE_ADDRESS,
+      POD_NETWORK: podNetwork,
       POD_RANGE: slot.podRange,
       PROVIDER_ID: this.spec.providerId ?? '',
       SYSTEM: shared.system,

@@ -3,6 +3,12 @@ export const BRIDGE_ADDRESS = '192.168.0.1';
 export const MACHINE_NETWORK = '192.168.0.0/24';
 export const POD_NETWORK = '10.1.0.0/16';
 
+/** Carries `bootstrap --no-cni` to the process that makes the machines. */
+export const NO_CNI_VARIABLE = 'JUJU_LOCAL_NO_CNI';
+
+/** `bridge` routes each machine's pod range over the bridge. With `none`, as on a new VM, a charm must bring its own. */
+export type PodNetwork = 'bridge' | 'none';
+
 const FIRST_SLOT = 4;
 const LAST_SLOT = 254;
 

@@ -1,6 +1,7 @@
 import { PATHS } from '../../kubernetes/paths.js';
 import { TestModel, type MemoryMachine, type TestModelOptions } from '../../testing/index.js';
 import { addMachine, cloudCredential, createAzure, machineEnvironment, respond } from '../azure/index.js';
+import { addCniPlugins, writeLeases } from './flannel.js';
 import type { Host } from './host.js';
 import { SimulatedKubernetes } from './kubernetes.js';
 import { equipForUpgrades } from './releases.js';
@@ -38,6 +39,10 @@ export class SimulatedCloud {
       network: '192.168.0.0/20',
       cloud: () => cloudCredential(azure),
       ...options,
+      afterHook: (...hook) => {
+        writeLeases(this.kubernetes, this.hosts);
+        return options.afterHook?.(...hook);
+      },
       onMachine: (machine) => {
         this.equip(machine);
         options.onMachine?.(machine);
@@ -61,6 +66,7 @@ export class SimulatedCloud {
     for (const [name, value] of Object.entries(machineEnvironment(azure, host.name)))
       machine.variables.set(name, value);
     machine.files.set(`${PATHS.cniConfigs}/10-bridge.conflist`, { content: '{}', mode: 0o644 });
+    addCniPlugins(machine);
     for (const service of SERVICES) {
       machine.defineService(service, (process) => {
         const lastWords = kubernetes.start(host, service, (snap) => process.snapOption(snap, 'args'));

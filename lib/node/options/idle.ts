@@ -39,6 +39,11 @@ function idleKeys({ flags = {}, configs = {} }: Programs): IdleOption[] {
     .map(({ origin, key, flag }) => ({ option: `${key} in ${origin}`, reason: `--${flag} overrides it` }));
 }
 
+function idleProxy({ settings, facts }: Input): IdleOption[] {
+  const isIdle = settings.pulls?.runtimeProxy === 'juju' && !facts.host.pulls.proxy;
+  return isIdle ? [{ option: 'runtime-proxy', reason: 'the model has no proxy' }] : [];
+}
+
 /** A turn rolls such a value back, but a first start has none. */
 function sysctlPart({ settings, state }: Input): { steps: Step<NodeDeclaration>[]; idle: IdleOption[] } {
   const { sysctl } = settings.node;
@@ -61,6 +66,6 @@ function sysctlPart({ settings, state }: Input): { steps: Step<NodeDeclaration>[
 /** `own` are those that only one of the two charms can tell. */
 export function idleOptionsPart(input: Input, programs: Programs, own: readonly IdleOption[]): Part<NodeDeclaration> {
   const { steps, idle: parameters } = sysctlPart(input);
-  const idle = [...own, ...idleKeys(programs), ...parameters].map(({ option, reason }) => `${option} (${reason})`);
+  const idle = [...own, ...idleProxy(input), ...idleKeys(programs), ...parameters].map(({ option, reason }) => `${option} (${reason})`);
   return { steps, message: idle.length > 0 ? `no effect: ${idle.join(', ')}` : undefined };
 }

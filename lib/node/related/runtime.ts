@@ -1,8 +1,9 @@
 import { refuse, type Relations, type Stop } from '../../index.js';
 import { CONTAINERD_SERVICE, CONTAINERD_SOCKET } from '../../kubernetes/components/containerd.js';
-import { containerd, sandboxImage } from '../../kubernetes/components/containerd.js';
+import { sandboxImage } from '../../kubernetes/components/containerd.js';
+import { containerdPart } from '../containerd/plan.js';
 import type { Part } from '../parts.js';
-import type { NodeFacts } from '../settings.js';
+import type { ClusterSettings, NodeFacts, NodeSettings } from '../settings.js';
 import type { Provider, Related } from './declaration.js';
 import { notRelated, notUsed, unusable } from './messages.js';
 
@@ -53,12 +54,11 @@ export function runtimeOf(chosen: Provider | 'auto', facts: NodeFacts, previous?
 
 /** What the kubelet needs of its runtime. Undefined until a related one has spoken. */
 export function runtimeFor(
-  { runtime, imageRegistry }: { runtime: Provider; imageRegistry: string },
+  settings: NodeSettings & ClusterSettings,
   { host, related }: NodeFacts,
 ): { part: Part<Related>; socket: string; after: string[] } | undefined {
-  if (runtime === 'built-in') {
-    const part = containerd(imageRegistry, host.inContainer);
-    return { part, socket: CONTAINERD_SOCKET, after: [CONTAINERD_SERVICE] };
+  if (settings.runtime === 'built-in') {
+    return { part: containerdPart(settings, host), socket: CONTAINERD_SOCKET, after: [CONTAINERD_SERVICE] };
   }
   const { socket } = related.runtime;
   if (socket === undefined) return undefined;

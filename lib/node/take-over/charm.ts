@@ -3,6 +3,7 @@
 import { blocked, defineCharm, type Charm, type Context, type Plan, type Stop } from '../../index.js';
 import type { ActionResults, PlanInput, SettingsInput } from '../../index.js';
 import { minorOf, OLDEST_MINOR } from '../../kubernetes/version.js';
+import { cniResource, unpackCniResource } from '../cni-resource.js';
 import type { NodeSettings } from '../settings.js';
 import { adopt, adoptDeclaration } from './adopt.js';
 import { legacyRecord, type Legacy } from './legacy.js';
@@ -116,10 +117,17 @@ function behaviourOf(own: OwnCharm, role: Role): object {
     run[name] = async () => blocked(`action ${name} is not implemented; ${instead}`);
   }
 
+  const ownHooks = withoutHeld(own.on);
   const on: Handlers = {
-    ...withoutHeld(own.on),
+    ...ownHooks,
+    async install(context, params) {
+      await unpackCniResource(context);
+      await ownHooks.install?.(context, params);
+    },
     async 'upgrade-charm'(context) {
       const { legacy } = context.facts.origin;
+      // Until it is adopted, a machine keeps the plugins that the Python charm left.
+      if (!legacy || (context.settings !== undefined && !isHeld(context.settings))) await unpackCniResource(context);
       if (!legacy || legacy.missing.length > 0 || context.settings !== undefined) return;
       legacyRecord.write(context.machine, role.complete?.(context, legacy) ?? legacy);
       // An approval from before the operator went back to the Python charm does not cover this take-over.
@@ -144,12 +152,6 @@ export function withTakeOver<D, F extends OwnFacts, S extends NodeSettings>(role
     requires: { ...charm.requires, ...python.requires },
     actions: { ...charm.actions, adopt: adoptDeclaration, ...python.actions },
     state: { ...charm.state, ...takeOverState },
-    metadata: { ...charm.metadata, resources: { 'cni-plugins': CNI_PLUGINS } },
+    metadata: { ...charm.metadata, resources: cniResource },
   } as Parameters<typeof defineCharm>[0]);
 }
-
-const CNI_PLUGINS = {
-  type: 'file',
-  filename: 'cni-plugins.tar.gz',
-  description: "The Python charm's resource. This charm does not unpack it, and leaves /opt/cni/bin as it is.",
-};

@@ -19,7 +19,7 @@ export const STAND_INS = {
   calico: {
     subordinate: true,
     requires: { cni: subordinateOn('kubernetes-cni'), etcd: 'etcd' },
-    options: { cidr: text, vxlan: text },
+    options: { cidr: text, vxlan: text, 'image-registry': text },
   },
   balancer: { provides: { 'lb-consumers': 'loadbalancer' } },
   pythonWorker: { requires: { 'kube-control': 'kube-control' } },

@@ -78,6 +78,7 @@ function clusterBag(input: Input, address: string): ControlPlaneBag {
     'has-xcp': agreed.externalCloud,
     'registry-location': agreed.imageRegistry,
     'defaults-edition': agreed.edition,
+    'flannel-cidr': agreed.flannelRange,
     labels: Object.entries(agreed.node.labels)
       .filter(([, value]) => value !== REMOVE)
       .map(([key, value]) => `${key}=${value}`)

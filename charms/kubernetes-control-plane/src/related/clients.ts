@@ -39,12 +39,15 @@ function pythonWorkersPart({ facts }: Input): ControlPlanePart {
 export function relatedClientsPart(input: Input, identity: ClusterIdentity): ControlPlanePart {
   const { agreed, facts } = input;
   return combine<ControlPlane>(
-    cniPart(facts.related.cni, {
-      access: accessOf(identity, ADMIN),
-      imageRegistry: agreed.imageRegistry,
-      serviceRanges: agreed.serviceRanges,
-      after: [ACCESS_READY],
-    }),
+    // A CNI charm installs nothing until it is told of the kubeconfig, so it cannot disturb flannel.
+    input.settings.flannelRange
+      ? {}
+      : cniPart(facts.related.cni, {
+          access: accessOf(identity, ADMIN),
+          imageRegistry: agreed.imageRegistry,
+          serviceRanges: agreed.serviceRanges,
+          after: [ACCESS_READY],
+        }),
     cniRolesPart(input, identity),
     pythonWorkersPart(input),
   );

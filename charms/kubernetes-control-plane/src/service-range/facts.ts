@@ -1,4 +1,5 @@
 import { isStop, type Context, type Stop } from '../../../../lib/index.js';
+import { readLease } from '../../../../lib/kubernetes/flannel-lease.js';
 import { cniNetworks, firstClash, networksOf } from '../../../../lib/kubernetes/service-range/networks.js';
 import { nodeNetworks, podAddresses, type Network } from '../../../../lib/kubernetes/service-range/networks.js';
 import { parseRanges } from '../../../../lib/kubernetes/service-range/ranges.js';
@@ -27,7 +28,7 @@ function localNetworks(context: Context<ControlPlane>, azure: AzureFacts, podRan
       ...azure.subnetPrefixes,
     ]),
     ...cniNetworks(context.machine),
-    ...networksOf('the pod network', podRanges),
+    ...networksOf('the pod network', [...podRanges, readLease(context.machine)?.network]),
   ];
 }
 

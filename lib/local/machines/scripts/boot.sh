@@ -18,10 +18,8 @@ link set eth0 up
 route add default via $GATEWAY
 COMMANDS
 ip link set eth0 alias "$PROVIDER_ID"
-outside ip -batch - <<COMMANDS
-link set veth$SLOT master juju0 up
-route replace $POD_RANGE via $ADDRESS
-COMMANDS
+outside ip link set "veth$SLOT" master juju0 up
+[ "$POD_NETWORK" = none ] || outside ip route replace "$POD_RANGE" via "$ADDRESS"
 
 mount --bind -o ro "$SYSTEM/base/usr" base
 # Relative paths, since these options cannot hold a comma or a colon.

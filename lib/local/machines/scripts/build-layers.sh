@@ -17,7 +17,18 @@ for file in /usr/bin/openssl $(ldd /usr/bin/openssl | grep -o '/[^ ]*'); do
 done
 chmod -R 755 placeholders
 
-for layer in busybox placeholders; do
+# For flannel. The C library that iptables brings along serves it too.
+base=$system/base
+extensions=$(echo "$base"/usr/lib/*/xtables)
+mkdir -p iptables/usr/sbin "iptables${extensions#"$base"}"
+cp -P "$base"/usr/sbin/xtables-nft-multi "$base"/usr/sbin/iptables* iptables/usr/sbin/
+cp -P "$extensions"/* "iptables${extensions#"$base"}/"
+libraries=$(LD_LIBRARY_PATH=${extensions%/*} ldd "$base/usr/sbin/xtables-nft-multi" "$extensions"/*.so | grep '^\s')
+for file in $(echo "$libraries" | grep -o '/[^ ]*' | sort -u); do
+  install -D "$file" "iptables${file#"$base"}"
+done
+
+for layer in busybox placeholders iptables; do
   tar --owner=0 --group=0 -cf "$layer.tar" -C "$layer" .
   rm -r "$layer"
 done

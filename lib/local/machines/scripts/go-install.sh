@@ -1,4 +1,4 @@
-# Usage: go-install.sh DRAFT PACKAGE@VERSION
+# Usage: go-install.sh DRAFT PACKAGE@VERSION [CGO_ENABLED]
 set -eu
 umask 022
 if ! command -v go >/dev/null; then
@@ -8,4 +8,4 @@ fi
 
 # Without cgo the program needs no library from its image. It only runs in tests, so a short build matters more
 # than fast code.
-CGO_ENABLED=0 GOBIN=$1/out/bin go install -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' "$2"
+CGO_ENABLED=${3:-0} GOBIN=$1/out/bin go install -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' "$2"

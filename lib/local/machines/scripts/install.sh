@@ -26,9 +26,11 @@ for file in /etc/alternatives /etc/python3* /etc/protocols /etc/services; do
 done
 cp --dereference /etc/os-release etc/
 cp "$system/packages/iptables/version" var/lib/dpkg/installed/iptables
-for plugin in "$system"/packages/containernetworking-plugins/usr/lib/cni/*; do
-  echo "/opt/juju-local/system${plugin#"$system"}"
-done | xargs ln -s -t opt/cni/bin
+if [ "$POD_NETWORK" != none ]; then
+  for plugin in "$system"/packages/containernetworking-plugins/usr/lib/cni/*; do
+    echo "/opt/juju-local/system${plugin#"$system"}"
+  done | xargs ln -s -t opt/cni/bin
+fi
 
 # Whiteouts hide the host's own software and services; only systemd's bare skeleton is copied back.
 for path in local sbin/policy-rc.d lib/systemd/system lib/systemd/system-generators; do mknod "../hidden/$path" c 0 0; done

@@ -5,6 +5,7 @@ import { X509Certificate } from 'node:crypto';
 import { PATHS } from '../../../../lib/kubernetes/paths.js';
 import { splitArgs } from '../../../../lib/local/simulated/index.js';
 import { anyValue, quoted } from '../../../kubernetes/flags/values.js';
+import { answerPulls } from '../../node/support.js';
 import { Cluster, CONTROL_PLANE, daemon, WORKER } from '../support.js';
 
 const ROLE = 'node-role.kubernetes.io/control-plane';
@@ -283,9 +284,8 @@ describe('on the machine', () => {
   });
 
   test('a registry that lacks the pause image gets no further than one unit', async () => {
-    const ctr = ([, , verb, image]) =>
-      verb === 'pull' && image.startsWith('typo') ? { exitCode: 1, stderr: 'ctr: no such host\n' } : {};
-    for (const unit of everyNode()) cluster.model.machine(unit).defineCommand('ctr', ctr);
+    const pull = (image: string) => (image.startsWith('typo') ? 'no such host' : undefined);
+    for (const unit of everyNode()) answerPulls(cluster.model.machine(unit), pull);
     await cluster.change(CONTROL_PLANE, { 'image-registry': 'typo.example' });
     expect(cluster.restartedUnits()).toHaveLength(1);
     expect(cluster.model.status(cluster.restartedUnits()[0])).toMatch(

@@ -47,6 +47,8 @@ const onBoth = (name: string): Record<string, Case> => ({
   'proxy-extra-config': shows('{mode: ipvs}', readBy(daemon('kube-proxy'), PATHS.proxyConfig), 'ipvs'),
   labels: shows(`set-on=${name}-unit`, objects('nodes'), `${name}-unit`),
   sysctl: shows('vm.swappiness: 7', readBy(daemon('kubelet'), PATHS.sysctl), 'vm.swappiness = 7'),
+  'runtime-proxy': shows('juju', status, 'no effect: runtime-proxy'),
+  'registry-credentials': blocks('secret:cs0000000000000000g0', 'registry-credentials is'),
   'runtime-provider': blocks('related', 'runtime-provider is "related", but'),
 });
 
@@ -77,6 +79,8 @@ const CASES: Record<string, Record<string, Case>> = {
     'image-registry': shows('images.example', () => readBy('containerd', '/etc/containerd/config.toml')(`${WORKER}/0`)),
     'service-cidr': shows('10.152.182.0/23', flags('kube-apiserver')),
     'reload-workloads': shows('off', (unit) => (machine(unit).process('charmkit-reloader') ? 'running' : 'off')),
+    'pod-network': blocks('flannel', 'pod-network is "flannel", but'),
+    'pod-network-cidr': blocks('10.7.0.0/16', 'does not have the built-in flannel'),
     'ca-provider': blocks('related', 'ca-provider is "related", but'),
     'etcd-provider': blocks('related', 'etcd-provider is "related", but'),
     'enable-dashboard-addons': notInstalled('dashboard'),

@@ -156,3 +156,20 @@ test('the overlay for load balancers gives the API a public and an internal one,
   expectInUse(addressIn('10.20.'));
   expect(cluster.fewestReadyApiServers).toBeGreaterThan(0);
 });
+
+test('the Calico overlay gives Calico what it waits for, and leaves the CA and etcd built in', async () => {
+  const cluster = new MixedCluster();
+  const { model } = cluster;
+
+  await deploy(cluster, shipped('overlays/calico.yaml'));
+
+  expect(model.relation('calico:etcd', 'etcd:db')).toBeDefined();
+  for (const application of [CONTROL_PLANE, WORKER]) {
+    expect(model.status(`${application}/0`)).toMatch(/^active/);
+    expect(model.bag(model.relation('calico', application).id, `${application}/0`)).toHaveProperty('kubeconfig-hash');
+  }
+  expect(cluster.flags(PLANE, 'kube-apiserver')).toMatchObject({
+    'allow-privileged': 'true',
+    'etcd-servers': 'https://127.0.0.1:2379',
+  });
+});

@@ -1,0 +1,21 @@
+import { convergeFlannel } from '../../../../lib/kubernetes/addons/flannel.js';
+import { serviceOf } from '../../../../lib/kubernetes/components/component.js';
+import { adminApi, type ClusterIdentity } from '../identity.js';
+import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
+import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
+
+/** The leader's work. It goes by what every unit has applied, since any controller manager may hold the lease. */
+export function flannelPart({ unit, settings, agreed }: Input, identity: ClusterIdentity): ControlPlanePart {
+  const { flannelRange, imageRegistry } = settings;
+  if (!unit.leader || flannelRange === undefined || agreed.flannelRange !== flannelRange) return {};
+  const step: ControlPlaneStep = {
+    name: 'flannel',
+    inputs: [flannelRange, imageRegistry],
+    after: [ACCESS_READY, serviceOf('kubelet')],
+    everySeconds: RECHECK_SECONDS,
+    unshared: true,
+    run: ({ machine }) =>
+      convergeFlannel({ api: adminApi(machine, identity), clock: machine }, flannelRange, imageRegistry),
+  };
+  return { steps: [step] };
+}
