@@ -36,7 +36,7 @@ export function authorityId(ca: string | undefined): string | undefined {
   return first && hash('sha256', first.publicKey.export({ type: 'spki', format: 'der' }));
 }
 
-/** Whether the key fits the certificate, and the CA signed that, directly or through the chain that follows it. */
+/** Whether the key fits the certificate, and the CA signed that, directly or through those that follow it, in any order. */
 export function isIssuedBy(ca: string, { certificate, key }: KeyPair): boolean {
   const chain = certificatesIn(certificate);
   try {
@@ -45,10 +45,11 @@ export function isIssuedBy(ca: string, { certificate, key }: KeyPair): boolean {
     return false;
   }
   const roots = certificatesIn(ca);
-  for (const [index, link] of chain.entries()) {
+  // A set is iterated as it grows, and takes each certificate once.
+  const path = new Set(chain.slice(0, 1));
+  for (const link of path) {
     if (roots.some((root) => link.verify(root.publicKey))) return true;
-    const next = chain[index + 1];
-    if (!next || !link.verify(next.publicKey)) break;
+    for (const issuer of chain) if (link.verify(issuer.publicKey)) path.add(issuer);
   }
   return false;
 }

@@ -2,9 +2,11 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { containerRuntime } from '../../lib/interfaces/container-runtime.js';
 import { etcdInterface } from '../../lib/interfaces/etcd.js';
+import { kubeControl } from '../../lib/interfaces/kube-control.js';
 import { answerTo } from '../../lib/interfaces/tls-certificates.js';
 import { issue, newAuthority, newKey, publicKeyOf } from '../../lib/kubernetes/pki.js';
 import { authorityId, isIssuedBy, namesMissingFrom } from '../../lib/kubernetes/trust.js';
+import { observeAuthority } from '../../lib/node/related/certificates.js';
 import { observeCni, podRangesOf } from '../../lib/node/related/cni.js';
 
 describe('tls-certificates', () => {
@@ -36,6 +38,18 @@ describe('tls-certificates', () => {
     expect(isIssuedBy(bag.ca, server)).toBe(true);
   });
 
+  test("the chain may be in any order, and in another unit's bag than the answer", () => {
+    const { ca, ...answer } = bag;
+    const shared = { ca, chain: `${root.certificate}\n${intermediate.certificate}` };
+    const units = [
+      { data: shared, raw: shared },
+      { data: {}, raw: answer },
+    ];
+    const context = { unit: { name: UNIT }, machine: { readFile: () => undefined }, config: {}, conceal() {} };
+    const { servers, blocked } = observeAuthority(context as never, { units } as never, undefined);
+    expect([servers.length, blocked]).toEqual([1, undefined]);
+  });
+
   test("another unit's answer, or half of one, is none", () => {
     expect(answerTo('kubernetes-worker/1', bag)).toEqual({ clients: new Map() });
     expect(answerTo(UNIT, { ...bag, 'kubernetes-worker_0.server.key': undefined }).server).toBeUndefined();
@@ -54,8 +68,38 @@ describe('tls-certificates', () => {
   });
 });
 
-test.each(['"unix:///run/a.sock"', 'unix:///run/a.sock'])('container-runtime: the socket %s', (text) => {
-  expect(containerRuntime.requirer.unit.socket.read(text).value).toBe('unix:///run/a.sock');
+test.each(['"unix:///run/a.sock"', 'unix:///run/a.sock', '"/run/a.sock"'])(
+  'container-runtime: the socket %s',
+  (text) => {
+    expect(containerRuntime.requirer.unit.socket.read(text).value).toBe('unix:///run/a.sock');
+  },
+);
+
+test.each([
+  ['true', true],
+  ['false', false],
+  ['null', false],
+])('container-runtime: nvidia_enabled %s', (text, value) => {
+  expect(containerRuntime.requirer.unit.nvidia_enabled.read(text)).toEqual({ value });
+});
+
+describe('kube-control, as the reactive control plane writes it', () => {
+  const fields = kubeControl.provider.unit;
+
+  test("a token that is not made yet does not hide the other workers' entries", () => {
+    const entry = { scope: 'worker/0', kubelet_token: 'k', proxy_token: 'p', client_token: 'c' };
+    const creds = { a: entry, b: { ...entry, scope: 'worker/1', kubelet_token: null } };
+    expect(fields.creds.read(JSON.stringify(creds))).toEqual({ value: creds });
+  });
+
+  test('an IPv6 endpoint has no brackets, and one that is no URL is a problem', () => {
+    const read = (...urls: string[]) => fields['api-endpoints'].read(JSON.stringify(urls));
+    expect(read('https://fd00::5:6443', 'https://10.0.0.5:6443').value).toEqual([
+      'https://[fd00::5]:6443',
+      'https://10.0.0.5:6443',
+    ]);
+    expect(read('https://a:b').problem).toBe('cannot be read');
+  });
 });
 
 test('etcd: the members may be IPv6 addresses or names, with stray spaces', () => {

@@ -33,20 +33,25 @@ test('the Python requirer reads what our control plane publishes', async () => {
   });
 });
 
-test("the Python provider reads our worker's request, and our worker reads its answer", async () => {
-  const { model } = new SimulatedCloud();
-  model.deploy(worker);
-  const theirs = model.deployStandIn('python-control-plane', { provides: { 'kube-control': 'kube-control' } });
-  const relation = model.relate('python-control-plane', WORKER);
-  await model.settle();
+test.each(['provider', 'loose-provider'])(
+  "the Python %s reads our worker's request, and our worker reads its answer",
+  async (role) => {
+    const { model } = new SimulatedCloud();
+    model.deploy(worker);
+    const theirs = model.deployStandIn('python-control-plane', { provides: { 'kube-control': 'kube-control' } });
+    const relation = model.relate('python-control-plane', WORKER);
+    await model.settle();
 
-  const { requests, bag, secrets } = await library('provider', model, relation, WORKER);
-  expect(requests).toEqual([[`${WORKER}/0`, `system:node:${model.machine(`${WORKER}/0`).hostname()}`, 'system:nodes']]);
-  const [[uri, content]] = Object.entries(secrets);
-  theirs.setUnitData(relation, { ...bag, creds: bag.creds.replace(uri, theirs.shareSecret(relation, content)) });
-  await model.settle();
-  const { settings } = (await model.run(`${WORKER}/0`, 'show-config')).results.wanted;
-  for (const value of ['python.example', '10.152.183.77', 'registry.example/cdk']) expect(settings).toContain(value);
-  // The tokens were read: all that it still lacks is the CA, which a Python cluster has on another relation.
-  expect(model.status(`${WORKER}/0`)).toContain('certificates');
-});
+    const { requests, bag, secrets } = await library(role, model, relation, WORKER);
+    expect(requests).toEqual([
+      [`${WORKER}/0`, `system:node:${model.machine(`${WORKER}/0`).hostname()}`, 'system:nodes'],
+    ]);
+    const [[uri, content]] = Object.entries(secrets);
+    theirs.setUnitData(relation, { ...bag, creds: bag.creds.replace(uri, theirs.shareSecret(relation, content)) });
+    await model.settle();
+    const { settings } = (await model.run(`${WORKER}/0`, 'show-config')).results.wanted;
+    for (const value of ['python.example', '10.152.183.77', 'registry.example/cdk']) expect(settings).toContain(value);
+    // The tokens were read: all that it still lacks is the CA, which a Python cluster has on another relation.
+    expect(model.status(`${WORKER}/0`)).toContain('certificates');
+  },
+);

@@ -1,4 +1,4 @@
-"""Runs ops-interface-kube-control on the unit bags in stdin: `kube_control.py requirer|provider`."""
+"""Runs ops-interface-kube-control on the unit bags in stdin: `kube_control.py ROLE`."""
 
 import json
 import sys
@@ -41,7 +41,7 @@ def requirer(bags):
     }
 
 
-def provider(bags):
+def provider(bags, truth=True):
     charm, own = related("python-control-plane", "provides", bags)
     control = KubeControlProvides(charm)
     requests = control.auth_requests
@@ -52,9 +52,9 @@ def provider(bags):
     control.set_default_cni("")
     control.set_dns_address("10.152.183.77")
     control.set_dns_domain("python.example")
-    control.set_dns_enabled(True)
+    control.set_dns_enabled(truth)
     control.set_dns_port(53)
-    control.set_has_external_cloud_provider(False)
+    control.set_has_external_cloud_provider(False if truth is True else None)
     control.set_image_registry("registry.example/cdk")
     uris = [entry["secret-id"] for entry in json.loads(own()["creds"]).values()]
     return {
@@ -64,4 +64,10 @@ def provider(bags):
     }
 
 
-print(json.dumps({"requirer": requirer, "provider": provider}[sys.argv[1]](json.load(sys.stdin))))
+def loose_provider(bags):
+    """The library writes `str()` of whatever its charm takes for true or false."""
+    return provider(bags, truth=1)
+
+
+ROLES = {"requirer": requirer, "provider": provider, "loose-provider": loose_provider}
+print(json.dumps(ROLES[sys.argv[1]](json.load(sys.stdin))))

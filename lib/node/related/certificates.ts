@@ -37,7 +37,10 @@ export function observeAuthority(
   const offers = bags.filter(({ data }) => isTrusted(data.ca));
   const ca = offers[0]?.data.ca ?? [machine.readFile(PATHS.ca)].find(isTrusted);
 
-  const answers = offers.map(({ raw }) => answerTo(unit.name, raw));
+  // The Python requirer merges the units' bags, so one unit may hold the CA and its chain, and another the answer.
+  const answering = [...offers, ...(relation?.units.filter(({ data }) => ca && data.ca === undefined) ?? [])];
+  const chain = answering.find(({ data }) => data.chain)?.data.chain ?? '';
+  const answers = answering.map(({ raw }) => answerTo(unit.name, { chain, ...raw }));
   const offeredServers = answers.flatMap(({ server }) => server ?? []);
   const offeredClients = answers.flatMap(({ clients }) => clients.get(clientName ?? '') ?? []);
   const offered = [...offeredServers, ...offeredClients];

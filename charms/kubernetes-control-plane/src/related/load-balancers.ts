@@ -27,7 +27,8 @@ function observeBalancer(side: Side, relation: Balancer['relation']): Balancer {
     return { side, relation, blocked: `${application} made no ${side} load balancer: ${reason.slice(0, 200)}` };
   }
   const [problem] = app.problems;
-  const address = response?.address?.toLowerCase() || undefined;
+  // A provider passes on what its operator typed, and a certificate has no place for the final dot of a name.
+  const address = response?.address?.toLowerCase().replace(/\.$/, '') || undefined;
   return { side, relation, address, blocked: problem && unusable(application, problem) };
 }
 
