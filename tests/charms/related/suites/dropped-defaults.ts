@@ -41,6 +41,14 @@ describe('a value that would drop a default', () => {
     expect(cluster.model.status(WORKER_0)).not.toMatch(/no effect|no eviction/);
   });
 
+  test('a change that fails is rolled back to the completed thresholds', async () => {
+    const before = thresholds(cluster, WORKER_0);
+    await cluster.change(WORKER, { 'kubelet-extra-args': 'lock-file=/missing' });
+    expect(cluster.model.status(WORKER_0)).toMatch(/^blocked: rolled back/);
+    expect(thresholds(cluster, WORKER_0)).toEqual(before);
+    expect(cluster.restarts).toHaveLength(2);
+  });
+
   test("the kubelet's own key for dropping them is respected", async () => {
     const options = { 'kubelet-extra-args': null, 'kubelet-extra-config': 'mergeDefaultEvictionSettings: false' };
     await cluster.change(WORKER, options);
@@ -84,6 +92,9 @@ test.each([
     await model.settle();
     expect([cluster.restarts, thresholds(cluster, WORKER_0)]).toEqual([[], { 'memory.available': '350Mi' }]);
     expect(model.status(WORKER_0)).toMatch(/^active: .*no eviction threshold for nodefs.available, /);
+
+    await cluster.change(WORKER, { 'proxy-extra-args': 'v=2' });
+    expect(cluster.restarts).toEqual([{ unit: WORKER_0, service: 'kube-proxy' }]);
 
     await cluster.change(WORKER, { [option]: text('1Gi') });
     expect(thresholds(cluster, WORKER_0)).toEqual({ ...DISK, 'memory.available': '1Gi' });
