@@ -3,7 +3,7 @@
 import { accountOf } from '../../../lib/azure/account.js';
 import type { Account } from '../../../lib/azure/account.js';
 import { blocked, digest, isStop, waiting } from '../../../lib/index.js';
-import type { Step, Stop, View } from '../../../lib/index.js';
+import type { Step, Stop } from '../../../lib/index.js';
 import { allAnswered, expectation, inheritedAnswer, nextAnswer, nextSerial } from './answers.js';
 import type { Accepted } from './answers.js';
 import { BalancersRun } from './balancers/step.js';
@@ -11,7 +11,7 @@ import { basisOf, chooseLogin, findObstacle } from './client-login.js';
 import type { Client } from './clients.js';
 import { untrusted } from './credentials.js';
 import type { Offer } from './credentials.js';
-import type { Acting, Answer, Declared, Holder, Serial } from './declaration.js';
+import type { Acting, Answer, Declared, Holder, Observing, Serial } from './declaration.js';
 import { grantRoles } from './grant.js';
 import { namesDigest } from './names.js';
 import { holderKey, needsOf } from './needs.js';
@@ -24,6 +24,8 @@ import { verifyLogin, verifyNetwork } from './verify.js';
 export const RECHECK_SECONDS = 300;
 
 const CATCH_UP_MS = 120_000;
+
+type Known = Pick<Observing, 'relations' | 'appState'>;
 
 function unitsOn(relations: readonly { units: readonly { name: string }[] }[]): string[] {
   return relations.flatMap(({ units }) => units.map(({ name }) => name));
@@ -126,7 +128,7 @@ async function revokeUnused(context: Acting, accepted: Accepted): Promise<Stop |
   return stop;
 }
 
-function balancerSteps(facts: Facts, { relations, appState }: View<Declared>): Step<Declared>[] {
+function balancerSteps(facts: Facts, { relations, appState }: Known): Step<Declared>[] {
   const { account, network, orders, login } = facts;
   const related = relations['lb-consumers'];
   const records = Object.entries(appState.balancers ?? {}).map(([name, { moveTo }]) => [name, moveTo ?? '']);
@@ -159,7 +161,7 @@ function whileTrusted(step: Step<Declared>): Step<Declared> {
 }
 
 /** The kept credential serves while another is refused. After `juju trust --remove`, Azure is left alone. */
-export function leaderSteps(facts: Facts, view: View<Declared>): Step<Declared>[] {
+export function leaderSteps(facts: Facts, view: Known): Step<Declared>[] {
   const { offer, login, account } = facts;
   if (facts.untrusted) return [];
   const steps: Step<Declared>[] = [];
