@@ -1,13 +1,16 @@
 // The built-in container runtime.
 import { blocked, digest, type Step } from '../../index.js';
 import { containerd, CONTAINERD_SERVICE, hasSandboxImage } from '../../kubernetes/components/containerd.js';
+import type { NodeDeclaration } from '../declaration.js';
 import { takesDefault } from '../editions.js';
+import { holdPackages } from '../held-packages.js';
 import type { Host } from '../host.js';
 import { combine, type Part } from '../parts.js';
 import type { ClusterSettings, NodeSettings } from '../settings.js';
 import { chosenDriver } from './cgroups.js';
 import { lastLogin } from './login.js';
 
+type NodePart = Part<NodeDeclaration>;
 type Settings = NodeSettings & ClusterSettings;
 
 function usesProxy(settings: Settings): boolean {
@@ -16,7 +19,7 @@ function usesProxy(settings: Settings): boolean {
 }
 
 /** What a cluster of the first edition is missing, and how it gets there. */
-function advice(settings: Settings, { pulls }: Host): Part<unknown>[] {
+function advice(settings: Settings, { pulls }: Host): NodePart[] {
   const ignoresProxy = pulls.proxy && !usesProxy(settings) && !settings.pulls?.runtimeProxy;
   const disagrees = chosenDriver(settings)?.driver === 'systemd' && !settings.cgroupDriver;
   return [
@@ -27,7 +30,7 @@ function advice(settings: Settings, { pulls }: Host): Part<unknown>[] {
   ];
 }
 
-export function containerdPart(settings: Settings, host: Host): Part<unknown> {
+export function containerdPart(settings: Settings, host: Host): NodePart {
   const { registrySecret } = settings.pulls ?? {};
   const login = registrySecret ? host.pulls.login : undefined;
   const runtime = {
@@ -37,13 +40,13 @@ export function containerdPart(settings: Settings, host: Host): Part<unknown> {
     login,
     proxy: usesProxy(settings) ? host.pulls.proxy : undefined,
   };
-  const remember: Step<unknown> = {
+  const remember: Step<NodeDeclaration> = {
     name: 'registry-login',
     inputs: login ? digest(login) : null,
     run: async ({ machine }) => (login ? lastLogin.write(machine, login) : lastLogin.remove(machine)),
   };
   // A turn checks this too, but a first start has no turn.
-  const pull: Step<unknown> = {
+  const pull: Step<NodeDeclaration> = {
     name: 'pull-pause-image',
     inputs: runtime.registry,
     after: [CONTAINERD_SERVICE],
@@ -54,8 +57,9 @@ export function containerdPart(settings: Settings, host: Host): Part<unknown> {
       return problem === undefined ? undefined : blocked(`${problem}, so ${remedy}`);
     },
   };
-  return combine<unknown>(
+  return combine<NodeDeclaration>(
     containerd(runtime),
+    { steps: [holdPackages('containerd')] },
     { steps: host.pulls.login ? [remember, pull] : [pull], acceptSecrets: registrySecret ? [registrySecret] : [] },
     ...advice(settings, host),
   );

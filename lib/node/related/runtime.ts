@@ -2,6 +2,7 @@ import { refuse, type Relations, type Stop } from '../../index.js';
 import { CONTAINERD_SERVICE, CONTAINERD_SOCKET } from '../../kubernetes/components/containerd.js';
 import { sandboxImage } from '../../kubernetes/components/containerd.js';
 import { containerdPart } from '../containerd/plan.js';
+import type { NodeDeclaration } from '../declaration.js';
 import type { Part } from '../parts.js';
 import type { ClusterSettings, NodeFacts, NodeSettings } from '../settings.js';
 import type { Provider, Related } from './declaration.js';
@@ -56,7 +57,7 @@ export function runtimeOf(chosen: Provider | 'auto', facts: NodeFacts, previous?
 export function runtimeFor(
   settings: NodeSettings & ClusterSettings,
   { host, related }: NodeFacts,
-): { part: Part<Related>; socket: string; after: string[] } | undefined {
+): { part: Part<NodeDeclaration>; socket: string; after: string[] } | undefined {
   if (settings.runtime === 'built-in') {
     return { part: containerdPart(settings, host), socket: CONTAINERD_SOCKET, after: [CONTAINERD_SERVICE] };
   }

@@ -29,6 +29,11 @@ describe('the containerd of a new cluster', () => {
     expect(drivers(cluster, WORKER_0)).toEqual(['cgroupfs', 'cgroupfs']);
   });
 
+  test("is held against Ubuntu's unattended upgrades, as etcd is", () => {
+    const held = (unit: string) => cluster.model.machine(unit).listDirectory('/var/lib/dpkg/held');
+    expect([held(PLANE_0), held(WORKER_0)]).toEqual([['containerd', 'etcd-server'], ['containerd']]);
+  });
+
   test.each(['{cgroupDriver: cgroupfs}', '{cgroupDriver: null}'])('keeps its driver through %s', async (config) => {
     await cluster.change(CONTROL_PLANE, { 'kubelet-extra-config': config });
     expect(cluster.model.status(PLANE_0)).toMatch(/^blocked: kubelet-extra-config .*from systemd to cgroupfs/);

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
+import { imageRegistry } from '../../../../charms/kubernetes-control-plane/src/registry.js';
 import worker from '../../../../charms/kubernetes-worker/src/charm.js';
 import { CONTROL_PLANE, WORKER, type Cluster } from '../../cluster/support.js';
 import { firstRelease, pauseImages, PLANE_0, refresh, smallCluster } from '../support.js';
@@ -10,6 +11,15 @@ test('nothing in a new cluster comes from rocks.canonical.com', async () => {
   expect(JSON.stringify(cluster.kubernetes.store.list('deployments'))).toContain('"ghcr.io/canonical/cdk/coredns/');
   expect(cluster.model.status(PLANE_0)).not.toContain('rocks');
 });
+
+test.each(['rocks.canonical.com:443/cdk', 'ghcr.io/canonical/cdk'])(
+  'a take-over stays on %s, if that was the default of its Python charm',
+  (registry) => {
+    const runtime = { own: { data: { sandbox_image: `${registry}/pause:3.9` } } };
+    const input = { config: { 'image-registry': '' }, relations: { 'container-runtime': [runtime] } };
+    expect(imageRegistry(input as never, {}, undefined)).toBe(registry);
+  },
+);
 
 describe('a cluster of the first release', () => {
   let cluster: Cluster;
