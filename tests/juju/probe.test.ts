@@ -1,32 +1,36 @@
 // A charm that logs every hook and every hook tool's answer goes through the scenario that real Juju was recorded in.
 import { beforeAll, expect, test } from '@jest/globals';
-import { createTwoFilesPatch } from 'diff';
+import { structuredPatch } from 'diff';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CONTROLLER_NAME } from '../../lib/local/home.js';
 import { ROOT } from '../e2e/support/controller.js';
 import { useScratch } from '../local/support/charms.js';
-import { appliesTo, DIFFERENCES, edited } from './probe/differences.js';
+import { appliesTo, type Controller, DIFFERENCES, edited, isAtLeast } from './probe/differences.js';
+import { withoutRaces } from './probe/races.js';
 import { normalise } from './probe/normalise.js';
-import { Recorder } from './probe/recorder.js';
+import { type Logs, Recorder } from './probe/recorder.js';
 import { packProbes, playScenario } from './probe/scenario.js';
-import { mapParts, PARTS, readRecording, save, type Transcript } from './probe/transcript.js';
+import { mapParts, PARTS, readRecorded, save, type Transcript } from './probe/transcript.js';
 import { SLOW_MS, useModels } from './support/model.js';
 
 const [model] = useModels('probe');
 const charms = useScratch().root;
-const recording = readRecording();
+const recording = mapParts(readRecorded);
 
+let controller: Controller;
+let recorder: Recorder;
 let seen: Transcript;
 let expected: Transcript;
 
 beforeAll(async () => {
   const ids = await model.addMachines(3);
   const { model: about, machines } = await model.status();
-  const controller = { local: about.controller === CONTROLLER_NAME, version: about.version };
+  controller = { local: about.controller === CONTROLLER_NAME, version: about.version };
 
   packProbes(charms);
   // juju-local has queued a command's hooks when the command returns. Juju's daemons hear of it a little later.
-  const recorder = new Recorder(model, charms, controller.local ? 0 : 3000);
+  recorder = new Recorder(model, charms, controller.local ? 0 : 3000);
   await playScenario(recorder);
   const transcript = await recorder.finish();
 
@@ -38,10 +42,49 @@ beforeAll(async () => {
 }, 2 * SLOW_MS);
 
 test.each(PARTS)('the %s are as recorded, but for the listed differences', (part) => {
-  if (seen[part] !== expected[part]) {
-    throw new Error(
-      createTwoFilesPatch('expected', `build/probe/${part}.txt`, expected[part], seen[part], '', '', { context: 2 }),
-    );
+  const [wanted, got] = [expected[part], seen[part]].map((text) => (part === 'hooks' ? withoutRaces(text) : text));
+  const { hunks } = structuredPatch('', '', wanted, got, '', '', { context: 2 });
+  expect(hunks.map(({ lines }) => lines.join('\n')).join('\n\n')).toBe('');
+});
+
+test(
+  'a secret that is removed gets `secret-remove` again for an old revision, and Juju refuses that removal',
+  async () => {
+    const exec = (script: string) => model.juju('exec', '--unit', 's/0', '--', script);
+    await model.juju('deploy', join(charms, 'probe.charm'), 's', '--to', '0');
+    await recorder.until('the unit to start', (logs) => /^start/m.test(logs['s-0'] ?? ''));
+    const secret = (await exec('secret-add key=one')).trim();
+    await exec(`secret-set ${secret} key=two`);
+    const removals = (logs: Logs) => logs['s-0'].match(/^secret-remove .* secret_revision=1 /gm)?.length ?? 0;
+    await recorder.until('the old revision to be removed', (logs) => removals(logs) === 1);
+    await recorder.settle('secret-set');
+
+    await exec(`secret-remove ${secret}`);
+    await recorder.settle('secret-remove');
+    const { message = '' } = (await model.units())['s/0']['workload-status'];
+    const [recorded] = /hook failed: .*/.exec(readRecorded('secret-gone'));
+    // Later versions take the removal of what is gone.
+    expect(message).toBe(isAtLeast(controller.version, '3.6.11') ? '' : recorded);
+  },
+  SLOW_MS,
+);
+
+test('docs/juju-local.md lists the same differences', () => {
+  const page = readFileSync(join(ROOT, 'docs/juju-local.md'), 'utf8');
+  const [section = ''] = /^## Differences from the recordings\n.*?(?=^## |$(?!\n))/ms.exec(page) ?? [];
+  const rows = section.match(/^\|.*\|$/gm)?.slice(2) ?? [];
+  const cells = rows.map((row) =>
+    row
+      .slice(1, -1)
+      .split('|')
+      .map((cell) => cell.trim()),
+  );
+  expect(cells).toEqual(DIFFERENCES.map(({ cause, what, reason }) => [cause, what, reason]));
+});
+
+test.each(DIFFERENCES)('the difference "$what" changes the recording', ({ edits }) => {
+  for (const [part, recorded, instead] of edits) {
+    const text = normalise(recording[part]);
+    expect(text.replace(recorded, instead)).not.toBe(text);
   }
-  expect(seen[part]).toBe(expected[part]);
 });

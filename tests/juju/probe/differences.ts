@@ -31,11 +31,13 @@ export interface Controller {
   version: string;
 }
 
+/** A pre-release, such as 3.6-rc1, comes before every patch release. */
+export function isAtLeast(version: string, least: string): boolean {
+  return version.replace(/-.*/, '.0').localeCompare(least, 'en', { numeric: true }) >= 0;
+}
+
 export function appliesTo({ cause }: Difference, { local, version }: Controller): boolean {
-  if (cause === 'juju-local') return local;
-  // A pre-release, such as 3.6-rc1, comes before every patch release.
-  const release = version.replace(/-.*/, '.0');
-  return release.localeCompare(cause.replace('Juju ', ''), 'en', { numeric: true }) >= 0;
+  return cause === 'juju-local' ? local : isAtLeast(version, cause.replace('Juju ', ''));
 }
 
 export function edited(part: Part, recorded: string, differences: Difference[]): string {

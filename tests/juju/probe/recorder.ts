@@ -9,7 +9,7 @@ const PRINT_LOGS = 'cd /var/log/probe 2>/dev/null && grep -H "" *.log; true';
 const PRINT_STEPS = 'cd /var/log/probe; for file in step-*; do echo "#### $file"; cat $file; done';
 
 /** Each probe unit's log, by a name such as `a-0`. */
-type Logs = Record<string, string>;
+export type Logs = Record<string, string>;
 
 /** Writes down what a controller does, in the form of the recordings. */
 export class Recorder {

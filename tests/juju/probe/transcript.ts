@@ -1,6 +1,5 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 
 export const PARTS = ['commands', 'hooks', 'tools'] as const;
 export type Part = (typeof PARTS)[number];
@@ -12,9 +11,8 @@ export function mapParts(make: (part: Part) => string): Transcript {
   return { commands: make('commands'), hooks: make('hooks'), tools: make('tools') };
 }
 
-export function readRecording(): Transcript {
-  const directory = fileURLToPath(new URL('juju-3.6-rc1', import.meta.url));
-  return mapParts((part) => readFileSync(join(directory, `${part}.txt`), 'utf8'));
+export function readRecorded(name: Part | 'secret-gone'): string {
+  return readFileSync(new URL(`juju-3.6-rc1/${name}.txt`, import.meta.url), 'utf8');
 }
 
 export function save(transcript: Transcript, directory: string): void {

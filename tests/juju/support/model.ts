@@ -11,6 +11,11 @@ export const SLOW_MS = 1_200_000;
 /** Machines that exist already, for a cloud that cannot make any. Each is used once. */
 const placements = process.env.JUJU_MACHINES?.split(/[\s,]+/).filter(Boolean);
 
+const BASE = 'ubuntu@24.04';
+
+/** The flags that deploy to these machines. Without a base, Juju takes its own default, which varies by version. */
+export const onto = (...machines: string[]): string[] => ['--to', machines.join(','), '--base', BASE];
+
 /** A model that the tests made, driven only with commands that Juju and juju-local share. */
 export class Model {
   constructor(
@@ -37,18 +42,19 @@ export class Model {
     return Object.assign({}, ...Object.values(applications).map(({ units }) => units));
   }
 
+  async #addMachine(): Promise<string> {
+    const where = placements ? placements.splice(0, 1) : ['--base', BASE];
+    if (where.length === 0) throw new Error('JUJU_MACHINES has too few unused machines; see docs/real-juju.md');
+    const { exitCode, shown } = await this.attempt(['add-machine', ...where]);
+    if (shown.includes('machine is already provisioned')) return this.#addMachine();
+    const id = /created machine (\d+)/.exec(shown)?.[1];
+    if (exitCode !== 0 || id === undefined) throw new Error(`juju add-machine ${where.join(' ')} failed\n${shown}`);
+    return id;
+  }
+
   /** Adds machines, and gives their numbers once they take commands. */
   async addMachines(count: number): Promise<string[]> {
-    const ids: string[] = [];
-    while (ids.length < count) {
-      const where = placements ? placements.splice(0, 1) : ['--base', 'ubuntu@24.04'];
-      if (where.length === 0) throw new Error('JUJU_MACHINES has too few unused machines; see docs/real-juju.md');
-      const { exitCode, shown } = await this.attempt(['add-machine', ...where]);
-      if (shown.includes('machine is already provisioned')) continue;
-      const id = /created machine (\d+)/.exec(shown)?.[1];
-      if (exitCode !== 0 || id === undefined) throw new Error(`juju add-machine ${where.join(' ')} failed\n${shown}`);
-      ids.push(id);
-    }
+    const ids = (await Promise.all(Array.from({ length: count }, () => this.#addMachine()))).sort();
     const started = async () => {
       const { machines } = await this.status();
       return ids.every((id) => machines[id]['juju-status'].current === 'started');
@@ -59,7 +65,9 @@ export class Model {
 
   /** Runs bash as root on machines, without waiting for their hooks. Gives each one's output, in the same order. */
   async onMachines(ids: string[], script: string): Promise<string[]> {
-    const args = ['--machine', ids.join(','), '--format=json', '--', script];
+    // Juju runs a machine's commands as `ubuntu`, and juju-local as root.
+    const asRoot = `$([ $(id -u) = 0 ] || echo sudo) bash -c '${script.replaceAll("'", "'\\''")}'`;
+    const args = ['--machine', ids.join(','), '--format=json', '--', asRoot];
     const tasks: Record<string, TaskView> = JSON.parse(await this.juju('exec', ...args));
     return ids.map((id) => String(tasks[id].results.stdout ?? '').replace(/\n$/, ''));
   }
