@@ -75,7 +75,7 @@ export class PythonCluster extends MixedCluster {
 
   /** Every file outside the charm's own directories. */
   filesOn(unit: string) {
-    const files = [...this.model.machine(unit).files].filter(([path]) => !path.startsWith('/var/lib/charmkit'));
+    const files = [...this.model.machine(unit).files].filter(([path]) => !/^\/(var\/lib|run)\/charmkit/.test(path));
     return Object.fromEntries(files.map(([path, { content }]) => [path, content]));
   }
 
