@@ -21,6 +21,8 @@ const FAR_SECONDS = 60;
 /** After this many wake-ups with no hook anywhere in between, a unit is polling for what only the test can change. */
 const MAX_IDLE_WAKES = 60;
 export const MODEL_UUID = '0f0e0d0c-0b0a-4908-8706-050403c0ffee';
+/** One from each side of every change in `JujuTraits`. Seed 1, the default, gives 3.6.9. */
+const VERSIONS = ['3.6.0', '3.6.9', '3.6.11'];
 const RETRY_MS = 5000;
 const MAX_WAKE_RETRY_MS = 300_000;
 const TRACE_LENGTH = 20;
@@ -30,9 +32,9 @@ export interface TestModelOptions {
   /** Decides every choice that Juju leaves open. Default: 1. */
   seed?: number;
   name?: string;
-  /** Default: `3.6.9`. */
+  /** Default: by the seed, one of `3.6.0`, `3.6.9` and `3.6.11`. */
   jujuVersion?: string;
-  /** Overrides what the version implies. */
+  /** Overrides what the version and the seed imply. */
   traits?: Partial<JujuTraits>;
   /** The machines' addresses, from the tenth on. Default: `10.0.0.0/16`. */
   network?: string;
@@ -50,6 +52,15 @@ export interface TestModelOptions {
 
 /** What runs for a charm revision: a real charm, or a stand-in's reaction to a hook. */
 export type Code = Charm | ((juju: JujuBoundary) => void);
+
+/** Any six seeds in a row give every combination. */
+function drawJuju(seed: number, given: TestModelOptions): { jujuVersion: string; traits: Partial<JujuTraits> } {
+  const number = seed >>> 0;
+  return {
+    jujuVersion: given.jujuVersion ?? VERSIONS[number % VERSIONS.length] ?? '',
+    traits: { brokenRelation: number % 2 === 1 ? 'listed' : 'omitted', ...given.traits },
+  };
+}
 
 /** Runs the model's operations in this process, one at a time, and keeps the time. */
 export class Engine {
@@ -78,7 +89,8 @@ export class Engine {
     this.network = sibling?.network ?? new Network();
     this.group = sibling?.group ?? [];
     const number = this.group.push(this) - 1;
-    const { seed = 1, name = 'test', jujuVersion = '3.6.9', traits } = (this.#options = options);
+    const { seed = 1, name = 'test' } = (this.#options = options);
+    const { jujuVersion, traits } = drawJuju(seed, options);
     const { network = `10.${number === 0 ? 0 : 100 + number}.0.0/16` } = options;
     const uuid = number === 0 ? MODEL_UUID : `${MODEL_UUID.slice(0, -6)}${String(number).padStart(6, '0')}`;
     const host = {

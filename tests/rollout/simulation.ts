@@ -1,21 +1,13 @@
 import { CLOUD_FILE, CRASH, FLAGS_FILE, LATENT, UNKNOWN } from './charms.js';
 import { deployCluster, settleFully } from './cluster.js';
 import { Invariants, isInTurn } from './invariants.js';
+import { randomOf } from './random.js';
 
 const EVENTS = 14;
 const TRACE_LENGTH = 25;
 const NODES = ['control', 'worker'];
 
-function randomOf(seed) {
-  let state = Math.imul(seed, 0x9e3779b1) | 1;
-  const below = (limit) => {
-    state ^= state << 13;
-    state ^= state >>> 17;
-    state ^= state << 5;
-    return (state >>> 1) % limit;
-  };
-  return { below, pick: (items) => items[below(items.length)] };
-}
+const cloudRelation = (model, application) => model.relations().find(({ key }) => key.startsWith(`${application}:cloud `));
 
 /** What operators do and what goes wrong. Each gives a line for the trace. */
 function eventsOf({ cluster, invariants, random: { below, pick }, wanted }) {
@@ -62,6 +54,19 @@ function eventsOf({ cluster, invariants, random: { below, pick }, wanted }) {
       return `remove ${unit}${force ? ' --force' : ''}`;
     },
     onUnit('elect', (unit) => model.setLeader(unit)),
+    () => {
+      const unit = anyUnit(['source', ...NODES]);
+      model.restartAgent(unit);
+      return `restart the daemons of ${unit}`;
+    },
+    () => {
+      const application = pick(NODES);
+      const relation = cloudRelation(model, application);
+      if (relation?.life === 'dying') return `the cloud of ${application} is still being removed`;
+      if (relation) model.removeRelation(`${application}:cloud`, 'source');
+      else model.relate(`${application}:cloud`, 'source');
+      return `${relation ? 'remove' : 'add'} the cloud of ${application}`;
+    },
     onUnit('reboot', (unit, machine) => {
       model.reboot(unit);
       invariants.excuse(machine);
@@ -114,7 +119,7 @@ function eventsOf({ cluster, invariants, random: { below, pick }, wanted }) {
   ];
 }
 
-/** Ends the faults, and does only what an operator must: corrects bad values and undoes a pause. */
+/** Ends the faults, and does only what an operator must: corrects bad values, relates again and undoes a pause. */
 async function calm({ cluster, wanted }) {
   const { model } = cluster;
   wanted.killsAfterEffects = 0;
@@ -127,6 +132,7 @@ async function calm({ cluster, wanted }) {
       model.config(application, { flags: (wanted.flags[application] = 'plain') });
   }
   await settleFully(model);
+  for (const application of NODES) if (!cloudRelation(model, application)) model.relate(`${application}:cloud`, 'source');
   for (const application of ['source', ...NODES]) {
     await model.run(`${application}/leader`, 'rollout-resume');
     if (wanted.retry) await model.run(`${application}/leader`, 'rollout-retry');
