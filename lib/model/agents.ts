@@ -1,5 +1,5 @@
+import { forgetObsoleteRevisions } from './owner-hooks.js';
 import { failHook } from './progress.js';
-import { forgetObsoleteRevisions } from './secrets.js';
 import type { Unit } from './state.js';
 import { endTask } from './tasks.js';
 import type { MachineInfo } from './types.js';
@@ -14,6 +14,8 @@ export function restartUnitAgent(world: World, unit: Unit): void {
     membership.cache.clear();
     membership.restored = true;
   }
+  // For each secret that it has ever reported as changed, it takes the latest revision for reported.
+  for (const [id, { reported }] of unit.secrets) if (reported) unit.changedSecrets.delete(id);
   forgetObsoleteRevisions(world, unit);
   world.awake.add(unit.name);
 }

@@ -1,8 +1,8 @@
 import { addressesOf } from './addresses.js';
 import { beginRelationHook, catchUpWithPeers } from './membership.js';
+import { beginOwnerHook } from './owner-hooks.js';
 import { leaveScope } from './removal.js';
 import { hookNamed } from './scheduler.js';
-import { beginOwnerHook } from './secrets.js';
 import type { Unit } from './state.js';
 import { ModelError, type Hook } from './types.js';
 import { noteStatus } from './views.js';
@@ -35,8 +35,10 @@ export function beginHook(world: World, unit: Unit, hook: Hook): void {
   }
 }
 
-export function completeHook(world: World, unit: Unit, { name, relation }: Hook): void {
+export function completeHook(world: World, unit: Unit, { name, relation, secret }: Hook): void {
   unit.failures = 0;
+  const tracking = name === 'secret-changed' && unit.secrets.get(secret?.id ?? '');
+  if (tracking) tracking.reported = true;
   if (relation && unit.memberships.has(relation.id)) {
     if (relation.event === 'broken') leaveScope(world, world.relation(relation.id), unit);
     if (relation.event === 'created') catchUpWithPeers(world, world.relation(relation.id), unit);

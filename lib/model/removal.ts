@@ -1,5 +1,6 @@
 import { announce, endsFor } from './membership.js';
-import { endGrants, forgetSecretHolder, handOverSecrets } from './secrets.js';
+import { handOverSecrets } from './owner-hooks.js';
+import { endGrants, forgetSecretHolder } from './secrets.js';
 import type { Application, Relation, Unit } from './state.js';
 import { endTask } from './tasks.js';
 import { ModelError, type MachineInfo } from './types.js';

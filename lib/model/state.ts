@@ -97,8 +97,8 @@ export interface Unit {
   /** Each range with its endpoints; the empty name stands for all. */
   ports: ReadonlyMap<string, readonly string[]>;
   memberships: Map<number, Membership>;
-  /** `model` is the UUID of another model that owns the secret. */
-  secrets: Map<string, { revision: number; label: string; model?: string }>;
+  /** `model` is the UUID of another model that owns the secret. `reported` says that a `secret-changed` has run. */
+  secrets: Map<string, { revision: number; label: string; model?: string; reported?: boolean }>;
   changedSecrets: Set<string>;
   /** By secret, the revisions that `secret-remove` has reported since the daemon started. */
   obsoleteRevisions?: Map<string, number[]>;

@@ -55,6 +55,19 @@ describe("after a restart of the machine's daemon", () => {
     expect(broken).toEqual(expected);
   });
 
+  test("a secret-changed that was due is lost, unless it is the unit's first", () => {
+    const h = related();
+    const uri = h.model.addSecret('login', { key: 'one' });
+    h.model.grantSecret(uri, ['web']);
+    h.do('web/0', `secret-get ${uri}`);
+    const hooks = ['two', 'three'].map((key) => {
+      h.model.updateSecret(uri, { content: { key } });
+      h.model.restartMachineAgent('0');
+      return h.drain('web/0');
+    });
+    expect(hooks).toEqual([['secret-changed'], []]);
+  });
+
   test('a relation that the unit had only entered gets no `created`', () => {
     const h = related();
     h.model.removeRelation(1, { force: true });

@@ -1,17 +1,14 @@
-// A seeded run of the three real charms, in which relations, secrets and Juju's daemons come and go at any moment.
+// A seeded run of the real integrator and its clients, in which relations, secrets and Juju's daemons come and go at any moment.
 import integrator from '../../charms/azure-integrator/src/charm.js';
-import controlPlane from '../../charms/kubernetes-control-plane/src/charm.js';
-import worker from '../../charms/kubernetes-worker/src/charm.js';
-import { cloudConfigPath } from '../../lib/kubernetes/paths.js';
 import { createSubnet, setPassword } from '../../lib/local/azure/index.js';
 import { SimulatedCloud } from '../../lib/local/simulated/index.js';
 import type { HookRecord, TestModel } from '../../lib/testing/index.js';
+import type { Clients } from './churn-clients.js';
 import { randomOf } from './random.js';
 
 const EVENTS = 12;
 const TRACE_LENGTH = 30;
-const [INTEGRATOR, CONTROL_PLANE, WORKER] = [integrator.name, controlPlane.name, worker.name];
-const CLIENTS = [CONTROL_PLANE, WORKER];
+const INTEGRATOR = integrator.name;
 const BRIDGE = '10.1.8.1';
 
 function must(condition: unknown, message: string): void {
@@ -31,18 +28,15 @@ class Churn {
   readonly #refused = new Set<string>();
   #serial = 0;
 
-  constructor(seed: number) {
+  constructor(seed: number, readonly clients: Clients) {
     const { below } = (this.random = randomOf(seed));
     this.cloud = new SimulatedCloud({ seed, afterHook: (hook) => this.#afterHook(hook) });
     this.site = this.cloud.model;
     this.hub = below(3) === 0 ? this.site.addModel('hub', { network: '192.168.8.0/24' }) : this.site;
     this.hub.deploy(integrator, { units: 1 + below(2), trust: true });
     if (this.hub !== this.site) this.site.consume(this.hub.offer(`${INTEGRATOR}:clients`));
-    const config = { channel: '1.29/stable' };
-    this.site.deploy(controlPlane, { config });
-    this.site.deploy(worker, { config, units: 1 + below(2) });
-    this.site.relate(`${CONTROL_PLANE}:kube-control`, WORKER);
-    for (const client of CLIENTS) if (below(4) > 0) this.site.relate(`${client}:azure`, INTEGRATOR);
+    clients.deploy(this.site, 1 + below(2));
+    for (const client of this.clients.names) if (below(4) > 0) this.site.relate(`${client}:azure`, INTEGRATOR);
   }
 
   #afterHook({ unit, name, remoteUnit = '', result, faulted, refused, error }: HookRecord): void {
@@ -69,7 +63,7 @@ class Churn {
     return units.filter(({ life }) => life === 'alive').map(({ name }) => name);
   }
 
-  #anyUnit(applications = [INTEGRATOR, ...CLIENTS]): string {
+  #anyUnit(applications = [INTEGRATOR, ...this.clients.names]): string {
     return this.random.pick(this.#alive(this.random.pick(applications)));
   }
 
@@ -78,7 +72,7 @@ class Churn {
   }
 
   #toggleRelation(): string {
-    const client = this.random.pick(CLIENTS);
+    const client = this.random.pick(this.clients.names);
     if (this.#relationOf(client)?.life === 'alive') {
       this.site.removeRelation(`${client}:azure`, INTEGRATOR);
       return `remove-relation ${client}`;
@@ -116,7 +110,7 @@ class Churn {
   }
 
   #resize(): string {
-    const application = this.random.pick([INTEGRATOR, WORKER]);
+    const application = this.random.pick([INTEGRATOR, this.clients.names[1]]);
     const model = this.#modelOf(application);
     if (this.#alive(application).length === 1) return `add ${model.addUnit(application)}`;
     const unit = this.#anyUnit([application]);
@@ -125,7 +119,7 @@ class Churn {
   }
 
   #elect(): string {
-    const unit = this.#anyUnit([INTEGRATOR, WORKER]);
+    const unit = this.#anyUnit([INTEGRATOR, this.clients.names[1]]);
     this.#modelOf(unit).setLeader(unit);
     return `elect ${unit}`;
   }
@@ -158,7 +152,7 @@ class Churn {
     await this.#rest();
     const dying = [...this.site.relations(), ...this.hub.relations(), ...this.units()].filter(({ life }) => life === 'dying');
     must(dying.length === 0, `never removed: ${dying.map((each) => ('key' in each ? each.key : each.name)).join(', ')}`);
-    for (const client of CLIENTS) if (!this.#relationOf(client)) this.site.relate(`${client}:azure`, INTEGRATOR);
+    for (const client of this.clients.names) if (!this.#relationOf(client)) this.site.relate(`${client}:azure`, INTEGRATOR);
     await this.#rest();
   }
 
@@ -166,31 +160,29 @@ class Churn {
     return [...new Set([this.hub, this.site])].flatMap((model) => model.units());
   }
 
-  #checkNode(unit: string, component: string): void {
+  #checkClient(unit: string): void {
     const machine = this.site.machine(unit);
-    const running = machine.process(`snap.${component}.daemon`)?.readFile(cloudConfigPath(component));
-    must(running, `${component} on ${unit} runs without a cloud config`);
-    const config = JSON.parse(running);
-    must(config.aadClientSecret, `${component} on ${unit} has no password`);
+    const config = JSON.parse(this.clients.cloudConfig(unit, machine) ?? '{}');
+    must(config.aadClientSecret, `${unit} runs without a password`);
     for (const [key, value] of Object.entries(this.#wanted))
-      must(config[key] === value, `${component} on ${unit} has ${key}=${config[key]}, not ${value}`);
-    const flags = machine.process('snap.kubelet.daemon')?.snapOption('kubelet', 'args');
-    must(flags?.includes(`--node-ip=${machine.address}`), `the kubelet on ${unit} has left its address: ${flags}`);
+      must(config[key] === value, `${unit} runs with ${key}=${config[key]}, not ${value}`);
+    const address = this.clients.address ? this.clients.address(machine) : machine.address;
+    must(address === machine.address, `${unit} has moved to ${address}`);
   }
 
   converged(): void {
     for (const { name, workload } of this.units()) must(workload.current === 'active', `${name} is ${workload.current}`);
-    for (const unit of this.#alive(CONTROL_PLANE)) this.#checkNode(unit, 'kube-controller-manager');
-    for (const unit of this.#alive(WORKER)) this.#checkNode(unit, 'kubelet');
-    const count = this.#alive(CONTROL_PLANE).length + this.#alive(WORKER).length;
+    const units = this.clients.names.flatMap((name) => this.#alive(name));
+    for (const unit of units) this.#checkClient(unit);
+    const count = units.length;
     const said = this.hub.status(`${INTEGRATOR}/leader`);
     must(said.includes(`applied on ${count}/${count} units`), `the integrator says "${said}" of ${count} units`);
   }
 }
 
 /** Throws, with the seed and the trace, if a hook fails or the charms do not end up where the operator asked. */
-export async function churn(seed: number): Promise<void> {
-  const run = new Churn(seed);
+export async function churn(seed: number, clients: Clients): Promise<void> {
+  const run = new Churn(seed, clients);
   const { site, random, trace } = run;
   try {
     if (random.below(4) > 0) await site.settle();

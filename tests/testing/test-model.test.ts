@@ -163,3 +163,21 @@ describe('what settle reports', () => {
     await expect(model.checkIdempotent()).rejects.toThrow('restart x on machine 0');
   });
 });
+
+test('six seeds in a row meet each version of Juju with both kinds of relation-ids', async () => {
+  const met = new Set();
+  for (let seed = 7; seed < 13; seed++) {
+    const model = new TestModel({ seed });
+    const onHook = (juju) => {
+      if (juju.env.JUJU_HOOK_NAME === 'sql-relation-broken')
+        met.add(`${juju.env.JUJU_VERSION} ${juju.call('relation-ids', ['sql']).stdout}`);
+    };
+    model.deployStandIn('db', { provides: { sql: 'sql' }, onHook });
+    model.deployStandIn('web', { requires: { db: 'sql' } });
+    model.relate('web', 'db');
+    await model.settle();
+    model.removeRelation('web', 'db');
+    await model.settle();
+  }
+  expect(met.size).toBe(6);
+});

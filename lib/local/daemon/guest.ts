@@ -11,7 +11,7 @@ const CLIENT = readFileSync(new URL('../guest/jujuc', import.meta.url), 'utf8');
 /** The name under which the client tells the daemon that `jujud machine` has started. */
 export const AGENT_STARTED = 'jujud-started';
 const JUJUD = `#!/bin/sh
-[ "$1" != machine ] || exec "\${0%/*}/${AGENT_STARTED}" "$(ip -json -4 address)"
+[ "$1" != machine ] || exec "\${0%/*}/${AGENT_STARTED}" "$(ip -json address)"
 [ "$1" = version ] || { echo 'ERROR this jujud only knows "machine" and "version"' >&2; exit 2; }
 echo ${JUJU_BINARY_VERSION}
 `;
