@@ -9,7 +9,10 @@ export const publicAddressState = {
 };
 
 /** For `install`, and for `config-changed`, which Juju runs whenever a machine's addresses change. */
-export function notePublicAddress({ tools, setState }: HandlerContext<ControlPlane, unknown, unknown>): void {
+export function notePublicAddress({
+  tools,
+  setState,
+}: Pick<HandlerContext<ControlPlane, unknown, unknown>, 'tools' | 'setState'>): void {
   const publicAddress = hostOf(tools.unitAddress('public-address') ?? '');
   if (publicAddress) setState({ publicAddress });
 }

@@ -90,7 +90,7 @@ export function observeControlPlane(context: Context<Worker>, nodeName: string):
       : undefined;
   for (const token of Object.values(inTheClear ?? {})) context.conceal(token);
   const tuning = bags.find((bag) => bag['cluster-kubelet'])?.['cluster-kubelet'];
-  const credentials = secretUri ? fromSecret(context, secretUri) : inTheClear;
+  const credentials: WorkerCredentials | undefined = secretUri ? fromSecret(context, secretUri) : inTheClear;
   const named = bags.flatMap((bag) => [bag['api-endpoints'] ?? [], bag['api-server'] ?? []].flat());
   const isPython = credentials !== undefined && credentials.ca === undefined;
   return {

@@ -66,6 +66,8 @@ function sysctlPart({ settings, state }: Input): { steps: Step<NodeDeclaration>[
 /** `own` are those that only one of the two charms can tell. */
 export function idleOptionsPart(input: Input, programs: Programs, own: readonly IdleOption[]): Part<NodeDeclaration> {
   const { steps, idle: parameters } = sysctlPart(input);
-  const idle = [...own, ...idleProxy(input), ...idleKeys(programs), ...parameters].map(({ option, reason }) => `${option} (${reason})`);
+  const idle = [...own, ...idleProxy(input), ...idleKeys(programs), ...parameters].map(
+    ({ option, reason }) => `${option} (${reason})`,
+  );
   return { steps, message: idle.length > 0 ? `no effect: ${idle.join(', ')}` : undefined };
 }
