@@ -103,6 +103,8 @@ export const kubeControl = defineInterface({
       /** Likewise: the pods' range, when the control plane runs flannel. */
       'flannel-cidr': field.text(schema.string({ pattern: '^[\\d.]{7,15}/\\d\\d?$' })),
       'cluster-tag': field.text(),
+      /** From the leader only: a secret with the key `ca-certificate`. */
+      'ca-certificate-secret-id': field.text(),
       /** From the leader only, by user. */
       creds: field.json(schema.record(credentials)),
       'default-cni': field.json(schema.string()),

@@ -1,6 +1,7 @@
-// One small cluster on Kubernetes 1.34. CoreDNS is real; kube-dns and Azure's controllers are placeholder images.
+// One small cluster on Kubernetes 1.34. CoreDNS and cloud-controller-manager are real; kube-dns is a placeholder.
 import { expect } from '@jest/globals';
 import { dnsPaths } from '../../lib/kubernetes/addons/images.js';
+import { cloudControllerCases } from './cloud-controllers.cases.js';
 import { reloadWorkloadsCases } from './reload-workloads.cases.js';
 import { BUSYBOX, CONTROL_PLANE, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
@@ -11,7 +12,7 @@ const CORE_DNS = ['coredns'];
 const KUBE_DNS = ['kubedns', 'dnsmasq', 'sidecar'];
 const LOOK_UP = 'nslookup -type=a -timeout=3 -retry=1 kubernetes.default.svc.cluster.local | grep -q " 10.152.183.1$"';
 
-const local = useController('--kubernetes', '1.34');
+const local = useController('--kubernetes', '1.34', '--real', 'cloud-controller-manager');
 const onBoth = (script) => Promise.all(['0', '1'].map((machine) => local.execOnMachine(machine, script)));
 const kubectl = (args) => local.execOnMachine('0', `/snap/bin/kubectl --kubeconfig /root/.kube/config ${args}`);
 const get = async (what) => JSON.parse(await kubectl(`get --namespace kube-system --output json ${what}`));
@@ -123,55 +124,6 @@ local.test('with none, new pods get no cluster resolver; afterwards old pods fin
 
 reloadWorkloadsCases(local);
 
-const controllerPods = async () => (await get('pods --selector charmkit/addon=cloud-controllers')).items;
-
-async function subnetSeenBy({ metadata }) {
-  const file = '/etc/kubernetes/cloud-config/azure.json';
-  return JSON.parse(await kubectl(`exec --namespace kube-system ${metadata.name} -- cat ${file}`)).subnetName;
-}
-
-async function expectInitialisedNodes(count) {
-  const nodes = (await get('nodes')).items;
-  expect(nodes).toHaveLength(count);
-  for (const { metadata, spec } of nodes) {
-    expect(spec.providerID).toMatch(new RegExp(`^azure:///subscriptions/.*/virtualMachines/${metadata.name}$`));
-    expect(JSON.stringify(spec)).not.toContain('uninitialized');
-  }
-}
-
-local.test('Nodes that joined before Azure was related get a provider id', async () => {
-  await local.juju('integrate', `${AZURE}:clients`, CONTROL_PLANE);
-  await settle('integrate', `${AZURE}:clients`, WORKER);
-  await expectInitialisedNodes(2);
-  const programs = (await controllerPods()).map(({ spec }) => spec.containers[0].name);
-  expect(programs.sort()).toEqual(['cloud-controller-manager', 'cloud-node-manager', 'cloud-node-manager']);
-});
-
-local.test('a new subnet rolls the controllers before it counts as applied, and restarts no kubelet', async () => {
-  const untouched = () => Promise.all(['kubelet', 'kube-apiserver'].map(invocations));
-  const [before, oldPods] = [await untouched(), (await controllerPods()).map(({ metadata }) => metadata.uid)];
-  await local.juju('azure', 'create-subnet', 'juju-local/juju-internal-network/moved', '--prefix', '10.20.0.0/24');
-  await local.juju('config', AZURE, 'subnetName=moved');
-  const written = 'cat /var/snap/kube-controller-manager/common/cloud-config.conf';
-  await eventually('the new file', async () => (await local.execOnMachine('0', written)).includes('"moved"'));
-  await eventually('the change to count', async () => (await statusOf(AZURE)).message?.includes('applied on 2/2'));
-
-  const pods = await controllerPods();
-  expect(pods.filter(({ metadata }) => oldPods.includes(metadata.uid))).toEqual([]);
-  expect(await Promise.all(pods.map(subnetSeenBy))).toEqual(['moved', 'moved', 'moved']);
-  expect(await untouched()).toEqual(before);
-});
-
-local.test('rollout-status names a frontend that stayed in the old subnet', async () => {
-  await kubectl('create service loadbalancer old --tcp=80');
-  await kubectl('annotate service old service.beta.kubernetes.io/azure-load-balancer-internal=true');
-  // The placeholder makes no load balancers, so this is the status that the real controller would have left.
-  const status = JSON.stringify({ status: { loadBalancer: { ingress: [{ ip: '192.168.1.50' }] } } });
-  await kubectl(`patch service old --subresource=status --patch '${status}'`);
-  const { results } = await local.run(`${CONTROL_PLANE}/0`, 'rollout-status');
-  expect(results['load-balancers']['left-behind']).toBe('default/old (192.168.1.50)');
-});
-
 local.test('a flag that this version rejects blocks before any restart', async () => {
   const before = await invocations('kube-apiserver');
   await settle('config', CONTROL_PLANE, 'api-extra-args=cloud-provider=external');
@@ -183,7 +135,4 @@ local.test('a flag that this version rejects blocks before any restart', async (
   expect(await invocations('kube-apiserver')).toEqual(before);
 });
 
-local.test('a Node that joins with Azure related gets a provider id too', async () => {
-  await settle('add-unit', WORKER);
-  await expectInitialisedNodes(3);
-});
+cloudControllerCases(local);

@@ -31,10 +31,10 @@ export function dnsImages(registry: string): Record<string, string> {
   return Object.fromEntries(paths.map(([container, path]) => [container, `${registry}/${path}`]));
 }
 
-/** The release of cloud-provider-azure for each minor version of Kubernetes. */
-export const AZURE_PATCHES: Readonly<Record<number, number>> = { 30: 5, 31: 1, 32: 8, 33: 3, 34: 3, 35: 5 };
+/** The release of cloud-provider-azure that its Helm chart gives each minor version of Kubernetes. */
+export const AZURE_PATCHES: Readonly<Record<number, number>> = { 30: 15, 31: 12, 32: 17, 33: 12, 34: 9, 35: 4, 36: 0 };
 
 export function azureImage(program: string, minor: number): string {
-  const folder = minor < 34 ? 'oss' : 'oss/v2';
+  const folder = minor < 32 ? 'oss' : 'oss/v2';
   return `mcr.microsoft.com/${folder}/kubernetes/azure-${program}:v1.${minor}.${AZURE_PATCHES[minor] ?? 0}`;
 }

@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { azureImage } from '../../kubernetes/addons/images.js';
 import { DEFAULT_REGISTRY, flannelImage } from '../../kubernetes/addons/images.js';
 import { OWN_DIRECTORY } from '../azure/login.js';
+import { azureImageNames } from './azure-images.js';
 import type { CacheEntry } from './cache.js';
 import { asset } from './system.js';
 
@@ -28,7 +29,7 @@ const GO_PROGRAMS: Readonly<Record<string, readonly GoProgram[]>> = {
     {
       package: 'sigs.k8s.io/cloud-provider-azure/cmd/cloud-controller-manager',
       version: 'v1.34.3',
-      images: [azureImage('cloud-controller-manager', 34)],
+      images: azureImageNames('cloud-controller-manager', 34),
       path: '/usr/local/bin/cloud-controller-manager',
       env: [`AZURE_TENANT_ID=${OWN_DIRECTORY}`],
     },

@@ -3,13 +3,8 @@ import { createReadStream } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import {
-  AZURE_PATCHES,
-  azureImage,
-  DEFAULT_REGISTRY,
-  dnsPaths,
-  RETIRED_REGISTRY,
-} from '../../kubernetes/addons/images.js';
+import { AZURE_PATCHES, DEFAULT_REGISTRY, dnsPaths, RETIRED_REGISTRY } from '../../kubernetes/addons/images.js';
+import { azureImageNames } from './azure-images.js';
 import { binaryName, type GoProgram } from './go-programs.js';
 import { asset, runOnHost } from './system.js';
 
@@ -46,7 +41,7 @@ const IMAGES: readonly Image[] = [
     run: { Entrypoint: [dnsPaths(DEFAULT_REGISTRY)[container].replace(/^dns\/k8s-dns-(.*):.*/, '/$1')] },
   })),
   ...['cloud-controller-manager', 'cloud-node-manager'].map((program) => ({
-    names: Object.keys(AZURE_PATCHES).map((minor) => azureImage(program, Number(minor))),
+    names: Object.keys(AZURE_PATCHES).flatMap((minor) => azureImageNames(program, Number(minor))),
     layers: LAYERS,
     run: { Entrypoint: [`/usr/local/bin/${program}`] },
   })),

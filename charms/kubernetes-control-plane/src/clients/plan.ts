@@ -15,6 +15,7 @@ import { peersOf, stayingUnits } from '../peers.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
 import { admit, unheardUnits } from './admit.js';
+import { authoritySecret, CA_LABEL } from './authority.js';
 import { secretLabel, type Client, type ClientFacts } from './ledger.js';
 
 const TOKENS_READY = 'client-tokens';
@@ -158,6 +159,7 @@ export function clientsPart(input: Input, address: string, identity: ClusterIden
   if (!ledger) return { steps, waiting: ["issuing the workers' credentials"] };
 
   const tokensOf = tokenSource(identity);
+  const authority = authoritySecret(identity, ledger.clients);
   const publish = relations.map((relation) => {
     const entries = ledger.clients.flatMap((client) => {
       const credentials = client.relation === relation.id ? credentialsOf(input, client, tokensOf) : undefined;
@@ -166,11 +168,14 @@ export function clientsPart(input: Input, address: string, identity: ClusterIden
     const hasOurWorkers = ledger.clients.some((client) => client.relation === relation.id && client.node);
     const tuning = input.agreed.clusterKubelet;
     const ours = { 'cluster-kubelet': tuning && toClusterKubelet(tuning), 'has-azure': input.facts.azure.related };
-    const unit = { ...bag, creds: Object.fromEntries(entries), ...(hasOurWorkers && ours) };
+    const isGranted = authority?.grants?.some((grant) => grant.relation === relation.id);
+    const trust = { 'ca-certificate-secret-id': isGranted ? input.secretUri(CA_LABEL) : undefined };
+    const unit = { ...bag, ...trust, creds: Object.fromEntries(entries), ...(hasOurWorkers && ours) };
     // An API server remembers a refused token for a minute, so none is sent before it works.
     return relation.publish({ unit }, { after: [TOKENS_READY] });
   });
   const secrets = [
+    ...(authority ? [authority] : []),
     ...ledger.clients
       .filter(({ viaSecret }) => viaSecret)
       .map((client) => secretOf(client, tokensOf(client), identity.ca)),

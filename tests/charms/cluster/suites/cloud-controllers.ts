@@ -157,12 +157,16 @@ describe('handing over to azure-cloud-provider', () => {
     provider.setUnitData(relation, { kubelet_user: 'provider/0', auth_group: 'system:masters', schema_vers: '[0, 1]' });
     cluster.model.relate('provider:external-cloud-provider', CONTROL_PLANE);
     await cluster.model.settle();
+    return { provider, relation };
   }
 
   test('ours moves aside, serves until theirs works, and comes back while theirs crashes', async () => {
     cluster = await Cluster.deployed({ planes: 1, workers: 1, channel: '1.34/stable' });
     expect(await providerApplies({})).toBe(false);
-    await relateProvider();
+    const { provider, relation } = await relateProvider();
+    const caSecret = cluster.model.bag(relation, LEADER)['ca-certificate-secret-id'];
+    const read = provider.exec((juju) => juju.call('secret-get', [caSecret, 'ca-certificate'])).stdout;
+    expect(read.trim()).toBe(cluster.model.machine(LEADER).readFile('/root/cdk/ca.crt').trim());
     await after(600);
     expect(cluster.model.status(LEADER)).toMatch(/^waiting: .*ours keep running until provider has one that works/);
     expect(expose('meanwhile')).toMatch(/^192\.168\./);
