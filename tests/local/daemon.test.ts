@@ -178,8 +178,15 @@ describe('wait', () => {
 test("a start of the machine's daemon makes Juju list the links that it found", async () => {
   await local.juju('deploy', local.probe);
   await local.wait();
-  const device = (ifname, address, prefixlen, scope = 'global') => ({ ifname, addr_info: [{ family: 'inet', local: address, prefixlen, scope }] });
-  const links = [device('lo', '127.0.0.1', 8, 'host'), device('eth0', '192.168.0.4', 24), device('cni0', '10.1.4.1', 24)];
+  const device = (ifname, address, prefixlen, scope = 'global') => ({
+    ifname,
+    addr_info: [{ family: 'inet', local: address, prefixlen, scope }],
+  });
+  const links = [
+    device('lo', '127.0.0.1', 8, 'host'),
+    device('eth0', '192.168.0.4', 24),
+    device('cni0', '10.1.4.1', 24),
+  ];
   const start = `JUJU_AGENT_SOCKET_ADDRESS=agent.socket tools/machine-0/jujud-started '${JSON.stringify(links)}'`;
   await local.juju('exec', '--machine', '0', '--', `cd /var/lib/juju && ${start}`);
   await local.wait();

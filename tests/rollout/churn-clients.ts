@@ -27,7 +27,8 @@ export const kubernetesClients: Clients = {
     const component = unit.startsWith(worker.name) ? 'kubelet' : 'kube-controller-manager';
     return machine.process(`snap.${component}.daemon`)?.readFile(cloudConfigPath(component));
   },
-  address: (machine) => /--node-ip=([\d.]+)/.exec(machine.process('snap.kubelet.daemon')?.snapOption('kubelet', 'args') ?? '')?.[1],
+  address: (machine) =>
+    /--node-ip=([\d.]+)/.exec(machine.process('snap.kubelet.daemon')?.snapOption('kubelet', 'args') ?? '')?.[1],
 };
 
 const SMALL = [clientCharm('control-plane'), clientCharm('worker')];

@@ -10,4 +10,8 @@ function seeds(usual: number): number[] {
 
 test.each(seeds(12))('seed %i fails no hook and converges, with small clients', (seed) => churn(seed, smallClients));
 
-test.each(seeds(2))('seed %i fails no hook and converges, with the Kubernetes charms', (seed) => churn(seed, kubernetesClients), 300_000);
+test.each(seeds(2))(
+  'seed %i fails no hook and converges, with the Kubernetes charms',
+  (seed) => churn(seed, kubernetesClients),
+  300_000,
+);

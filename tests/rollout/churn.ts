@@ -28,7 +28,10 @@ class Churn {
   readonly #refused = new Set<string>();
   #serial = 0;
 
-  constructor(seed: number, readonly clients: Clients) {
+  constructor(
+    seed: number,
+    readonly clients: Clients,
+  ) {
     const { below } = (this.random = randomOf(seed));
     this.cloud = new SimulatedCloud({ seed, afterHook: (hook) => this.#afterHook(hook) });
     this.site = this.cloud.model;
@@ -50,7 +53,9 @@ class Churn {
     }
     if (name === 'charmkit-wake') this.#refused.delete(unit);
     if (result !== 'failed') return;
-    const logged = this.#modelOf(unit).log().findLast(({ level }) => level === 'ERROR');
+    const logged = this.#modelOf(unit)
+      .log()
+      .findLast(({ level }) => level === 'ERROR');
     throw new Error(`${name} failed on ${unit}: ${error}: ${logged?.message}`);
   }
 
@@ -150,9 +155,15 @@ class Churn {
   async calm(): Promise<void> {
     for (const model of [this.site, this.hub]) model.faults.clear();
     await this.#rest();
-    const dying = [...this.site.relations(), ...this.hub.relations(), ...this.units()].filter(({ life }) => life === 'dying');
-    must(dying.length === 0, `never removed: ${dying.map((each) => ('key' in each ? each.key : each.name)).join(', ')}`);
-    for (const client of this.clients.names) if (!this.#relationOf(client)) this.site.relate(`${client}:azure`, INTEGRATOR);
+    const dying = [...this.site.relations(), ...this.hub.relations(), ...this.units()].filter(
+      ({ life }) => life === 'dying',
+    );
+    must(
+      dying.length === 0,
+      `never removed: ${dying.map((each) => ('key' in each ? each.key : each.name)).join(', ')}`,
+    );
+    for (const client of this.clients.names)
+      if (!this.#relationOf(client)) this.site.relate(`${client}:azure`, INTEGRATOR);
     await this.#rest();
   }
 
@@ -171,7 +182,8 @@ class Churn {
   }
 
   converged(): void {
-    for (const { name, workload } of this.units()) must(workload.current === 'active', `${name} is ${workload.current}`);
+    for (const { name, workload } of this.units())
+      must(workload.current === 'active', `${name} is ${workload.current}`);
     const units = this.clients.names.flatMap((name) => this.#alive(name));
     for (const unit of units) this.#checkClient(unit);
     const count = units.length;
@@ -196,7 +208,9 @@ export async function churn(seed: number, clients: Clients): Promise<void> {
     run.converged();
   } catch (error) {
     const shown = trace.filter((line, index) => !line.startsWith(' ') || index >= trace.length - TRACE_LENGTH);
-    const statuses = run.units().map(({ name, leader, workload }) => `  ${name}${leader ? '*' : ''} ${workload.current}: ${workload.message}`);
+    const statuses = run
+      .units()
+      .map(({ name, leader, workload }) => `  ${name}${leader ? '*' : ''} ${workload.current}: ${workload.message}`);
     const heading = `seed ${seed}${run.hub === site ? '' : ', across models'}: ${error.message}`;
     const again = `Run it alone: SEED=${seed} npm run jest -- --testPathPatterns=churn`;
     throw Object.assign(new Error([heading, ...shown, ...statuses, again].join('\n'), { cause: error }), { run });

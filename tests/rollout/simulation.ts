@@ -7,7 +7,8 @@ const EVENTS = 14;
 const TRACE_LENGTH = 25;
 const NODES = ['control', 'worker'];
 
-const cloudRelation = (model, application) => model.relations().find(({ key }) => key.startsWith(`${application}:cloud `));
+const cloudRelation = (model, application) =>
+  model.relations().find(({ key }) => key.startsWith(`${application}:cloud `));
 
 /** What operators do and what goes wrong. Each gives a line for the trace. */
 function eventsOf({ cluster, invariants, random: { below, pick }, wanted }) {
@@ -132,7 +133,8 @@ async function calm({ cluster, wanted }) {
       model.config(application, { flags: (wanted.flags[application] = 'plain') });
   }
   await settleFully(model);
-  for (const application of NODES) if (!cloudRelation(model, application)) model.relate(`${application}:cloud`, 'source');
+  for (const application of NODES)
+    if (!cloudRelation(model, application)) model.relate(`${application}:cloud`, 'source');
   for (const application of ['source', ...NODES]) {
     await model.run(`${application}/leader`, 'rollout-resume');
     if (wanted.retry) await model.run(`${application}/leader`, 'rollout-retry');
