@@ -44,7 +44,7 @@ beforeAll(async () => {
 test.each(PARTS)('the %s are as recorded, but for the listed differences', (part) => {
   const [wanted, got] = [expected[part], seen[part]].map((text) => (part === 'hooks' ? withoutRaces(text) : text));
   const { hunks } = structuredPatch('', '', wanted, got, '', '', { context: 2 });
-  expect(hunks.map(({ lines }) => lines.join('\n')).join('\n\n')).toBe('');
+  expect(hunks.flatMap(({ lines }) => lines)).toEqual([]);
 });
 
 test(

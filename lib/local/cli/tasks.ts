@@ -72,7 +72,12 @@ async function plainResult(task: Task, headed: boolean): Promise<string> {
   delete results['return-code'];
   const failure =
     task.action && task.status !== 'completed' ? `Action id ${task.id} ${task.status}: ${task.message}\n` : '';
-  const text = `${failure}${Object.keys(results).length > 0 ? await formatted(results, 'yaml', { sortMapEntries: true }) : ''}${stdout}${stderr}`;
+  const values = Object.keys(results).length > 0 ? await formatted(results, 'yaml', { sortMapEntries: true }) : '';
+  // Juju shows an action's output as whole lines, and a command's as it is.
+  const streams = [String(stdout), String(stderr)].map((each) =>
+    task.action && each !== '' && !each.endsWith('\n') ? `${each}\n` : each,
+  );
+  const text = `${failure}${values}${streams.join('')}`;
   return headed ? `${task.unit}:\n${text}${text === '' || text.endsWith('\n') ? '' : '\n'}\n` : text;
 }
 

@@ -38,11 +38,10 @@ export class Recorder {
     let logs: Logs = {};
     const quiet = async () => {
       if (await this.#busy()) return false;
-      const before = await this.#logs();
-      await sleep(this.quietMs);
-      if (await this.#busy()) return false;
       logs = await this.#logs();
-      return isDeepStrictEqual(logs, before);
+      if (this.quietMs === 0) return true;
+      await sleep(this.quietMs);
+      return !(await this.#busy()) && isDeepStrictEqual(await this.#logs(), logs);
     };
     await eventually(`the hooks of "${heading}" to end`, quiet, 300_000);
     this.#hooks += `## ${heading}\n`;
