@@ -11,7 +11,8 @@ export const CONTAINERD_SOCKET = `unix://${SOCKET_PATH}`;
 const CONFIG = '/etc/containerd/config.toml';
 const PROXY_DROP_IN = '/etc/systemd/system/containerd.service.d/charmkit-proxy.conf';
 const PROXY_VARIABLES = '/etc/containerd/proxy.env';
-const COMMAND_TIMEOUT_MS = 20_000;
+/** Longer than systemd gives a start. */
+const START_TIMEOUT_MS = 100_000;
 
 export interface RegistryLogin {
   /** With its port, if image names have one. */
@@ -56,10 +57,9 @@ export function hasSandboxImage({ registry, login }: Containerd): Probe {
   // An image that is here already says nothing about a new password.
   const provesLogin = login !== undefined && image.startsWith(`${login.host}/`);
   return async (machine) => {
-    const options = { timeoutMs: COMMAND_TIMEOUT_MS };
     // This returns when a start that is under way has ended, with whatever a drop-in loads after it.
-    await machine.run('systemctl', ['start', CONTAINERD_SERVICE], options);
-    const listed = await machine.run('ctr', ['--namespace=k8s.io', 'images', 'list', '--quiet'], options);
+    await machine.run('systemctl', ['start', CONTAINERD_SERVICE], { timeoutMs: START_TIMEOUT_MS });
+    const listed = await machine.run('ctr', ['--namespace=k8s.io', 'images', 'list', '--quiet']);
     if (listed.exitCode !== 0 || (listed.stdout.split('\n').includes(image) && !provesLogin)) return undefined;
     const reason = await pullImage(machine, SOCKET_PATH, image);
     return reason === undefined ? undefined : `${image} cannot be pulled from image-registry (${reason})`;

@@ -16,6 +16,8 @@ export interface GoProgram {
   readonly path: string;
   /** Part of it is written in C, so building it takes a C compiler, and its image needs the C library. */
   readonly usesCgo?: boolean;
+  /** Text to replace in the binary, with text of the same length. */
+  readonly correction?: readonly [wrong: string, right: string];
   /** Further layers of its image, from build-layers.sh. */
   readonly layers?: readonly string[];
   /** The images' environment, as `NAME=value`. */
@@ -36,11 +38,14 @@ const GO_PROGRAMS: Readonly<Record<string, readonly GoProgram[]>> = {
   flannel: [
     {
       package: 'github.com/flannel-io/flannel',
-      // Older than the image's tag: later releases have a replace directive or need a module that CI cannot get.
+      // Older than the image's tag. The later releases that were tried have a replace directive, which `go install`
+      // refuses, or need a module that CI cannot get.
       version: 'v0.15.1',
       images: [flannelImage(DEFAULT_REGISTRY)],
       path: '/opt/bin/flanneld',
       usesCgo: true,
+      // A library's unused code generator has a base64 alphabet with two underscores. Today's Go panics on that at start.
+      correction: ['xyz0123456789__', 'xyz0123456789_.'],
       layers: ['iptables'],
     },
   ],
@@ -67,6 +72,6 @@ export function goEntry(program: GoProgram): CacheEntry {
     name: `go-${binaryName(program)}-${program.version}`,
     title: `${binaryName(program)} ${program.version} (built with Go)`,
     script: asset('scripts/go-install.sh'),
-    args: [`${program.package}@${program.version}`, program.usesCgo ? '1' : '0'],
+    args: [`${program.package}@${program.version}`, program.usesCgo ? '1' : '0', ...(program.correction ?? [])],
   };
 }

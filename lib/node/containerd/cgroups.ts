@@ -41,7 +41,7 @@ export function withCgroupDriver<S extends Tuned>(
     });
   }
   if (settings.runtime === 'built-in') {
-    const isSystemd = chosen ? chosen.driver === 'systemd' : takesDefault(settings, 'systemd-cgroups') && !facts.host.inContainer;
+    const isSystemd = chosen ? chosen.driver === 'systemd' : takesDefault(settings, 'systemd-cgroups');
     return { ...settings, cgroupDriver: isSystemd ? 'systemd' : undefined };
   }
   // A Node that a Python charm set up keeps whatever it has.
