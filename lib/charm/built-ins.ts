@@ -73,4 +73,7 @@ export const peersOf = (charm: Charm): Endpoints => ({
   ...charm.peers,
 });
 
+export const endpointsOf = (charm: Charm): string[] =>
+  Object.keys({ ...charm.provides, ...charm.requires, ...peersOf(charm) });
+
 export const actionsOf = (charm: Charm): Actions => ({ ...charm.actions, ...builtInActions });

@@ -180,7 +180,7 @@ export interface RolloutOptions<D, Settings> {
   peer?: NoInfer<keyof Part<D, 'peers'> & string>;
   /** Adds the option `rollout-max-unavailable`: after one canary, units go in batches. Default: one at a time. */
   batches?: boolean;
-  /** Gives turns to the units on this endpoint, after this application's own. */
+  /** Gives turns to the units on this endpoint, after this application's own. They must be in the same model. */
   leads?: EndpointName<D>;
   /** Takes turns from the application on this endpoint, if it gives them. */
   follows?: EndpointName<D>;

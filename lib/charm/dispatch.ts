@@ -1,12 +1,12 @@
 import type { JujuBoundary } from '../juju/boundary.js';
-import { HookTools } from '../juju/tools.js';
+import { GoalStateUnavailable, HookTools } from '../juju/tools.js';
 import { unitDirectory } from '../workload/journal.js';
 import { Killed } from '../workload/killed.js';
 import type { Machine } from '../workload/machine.js';
 import { Redactor } from '../workload/redact.js';
 import { kindOf, writeResource } from '../workload/resources.js';
 import { NewerFormatError } from '../workload/versioned.js';
-import { contextsOf } from './contexts.js';
+import { contextsOf, type Contexts } from './contexts.js';
 import type { Charm } from './definition.js';
 import { handlerContextOf, type AnyHandlerContext } from './handler-context.js';
 import { hookOf } from './hook.js';
@@ -14,13 +14,31 @@ import { BURST_SECONDS } from './kept-bags.js';
 import { noteObsoleteRevision } from './obsolete-revisions.js';
 import { runPass } from './pass.js';
 import { Session } from './session.js';
-import { noteFailedHook } from './wake-ups.js';
+
+const GOAL_STATE_RETRY_SECONDS = 15;
 
 /** A unit that is being removed sees its relations end, and must not take that for a change to roll out. */
 function isLeaving({ hook, store, goalState }: Session): boolean {
   if (store.framework.dying || hook.name === 'stop' || hook.name === 'remove') return true;
   if (hook.departingUnit !== undefined) return hook.departingUnit === hook.unit;
-  return hook.brokenRelation !== undefined && (goalState().units[hook.unit]?.status ?? 'dying') === 'dying';
+  try {
+    return hook.brokenRelation !== undefined && (goalState().units[hook.unit]?.status ?? 'dying') === 'dying';
+  } catch (error) {
+    // That is a reason of its own for the relation to end.
+    if (error instanceof GoalStateUnavailable) return false;
+    throw error;
+  }
+}
+
+/** What the pass did before it needed `goal-state` stands, and the next one carries on from there. */
+async function runPassOrWait(session: Session, contexts: Contexts): Promise<void> {
+  try {
+    await runPass(session, contexts);
+  } catch (error) {
+    if (!(error instanceof GoalStateUnavailable)) throw error;
+    session.setStatus('unit', { name: 'waiting', message: error.message });
+    session.wake(GOAL_STATE_RETRY_SECONDS);
+  }
 }
 
 /** Leaves no service running and no secret behind, on a machine that may outlive the unit. */
@@ -60,7 +78,7 @@ async function runHook(session: Session): Promise<void> {
 
   if (hook.name === 'stop') await dismantle(session);
   else if (hook.name === 'remove') session.machine.remove(unitDirectory(hook.unit));
-  else if (!store.framework.dying) await runPass(session, contexts);
+  else if (!store.framework.dying) await runPassOrWait(session, contexts);
   if (hook.name === 'start' || hook.name === 'upgrade-charm') store.framework.started = true;
 }
 
@@ -71,6 +89,7 @@ export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machin
   try {
     const session = new Session(charm, juju, machine, redactor);
     if (session.wakeUps.standsDown || (await passOver(session))) return 0;
+    session.wakeUps.beginHook();
     if (hook.isAction) await (await import('./actions/run.js')).runAction(session);
     else await runHook(session);
     await session.flush();
@@ -80,7 +99,6 @@ export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machin
     const tools = new HookTools(juju);
     if (!(error instanceof NewerFormatError)) {
       tools.log('ERROR', redactor.scrub(error instanceof Error ? (error.stack ?? error.message) : String(error)));
-      noteFailedHook(machine, hook);
       return 1;
     }
     if (hook.isAction) tools.actionFail(error.message);

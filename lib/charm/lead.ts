@@ -13,7 +13,7 @@ import { digest } from '../workload/digest.js';
 import { speaksProtocol } from './clients.js';
 import { ownControls, type Orders } from './controls.js';
 import type { Databags } from './databags.js';
-import { applicationOf, inUnitOrder } from './hook.js';
+import { applicationOf, inUnitOrder, isFromAnotherModel } from './hook.js';
 import type { Session } from './session.js';
 import { PEER_KEYS } from './stored.js';
 import type { Survey } from './survey.js';
@@ -87,7 +87,9 @@ const skippedAmong = (ledger: Ledger, reports: Reports): string[] =>
 /** Each write wakes every follower, so the snapshot is renewed only along with other news, or when it is news itself. */
 function leadFollowers(session: Session, bags: Databags, orders: Orders, gate: Gate, own: Report, world: Survey): Led {
   const reports = reportsIn(bags);
-  if (!speaksProtocol(bags)) return { summary: { done: 0, total: reports.size, notReporting: reports.size } };
+  // Units and relations have other names in another model, so followers there could not answer a grant.
+  if (!speaksProtocol(bags) || isFromAnotherModel(bags.application()))
+    return { summary: { done: 0, total: reports.size, notReporting: reports.size } };
   const { ledger } = decide(session, bags, reports, orders.skip, gate);
   const summary = summarise(ledger, reports, own);
   const before = ledger.snapshot?.summary;

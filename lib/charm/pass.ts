@@ -1,6 +1,7 @@
 import { summariseClients, type Client } from '../rollout/clients.js';
 import { addSummaries } from '../rollout/progress.js';
 import { generationOf, type Summary } from '../rollout/protocol.js';
+import { correctAddressKeys } from './address-keys.js';
 import { clientsOf } from './clients.js';
 import type { Contexts } from './contexts.js';
 import { ordersOf } from './controls.js';
@@ -27,6 +28,7 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
   const standing = await new Convergence(session, contexts, orders, source).run();
   const { plan, world, steps } = standing;
   standing.stops.push(...(await publish(session, standing, orders)), ...mismatchOf(session, world, source));
+  correctAddressKeys(session);
 
   const report = reportOf(session, contexts, standing, orders, source);
   const led = source && session.isLeader() ? lead(session, source, report, orders, world) : [];

@@ -1,5 +1,5 @@
 import type { JujuBoundary } from '../juju/boundary.js';
-import { HookTools, type LogLevel, type StatusName } from '../juju/tools.js';
+import { HookTools, type LogLevel, type Network, type StatusName } from '../juju/tools.js';
 import type { StoredSettings } from '../workload/journal.js';
 import type { Machine } from '../workload/machine.js';
 import type { Redactor } from '../workload/redact.js';
@@ -39,10 +39,15 @@ export class Session {
     this.redactor.conceal(cloud?.credential?.attrs);
     return cloud;
   });
+  /** The ingress addresses that Juju lists first and the unit does not use, each with what it uses. */
+  readonly passedOver = new Map<string, Network>();
   readonly network = lazyBy((binding) => {
     const { framework } = this.store;
-    const network = steadyNetwork(this.tools.networkInterfaces(binding), framework.addresses?.[binding]);
+    const listed = this.tools.networkInterfaces(binding);
+    const network = steadyNetwork(listed, framework.addresses?.[binding]);
     const { address, ingressAddress } = network;
+    const [first] = listed.ingressAddresses;
+    if (first !== undefined && first !== ingressAddress) this.passedOver.set(first, network);
     framework.addresses = { ...framework.addresses, [binding]: { address, ingressAddress } };
     return network;
   });
@@ -155,7 +160,7 @@ export class Session {
       relation.flush('unit', sent);
     }
     this.kept.close();
-    this.wakeUps.beforeCommit(this.store.hasChanged() || this.hook.name in (this.charm.on ?? {}));
+    this.wakeUps.endHook(this.store.hasChanged() || this.hook.name in (this.charm.on ?? {}));
     this.store.flush();
   }
 }

@@ -7,7 +7,10 @@ const MAX_REST_SECONDS = 5;
 /** A wake-up that was set before one of these is gone, or was set by other code. */
 const RESETTING_HOOKS = [WAKE_HOOK, 'start', 'upgrade-charm'];
 
-/** Holds the number of the last hook that had something to commit. The unit state has it too once Juju has taken that. */
+/**
+ * Holds the number of the last hook that had something to commit, which the unit state has too once Juju has taken
+ * that. From the start of a hook until its successful end it holds infinity.
+ */
 const lastHookPath = ({ unit }: Hook): string => `${RUNTIME_DIRECTORY}/${unit.replace('/', '-')}.last-hook`;
 
 /** Only a hook of Juju's own puts the unit in error when it fails. */
@@ -21,10 +24,6 @@ function recordHook(machine: Machine, hook: Hook, number: number): void {
     // There is no room, and the number of a hook that failed earlier would stop every wake-up.
     if (machine.fileMode(lastHookPath(hook)) !== undefined) machine.remove(lastHookPath(hook));
   }
-}
-
-export function noteFailedHook(machine: Machine, hook: Hook): void {
-  if (canCauseError(hook)) recordHook(machine, hook, Infinity);
 }
 
 export class WakeUps {
@@ -69,12 +68,17 @@ export class WakeUps {
     state.wakeAt = at;
   }
 
+  /** A hook that throws or is killed from here on leaves word of that. */
+  beginHook(): void {
+    if (canCauseError(this.hook)) recordHook(this.machine, this.hook, Infinity);
+  }
+
   /** Lets a later wake-up tell whether Juju took this hook's writes. */
-  beforeCommit(hasWrites: boolean): void {
+  endHook(hasWrites: boolean): void {
     const { machine, hook, state } = this;
+    if (!canCauseError(hook)) return;
     if (hook.name === 'remove') return machine.remove(lastHookPath(hook));
-    if (!canCauseError(hook) || !(hasWrites || this.lastHookFailed)) return;
-    state.hooks = (state.hooks ?? 0) + 1;
-    recordHook(machine, hook, state.hooks);
+    if (hasWrites) state.hooks = (state.hooks ?? 0) + 1;
+    recordHook(machine, hook, state.hooks ?? 0);
   }
 }

@@ -64,6 +64,12 @@ class HookToolError extends Error {
   }
 }
 
+/** `goal-state` fails between the forced removal of another model's application and the end of its relations. */
+export class GoalStateUnavailable extends Error {
+  override name = 'GoalStateUnavailable';
+  override message = "waiting for Juju to finish removing another model's application";
+}
+
 /** Linux takes 131,071 bytes in one argument; a character is at most three for each UTF-16 unit. */
 const MAX_ARGUMENT = 40_000;
 /** The last two are Juju 4's words. */
@@ -243,8 +249,9 @@ export class HookTools {
   }
 
   goalState(): GoalState {
-    const found = this.read<Partial<GoalState>>('goal-state', []);
-    return { units: found?.units ?? {}, relations: found?.relations ?? {} };
+    const found = this.read<Partial<GoalState>>('goal-state', [], /saas application .* not found/);
+    if (!found) throw new GoalStateUnavailable();
+    return { units: found.units ?? {}, relations: found.relations ?? {} };
   }
 
   credentialGet(): CloudSpec | undefined {

@@ -64,6 +64,18 @@ describe('a unit that polls every few seconds', () => {
     expect([wakeUps.length, model.status('app/0')]).toEqual([4, expect.stringContaining('active: new')]);
   });
 
+  test('runs no pass after a hook that was killed', async () => {
+    const { model } = await polling();
+    const machine = model.machine('app/0');
+    model.faults.kill(4, { hook: 'config-changed' });
+    model.config('app', { word: 'new' });
+    expect(await model.step('app/0')).toMatchObject({ name: 'config-changed', result: 'killed' });
+    machine.wakeDelay = undefined;
+    model.advance(5);
+    expect(await model.step('app/0')).toMatchObject({ name: 'charmkit-wake', toolCalls: 1 });
+    expect(machine.wakeDelay).toBeUndefined();
+  });
+
   test('waits twice as long after each wake-up that fails, up to five minutes', async () => {
     const { model, broken, wakeUps } = await polling();
     broken.wakeUp = true;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { CLOUD_FILE, FLAGS_FILE } from './charms.js';
+import { CLOUD_FILE, FLAGS_FILE, worker } from './charms.js';
 import { running, settleFully } from './cluster.js';
 
 describe('drift', () => {
@@ -197,4 +197,18 @@ describe('actions', () => {
     await model.settle();
     expect(restarts().sort()).toEqual(['control/0 api', 'control/1 api', 'control/2 api']);
   });
+});
+
+test('followers in another model take their turns from their own leader', async () => {
+  const { model } = await running({ controls: 1, workers: 1 });
+  const far = model.addModel('far');
+  far.deploy(worker, { units: 2 });
+  far.relate('worker:control', model.offer('control:workers'));
+  await far.settle();
+  far.config('worker', { flags: 'new' });
+  await far.settle();
+  expect(far.application('worker').status.message).toContain('applied on 2/2 units');
+  expect(far.units('worker').map(({ name }) => far.machine(name).readFile(FLAGS_FILE))).toEqual(
+    Array(2).fill('{"flags":"new"}'),
+  );
 });

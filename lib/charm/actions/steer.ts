@@ -59,11 +59,7 @@ export const retry = onLeader((session, params) => {
   if (!unit) return order(session, 'any halted change will be tried again, first on the unit where it failed', again);
 
   const { units, relations } = session.goalState();
-  const isListed = [units, ...Object.values(relations)].some((each) => unit in each);
-  // `goal-state` lists no unit of another model.
-  const isFollower = (): boolean =>
-    session.bags(session.charm.rollout?.leads).some((bags) => bags.unitNames().includes(unit));
-  if (!unit.includes('/') || !(isListed || isFollower())) {
+  if (!unit.includes('/') || ![units, ...Object.values(relations)].some((each) => unit in each)) {
     const rule = 'there is no such unit in this application or a related one';
     const remedy = 'give a name from rollout-status, or leave skip out if the unit has been removed';
     return refuse({ option: 'skip', value: params.skip, rule, remedy });

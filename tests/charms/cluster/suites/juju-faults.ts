@@ -57,6 +57,7 @@ test('no program moves to the pod bridge when the machine daemon restarts', asyn
   }
   await cluster.model.settle();
   expect(cluster.restarts).toEqual([]);
+  expect(JSON.stringify(cluster.model.relations())).not.toMatch(/10\.1\.\d\.1\b/);
   for (const unit of cluster.nodes())
     expect(cluster.flags(unit, 'kubelet')['node-ip']).toBe(cluster.model.machine(unit).address);
 });
