@@ -55,7 +55,9 @@ export function cloudControllerCases(local: TestController): void {
     await local.juju('azure', 'delete-subnet', `${VNET}/juju-internal-subnet`);
     await expose('stuck');
     const failures = () => cluster.kubectl('get events --field-selector involvedObject.name=stuck,type=Warning');
-    expect(await eventually('a warning', failures)).toContain('subnets/juju-internal-subnet');
+    expect(await eventually('a warning', failures)).toContain(
+      'failed to get subnet: juju-internal-network/juju-internal-subnet',
+    );
     expect(await addressOf('stuck')).toBeUndefined();
 
     const [oldLeader, restarted] = [await leader(), await cluster.watchRestarts(['kubelet', 'kube-apiserver'])];

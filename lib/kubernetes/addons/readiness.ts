@@ -31,11 +31,13 @@ function progress({ kind, metadata, spec, status = {} }: Workload): { wanted: nu
   return { wanted, done: Math.max(0, Math.min(updated, available - (all - updated))) };
 }
 
-/** How a container ended, with the line that says why: a stack trace may follow that one. */
+/** How a container ended, with the line that says why: a stack trace, or Azure's answer, may follow that one. */
 export function exitText({ exitCode, message = '' }: Exit): string {
   const lines = message.trim().split('\n');
   const line = lines.findLast((each) => /^(panic: |F\d{4} )/.test(each)) ?? lines.at(-1) ?? '';
-  const lastWords = line.replace(/^[A-Z]\d{4} [^\]]*\] /, '').slice(0, 300);
+  const answer = /^ +"(?:error_description|message)": "([^"]*)/m.exec(message.slice(message.lastIndexOf(line)))?.[1];
+  const said = line.replace(/^[A-Z]\d{4} [^\]]*\] /, '').trim();
+  const lastWords = (answer ? `${said} ${answer}` : said).slice(0, 300);
   return `exits with status ${exitCode}${lastWords ? `: ${lastWords}` : ''}`;
 }
 
