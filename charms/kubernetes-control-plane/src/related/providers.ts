@@ -13,6 +13,10 @@ import type { ClusterIdentity } from '../identity.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
 import { observeStore, type StoreFacts } from './etcd.js';
 
+/** A relation on one of these decides what `auto` means. */
+const CHOOSING_ENDPOINTS = ['certificates', 'etcd', 'container-runtime', 'cni'] as const;
+const RECHECK_SECONDS = 10;
+
 export interface ProviderFacts {
   ca: Provider;
   etcd: Provider;
@@ -112,10 +116,19 @@ function recordSteps({ unit, relations, facts }: Input): ControlPlaneStep[] {
   ];
 }
 
+/** The goal state keeps a removed relation for a while after its last hook, and no hook tells when it has gone. */
+function recheckSeconds({ relations, facts }: Input): number | undefined {
+  const isUnseen = CHOOSING_ENDPOINTS.some(
+    (name) => facts.related.expected.includes(name) && relations[name].length === 0,
+  );
+  return isUnseen ? RECHECK_SECONDS : undefined;
+}
+
 export function providersPart(input: Input): ControlPlanePart {
   const { authority, store, idle } = input.facts.providers;
   return combine<ControlPlane>(authority ? authorityNotice(authority) : {}, {
     steps: recordSteps(input),
+    wakeAfter: recheckSeconds(input),
     blocked: [...idle, ...(store?.blocked ? [store.blocked] : [])],
     waiting: store && !store.access ? ['waiting for etcd to send its address and a client certificate'] : [],
   });
