@@ -41,7 +41,7 @@ describe('a Python cluster on Azure, control plane first', () => {
 
     const backUp = (path) =>
       cluster.model.machine(FIRST).readFile(`/var/lib/charmkit/${CONTROL_PLANE}-0/inherited/${path}`);
-    const managed = Object.keys(before[FIRST]).filter((path) => !path.startsWith(PATHS.cniConfigs));
+    const managed = Object.keys(before[FIRST]).filter((path) => !path.includes('/cni/'));
     expect(managed.filter((path) => backUp(`files${path}`) !== before[FIRST][path])).toEqual([]);
     expect(backUp('snap-option/kube-apiserver/args')).toBe(args);
   });
