@@ -76,6 +76,10 @@ export class CloudControllerManager {
     return { name: spec.containers[0]?.name, ready: true, restartCount: count, state, lastState };
   }
 
+  log({ key }: Candidate): string {
+    return this.elect()?.key === key ? 'Started "service-lb-controller"\n' : '';
+  }
+
   /** For a pod with no election, which loads its config at once. */
   alone(spec: PodSpec): { status: object; log: string } {
     const { exit } = this.load(spec);

@@ -87,6 +87,9 @@ export class Controllers {
 
   /** Only cloud-controller-manager has one. */
   log(name: string, namespace?: string): string {
+    const owner = this.workloads(namespace).find((each) => this.podsOf(each).some((pod) => pod.metadata.name === name));
+    const candidate = owner && this.candidate(owner);
+    if (candidate) return this.cloud.log(candidate);
     const spec = this.store.get<Stored<PodSpec>>('pods', name, namespace)?.spec;
     if (!spec) throw new ApiError(404, 'NotFound', `pods "${name}" not found`);
     return isControllerManager(spec) ? this.cloud.alone(spec).log : '';

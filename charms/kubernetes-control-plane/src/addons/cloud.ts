@@ -45,10 +45,14 @@ function controllersFor(
   };
 }
 
+const wayToPull = ({ imageRegistry, pulls, runtime }: Settings): string => digest({ imageRegistry, pulls, runtime });
+
 /** For every unit. A repair keeps the settings and so has no trial, which must not hold back a new certificate. */
 export function cloudTrialSteps(input: Input, identity: ClusterIdentity): ControlPlaneStep[] {
   const cloud = input.settings === input.applied ? undefined : controllersFor(input, identity, input.settings);
   if (!cloud || digest(cloud) === digest(controllersFor(input, identity, input.applied) ?? null)) return [];
+  // The trial would pull in the old way, and so halt the very change that cures that. The leader's trial comes later.
+  if (wayToPull(input.settings) !== wayToPull(input.applied)) return [];
   const run: ControlPlaneStep['run'] = (context) => tryCloudControllers(sessionOf(context, identity), cloud);
   return [{ name: 'try-cloud-config', inputs: null, when: 'turn-start', run }];
 }

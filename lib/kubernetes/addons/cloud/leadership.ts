@@ -1,3 +1,4 @@
+import { pathOf, refOf } from '../../api.js';
 import { NAMESPACE } from '../manifest.js';
 import type { Pod } from '../objects.js';
 import { exitText } from '../readiness.js';
@@ -9,8 +10,13 @@ const LEASE = {
   namespace: NAMESPACE,
   name: 'cloud-controller-manager',
 };
-/** A pod that has held the lease this long has loaded its config and started its controllers. */
+/** Time for a new leader to crash on the Services that are already there. */
 const STEADY_MS = 5000;
+/** It renews the lease while it is still loading its config, so only this line shows that it is done. */
+const STARTED = /Started "service/;
+const LOG_BYTES = 256 * 1024;
+/** No loading takes this long, and by then the line may have been rotated out of the log. */
+const LONG_HELD_MS = 10 * 60_000;
 /** A holder renews the lease every 2 s. */
 const RENEWAL_MS = 3000;
 const CRASHES_ALLOWED = 1;
@@ -23,13 +29,15 @@ interface LeaseSpec {
   renewTime?: string;
 }
 
+const heldFor = ({ acquireTime = '', renewTime = '' }: LeaseSpec): number =>
+  Date.parse(renewTime) - Date.parse(acquireTime);
+
 /** The holder's name starts with its host name. All three times come from that machine's clock. */
-function holds({ metadata, spec, status }: Pod, { holderIdentity = '', acquireTime, renewTime }: LeaseSpec): boolean {
+function holds({ metadata, spec, status }: Pod, { holderIdentity = '', acquireTime }: LeaseSpec): boolean {
   const host = spec.hostNetwork ? spec.nodeName : metadata.name;
   const started = Date.parse(status?.containerStatuses?.[0]?.state?.running?.startedAt ?? '');
   const acquired = Date.parse(acquireTime ?? '');
-  const isHolder = holderIdentity.toLowerCase().startsWith(`${host}_`) && acquired >= started;
-  return isHolder && Date.parse(renewTime ?? '') - acquired >= STEADY_MS;
+  return holderIdentity.toLowerCase().startsWith(`${host}_`) && acquired >= started;
 }
 
 async function readLease({ api }: Session): Promise<LeaseSpec> {
@@ -39,7 +47,12 @@ async function readLease({ api }: Session): Promise<LeaseSpec> {
 /** Ready says nothing of a cloud-controller-manager. This tells whether one of the pods does the work. */
 export async function hasLeader(session: Session, pods: readonly Pod[]): Promise<boolean> {
   const lease = await readLease(session);
-  return pods.some((pod) => holds(pod, lease));
+  const holder = heldFor(lease) >= STEADY_MS ? pods.find((pod) => holds(pod, lease)) : undefined;
+  if (!holder) return false;
+  if (heldFor(lease) >= LONG_HELD_MS) return true;
+  const query = { sinceTime: lease.acquireTime, limitBytes: String(LOG_BYTES) };
+  const log = await session.api.call('GET', `${pathOf(refOf(holder))}/log`, { query });
+  return log.ok && STARTED.test(String(log.value));
 }
 
 /** A holder that has just been stopped still has its name on the lease, and shares that with its Node's other pods. */

@@ -99,7 +99,7 @@ function rendered(cloud: CloudControllers, place: Place): ControllerManager {
   return {
     access: objects.filter((object) => object.kind !== 'Secret' && !isWorkload(object)),
     secret: objects.find(({ kind }) => kind === 'Secret')!,
-    deployment: objects.find(isWorkload) as Workload,
+    deployment: objects.find(isWorkload) as unknown as Workload,
   };
 }
 

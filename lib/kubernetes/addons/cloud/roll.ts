@@ -72,10 +72,11 @@ async function rollOut(session: Session, cloud: CloudControllers, place: Place):
   return converge(session, { name: ADDON, objects: place === USUAL ? objects : await unclaimed(session, objects) });
 }
 
-/** The old password may be revoked, so the last good release gets today's. */
-function goingBack(cloud: CloudControllers, lastGood: Release): CloudControllers {
+/** The old password may be revoked, so the last good release gets today's. Under managed identity there may be none. */
+export function goingBack(cloud: CloudControllers, lastGood: Release): CloudControllers {
   const { aadClientId, aadClientSecret } = cloud.config;
-  const config = { ...lastGood.config, ...(lastGood.config.aadClientId === aadClientId && { aadClientSecret }) };
+  const isRenewed = Boolean(aadClientSecret) && lastGood.config.aadClientId === aadClientId;
+  const config = { ...lastGood.config, ...(isRenewed && { aadClientSecret }) };
   return { ...cloud, ...lastGood, config };
 }
 

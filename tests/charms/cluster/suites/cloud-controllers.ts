@@ -83,6 +83,14 @@ describe('a new cloud config on 1.34', () => {
     cluster.expectActive();
   });
 
+  test('that comes with a new way to pull is tried only once that is in place', async () => {
+    await cluster.change(CONTROL_PLANE, { [EXTRA]: 'cloudConfigType: both', 'runtime-proxy': 'none' });
+    expect(cluster.model.status(LEADER)).toMatch(/^blocked: .*the old pods keep running; .*both is not supported/);
+    expect(stored()).not.toContain('both');
+    await cluster.change(CONTROL_PLANE, { [EXTRA]: null });
+    cluster.expectActive();
+  });
+
   test('that passes its trial and crashes the controllers is rolled back, until it is tried again', async () => {
     const { controllers, store } = cluster.kubernetes;
     controllers.cloud.crashingConfigs.add('poison');
@@ -165,8 +173,10 @@ describe('handing over to azure-cloud-provider', () => {
     expect(await providerApplies({})).toBe(false);
     const { provider, relation } = await relateProvider();
     const caSecret = cluster.model.bag(relation, LEADER)['ca-certificate-secret-id'];
-    const read = provider.exec((juju) => juju.call('secret-get', [caSecret, 'ca-certificate'])).stdout;
-    expect(read.trim()).toBe(cluster.model.machine(LEADER).readFile('/root/cdk/ca.crt').trim());
+    const read = provider.exec((juju) => juju.call('secret-get', [caSecret, '--format=json'])).stdout;
+    expect(JSON.parse(read)['ca-certificate'].trim()).toBe(
+      cluster.model.machine(LEADER).readFile('/root/cdk/ca.crt').trim(),
+    );
     await after(600);
     expect(cluster.model.status(LEADER)).toMatch(/^waiting: .*ours keep running until provider has one that works/);
     expect(expose('meanwhile')).toMatch(/^192\.168\./);
