@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import type { MemoryMachine } from '../../../../lib/testing/index.js';
-import { CONTROL_PLANE, daemon, WORKER, type Cluster } from '../../cluster/support.js';
+import { Cluster, CONTROL_PLANE, daemon, WORKER } from '../../cluster/support.js';
 import { firstRelease, PLANE_0, refresh, smallCluster, WORKER_0, type Deployment } from '../support.js';
 
 const CONFIG = '/etc/cni/net.d/10-charmkit-flannel.conflist';
@@ -85,6 +85,20 @@ describe('a new cluster with no CNI', () => {
     }
     expect(cluster.restarts).toEqual([]);
   });
+});
+
+test('on the default version with Azure, no two add-ons want the same port of a machine', async () => {
+  const cluster = await Cluster.deployed({ planes: 1, workers: 1, channel: '1.34/stable' }, { onMachine: asNewVm });
+  const { store } = cluster.kubernetes;
+  const pods = [...store.list('deployments'), ...store.list('daemonsets')].map(({ spec }) => spec['template'].spec);
+  const portsOf = (pod: object) => [...new Set(JSON.stringify(pod).match(/(?<=port(=|":))\d+/gi))];
+  const wanted = pods.filter(({ hostNetwork }) => hostNetwork).map(portsOf);
+  // The programs outside pods, cloud-node-manager's default, and the interim cloud-controller-manager.
+  const taken = '2379 2380 5000 6443 10248 10249 10250 10256 10257 10259 10270 10263 10268'.split(' ');
+  const all = [...wanted.flat(), ...taken];
+
+  expect(wanted.filter((ports) => ports.length > 0).length).toBeGreaterThanOrEqual(2);
+  expect(all.filter((port, index) => all.indexOf(port) !== index)).toEqual([]);
 });
 
 test('a range that is taken is refused before anything runs', async () => {
