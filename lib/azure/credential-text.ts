@@ -58,5 +58,7 @@ export function readFields(text: string): { fields: Fields } | { problem: string
   if (/\{\s*["'/]/.test(decoded ?? text)) {
     return { problem: 'its JSON is not valid (look for a comment, a trailing comma, or text around the object)' };
   }
+  const yaml = /^appId:/m.test(decoded ?? text) ? parseYaml(decoded ?? text) : undefined;
+  if (yaml?.problem) return yaml;
   return { problem: 'it is neither a JSON object nor the base64 of one, nor what az ad sp create-for-rbac prints' };
 }

@@ -110,6 +110,12 @@ describe('credentials', () => {
       expect(parseCredential(text)).toMatchObject(expected);
     });
 
+    test('YAML that was pasted with its fence is refused for that', () => {
+      expect(parseCredential(`\`\`\`\n${yaml}\`\`\``)).toEqual({
+        problem: expect.stringContaining('a Markdown fence'),
+      });
+    });
+
     test('--json-auth, which names the subscription and the cloud', () => {
       const text = JSON.stringify({
         clientId: appId,

@@ -79,7 +79,7 @@ local.test(
     const restarted = await cluster.watchRestarts(PROGRAMS);
     const reasonFor = async (rights: string) => {
       await local.juju('azure', 'set-rights', rights);
-      const { results } = await local.run(`${INTEGRATOR}/leader`, 'preview', 'config={managed-identity: "true"}');
+      const { results } = await local.run(`${INTEGRATOR}/leader`, 'preview', 'set=managed-identity=true');
       return results.reason;
     };
     expect(await reasonFor('juju')).toContain('az role assignment create --assignee-object-id');
