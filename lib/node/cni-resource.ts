@@ -9,7 +9,8 @@ export const cniResource = {
   [NAME]: {
     type: 'file',
     filename: 'cni-plugins.tar.gz',
-    description: "CNI plugins to unpack into /opt/cni/bin. Without it, a machine that needs them gets Ubuntu's package.",
+    description:
+      "CNI plugins to unpack into /opt/cni/bin. Without it, a machine that needs them gets Ubuntu's package.",
   },
 };
 

@@ -12,11 +12,18 @@ const login = { host: HOST, username: 'robot', password: 'a"b\\c $d\n{é}' };
 
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 const on = (script: string): Promise<string> => local.execOnMachine('0', script);
-const write = (path: string, content: string): string => `mkdir -p ${dirname(path)}; printf %s ${quoted(content)} >${path}`;
+const write = (path: string, content: string): string =>
+  `mkdir -p ${dirname(path)}; printf %s ${quoted(content)} >${path}`;
 
 const machine = {
   run: (command, args, { input = '' } = {}) =>
-    local.attempt('exec', '--machine', '0', '--', `printf %s ${quoted(input)} | ${[command, ...args].map(quoted).join(' ')}`),
+    local.attempt(
+      'exec',
+      '--machine',
+      '0',
+      '--',
+      `printf %s ${quoted(input)} | ${[command, ...args].map(quoted).join(' ')}`,
+    ),
 } as Machine;
 
 /** Restarts containerd on these settings, and gives the reason why the pause image cannot be had. */
@@ -39,7 +46,9 @@ local.test('containerd pulls from a private registry with the right login only',
   // A name of more than 127 bytes is encoded differently in the request.
   const registry = `${HOST}/${'long'.repeat(40)}`;
 
-  expect(await pullWith({ registry })).toMatch(/\/pause:3.9 cannot be pulled from image-registry \(.*(401|no basic auth)/);
+  expect(await pullWith({ registry })).toMatch(
+    /\/pause:3.9 cannot be pulled from image-registry \(.*(401|no basic auth)/,
+  );
   expect(await pullWith({ registry, login })).toBeUndefined();
   expect(await on('ctr --namespace=k8s.io images list --quiet')).toContain(`${registry}/pause:3.9`);
   expect(await pullWith({ registry, login: { ...login, password: 'wrong' } })).toContain('401 Unauthorized');

@@ -32,6 +32,8 @@ local.test('it comes back by itself after a power cut', async () => {
   await eventually('both kubelets to report', async () => (await bootIds()).every((id) => !before.includes(id)));
   await eventually('the pod to run again', () => cluster.kubectl('exec greeter -- echo yes'));
   await eventually('the units to be active', () => cluster.settle());
-  const lookUp = 'exec greeter -- timeout 3 nslookup kubernetes.default.svc.cluster.local';
-  await eventually('the pod network to carry DNS again', () => cluster.kubectl(lookUp));
+  const lookUp = 'exec greeter -- timeout 3 nslookup kubernetes.default.svc.cluster.local || true';
+  await eventually('the pod network to carry DNS again', async () =>
+    /10\.152\.183\.1\b/.test(await cluster.kubectl(lookUp)),
+  );
 });
