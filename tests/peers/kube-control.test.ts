@@ -27,7 +27,7 @@ test('the Python requirer reads what our control plane publishes', async () => {
   expect(read).toMatchObject({
     dns: { domain: 'cluster.local', 'sdn-ip': dns.spec.clusterIP, 'enable-kube-dns': true },
     endpoints: [expect.stringContaining(`https://${model.unit(`${CONTROL_PLANE}/0`).address}:6443`)],
-    registry: 'rocks.canonical.com:443/cdk',
+    registry: 'ghcr.io/canonical/cdk',
     taints: ['node-role.kubernetes.io/control-plane:NoSchedule'],
     tag: expect.stringMatching(/^kubernetes-[a-z0-9]{32}$/),
   });

@@ -289,7 +289,7 @@ describe('on the machine', () => {
     await cluster.change(CONTROL_PLANE, { 'image-registry': 'typo.example' });
     expect(cluster.restartedUnits()).toHaveLength(1);
     expect(cluster.model.status(cluster.restartedUnits()[0])).toMatch(
-      /rolled back: .*typo.example\/pause.* no such host/,
+      /rolled back: .*typo.example\/pause.*no such host/,
     );
 
     await apply(CONTROL_PLANE, { 'image-registry': 'mirror.example/k8s' });
