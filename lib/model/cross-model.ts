@@ -78,7 +78,8 @@ function relayRelation(world: World, relation: Relation): void {
   if (relation.life === 'dying' && twin.life === 'alive') removeRelation(far, twin, false);
   for (const [index, from] of relation.ends.entries()) {
     const to = twin.ends[index];
-    if (to && far.state.applications.get(to.application)?.proxy) copySide(world, from, far, twin, to);
+    const proxy = to && far.state.applications.get(to.application)?.proxy;
+    if (to && proxy && !proxy.deleted) copySide(world, from, far, twin, to);
   }
   dropRelationIfDone(far, twin);
   far.notify({ kind: 'relayed' });

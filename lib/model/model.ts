@@ -163,9 +163,7 @@ export class Model {
   }
 
   removeSaas(name: string, { force = false }: Force = {}): void {
-    const saas = this.world.state.applications.get(name);
-    if (saas?.proxy?.of !== 'offer') throw new ModelError(`saas application "${name}" not found`);
-    removal.removeApplication(this.world, saas, force);
+    offers.removeSaas(this.world, name, force);
     relay(this.world);
   }
 

@@ -1,7 +1,7 @@
 import { proxyApplication } from './cross-model.js';
 import { APPLICATION_NAME } from './deployment.js';
 import { endsFor } from './membership.js';
-import { removeRelation } from './removal.js';
+import { removeApplication, removeRelation } from './removal.js';
 import type { Application } from './state.js';
 import { ModelError, type Endpoint, type OfferInfo, type SaasInfo } from './types.js';
 import { applicationStatus } from './views.js';
@@ -113,7 +113,7 @@ export function consume(world: World, url: string, alias?: string): string {
 
 export function saasOf(world: World): SaasInfo[] {
   return [...world.state.applications.values()].flatMap(({ name, life, charm, proxy }) => {
-    if (proxy?.of !== 'offer') return [];
+    if (proxy?.of !== 'offer' || proxy.deleted) return [];
     const far = world.models.get(proxy.model);
     const offered = far?.state.applications.get(proxy.application);
     const status =
@@ -122,4 +122,16 @@ export function saasOf(world: World): SaasInfo[] {
         : world.status('terminated', 'offer has been removed');
     return [{ name, life, status, url: proxy.url, endpoints: [...charm.endpoints.values()] }];
   });
+}
+
+/** By force, or if its offer is gone, it is deleted at once. This model's units still run their last relation hooks. */
+export function removeSaas(world: World, name: string, force: boolean): void {
+  const status = saasOf(world).find((saas) => saas.name === name)?.status;
+  const application = world.state.applications.get(name);
+  if (!status || !application?.proxy) throw new ModelError(`saas application "${name}" not found`);
+  if (force || status.current === 'terminated') {
+    application.proxy.deleted = true;
+    for (const relation of world.relationsOf(application)) endsFor(relation, name).local.inScope.clear();
+  }
+  removeApplication(world, application, false);
 }

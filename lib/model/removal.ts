@@ -109,7 +109,7 @@ export function removeUnit(world: World, unit: Unit, force: boolean): void {
 
 export function removeApplication(world: World, application: Application, force: boolean): void {
   for (const unit of world.unitsOf(application)) removeUnit(world, unit, force);
-  for (const relation of world.relationsOf(application)) removeRelation(world, relation, force && !!application.proxy);
+  for (const relation of world.relationsOf(application)) removeRelation(world, relation, false);
   application.life = 'dying';
   dropApplicationIfDone(world, application);
 }

@@ -53,6 +53,8 @@ export interface Proxy {
   application: string;
   offer: string;
   url: string;
+  /** Juju has deleted it by force, and a dying relation still names it. */
+  deleted?: boolean;
 }
 
 /** One relation, as far as one unit has been told about it. */

@@ -108,6 +108,17 @@ test.each([
   expect(settle()['web/0']).toContain('db-relation-joined store/1');
 });
 
+test('after remove-saas --force, goal-state fails until the units have left the relation', () => {
+  const { hub, site, settle } = related();
+  site.model.removeSaas('store', { force: true });
+  expect(site.model.saas()).toEqual([]);
+  const answers = [];
+  site.drain('web/0', ({ call }) => void answers.push(call('goal-state').stderr));
+  expect(answers).toEqual(Array(3).fill('ERROR saas application "store" not found\n'));
+  settle();
+  expect([site.hook('web/0').json('goal-state').relations, hub.model.relations()]).toEqual([{}, []]);
+});
+
 test('a forced removal in one model leaves the other to run its hooks', () => {
   const { hub, site, settle } = related();
   site.model.removeRelation(1, { force: true });

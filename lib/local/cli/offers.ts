@@ -51,7 +51,7 @@ export function addOfferCommands(program: Command, session: Session): void {
   });
 
   modelCommand(program, session, 'remove-saas <names...>', 'Remove consumed offers, with their relations')
-    .option('--force', 'do not wait for hooks')
+    .option('--force', 'do not wait for the other model')
     .option('--no-wait', 'no effect')
     .action(async (names: string[], { force }: { force?: boolean }) => {
       for (const name of names) await session.call('removeSaas', { name, force });

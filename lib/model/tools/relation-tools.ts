@@ -55,6 +55,7 @@ function goalState(context: HookContext): unknown {
   for (const relation of world.relationsOf(application).filter((one) => !isPeer(one))) {
     const { local, remote } = endsFor(relation, application.name);
     const { proxy, units } = world.party(remote.application);
+    if (proxy?.deleted) throw new ModelError(`saas application "${remote.application}" not found`);
     if (proxy?.of === 'consumer') continue;
     const goals = relations.get(local.endpoint.name) ?? new Map<string, unknown>();
     relations.set(local.endpoint.name, goals);
