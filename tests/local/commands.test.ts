@@ -52,7 +52,8 @@ test('mistakes get a message and the exit code that Juju gives', async () => {
     expect({ line, ...(await local.attempt(...line.split(' '))) }).toEqual({
       line,
       exitCode,
-      stdout: '',
+      // Juju prints an empty document where one was due, unless the command line itself is wrong.
+      stdout: /^(config|show-unit|show-secret) /.test(line) && exitCode === 1 ? '{}\n' : '',
       stderr: expect.stringContaining(message),
     });
   }

@@ -44,7 +44,8 @@ class Churn {
 
   #afterHook({ unit, name, remoteUnit = '', result, faulted, refused, error }: HookRecord): void {
     this.trace.push(`    ${unit} ${name} ${remoteUnit} ${result === 'done' ? '' : result}`.trimEnd());
-    if (faulted) return;
+    // An interruption marks a hook as struck too, but gives it no right to fail.
+    if (faulted && (result === 'killed' || error === 'the commit was lost')) return;
     // Nothing tells a charm that a relation is dying, so a grant can be refused. In a wake-up, that is no error state.
     if (name === 'charmkit-wake' && refused) {
       must(!this.#refused.has(unit), `Juju refused two wake-ups of ${unit} in a row: ${error}`);
@@ -91,6 +92,14 @@ class Churn {
     }
   }
 
+  /** While the integrator may be granting its secret. */
+  #toggleInHook(): string {
+    this.hub.faults.interrupt(1 + this.random.below(60), () => this.trace.push(`in a hook: ${this.#toggleRelation()}`), {
+      unit: this.hub.unit(`${INTEGRATOR}/leader`).name,
+    });
+    return "wait for the integrator's next hooks";
+  }
+
   async #rotatePassword(): Promise<string> {
     setPassword(this.cloud.azure, (this.#wanted.aadClientSecret = `password-${++this.#serial}`));
     if (this.random.below(2) === 0) return 'rotate the password';
@@ -129,17 +138,21 @@ class Churn {
     return `elect ${unit}`;
   }
 
-  #loseCommit(): string {
+  #strike(): string {
     const unit = this.#anyUnit();
-    this.#modelOf(unit).faults.failCommit({ unit });
-    return `lose a commit of ${unit}`;
+    const model = this.#modelOf(unit);
+    const fault = this.random.pick(['lose a commit of', 'kill a hook of', 'reboot']);
+    if (fault === 'lose a commit of') model.faults.failCommit({ unit });
+    else if (fault === 'kill a hook of') model.faults.kill(1 + this.random.below(60), { unit });
+    else model.reboot(unit);
+    return `${fault} ${unit}`;
   }
 
   event(): string | Promise<string> {
     const toggle = () => this.#toggleRelation();
     const rotate = () => this.#rotatePassword();
     const restart = () => this.#restartAgent();
-    const others = [() => this.#changeSubnet(), () => this.#resize(), () => this.#elect(), () => this.#loseCommit()];
+    const others = [() => this.#changeSubnet(), () => this.#resize(), () => this.#elect(), () => this.#strike(), () => this.#toggleInHook()];
     return this.random.pick([toggle, toggle, toggle, toggle, rotate, rotate, restart, restart, ...others])();
   }
 
