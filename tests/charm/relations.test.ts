@@ -1,7 +1,8 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { defineInterface, field, option, schema } from '../../lib/index.js';
-import { deployed } from './support.js';
+import { TestModel } from '../../lib/testing/index.js';
+import { charmOf, deployed } from './support.js';
 
 const database = defineInterface({
   name: 'database',
@@ -117,4 +118,20 @@ test('a hook asks which relations there are only when that may have changed', as
   model.removeRelation('app', 'db');
   await model.settle();
   expect(model.status('app/0')).toContain('ports none');
+});
+
+test("no hook fails while goal-state does, after the forced removal of another model's application", async () => {
+  const model = new TestModel();
+  const far = model.addModel('far');
+  far.deployStandIn('db', { provides: { db: 'db' } });
+  const requires = { db: { interface: defineInterface({ name: 'db', provider: {}, requirer: {} }) } };
+  model.deploy(charmOf({ requires, observe: ({ goalState }) => goalState() }));
+  model.relate('app', far.offer('db:db'));
+  await model.settle();
+
+  model.removeSaas('db', { force: true });
+  await model.settle();
+  const messages = model.statusLog('app/0').map(({ message }) => message);
+  expect(messages).toContain("waiting for Juju to finish removing another model's application");
+  expect(model.status('app/0')).toMatch(/^active/);
 });

@@ -53,7 +53,7 @@ test('mistakes get a message and the exit code that Juju gives', async () => {
       line,
       exitCode,
       // Juju prints an empty document where one was due, unless the command line itself is wrong.
-      stdout: /^(config|show-unit|show-secret) /.test(line) && exitCode === 1 ? '{}\n' : '',
+      stdout: line.startsWith('config ') && exitCode === 1 ? '{}\n' : '',
       stderr: expect.stringContaining(message),
     });
   }

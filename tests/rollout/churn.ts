@@ -94,9 +94,13 @@ class Churn {
 
   /** While the integrator may be granting its secret. */
   #toggleInHook(): string {
-    this.hub.faults.interrupt(1 + this.random.below(60), () => this.trace.push(`in a hook: ${this.#toggleRelation()}`), {
-      unit: this.hub.unit(`${INTEGRATOR}/leader`).name,
-    });
+    this.hub.faults.interrupt(
+      1 + this.random.below(60),
+      () => this.trace.push(`in a hook: ${this.#toggleRelation()}`),
+      {
+        unit: this.hub.unit(`${INTEGRATOR}/leader`).name,
+      },
+    );
     return "wait for the integrator's next hooks";
   }
 
@@ -152,7 +156,13 @@ class Churn {
     const toggle = () => this.#toggleRelation();
     const rotate = () => this.#rotatePassword();
     const restart = () => this.#restartAgent();
-    const others = [() => this.#changeSubnet(), () => this.#resize(), () => this.#elect(), () => this.#strike(), () => this.#toggleInHook()];
+    const others = [
+      () => this.#changeSubnet(),
+      () => this.#resize(),
+      () => this.#elect(),
+      () => this.#strike(),
+      () => this.#toggleInHook(),
+    ];
     return this.random.pick([toggle, toggle, toggle, toggle, rotate, rotate, restart, restart, ...others])();
   }
 
