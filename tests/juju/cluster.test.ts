@@ -52,7 +52,7 @@ beforeAll(async () => {
   const { state } = azure;
   createSubnet(state, `${state.resourceGroup}/juju-internal-network/apps`, '10.20.0.0/24');
   createSubnet(state, `${state.resourceGroup}/hub/apps`, '10.30.0.0/24');
-  injectFault(state, { match: '/subnets/throttled$', status: 429, retryAfterSeconds: 1 });
+  injectFault(state, { match: '/virtualNetworks/throttled$', status: 429, retryAfterSeconds: 1 });
   const first = azure.credentials();
   setPassword(state, 'rotated-password', { keepOld: true });
   credentials = { first, rotated: azure.credentials() };
@@ -130,7 +130,7 @@ test('wake-ups neither pile up behind a failed hook, nor hide it, nor get in the
 
   try {
     // Azure throttles this look-up, so each attempt of the hook asks for a wake-up in a second.
-    await model.juju('config', INTEGRATOR, 'subnetName=throttled');
+    await model.juju('config', INTEGRATOR, 'vnetName=throttled');
     await eventually('three attempts of the hook', async () => (await count('config-changed')) >= 3, 300_000);
     await eventually('the error', async () => (await statesOf(model))[INTEGRATOR_UNIT].startsWith('error'));
 
@@ -145,7 +145,7 @@ test('wake-ups neither pile up behind a failed hook, nor hide it, nor get in the
     await eventually('the error', async () => (await statesOf(model))[INTEGRATOR_UNIT].startsWith('error'));
   } finally {
     await runs.end();
-    await model.juju('config', INTEGRATOR, 'subnetName=apps');
+    await model.juju('config', INTEGRATOR, '--reset', 'vnetName');
   }
   await model.juju('resolved', INTEGRATOR_UNIT);
   await eventually('the error to end', async () => (await statesOf(model))[INTEGRATOR_UNIT].startsWith('active'));
