@@ -125,7 +125,8 @@ describe('identities and roles', () => {
     const site = await Site.running({ managedIdentity: true });
     const [lost, fine] = site.model.addUnit('control-plane', { units: 2 });
     removeMachine(site.azure, site.model.machine(lost).hostname());
-    const compute = { vmId: 'x', name: 'gone', location: 'l', resourceGroupName: GROUP, subscriptionId: 's' };
+    const { subscriptionId } = site.azure;
+    const compute = { vmId: 'x', name: 'gone', location: 'l', resourceGroupName: GROUP, subscriptionId };
     site.model.serve(site.model.machine(lost).environment('AZURE_METADATA_URL'), () => ({
       body: JSON.stringify({ compute }),
     }));
