@@ -23,7 +23,8 @@ parts:
 name: azure-integrator
 summary: Gives related charms access to Azure
 description: Checks network settings in Azure, grants the identities, tags and roles that related units ask for, and
-  publishes the settings to them. A change is published only once it is known to be good.
+  publishes the settings to them. A change is published only once it is known to be good. It also makes the load
+  balancers that related applications ask for.
 assumes:
   - juju >= 3.3
 provides:
@@ -60,11 +61,17 @@ config:
       type: boolean
       description: Look the names up in Azure before publishing them, and every five minutes after.
       default: true
+    managed-identity:
+      type: string
+      description: "How clients log in to Azure. true: each VM as a managed identity of its own, which takes a credential that
+        can assign roles. false: all as the service principal. auto: the first where it can be done, and otherwise the
+        second; clients that already run keep what they have."
+      default: auto
     credentials:
       type: string
-      description: A JSON object, as it is or in base64, with application-id, application-password and subscription-id, and
-        optionally tenant-id, endpoint and managed-identity. It is used in place of `juju trust`. Anyone who can read
-        the config can read it, so prefer credentials-secret.
+      description: What `az ad sp create-for-rbac` prints, or a JSON object with application-id, application-password and
+        subscription-id, and optionally tenant-id, endpoint and managed-identity; as it is or in base64. It is used in
+        place of `juju trust`. Anyone who can read the config can read it, so prefer credentials-secret.
       default: ""
     credentials-secret:
       type: secret
@@ -81,6 +88,10 @@ actions:
   refresh-credentials:
     description: Reads the credential again and tries it against Azure now.
     additionalProperties: false
+  move-load-balancers:
+    description: Moves the internal load balancers of lb-consumers into the subnet that the options name. Each gets a new
+      address, and the old one stops working at once.
+    additionalProperties: false
   adopt:
     description: After a refresh from the Python charm, publishes the values that differ from what it published.
     params:
@@ -92,11 +103,15 @@ actions:
   preview:
     description: Shows whether a config change would be accepted, what it would change and what would restart. Changes nothing.
     params:
+      set:
+        type: string
+        description: "Options and their new values, as for juju config: 'name=value other=value'"
       config:
         type:
           - object
           - string
-        description: "Options and their new values, as a YAML map: {name: value}"
+        description: The same as a map, from --params or config.name=value, or as YAML text with --string-args
+        properties: {}
     additionalProperties: false
   show-config:
     description: Shows this unit's wanted, written and running config, and any drift.

@@ -128,9 +128,18 @@ config:
     runtime-provider:
       type: string
       description: "Where the container runtime comes from: built-in, related (over the container-runtime endpoint), or auto
-        (what is in use already, or was under the Python charm; otherwise built-in). Set it when deploying: it cannot
+        (what is in use already; at deployment, related if that relation exists, and otherwise built-in). It cannot
         change later."
       default: auto
+    runtime-proxy:
+      type: string
+      description: "Whether the built-in containerd pulls images through the model's juju-http-proxy and juju-https-proxy:
+        juju, none, or auto (juju, unless the cluster was founded by a release without this option)."
+      default: auto
+    registry-credentials:
+      type: secret
+      description: A Juju secret with the endpoint, username and password of a private registry, for the built-in containerd.
+        Every pod on these Nodes can then use its images.
     cloud-config-extra:
       type: string
       description: A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. The network
@@ -151,6 +160,16 @@ config:
         primary one; more need Kubernetes 1.33. Widening or adding a range is rolled out. Shrinking or moving one waits
         for the migrate-service-cidr action.
       default: 10.152.183.0/24
+    pod-network:
+      type: string
+      description: "The built-in pod network: flannel (VXLAN, with no NetworkPolicy), none, or auto (flannel for a new cluster
+        that has no CNI charm and no CNI config, unless ignore-missing-cni is set). Flannel cannot be turned off later."
+      default: auto
+    pod-network-cidr:
+      type: string
+      description: The IPv4 range of flannel's pods, from /8 to /22; each Node takes a /24. It must be clear of the virtual
+        network and of service-cidr, and cannot change once flannel runs.
+      default: 10.1.0.0/16
     api-extra-args:
       type: string
       description: "Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true"
@@ -214,12 +233,12 @@ config:
     ca-provider:
       type: string
       description: "Where the cluster's CA comes from: built-in, related (over the certificates endpoint), or auto (what is in
-        use already, or was under the Python charm; otherwise built-in). Set it when deploying: it cannot change later."
+        use already; at deployment, related if that relation exists, and otherwise built-in). It cannot change later."
       default: auto
     etcd-provider:
       type: string
-      description: "Where etcd comes from: built-in, related (over the etcd endpoint), or auto (what is in use already, or was
-        under the Python charm; otherwise built-in). Set it when deploying: it cannot change later."
+      description: "Where etcd comes from: built-in, related (over the etcd endpoint), or auto (what is in use already; at
+        deployment, related if that relation exists, and otherwise built-in). It cannot change later."
       default: auto
     reload-workloads:
       type: string
@@ -228,8 +247,9 @@ config:
       default: annotated
     image-registry:
       type: string
-      description: Where the pause image and the images of add-ons come from. Workers follow it.
-      default: rocks.canonical.com:443/cdk
+      description: Where the pause image and the images of add-ons come from. Workers follow it. Empty means
+        ghcr.io/canonical/cdk, except in a cluster that is still on rocks.canonical.com, which stays there.
+      default: ""
     audit-webhook-config:
       type: string
       description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
@@ -248,11 +268,13 @@ config:
       default: auto
     enable-dashboard-addons:
       type: boolean
-      description: Of the Python charm's dashboard add-on, which this charm neither installs nor changes. See docs/migration.md.
+      description: Of the Python charm's dashboard add-on, which this charm neither installs nor changes, whatever the value.
+        See docs/migration.md.
       default: true
     enable-metrics:
       type: boolean
-      description: Of the Python charm's metrics add-on, which this charm neither installs nor changes. See docs/migration.md.
+      description: Of the Python charm's metrics add-on, which this charm neither installs nor changes, whatever the value.
+        See docs/migration.md.
       default: true
     enable-nvidia-plugin:
       type: string
@@ -297,6 +319,15 @@ actions:
         description: After a move, stop serving the API and DNS on their old addresses.
         default: false
     additionalProperties: false
+  get-kubeconfig:
+    description: Gives the administrator's kubeconfig, as JSON.
+    params:
+      server:
+        type: string
+        description: "Where the kubeconfig finds the API: a URL, or a host with or without a port. By default the load balancer,
+          or else this unit's public address."
+        default: ""
+    additionalProperties: false
   restart:
     description: Restarts this unit's API server, controller manager and scheduler now. For every unit in turn, use rollout-restart.
     additionalProperties: false
@@ -309,6 +340,11 @@ actions:
       groups:
         type: string
         description: The user's groups, with commas between.
+        default: ""
+      server:
+        type: string
+        description: "Where the kubeconfig finds the API: a URL, or a host with or without a port. By default the load balancer,
+          or else this unit's public address."
         default: ""
     required:
       - name
@@ -346,9 +382,6 @@ actions:
   namespace-list:
     description: Lists the namespaces.
     additionalProperties: false
-  get-kubeconfig:
-    description: Gives the administrator's kubeconfig, as JSON.
-    additionalProperties: false
   adopt:
     description: "After a refresh from the Python charm. On the leader: rolls out, in turns, whatever differs from what that
       charm left. See docs/migration.md."
@@ -381,11 +414,15 @@ actions:
   preview:
     description: Shows whether a config change would be accepted, what it would change and what would restart. Changes nothing.
     params:
+      set:
+        type: string
+        description: "Options and their new values, as for juju config: 'name=value other=value'"
       config:
         type:
           - object
           - string
-        description: "Options and their new values, as a YAML map: {name: value}"
+        description: The same as a map, from --params or config.name=value, or as YAML text with --string-args
+        properties: {}
     additionalProperties: false
   show-config:
     description: Shows this unit's wanted, written and running config, and any drift.
@@ -417,4 +454,4 @@ resources:
   cni-plugins:
     type: file
     filename: cni-plugins.tar.gz
-    description: The Python charm's resource. This charm does not unpack it, and leaves /opt/cni/bin as it is.
+    description: CNI plugins to unpack into /opt/cni/bin. Without it, a machine that needs them gets Ubuntu's package.

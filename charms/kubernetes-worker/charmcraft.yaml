@@ -81,9 +81,18 @@ config:
     runtime-provider:
       type: string
       description: "Where the container runtime comes from: built-in, related (over the container-runtime endpoint), or auto
-        (what is in use already, or was under the Python charm; otherwise built-in). Set it when deploying: it cannot
+        (what is in use already; at deployment, related if that relation exists, and otherwise built-in). It cannot
         change later."
       default: auto
+    runtime-proxy:
+      type: string
+      description: "Whether the built-in containerd pulls images through the model's juju-http-proxy and juju-https-proxy:
+        juju, none, or auto (juju, unless the cluster was founded by a release without this option)."
+      default: auto
+    registry-credentials:
+      type: secret
+      description: A Juju secret with the endpoint, username and password of a private registry, for the built-in containerd.
+        Every pod on these Nodes can then use its images.
     cloud-config-extra:
       type: string
       description: A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. The network
@@ -91,35 +100,43 @@ config:
       default: ""
     ingress:
       type: boolean
-      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
+        See docs/migration.md.
       default: true
     ingress-default-ssl-certificate:
       type: string
-      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
+        See docs/migration.md.
       default: ""
     ingress-default-ssl-key:
       type: string
-      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
+        See docs/migration.md.
       default: ""
     ingress-proxy-real-ip-cidr:
       type: string
-      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
+        See docs/migration.md.
       default: 0.0.0.0/0
     ingress-ssl-chain-completion:
       type: boolean
-      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
+        See docs/migration.md.
       default: false
     ingress-ssl-passthrough:
       type: boolean
-      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
+        See docs/migration.md.
       default: false
     ingress-use-forwarded-headers:
       type: boolean
-      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
+        See docs/migration.md.
       default: false
     nginx-image:
       type: string
-      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes. See docs/migration.md.
+      description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
+        See docs/migration.md.
       default: auto
     rollout-max-unavailable:
       type: string
@@ -169,11 +186,15 @@ actions:
   preview:
     description: Shows whether a config change would be accepted, what it would change and what would restart. Changes nothing.
     params:
+      set:
+        type: string
+        description: "Options and their new values, as for juju config: 'name=value other=value'"
       config:
         type:
           - object
           - string
-        description: "Options and their new values, as a YAML map: {name: value}"
+        description: The same as a map, from --params or config.name=value, or as YAML text with --string-args
+        properties: {}
     additionalProperties: false
   show-config:
     description: Shows this unit's wanted, written and running config, and any drift.
@@ -220,4 +241,4 @@ resources:
   cni-plugins:
     type: file
     filename: cni-plugins.tar.gz
-    description: The Python charm's resource. This charm does not unpack it, and leaves /opt/cni/bin as it is.
+    description: CNI plugins to unpack into /opt/cni/bin. Without it, a machine that needs them gets Ubuntu's package.
