@@ -24,7 +24,7 @@ const PAGES = [
 const PLACEHOLDERS: [RegExp, string][] = [
   [/\bAPP\b/g, CONTROL_PLANE],
   [/\bUNIT\b/g, `${CONTROL_PLANE}/1`],
-  [/secret:…/g, 'secret:aaaaaaaaaaaaaaaaaaa0'],
+  [/secret:(…|ID\b)/g, 'secret:aaaaaaaaaaaaaaaaaaa0'],
   [/#file=…/g, '#file=azure.json'],
   [/\bREVISION\b/g, '1'],
   [/…/g, 'example'],
@@ -51,6 +51,7 @@ beforeAll(async () => {
   for (const folder of ['build', 'charms']) symlinkSync(join(ROOT, folder), join(cwd, folder));
   scratch.write('site.yaml', readFileSync(join(ROOT, 'charms/overlays/site-network.yaml')));
   scratch.write('azure.json', '{}');
+  scratch.write('password.txt', 'example');
   local = (await model.status()).model.controller === CONTROLLER_NAME;
 
   await model.addMachines(1);
@@ -75,6 +76,13 @@ function suitsTwins([verb, ...args]: string[]): boolean {
   return ['run', 'config', 'status'].includes(verb) && isOurs(args[0]);
 }
 
+/** A bundle can be tried out unless it, or an overlay, takes a charm from Charmhub. */
+function isLocalBundle([verb, ...args]: string[]): boolean {
+  const files = args.filter((arg) => arg.endsWith('.yaml'));
+  if (verb !== 'deploy' || !files.includes(args[0])) return false;
+  return files.every((file) => !/^ *charm: \w/m.test(readFileSync(join(cwd, file), 'utf8')));
+}
+
 /** A sentence may name a command by its verb and flags alone. */
 const isWhole = ([, ...args]: string[]) => args.some((arg) => !arg.startsWith('-'));
 
@@ -86,7 +94,7 @@ async function check(line: string): Promise<void> {
     expect(help).toMatch(new RegExp(`\\s${flag.replace(/=.*/, '')}\\b`));
   if (!isWhole(args) || !help.includes('-m, --model')) return;
 
-  if (suitsTwins(args) || (verb === 'deploy' && rest[0].endsWith('.yaml'))) {
+  if (suitsTwins(args) || isLocalBundle(args)) {
     const { exitCode, shown } = await model.attempt(verb === 'deploy' ? [...args, '--dry-run'] : args, { cwd });
     // Several pages relate the same applications. An action that the controller refuses still exits with 0.
     if (exitCode !== 0 && !shown.includes('already exists')) throw new Error(shown);
