@@ -28,7 +28,7 @@ local.test('a refresh from the first release restarts no etcd, API server, kubel
   const [plane, worker] = await cluster.members();
   expect(plane.message).toContain(`juju config ${CONTROL_PLANE} image-registry=ghcr.io/canonical/cdk`);
   expect(worker.message).toContain('set runtime-proxy to juju or none');
-  expect(await cluster.on(worker, 'kubectl version --client')).toContain('v1.34');
+  expect(await cluster.on(worker, '/snap/bin/kubectl version --client')).toContain('v1.34');
 });
 
 local.test('following the status restarts only containerd, and no pod', async () => {
