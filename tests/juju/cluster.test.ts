@@ -139,7 +139,8 @@ test('wake-ups neither pile up behind a failed hook, nor hide it, nor get in the
       "systemctl list-units --all --plain --no-legend 'charmkit-wake-*.service'",
     );
     expect(services.split('\n')).toHaveLength(1);
-    expect(await count('charmkit-wake')).toBeLessThanOrEqual(await count('config-changed'));
+    // A routine wake-up may have come before the first attempt. After it, each attempt is followed by one at most.
+    expect(await runs.shell("sed -n '/config-changed/,$p' runs")).not.toContain('charmkit-wake\ncharmkit-wake');
     const wokenAfterLastAttempt = async () => (await runs.shell('tail -n 1 runs')) === 'charmkit-wake';
     await eventually('the last wake-up', wokenAfterLastAttempt);
     await eventually('the error', async () => (await statesOf(model))[INTEGRATOR_UNIT].startsWith('error'));
