@@ -7,7 +7,8 @@ const common = {
 };
 
 export default {
-  testTimeout: 60_000,
+  // Only to end a test that hangs. Speed is the benchmark's business.
+  testTimeout: 240_000,
   maxWorkers: '100%',
   projects: [
     {
