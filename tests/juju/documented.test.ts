@@ -31,7 +31,7 @@ const PLACEHOLDERS: [RegExp, string][] = [
 ];
 
 /** What juju-local does not have. Only a real client checks the commands that hold these. */
-const BEYOND_JUJU_LOCAL = /^juju update-credential\b| --switch /;
+const BEYOND_JUJU_LOCAL = /^juju (add-credential|update-credential|attach-resource)\b| --switch /;
 
 const [model] = useModels('docs');
 const scratch = useScratch();

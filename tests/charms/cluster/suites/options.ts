@@ -45,7 +45,7 @@ beforeAll(async () => {
   other.setUnitData(python, { kubelet_user: 'python/0', auth_group: 'system:masters' });
   other.exec((juju) => juju.call('status-set', ['active']));
   await cluster.model.settle();
-}, 120_000);
+});
 
 describe('flags', () => {
   const issuers = 'service-account-issuer=https://a.example service-account-issuer=https://b.example';

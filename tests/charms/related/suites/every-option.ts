@@ -132,7 +132,7 @@ describe.each([
   const unit = `${application}/0`;
   beforeAll(async () => {
     cluster ??= await Cluster.deployed({ planes: 1, workers: 1, channel: '1.34/stable' });
-  }, 120_000);
+  });
 
   test('each have a case', () => {
     expect([...Object.keys(CASES[application]), LAST].sort()).toEqual(Object.keys(optionsOf(charm)).sort());
