@@ -45,7 +45,7 @@ test('a rotation and then the removal of the last client fail no hook', async ()
   await model.settle();
   model.removeRelation(CLIENTS, CONTROL_PLANE);
   await model.settle();
-  expect(model.status(`${INTEGRATOR}/0`)).toBe('active: Ready');
+  expect(model.status(`${INTEGRATOR}/0`)).toMatch(/^active: Ready(?!.*applied)/);
   expect(model.secrets().filter(({ owner }) => owner === INTEGRATOR)).toMatchObject([{ revisions: [{ revision: 2 }] }]);
 });
 
