@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { actionArgument, actionParams, type Task } from '../../model/index.js';
+import type { Task } from '../../model/index.js';
 import type { Enqueued } from '../daemon/api.js';
 import { unitTag } from '../debug-log.js';
 import { CommandError, messageOf, UsageError } from '../errors.js';
@@ -34,6 +34,8 @@ interface ExecFlags extends TaskFlags {
 const plural = (count: number): string => (count === 1 ? 'task' : 'tasks');
 
 async function paramsOf(pairs: string[], { params, stringArgs }: RunFlags): Promise<Settings> {
+  // The model takes longer to load than most commands take to run.
+  const { actionArgument, actionParams } = await import('../../model/index.js');
   let args;
   try {
     args = pairs.map(actionArgument);
