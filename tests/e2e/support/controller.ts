@@ -46,6 +46,11 @@ export class TestController {
   directory = '';
   home = '';
 
+  /** juju-local makes no TLS connection, and reading extra certificates would take Node longer than most commands. */
+  get environment() {
+    return { JUJU_LOCAL_HOME: this.home, NODE_EXTRA_CA_CERTS: undefined };
+  }
+
   async bootstrap(...args: string[]): Promise<void> {
     this.directory = mkdtempSync(join(tmpdir(), 'juju-local-test-'));
     this.home = join(this.directory, 'home');
@@ -60,7 +65,7 @@ export class TestController {
 
   /** Runs juju-local from the project's root, whatever its exit code. */
   async attempt(...args: string[]): Promise<Result> {
-    const options = { cwd: ROOT, env: { JUJU_LOCAL_HOME: this.home }, reject: false, stripFinalNewline: false };
+    const options = { cwd: ROOT, env: this.environment, reject: false, stripFinalNewline: false };
     const {
       exitCode = -1,
       stdout,

@@ -40,5 +40,5 @@ export class Client {
 export function useClient(): Client {
   if (process.env.JUJU) return new Client(process.env.JUJU);
   const controller = useController('--kubernetes', '1.29');
-  return new Client(JUJU_LOCAL, () => ({ JUJU_LOCAL_HOME: controller.home }));
+  return new Client(JUJU_LOCAL, () => controller.environment);
 }
