@@ -3,7 +3,7 @@ import type { Charm } from '../index.js';
 import type { JujuBoundary } from '../juju/boundary.js';
 import type { Run } from '../model/index.js';
 import { Killed } from '../workload/killed.js';
-import type { Machine } from '../workload/machine.js';
+import { RUNTIME_DIRECTORY, type Machine } from '../workload/machine.js';
 import type { Faults } from './faults.js';
 
 export const WAKE_HOOK = 'charmkit-wake';
@@ -91,7 +91,9 @@ export async function execute(
       const member: unknown = Reflect.get(target, key);
       if (typeof member !== 'function') return member;
       return (...args: unknown[]): unknown => {
-        reach(!ONLY_READS.has(key));
+        // The framework's notes to its own wake-ups change nothing that a charm manages.
+        const isNote = key === 'writeFile' && String(args[0]).startsWith(`${RUNTIME_DIRECTORY}/`);
+        reach(!ONLY_READS.has(key) && !isNote);
         return member.apply(target, args);
       };
     },
