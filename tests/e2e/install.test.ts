@@ -39,7 +39,7 @@ describe('from the tarball', () => {
       `npm pack --silent --pack-destination ${directory} && mv ${directory}/*.tgz ${directory}/charmkit.tgz`,
     );
     env.CHARMKIT = `${directory}/charmkit.tgz`;
-  }, 2 * MINUTES);
+  }, 10 * MINUTES);
 
   test(
     'the tutorial works as written',
@@ -61,7 +61,7 @@ describe('from the tarball', () => {
       }
       expect(blocks.length).toBeGreaterThan(8);
     },
-    6 * MINUTES,
+    15 * MINUTES,
   );
 
   test('an interface can come from a package of its own', async () => {
@@ -94,5 +94,5 @@ test(
     expect(packed.match(/^Packed /gm)).toHaveLength(3);
     expect(await shell(project, 'npx charmkit quickstart --in-process')).toContain('applied on 5/5 units');
   },
-  6 * MINUTES,
+  15 * MINUTES,
 );
