@@ -17,17 +17,23 @@ export type {
   SettingsInput,
   Step,
 } from './charm/definition.js';
+export { combine } from './charm/combine.js';
 export { defineInterface, field } from './charm/interface.js';
 export type { Bag, Publication, Relation } from './charm/interface.js';
 export { option } from './charm/options.js';
 export type { CloudSpec } from './juju/tools.js';
-export { digest } from './workload/digest.js';
-export type { HttpRequest, HttpResponse, Machine, MachineReader } from './workload/machine.js';
-export { blocked, isStop, refuse, waiting } from './workload/outcome.js';
-export type { Stop } from './workload/outcome.js';
-export { programCommand } from './workload/plan.js';
-export type { FilePlan, Probe, ServicePlan, SnapPlan } from './workload/plan.js';
-export { schema, validator } from './workload/schema.js';
-export type { Infer, Schema } from './workload/schema.js';
-export { template } from './workload/template.js';
-export { parseYaml } from './workload/yaml.js';
+export { canonicalJson, digest } from './plan/digest.js';
+export { keepTrying } from './plan/keep-trying.js';
+export { MachineError } from './plan/machine.js';
+export type { CommandResult, HttpRequest, HttpResponse, Machine, MachineReader } from './plan/machine.js';
+export { allOf, blocked, isStop, refuse, waiting } from './plan/outcome.js';
+export type { Stop } from './plan/outcome.js';
+export { programCommand } from './plan/plan.js';
+export type { FilePlan, Probe, ServicePlan, SnapPlan } from './plan/plan.js';
+export { machineRecord } from './plan/record.js';
+export type { MachineRecord } from './plan/record.js';
+export { schema, validator } from './plan/schema.js';
+export type { Infer, Schema, Shape } from './plan/schema.js';
+export { template, TemplateError } from './plan/template.js';
+export type { TemplateOptions } from './plan/template.js';
+export { parseYaml } from './plan/yaml.js';

@@ -1,6 +1,6 @@
 // What the framework adds to every charm's declaration.
 import { BUDGET_PATTERN } from '../rollout/protocol.js';
-import { schema } from '../workload/schema.js';
+import { schema } from '../plan/schema.js';
 import type { Actions, Charm, Endpoints, Options } from './definition.js';
 import { option } from './options.js';
 import { paramsValidator } from './params.js';

@@ -1,6 +1,6 @@
 import type { Client } from '../rollout/clients.js';
 import { KEYS, parseReport, type Receipt, type Shared } from '../rollout/protocol.js';
-import { digest } from '../workload/digest.js';
+import { digest } from '../plan/digest.js';
 import type { Databags } from './databags.js';
 
 export function sharedDigests(inputs: Record<string, unknown>): Shared {

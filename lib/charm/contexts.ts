@@ -1,5 +1,5 @@
 import { hasApplied } from '../rollout/clients.js';
-import type { Stop } from '../workload/outcome.js';
+import type { Stop } from '../plan/outcome.js';
 import { optionsOf } from './built-ins.js';
 import { clientsOf } from './clients.js';
 import type { Context, Declaration, EffectContext, View } from './definition.js';
@@ -120,6 +120,7 @@ export function contextsOf(session: Session, overrides?: Values): Contexts {
       // No pass follows an action, and unit state wakes nobody.
       if (hook.isAction) session.wake(1);
     },
+    pendingAppState: () => session.pendingAppState(),
     setAppState: (values: Values) => session.setAppState(values),
   };
   return { view, effects, context: viewWith(view, effects), refusal };

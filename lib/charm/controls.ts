@@ -1,6 +1,6 @@
 import { KEYS, type Controls, type Skips } from '../rollout/protocol.js';
 import { mergeSkips } from '../rollout/skips.js';
-import { parseVersioned } from '../workload/versioned.js';
+import { parseVersioned } from '../plan/versioned.js';
 import type { Databags } from './databags.js';
 import type { Session } from './session.js';
 

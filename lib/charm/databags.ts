@@ -1,5 +1,5 @@
 import type { Databag, HookTools } from '../juju/tools.js';
-import { digest } from '../workload/digest.js';
+import { digest } from '../plan/digest.js';
 import { inUnitOrder, type Hook } from './hook.js';
 import type { KeptBags } from './kept-bags.js';
 import type { KnownRelations } from './known-relations.js';

@@ -1,8 +1,8 @@
 import type { CloudSpec, GoalState, HookTools, LogLevel, Network } from '../juju/tools.js';
-import type { Machine, MachineReader } from '../workload/machine.js';
-import type { Stop } from '../workload/outcome.js';
-import type { StepPlan, WorkloadPlan } from '../workload/plan.js';
-import type { InferShape, Shape } from '../workload/schema.js';
+import type { Machine, MachineReader } from '../plan/machine.js';
+import type { Stop } from '../plan/outcome.js';
+import type { StepPlan, WorkloadPlan } from '../plan/plan.js';
+import type { InferShape, Shape } from '../plan/schema.js';
 import type { HookEvent } from './hook.js';
 import type { Endpoint, Publication, Relation } from './interface.js';
 import type { Option } from './options.js';
@@ -114,6 +114,8 @@ export interface EffectContext<D> extends Context<D> {
   secondsLeft(): number;
   /** Merges into `state`. `undefined` removes a key. */
   setState(values: Stored<Part<D, 'state'>>): void;
+  /** Leader only. What `appState` will be once this hook is committed. */
+  pendingAppState(): Readonly<Stored<Part<D, 'appState'>>>;
   /** Leader only. Merges into what `appState` will be once this hook is committed, and gives that. */
   setAppState(values: Stored<Part<D, 'appState'>>): Readonly<Stored<Part<D, 'appState'>>>;
 }

@@ -1,4 +1,4 @@
-import { digest } from '../workload/digest.js';
+import { digest } from '../plan/digest.js';
 import type { Suspects } from '../workload/journal.js';
 import { digestOf } from '../workload/resources.js';
 import type { Session } from './session.js';

@@ -1,6 +1,6 @@
 import { rememberingLarge } from '../juju/large-texts.js';
-import { canonicalJson } from '../workload/digest.js';
-import { schema, validator, type Schema, type Validator } from '../workload/schema.js';
+import { canonicalJson } from '../plan/digest.js';
+import { schema, validator, type Schema, type Validator } from '../plan/schema.js';
 
 interface Codec<T> {
   /** May throw on text that it cannot read. */

@@ -1,7 +1,7 @@
 // Juju checks an action's parameters with an old JSON Schema library, and refuses a charm whose schema that cannot read.
 // So it gets the part that it understands. The unit checks the parameters again, against the whole schema.
 import { RE2JS } from 're2js';
-import type { JsonSchema } from '../workload/compiler-options.js';
+import type { JsonSchema } from '../plan/compiler-options.js';
 
 const PLAIN_KEYWORDS = new Set([
   ...['type', 'title', 'description', 'default', 'examples', 'enum', 'required', 'uniqueItems'],

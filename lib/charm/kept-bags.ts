@@ -1,6 +1,6 @@
 import type { Databag } from '../juju/tools.js';
 import { unitDirectory } from '../workload/journal.js';
-import { MachineError, type Machine } from '../workload/machine.js';
+import { MachineError, type Machine } from '../plan/machine.js';
 import type { Hook } from './hook.js';
 import type { UnitState } from './stored.js';
 

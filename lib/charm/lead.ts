@@ -9,7 +9,7 @@ import {
 } from '../rollout/progress.js';
 import { KEYS, parseReport, type Ledger, type Report, type Skips, type Summary } from '../rollout/protocol.js';
 import { membersOf, mergeSkips, skippedUnits } from '../rollout/skips.js';
-import { digest } from '../workload/digest.js';
+import { digest } from '../plan/digest.js';
 import { speaksProtocol } from './clients.js';
 import { ownControls, type Orders } from './controls.js';
 import type { Databags } from './databags.js';

@@ -1,9 +1,9 @@
 import { retryCommand } from '../rollout/protocol.js';
 import { checkDelta, RECHECK_SECONDS } from '../workload/check.js';
 import type { Delta } from '../workload/delta.js';
-import { digest } from '../workload/digest.js';
+import { digest } from '../plan/digest.js';
 import { servicesDown, type StoredSettings } from '../workload/journal.js';
-import { blocked, waiting, type Stop } from '../workload/outcome.js';
+import { blocked, waiting, type Stop } from '../plan/outcome.js';
 import type { Steps } from '../workload/steps.js';
 import type { Declaration, EffectContext, Step } from './definition.js';
 import type { Session } from './session.js';

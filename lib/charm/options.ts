@@ -1,5 +1,5 @@
-import { isStop, refuse, type Stop } from '../workload/outcome.js';
-import { schema, validator, type Schema, type Validator } from '../workload/schema.js';
+import { isStop, refuse, type Stop } from '../plan/outcome.js';
+import { schema, validator, type Schema, type Validator } from '../plan/schema.js';
 
 export type ConfigValue = string | number | boolean;
 

@@ -1,6 +1,6 @@
 // The leader's work on the application's secrets: makes, changes and removes them as the plan says.
 import type { Databag } from '../juju/tools.js';
-import { digest } from '../workload/digest.js';
+import { digest } from '../plan/digest.js';
 import { UNSURE } from '../workload/journal.js';
 import type { SecretPlan } from './definition.js';
 import { reconcileGrants } from './secret-grants.js';

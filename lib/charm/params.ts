@@ -1,4 +1,4 @@
-import { schema, validator, type Schema, type Shape, type Validator } from '../workload/schema.js';
+import { schema, validator, type Schema, type Shape, type Validator } from '../plan/schema.js';
 
 const validators = new WeakMap<object, Validator>();
 

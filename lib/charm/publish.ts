@@ -1,6 +1,6 @@
 import { retryCommand } from '../rollout/protocol.js';
-import { MachineError } from '../workload/machine.js';
-import { blocked, waiting, type Stop } from '../workload/outcome.js';
+import { MachineError } from '../plan/machine.js';
+import { blocked, waiting, type Stop } from '../plan/outcome.js';
 import type { Orders } from './controls.js';
 import type { Standing } from './converge.js';
 import { WAKE_HOOK } from './hook.js';

@@ -1,7 +1,7 @@
 import { KEYS, PROTOCOL_VERSION, type Receipt, type Report, type Shared, type Skips } from '../rollout/protocol.js';
 import { isSkipped } from '../rollout/skips.js';
 import { servicesDown, type StoredSettings } from '../workload/journal.js';
-import { blocked, waiting, type Stop } from '../workload/outcome.js';
+import { blocked, waiting, type Stop } from '../plan/outcome.js';
 import { budgetIn } from './built-ins.js';
 import { sharedDigests } from './clients.js';
 import type { Contexts } from './contexts.js';

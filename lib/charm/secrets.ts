@@ -1,7 +1,7 @@
 import type { HookTools } from '../juju/tools.js';
-import { digest } from '../workload/digest.js';
+import { digest } from '../plan/digest.js';
 import type { Redactor } from '../workload/redact.js';
-import { parseVersioned } from '../workload/versioned.js';
+import { parseVersioned } from '../plan/versioned.js';
 import type { Databags } from './databags.js';
 import type { SecretContent, SecretPlan, Secrets } from './definition.js';
 import { lazy, lazyBy } from './lazy.js';

@@ -1,7 +1,7 @@
 import type { JujuBoundary } from '../juju/boundary.js';
 import { HookTools, type LogLevel, type Network, type StatusName } from '../juju/tools.js';
 import type { StoredSettings } from '../workload/journal.js';
-import type { Machine } from '../workload/machine.js';
+import type { Machine } from '../plan/machine.js';
 import type { Redactor } from '../workload/redact.js';
 import { Workload } from '../workload/workload.js';
 import { steadyNetwork } from './addresses.js';
@@ -130,9 +130,13 @@ export class Session {
     return (journal.applied &&= migratedSettings(this.charm, journal.applied));
   }
 
+  pendingAppState(): Values {
+    return this.nextAppState ?? this.appState();
+  }
+
   setAppState(values: Values): Values {
     if (!this.isLeader()) throw new Error('only the leader can set appState');
-    this.nextAppState = { ...(this.nextAppState ?? this.appState()), ...values };
+    this.nextAppState = { ...this.pendingAppState(), ...values };
     this.peer()?.putJson('app', PEER_KEYS.appState, stamped(this.charm, this.nextAppState));
     return this.nextAppState;
   }

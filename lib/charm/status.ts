@@ -1,6 +1,6 @@
 import { isComplete, progressText } from '../rollout/progress.js';
 import { pausedHold, type Hold, type Report, type Summary } from '../rollout/protocol.js';
-import type { Stop } from '../workload/outcome.js';
+import type { Stop } from '../plan/outcome.js';
 import type { Status } from './session.js';
 
 /** Tools that wait for a model to settle look for this: such a unit will not move until an operator acts. */

@@ -1,8 +1,8 @@
 // The formats in which the framework keeps data in Juju. Each has a version.
 import type { HookTools } from '../juju/tools.js';
-import { digest } from '../workload/digest.js';
+import { digest } from '../plan/digest.js';
 import type { StoredSettings } from '../workload/journal.js';
-import { NewerFormatError, parseVersioned } from '../workload/versioned.js';
+import { NewerFormatError, parseVersioned } from '../plan/versioned.js';
 import type { ChosenAddresses } from './addresses.js';
 import type { Charm } from './definition.js';
 

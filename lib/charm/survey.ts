@@ -1,6 +1,6 @@
 import type { StoredSettings } from '../workload/journal.js';
-import { blocked, isStop, type Stop } from '../workload/outcome.js';
-import { TemplateError } from '../workload/template.js';
+import { blocked, isStop, type Stop } from '../plan/outcome.js';
+import { TemplateError } from '../plan/template.js';
 import { viewWith, type Contexts } from './contexts.js';
 import type { Declaration, Plan } from './definition.js';
 import type { Session } from './session.js';

@@ -1,5 +1,5 @@
 import { emptyLedger, KEYS, tokenOf, type Ledger } from '../rollout/protocol.js';
-import { parseVersioned } from '../workload/versioned.js';
+import { parseVersioned } from '../plan/versioned.js';
 import type { Databags } from './databags.js';
 import type { Session } from './session.js';
 

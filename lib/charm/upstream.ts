@@ -1,8 +1,8 @@
 // Followers may get their shared settings from another application than their leader does.
 import { KEYS } from '../rollout/protocol.js';
-import { digest } from '../workload/digest.js';
-import { blocked, type Stop } from '../workload/outcome.js';
-import { parseVersioned } from '../workload/versioned.js';
+import { digest } from '../plan/digest.js';
+import { blocked, type Stop } from '../plan/outcome.js';
+import { parseVersioned } from '../plan/versioned.js';
 import type { Session } from './session.js';
 import type { Survey } from './survey.js';
 import type { TurnSource } from './turn-source.js';

@@ -1,5 +1,5 @@
 // When a unit runs its next pass without a hook from Juju.
-import { MachineError, RUNTIME_DIRECTORY, type Machine } from '../workload/machine.js';
+import { MachineError, RUNTIME_DIRECTORY, type Machine } from '../plan/machine.js';
 import { WAKE_HOOK, type Hook } from './hook.js';
 import type { UnitState } from './stored.js';
 

@@ -51,7 +51,7 @@ program
   .allowExcessArguments()
   .action(async (_options: object, { args }: Command) => {
     process.argv.splice(2, Infinity, ...args);
-    await import('../local/quickstart/main.js');
+    await import('../../charms/demo/quickstart/main.js');
   });
 
 program

@@ -12,7 +12,7 @@ export interface BundleOptions {
   name: string;
   /** The path of a module, or source text that imports as if it lay in charmkit's lib/ folder. */
   entry: { path: string } | { source: string };
-  /** Source text to stand in for lib/workload/compilers.ts. Without it, that is required from `./compilers.cjs`. */
+  /** Source text to stand in for lib/plan/compilers.ts. Without it, that is required from `./compilers.cjs`. */
   compilers?: string;
   /** Puts what is imported dynamically in chunks of its own. */
   split?: boolean;
@@ -25,7 +25,7 @@ export interface Bundle {
 }
 
 const ENTRY = join(kitRoot, 'lib', 'packed-entry.js');
-const COMPILERS = join(kitRoot, 'lib', 'workload', 'compilers.ts');
+const COMPILERS = join(kitRoot, 'lib', 'plan', 'compilers.ts');
 const TOOLING = /^(dist\/)?lib\/(model|testing|local|pack|cli)\//;
 
 function charmkitPlugin({ folder, entry, compilers }: BundleOptions, modules: Bundle['modules']): Plugin {
@@ -41,7 +41,7 @@ function charmkitPlugin({ folder, entry, compilers }: BundleOptions, modules: Bu
       if (!request.endsWith('/compilers.js')) return null;
       const found = await this.resolve(request, importer);
       if (found?.id === COMPILERS) return compilers ? found : { id: './compilers.cjs', external: true };
-      if (found && /[\\/]lib[\\/]workload[\\/]compilers\.[jt]s$/.test(found.id)) {
+      if (found && /[\\/]lib[\\/]plan[\\/]compilers\.[jt]s$/.test(found.id)) {
         refuse("is from another copy of charmkit; import from 'charmkit', or pack with that copy");
       }
       return found;

@@ -5,8 +5,8 @@ import { pathToFileURL } from 'node:url';
 import { compileFunction } from 'node:vm';
 import type { OutputChunk } from 'rolldown';
 import type { Charm } from '../charm/definition.js';
-import type { declared, JsonSchema, TemplateSource } from '../workload/compiler-options.js';
-import * as compilers from '../workload/compilers.js';
+import type { declared, JsonSchema, TemplateSource } from '../plan/compiler-options.js';
+import * as compilers from '../plan/compilers.js';
 import { bundle } from './bundler.js';
 import { PackError } from './error.js';
 import { sourceLabel } from './paths.js';
@@ -48,7 +48,7 @@ export async function loadCharm(given: string): Promise<LoadedCharm> {
   const source = `
     import charm from ${JSON.stringify(join(folder, 'src', 'charm.ts'))};
     import { main } from './charm/main.js';
-    export { declared } from './workload/compiler-options.js';
+    export { declared } from './plan/compiler-options.js';
     export { charm };
     export const run = () => main(charm);`;
   const { chunks, modules } = await bundle({ folder, name: MAIN, entry: { source }, split: true });

@@ -4,7 +4,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Ajv } from 'ajv';
 import standalone from 'ajv/dist/standalone/index.js';
 import Handlebars from 'handlebars';
-import { ajvOptions, handlebarsOptions, type JsonSchema } from '../workload/compiler-options.js';
+import { ajvOptions, handlebarsOptions, type JsonSchema } from '../plan/compiler-options.js';
 import { PackError } from './error.js';
 import type { LoadedCharm } from './load.js';
 import { packedUrl, sourceLabel } from './paths.js';
@@ -45,7 +45,7 @@ function templateEntries({ folder, templates }: LoadedCharm): string[] {
   });
 }
 
-/** Gives source text with the exports of lib/workload/compilers.ts, for a given way to require ajv and yaml. */
+/** Gives source text with the exports of lib/plan/compilers.ts, for a given way to require ajv and yaml. */
 export function precompile(loaded: LoadedCharm): (libraries: { ajv: string; yaml: string }) => string {
   const validators = validatorEntries(loaded.schemas);
   const templates = templateEntries(loaded);

@@ -1,5 +1,5 @@
 // How far the units of other applications are with the settings that this one publishes.
-import { digest } from '../workload/digest.js';
+import { digest } from '../plan/digest.js';
 import { differing } from './progress.js';
 import { pausedHold, type Hold, type Receipt, type Shared, type Summary } from './protocol.js';
 

@@ -1,5 +1,5 @@
 // When a failure halts a rollout, whom that holds back, and when it ends.
-import { digest } from '../workload/digest.js';
+import { digest } from '../plan/digest.js';
 import type { Group } from './coordinator.js';
 import { recordHalt } from './history.js';
 import { retryCommand, tokenOf, type Hold, type Ledger, type Report } from './protocol.js';

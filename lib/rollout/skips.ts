@@ -1,5 +1,5 @@
 // Units that the operator has told a rollout to go on without.
-import { digest } from '../workload/digest.js';
+import { digest } from '../plan/digest.js';
 import type { Ledger, Report, Skips } from './protocol.js';
 
 export const isSkipped = (ledger: Ledger, unit: string): boolean => ledger.skipped[unit]?.report !== undefined;

@@ -3,7 +3,7 @@ import type { Charm } from '../index.js';
 import type { JujuBoundary } from '../juju/boundary.js';
 import type { Run } from '../model/index.js';
 import { Killed } from '../workload/killed.js';
-import { RUNTIME_DIRECTORY, type Machine } from '../workload/machine.js';
+import { RUNTIME_DIRECTORY, type Machine } from '../plan/machine.js';
 import type { Faults } from './faults.js';
 
 export const WAKE_HOOK = 'charmkit-wake';

@@ -8,7 +8,7 @@ import {
   type Machine,
   type ServiceState,
   type SnapState,
-} from '../workload/machine.js';
+} from '../plan/machine.js';
 import { Network, type HttpHandler } from './network.js';
 import { Service, type ServiceBehaviour, type ServiceProcess } from './services.js';
 

@@ -1,4 +1,4 @@
-import type { HttpRequest, HttpResponse } from '../workload/machine.js';
+import type { HttpRequest, HttpResponse } from '../plan/machine.js';
 import type { MemoryMachine } from './memory-machine.js';
 
 type Answer = Partial<HttpResponse> | undefined;

@@ -1,4 +1,4 @@
-import type { ServiceState } from '../workload/machine.js';
+import type { ServiceState } from '../plan/machine.js';
 
 const RESTART_MS = 1000;
 const LOG_LINES = 400;

@@ -1,5 +1,5 @@
 import type { Delta, PlannedService } from './delta.js';
-import type { Machine } from './machine.js';
+import type { Machine } from '../plan/machine.js';
 import type { Workload } from './workload.js';
 
 /** A refusal may have had a passing cause, so it is not kept for long. */

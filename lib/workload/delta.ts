@@ -1,6 +1,6 @@
-import { digest, digestText } from './digest.js';
+import { digest, digestText } from '../plan/digest.js';
 import type { Journal } from './journal.js';
-import type { ServicePlan, WorkloadPlan } from './plan.js';
+import type { ServicePlan, WorkloadPlan } from '../plan/plan.js';
 import { digestOf, type Changes, type Resources } from './resources.js';
 
 export interface PlannedService extends ServicePlan {

@@ -1,6 +1,6 @@
 import type { Delta } from './delta.js';
-import { digestText } from './digest.js';
-import type { Inheritance } from './plan.js';
+import { digestText } from '../plan/digest.js';
+import type { Inheritance } from '../plan/plan.js';
 import { hideSecretLines } from './redact.js';
 import { kindOf, labelOf, nameOf, readResource, type Resource } from './resources.js';
 import type { Workload } from './workload.js';

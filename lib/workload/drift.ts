@@ -1,7 +1,7 @@
 import { describeChange } from './diff.js';
 import { UNSURE, type Journal, type Watch } from './journal.js';
-import type { MachineReader } from './machine.js';
-import type { WorkloadPlan } from './plan.js';
+import type { MachineReader } from '../plan/machine.js';
+import type { WorkloadPlan } from '../plan/plan.js';
 import { digestOf, kindOf, labelOf, readResource, type Resource } from './resources.js';
 import type { Workload } from './workload.js';
 

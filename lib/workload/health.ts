@@ -1,6 +1,6 @@
 import type { Watch } from './journal.js';
-import type { Machine } from './machine.js';
-import type { ServicePlan } from './plan.js';
+import type { Machine } from '../plan/machine.js';
+import type { ServicePlan } from '../plan/plan.js';
 
 export const POLL_MS = 400;
 const DEFAULT_TIMEOUT_SECONDS = 120;

@@ -1,5 +1,5 @@
 import { inputsDigest } from './delta.js';
-import type { Inheritance, WorkloadPlan } from './plan.js';
+import type { Inheritance, WorkloadPlan } from '../plan/plan.js';
 import { digestOf, kindOf, nameOf, readResource, type Resource } from './resources.js';
 import type { Workload } from './workload.js';
 

@@ -1,5 +1,5 @@
 import type { Changes, Resource } from './resources.js';
-import { parseVersioned } from './versioned.js';
+import { parseVersioned } from '../plan/versioned.js';
 
 /** Stands for a digest from just before a write until it is known to be whole. It equals no real one. */
 export const UNSURE = 'unsure';

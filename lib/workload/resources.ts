@@ -1,6 +1,6 @@
-import { digestText } from './digest.js';
-import type { Machine, MachineReader } from './machine.js';
-import { programCommand, type SnapPlan, type WorkloadPlan } from './plan.js';
+import { digestText } from '../plan/digest.js';
+import type { Machine, MachineReader } from '../plan/machine.js';
+import { programCommand, type SnapPlan, type WorkloadPlan } from '../plan/plan.js';
 
 /** One thing on the machine that has a value: a file, a snap's channel, a snap's option, or a program. */
 export interface Resource {

@@ -1,6 +1,6 @@
-import { digest } from './digest.js';
-import { waiting, type Stop } from './outcome.js';
-import type { StepPlan } from './plan.js';
+import { digest } from '../plan/digest.js';
+import { waiting, type Stop } from '../plan/outcome.js';
+import type { StepPlan } from '../plan/plan.js';
 import type { Workload } from './workload.js';
 
 const RETRY_SECONDS = { waiting: 5, blocked: 60 };

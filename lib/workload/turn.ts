@@ -1,9 +1,9 @@
 import { inputsDigest, type Delta } from './delta.js';
 import { look, POLL_MS, withLastError } from './health.js';
 import type { Turn } from './journal.js';
-import { MachineError } from './machine.js';
-import { waiting, type Stop } from './outcome.js';
-import type { ServicePlan, WorkloadPlan } from './plan.js';
+import { MachineError } from '../plan/machine.js';
+import { waiting, type Stop } from '../plan/outcome.js';
+import type { ServicePlan, WorkloadPlan } from '../plan/plan.js';
 import { digestOf, kindOf, readResource, type Changes } from './resources.js';
 import { withRetry } from './steps.js';
 import type { Workload } from './workload.js';

@@ -1,7 +1,7 @@
 import { deltaOf, inputsDigest, type Delta } from './delta.js';
 import { journalPath, parseJournal, unitDirectory, UNSURE, type Journal } from './journal.js';
-import type { Machine } from './machine.js';
-import type { WorkloadPlan } from './plan.js';
+import type { Machine } from '../plan/machine.js';
+import type { WorkloadPlan } from '../plan/plan.js';
 import { digestOf, kindOf, labelOf, resourcesOf, writeResource, type Changes, type Resources } from './resources.js';
 
 /** A hook holds the machine's lock, so it waits no longer than this. */

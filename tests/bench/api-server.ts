@@ -7,8 +7,8 @@ import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { issue, newAuthority, newKey, newServiceAccountKey, publicKeyOf } from '../../lib/kubernetes/pki.js';
-import { Transport } from '../../lib/kubernetes/reloader/transport.js';
+import { issue, newAuthority, newKey, newServiceAccountKey, publicKeyOf } from '../../charms/shared/kubernetes/pki.js';
+import { Transport } from '../../charms/shared/kubernetes/reloader/transport.js';
 import { BinaryCache, cacheDirectory, kubernetesEntry, systemEntry } from '../../lib/local/machines/cache.js';
 
 export async function freePort(): Promise<number> {

@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'nod
 import { dirname, join, resolve } from 'node:path';
 import integrator from '../../charms/azure-integrator/src/charm.js';
 import { cloudCredential } from '../../lib/local/azure/index.js';
-import { SimulatedCloud } from '../../lib/local/simulated/index.js';
+import { SimulatedCloud } from '../../charms/demo/simulated/index.js';
 import { hookTools } from '../../lib/model/index.js';
 import type { Figure } from './figure.js';
 

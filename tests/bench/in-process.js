@@ -3,7 +3,7 @@ import integrator from '../../dist/charms/azure-integrator/src/charm.js';
 import controlPlane from '../../dist/charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../dist/charms/kubernetes-worker/src/charm.js';
 import { createSubnet } from '../../dist/lib/local/azure/index.js';
-import { SimulatedCloud } from '../../dist/lib/local/simulated/index.js';
+import { SimulatedCloud } from '../../dist/charms/demo/simulated/index.js';
 
 const WORKER = 'kubernetes-worker';
 const KUBELET = 'snap.kubelet.daemon';

@@ -1,6 +1,6 @@
 // One small cluster on Kubernetes 1.34. CoreDNS and cloud-controller-manager are real; kube-dns is a placeholder.
 import { expect } from '@jest/globals';
-import { dnsPaths } from '../../lib/kubernetes/addons/images.js';
+import { dnsPaths } from '../../charms/shared/kubernetes/addons/images.js';
 import { cloudControllerCases } from './cloud-controllers.cases.js';
 import { reloadWorkloadsCases } from './reload-workloads.cases.js';
 import { BUSYBOX, CONTROL_PLANE, WORKER } from './support/cluster.js';

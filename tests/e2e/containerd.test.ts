@@ -2,8 +2,8 @@
 import { expect } from '@jest/globals';
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { containerd, hasSandboxImage, type Containerd } from '../../lib/kubernetes/components/containerd.js';
-import type { Machine } from '../../lib/workload/machine.js';
+import { containerd, hasSandboxImage, type Containerd } from '../../charms/shared/kubernetes/components/containerd.js';
+import type { Machine } from '../../lib/plan/machine.js';
 import { eventually, ROOT, useController } from './support/controller.js';
 
 const local = useController();

@@ -1,6 +1,6 @@
 import { expect } from '@jest/globals';
 import fc from 'fast-check';
-import { anyValue, quoted } from '../kubernetes/flags/values.js';
+import { anyValue, quoted } from '../charms/shared/kubernetes/flags/values.js';
 import { Cluster, CONTROL_PLANE, serviceOf, WORKER, type Member } from './support/cluster.js';
 import { eventually, type TestController } from './support/controller.js';
 

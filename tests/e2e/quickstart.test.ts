@@ -22,7 +22,7 @@ function processesOn(network: string): string[] {
 }
 
 test('Ctrl-C, even twice, leaves no process, cgroup or file behind', async () => {
-  const start = execa(process.execPath, [join(ROOT, 'dist/lib/local/quickstart/main.js')], {
+  const start = execa(process.execPath, [join(ROOT, 'dist/charms/demo/quickstart/main.js')], {
     env: { TMPDIR: scratch },
     detached: true,
     reject: false,

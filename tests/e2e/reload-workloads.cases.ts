@@ -1,6 +1,6 @@
 // For a running cluster with one control-plane unit and a worker, and with `reload-workloads` at its default.
 import { describe, expect } from '@jest/globals';
-import { BASELINE } from '../../lib/kubernetes/reloader/baseline.js';
+import { BASELINE } from '../../charms/shared/kubernetes/reloader/baseline.js';
 import { eventually, type TestController } from './support/controller.js';
 
 const CONTROL_PLANE = 'kubernetes-control-plane';

@@ -3,7 +3,7 @@ import { expect, test } from '@jest/globals';
 import { execFileSync } from 'node:child_process';
 import { createAzure } from '../../lib/local/azure/index.js';
 import { asset } from '../../lib/local/machines/system.js';
-import { controllerManagerError } from '../../lib/local/simulated/cloud-config.js';
+import { controllerManagerError } from '../../charms/demo/simulated/cloud-config.js';
 import { CLOUD_CONFIGS } from './support/cloud-configs.js';
 
 test.each(CLOUD_CONFIGS)("with %j, cloud-controller-manager's placeholder and simulation say: %s", (extra, verdict) => {

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import worker from '../../charms/kubernetes-worker/src/charm.js';
-import { SimulatedCloud } from '../../lib/local/simulated/index.js';
+import { SimulatedCloud } from '../../charms/demo/simulated/index.js';
 import { Cluster, CONTROL_PLANE, WORKER } from '../charms/cluster/support.js';
 import { python } from './support.js';
 

@@ -2,7 +2,7 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import controlPlane from '../../charms/kubernetes-control-plane/src/charm.js';
-import { SimulatedCloud } from '../../lib/local/simulated/index.js';
+import { SimulatedCloud } from '../../charms/demo/simulated/index.js';
 import { CONTROL_PLANE } from '../charms/cluster/support.js';
 import { python } from './support.js';
 

@@ -1,9 +1,9 @@
 // The two applications that a churn run relates to the integrator.
 import controlPlane from '../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../charms/kubernetes-worker/src/charm.js';
-import { cloudConfigPath } from '../../lib/kubernetes/paths.js';
+import { cloudConfigPath } from '../../charms/shared/kubernetes/paths.js';
 import type { MemoryMachine, TestModel } from '../../lib/testing/index.js';
-import { clientCharm, CLOUD_CONFIG } from '../interfaces/azure-examples.js';
+import { clientCharm, CLOUD_CONFIG } from '../charms/shared/interfaces/azure-examples.js';
 
 export interface Clients {
   /** The control plane, which keeps its one unit, and the workers. */

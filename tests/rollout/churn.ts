@@ -1,7 +1,7 @@
 // A seeded run of the real integrator and its clients, in which relations, secrets and Juju's daemons come and go at any moment.
 import integrator from '../../charms/azure-integrator/src/charm.js';
 import { createSubnet, setPassword } from '../../lib/local/azure/index.js';
-import { SimulatedCloud } from '../../lib/local/simulated/index.js';
+import { SimulatedCloud } from '../../charms/demo/simulated/index.js';
 import type { HookRecord, TestModel } from '../../lib/testing/index.js';
 import type { Clients } from './churn-clients.js';
 import { randomOf } from './random.js';

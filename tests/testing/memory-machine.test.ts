@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { MemoryMachine, TestModel } from '../../lib/testing/index.js';
-import { MachineError } from '../../lib/workload/machine.js';
+import { MachineError } from '../../lib/plan/machine.js';
 
 test('files have modes and directories, and a full disk refuses writes', () => {
   const machine = new MemoryMachine();

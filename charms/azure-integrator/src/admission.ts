@@ -1,6 +1,6 @@
 // Which clients can be served at all. One that already is stays so, since turning it away would cure nothing.
-import type { Account } from '../../../lib/azure/account.js';
-import { sameName } from '../../../lib/azure/names.js';
+import type { Account } from '../../shared/azure/account.js';
+import { sameName } from '../../shared/azure/names.js';
 import { NO_IDENTITY_HERE, cannotUseIdentity, methodInUse } from './client-login.js';
 import type { Client } from './clients.js';
 import type { Observing } from './declaration.js';

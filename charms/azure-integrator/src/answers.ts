@@ -1,10 +1,10 @@
-import type { Account } from '../../../lib/azure/account.js';
-import { CUSTOM_CLOUD } from '../../../lib/azure/clouds.js';
-import type { Login, Network } from '../../../lib/azure/index.js';
-import { sameName } from '../../../lib/azure/names.js';
-import { digest } from '../../../lib/index.js';
-import { azureSettings, decodeResponse, encodeResponse } from '../../../lib/interfaces/azure-integration.js';
-import type { ResponseBag } from '../../../lib/interfaces/azure-integration.js';
+import { digest } from 'charmkit';
+import type { Account } from '../../shared/azure/account.js';
+import { CUSTOM_CLOUD } from '../../shared/azure/clouds.js';
+import type { Login, Network } from '../../shared/azure/index.js';
+import { sameName } from '../../shared/azure/names.js';
+import { azureSettings, decodeResponse, encodeResponse } from '../../shared/interfaces/azure-integration.js';
+import type { ResponseBag } from '../../shared/interfaces/azure-integration.js';
 import type { Client } from './clients.js';
 import type { AcceptedNetwork, Answer, ClientRelation, LoginMethod, Serial, Wish } from './declaration.js';
 import { namesDigest } from './names.js';

@@ -1,5 +1,5 @@
-import { blocked, defineCharm, isStop } from '../../../lib/index.js';
-import { responsesIn } from '../../../lib/interfaces/loadbalancer-provider.js';
+import { blocked, defineCharm, isStop } from 'charmkit';
+import { responsesIn } from '../../shared/interfaces/loadbalancer-provider.js';
 import { moveBalancers } from './balancers/operator.js';
 import { readOffer } from './credentials.js';
 import { declaration } from './declaration.js';

@@ -1,11 +1,10 @@
 // How the clients log in to Azure: each VM with a managed identity of its own, or all as the service principal.
-import { KUBERNETES_IDENTITY_VARIABLE, isAzureStack } from '../../../lib/azure/account.js';
-import type { Account } from '../../../lib/azure/account.js';
-import { AzureFailure, attempt } from '../../../lib/azure/failure.js';
-import { lackForIdentities } from '../../../lib/azure/rights.js';
-import { digest, isStop, refuse } from '../../../lib/index.js';
-import type { Stop } from '../../../lib/index.js';
-import { decodeResponse } from '../../../lib/interfaces/azure-integration.js';
+import { digest, isStop, refuse, type Stop } from 'charmkit';
+import { KUBERNETES_IDENTITY_VARIABLE, isAzureStack } from '../../shared/azure/account.js';
+import type { Account } from '../../shared/azure/account.js';
+import { AzureFailure, attempt } from '../../shared/azure/failure.js';
+import { lackForIdentities } from '../../shared/azure/rights.js';
+import { decodeResponse } from '../../shared/interfaces/azure-integration.js';
 import type { Client } from './clients.js';
 import type { AcceptedNetwork, Answer, ClientLogin, LoginMethod, Observing, Wish } from './declaration.js';
 import { rolesOf } from './grant.js';

@@ -1,6 +1,6 @@
-import { nameProblem } from '../../../lib/azure/names.js';
-import { decodeRequest } from '../../../lib/interfaces/azure-integration.js';
-import type { AzureRequest } from '../../../lib/interfaces/azure-integration.js';
+import { nameProblem } from '../../shared/azure/names.js';
+import { decodeRequest } from '../../shared/interfaces/azure-integration.js';
+import type { AzureRequest } from '../../shared/interfaces/azure-integration.js';
 import type { ClientRelation } from './declaration.js';
 
 export interface Client extends AzureRequest {

@@ -1,9 +1,8 @@
-import { accountOf } from '../../../lib/azure/account.js';
-import type { Account } from '../../../lib/azure/account.js';
-import { credentialFrom, parseCredential } from '../../../lib/azure/credential.js';
-import type { Credential, Parsed } from '../../../lib/azure/credential.js';
-import { blocked, digest, isStop, refuse } from '../../../lib/index.js';
-import type { SecretContent, Stop } from '../../../lib/index.js';
+import { blocked, digest, isStop, refuse, type SecretContent, type Stop } from 'charmkit';
+import { accountOf } from '../../shared/azure/account.js';
+import type { Account } from '../../shared/azure/account.js';
+import { credentialFrom, parseCredential } from '../../shared/azure/credential.js';
+import type { Credential, Parsed } from '../../shared/azure/credential.js';
 import type { AcceptedLogin, Observing } from './declaration.js';
 
 /** The application's own copy of the last credential that Azure accepted. */

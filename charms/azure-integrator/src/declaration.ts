@@ -1,7 +1,7 @@
-import { defineInterface, option, schema } from '../../../lib/index.js';
-import type { Context, Declaration, EffectContext, Infer } from '../../../lib/index.js';
-import { azureIntegration } from '../../../lib/interfaces/azure-integration.js';
-import { loadBalancerProvider } from '../../../lib/interfaces/loadbalancer-provider.js';
+import { defineInterface, option, schema } from 'charmkit';
+import type { Context, Declaration, EffectContext, Infer } from 'charmkit';
+import { azureIntegration } from '../../shared/interfaces/azure-integration.js';
+import { loadBalancerProvider } from '../../shared/interfaces/loadbalancer-provider.js';
 
 const text = schema.string();
 const names = {

@@ -1,8 +1,7 @@
-import { nameInId, nameProblem } from '../../../lib/azure/names.js';
-import type { NameKind } from '../../../lib/azure/names.js';
-import type { Missing, NetworkNames } from '../../../lib/azure/network.js';
-import { blocked, digest, refuse } from '../../../lib/index.js';
-import type { Config, Stop } from '../../../lib/index.js';
+import { blocked, digest, refuse, type Config, type Stop } from 'charmkit';
+import { nameInId, nameProblem } from '../../shared/azure/names.js';
+import type { NameKind } from '../../shared/azure/names.js';
+import type { Missing, NetworkNames } from '../../shared/azure/network.js';
 import { declaration } from './declaration.js';
 import type { Declared } from './declaration.js';
 

@@ -1,9 +1,9 @@
-import type { Account } from '../../../lib/azure/account.js';
-import type { NetworkNames } from '../../../lib/azure/network.js';
-import type { Right } from '../../../lib/azure/rights.js';
-import type { Grant, Role } from '../../../lib/azure/roles.js';
-import { digest } from '../../../lib/index.js';
-import type { Feature } from '../../../lib/interfaces/azure-integration.js';
+import { digest } from 'charmkit';
+import type { Account } from '../../shared/azure/account.js';
+import type { NetworkNames } from '../../shared/azure/network.js';
+import type { Right } from '../../shared/azure/rights.js';
+import type { Grant, Role } from '../../shared/azure/roles.js';
+import type { Feature } from '../../shared/interfaces/azure-integration.js';
 import type { Client } from './clients.js';
 import type { Holder, LoginMethod } from './declaration.js';
 

@@ -1,8 +1,7 @@
-import { accountOf } from '../../../lib/azure/account.js';
-import type { Account } from '../../../lib/azure/account.js';
-import type { NetworkNames } from '../../../lib/azure/network.js';
-import { isStop } from '../../../lib/index.js';
-import type { SecretContent, Stop } from '../../../lib/index.js';
+import { isStop, type SecretContent, type Stop } from 'charmkit';
+import { accountOf } from '../../shared/azure/account.js';
+import type { Account } from '../../shared/azure/account.js';
+import type { NetworkNames } from '../../shared/azure/network.js';
 import { admit } from './admission.js';
 import { wantedAnswer } from './answers.js';
 import type { Accepted } from './answers.js';

@@ -1,5 +1,4 @@
-import { blocked, digest, waiting } from '../../../lib/index.js';
-import type { Step } from '../../../lib/index.js';
+import { blocked, digest, waiting, type Step } from 'charmkit';
 import type { Declared } from './declaration.js';
 
 const DEFAULT_SECONDS = { waiting: 5, blocked: 60 };

@@ -1,8 +1,8 @@
-import type { Account } from '../../../lib/azure/account.js';
-import type { NetworkNames } from '../../../lib/azure/network.js';
-import type { Plan, PlanInput, Publication, SecretPlan, Step } from '../../../lib/index.js';
-import { loginSecret } from '../../../lib/interfaces/azure-integration.js';
-import { publishResponses } from '../../../lib/interfaces/loadbalancer-provider.js';
+import type { Plan, PlanInput, Publication, SecretPlan, Step } from 'charmkit';
+import type { Account } from '../../shared/azure/account.js';
+import type { NetworkNames } from '../../shared/azure/network.js';
+import { loginSecret } from '../../shared/interfaces/azure-integration.js';
+import { publishResponses } from '../../shared/interfaces/loadbalancer-provider.js';
 import { allAnswered, bagFor, differences, expectation, loginFor, wantedAnswer } from './answers.js';
 import { describeLogin } from './client-login.js';
 import { ACCOUNT_SECRET, accountSecret } from './credentials.js';

@@ -1,9 +1,9 @@
-import type { Account } from '../../../lib/azure/account.js';
-import type { Arm } from '../../../lib/azure/arm.js';
-import { AzureFailure, attempt } from '../../../lib/azure/failure.js';
-import { frontendGroups } from '../../../lib/azure/network.js';
-import type { Roles } from '../../../lib/azure/roles.js';
-import type { Stop } from '../../../lib/index.js';
+import type { Stop } from 'charmkit';
+import type { Account } from '../../shared/azure/account.js';
+import type { Arm } from '../../shared/azure/arm.js';
+import { AzureFailure, attempt } from '../../shared/azure/failure.js';
+import { frontendGroups } from '../../shared/azure/network.js';
+import type { Roles } from '../../shared/azure/roles.js';
 import type { Acting, Holder } from './declaration.js';
 import { rolesOf } from './grant.js';
 import type { Need } from './needs.js';

@@ -1,9 +1,8 @@
-import type { Account } from '../../../lib/azure/account.js';
-import type { Arm } from '../../../lib/azure/arm.js';
-import type { AzureFailure } from '../../../lib/azure/failure.js';
-import type { Route } from '../../../lib/azure/transport.js';
-import { blocked, waiting } from '../../../lib/index.js';
-import type { Stop } from '../../../lib/index.js';
+import { blocked, waiting, type Stop } from 'charmkit';
+import type { Account } from '../../shared/azure/account.js';
+import type { Arm } from '../../shared/azure/arm.js';
+import type { AzureFailure } from '../../shared/azure/failure.js';
+import type { Route } from '../../shared/azure/transport.js';
 import type { Acting, Observing } from './declaration.js';
 
 const BUDGET_SECONDS = 20;
@@ -20,7 +19,7 @@ export function routeOf(context: Observing | Acting): Route {
 
 /** The one place where the Azure SDK is loaded. */
 export async function connect(route: Route, account: Account): Promise<Arm> {
-  const { Arm } = await import('../../../lib/azure/arm.js');
+  const { Arm } = await import('../../shared/azure/arm.js');
   return Arm.login(route, account);
 }
 

@@ -1,9 +1,8 @@
 // The leader's work. Each step acts on what Juju has committed of the one before: log in, verify, grant, and only
 // then record the answers that every unit publishes.
-import { accountOf } from '../../../lib/azure/account.js';
-import type { Account } from '../../../lib/azure/account.js';
-import { blocked, digest, isStop, waiting } from '../../../lib/index.js';
-import type { Step, Stop } from '../../../lib/index.js';
+import { blocked, digest, isStop, waiting, type Step, type Stop } from 'charmkit';
+import { accountOf } from '../../shared/azure/account.js';
+import type { Account } from '../../shared/azure/account.js';
 import { allAnswered, expectation, inheritedAnswer, nextAnswer, nextSerial } from './answers.js';
 import type { Accepted } from './answers.js';
 import { BalancersRun } from './balancers/step.js';

@@ -1,8 +1,8 @@
-import { defineCharm } from '../../../lib/index.js';
-import { removeRecords } from '../../../lib/kubernetes/records.js';
-import { sharedNetwork, sharedSettings } from '../../../lib/node/azure.js';
-import { explainFlagsOf } from '../../../lib/node/plan.js';
-import { withTakeOver } from '../../../lib/node/take-over/charm.js';
+import { defineCharm } from 'charmkit';
+import { removeRecords } from '../../shared/kubernetes/records.js';
+import { sharedNetwork, sharedSettings } from '../../shared/kube-node/azure.js';
+import { explainFlagsOf } from '../../shared/kube-node/plan.js';
+import { withTakeOver } from '../../shared/migration/charm.js';
 import { getKubeconfig } from './actions/kubeconfig.js';
 import { namespaceActions } from './actions/namespaces.js';
 import { restart } from './actions/restart.js';

@@ -1,10 +1,10 @@
-import { option, schema, type Declaration } from '../../../lib/index.js';
-import { kubeControl } from '../../../lib/interfaces/kube-control.js';
-import { controlPlanePeers } from '../../../lib/interfaces/kubernetes-peers.js';
-import { MODES } from '../../../lib/kubernetes/reloader/config.js';
-import { nodeDeclaration } from '../../../lib/node/declaration.js';
-import { takeOverAppState } from '../../../lib/node/take-over/legacy.js';
-import { upgradeDeclaration } from '../../../lib/node/upgrade/declaration.js';
+import { option, schema, type Declaration } from 'charmkit';
+import { kubeControl } from '../../shared/interfaces/kube-control.js';
+import { controlPlanePeers } from '../../shared/interfaces/kubernetes-peers.js';
+import { MODES } from '../../shared/kubernetes/reloader/config.js';
+import { nodeDeclaration } from '../../shared/kube-node/declaration.js';
+import { takeOverAppState } from '../../shared/migration/legacy.js';
+import { upgradeDeclaration } from '../../shared/kube-node/upgrade/declaration.js';
 import { adminActions } from './actions/declaration.js';
 import { addonsDeclaration } from './addons/declaration.js';
 import { foundingAppState } from './founding.js';
@@ -68,8 +68,8 @@ export const declaration = {
     etcdFounder: schema.string(),
   },
   programs: {
-    'token-webhook': '../../lib/kubernetes/programs/token-webhook.ts',
-    reloader: '../../lib/kubernetes/reloader/main.ts',
+    'token-webhook': '../shared/kubernetes/programs/token-webhook.ts',
+    reloader: '../shared/kubernetes/reloader/main.ts',
   },
 } satisfies Declaration;
 

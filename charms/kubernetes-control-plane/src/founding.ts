@@ -1,7 +1,7 @@
 // What the leader records about a cluster before any of its programs runs.
-import { schema, type Context } from '../../../lib/index.js';
-import { CURRENT_EDITION, FIRST_EDITION } from '../../../lib/node/editions.js';
-import type { Origin } from '../../../lib/node/take-over/legacy.js';
+import { schema, type Context } from 'charmkit';
+import { CURRENT_EDITION, FIRST_EDITION } from '../../shared/kube-node/editions.js';
+import type { Origin } from '../../shared/migration/legacy.js';
 import type { ControlPlane } from './declaration.js';
 import type { ControlPlanePart, Input } from './types.js';
 

@@ -1,11 +1,11 @@
 // What makes this cluster this cluster: its CAs, its keys and its name. The leader makes them once.
 import { hash, randomBytes } from 'node:crypto';
-import type { Context, MachineReader, SecretContent } from '../../../lib/index.js';
-import { KubernetesApi } from '../../../lib/kubernetes/api.js';
-import type { Access } from '../../../lib/kubernetes/kubeconfig.js';
-import { LOCAL_API } from '../../../lib/kubernetes/paths.js';
-import { newAuthority, newServiceAccountKey, type KeyPair } from '../../../lib/kubernetes/pki.js';
-import { ADMIN, tokenFor, type Identity } from '../../../lib/kubernetes/tokens.js';
+import type { Context, MachineReader, SecretContent } from 'charmkit';
+import { KubernetesApi } from '../../shared/kubernetes/api.js';
+import type { Access } from '../../shared/kubernetes/kubeconfig.js';
+import { LOCAL_API } from '../../shared/kubernetes/paths.js';
+import { newAuthority, newServiceAccountKey, type KeyPair } from '../../shared/kubernetes/pki.js';
+import { ADMIN, tokenFor, type Identity } from '../../shared/kubernetes/tokens.js';
 import type { ControlPlane } from './declaration.js';
 import type { ControlPlanePart } from './types.js';
 

@@ -1,10 +1,10 @@
 // A kubelet may not give its own Node a role, so the control plane labels every Node.
-import { blocked, waiting, type Stop } from '../../../lib/index.js';
-import { serviceOf } from '../../../lib/kubernetes/components/component.js';
-import { taintPatch, type Taint } from '../../../lib/kubernetes/node-marks.js';
-import { mergeConfig, type ConfigMap } from '../../../lib/kubernetes/extra-config.js';
-import { labelPatch, nodeRef, NODES, type Labels } from '../../../lib/kubernetes/nodes.js';
-import { nodeLabels } from '../../../lib/node/plan.js';
+import { blocked, waiting, type Stop } from 'charmkit';
+import { serviceOf } from '../../shared/kubernetes/components/component.js';
+import { taintPatch, type Taint } from '../../shared/kubernetes/node-marks.js';
+import { mergeConfig, type ConfigMap } from '../../shared/kubernetes/extra-config.js';
+import { labelPatch, nodeRef, NODES, type Labels } from '../../shared/kubernetes/nodes.js';
+import { nodeLabels } from '../../shared/kube-node/plan.js';
 import { declaration } from './declaration.js';
 import { adminApi, type ClusterIdentity } from './identity.js';
 import { RECHECK_SECONDS } from './services.js';

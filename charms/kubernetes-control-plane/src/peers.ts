@@ -1,4 +1,4 @@
-import type { Context } from '../../../lib/index.js';
+import type { Context } from 'charmkit';
 import type { ControlPlane } from './declaration.js';
 import type { ControlPlanePart, Input } from './types.js';
 

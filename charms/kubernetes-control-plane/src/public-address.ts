@@ -1,6 +1,6 @@
 // The address by which the unit is reached from outside its network. On Azure no device of the machine has it.
-import { schema, type HandlerContext } from '../../../lib/index.js';
-import { hostOf } from '../../../lib/kubernetes/api-access.js';
+import { schema, type HandlerContext } from 'charmkit';
+import { hostOf } from '../../shared/kubernetes/api-access.js';
 import type { ControlPlane } from './declaration.js';
 
 export const publicAddressState = {

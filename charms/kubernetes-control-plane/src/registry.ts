@@ -1,7 +1,7 @@
 // The `image-registry` option.
-import { refuse, type SettingsInput, type Stop } from '../../../lib/index.js';
-import { DEFAULT_REGISTRY, RETIRED_REGISTRY } from '../../../lib/kubernetes/addons/images.js';
-import { takesDefault, type HasEdition } from '../../../lib/node/editions.js';
+import { refuse, type SettingsInput, type Stop } from 'charmkit';
+import { DEFAULT_REGISTRY, RETIRED_REGISTRY } from '../../shared/kubernetes/addons/images.js';
+import { takesDefault, type HasEdition } from '../../shared/kube-node/editions.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
 import type { ControlPlanePart, Input } from './types.js';

@@ -1,5 +1,5 @@
-import { waiting, type Stop } from '../../../lib/index.js';
-import { RELOADER } from '../../../lib/kubernetes/reloader/config.js';
+import { waiting, type Stop } from 'charmkit';
+import { RELOADER } from '../../shared/kubernetes/reloader/config.js';
 import {
   reloaderDaemon,
   reloaderTrouble,
@@ -7,9 +7,9 @@ import {
   RELOADER_RIGHTS,
   switchOff,
   switchOn,
-} from '../../../lib/kubernetes/reloader/install.js';
-import { createToken, deleteToken, tokenFor } from '../../../lib/kubernetes/tokens.js';
-import { combine, keepTrying } from '../../../lib/node/parts.js';
+} from '../../shared/kubernetes/reloader/install.js';
+import { createToken, deleteToken, tokenFor } from '../../shared/kubernetes/tokens.js';
+import { combine, keepTrying } from '../../shared/kube-node/parts.js';
 import type { ControlPlane } from './declaration.js';
 import { adminApi, type ClusterIdentity } from './identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from './services.js';

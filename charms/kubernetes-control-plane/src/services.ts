@@ -1,21 +1,21 @@
 // Bring-up goes: etcd and the token webhook, the API server, the tokens, and then all that use them.
-import type { Stop } from '../../../lib/index.js';
+import type { Stop } from 'charmkit';
 import {
   apiServer,
   KUBELET_ACCESS,
   tokenWebhook,
   WEBHOOK_SERVICE,
-} from '../../../lib/kubernetes/components/api-server.js';
-import { serviceOf } from '../../../lib/kubernetes/components/component.js';
-import { controllerManager, scheduler } from '../../../lib/kubernetes/components/controllers.js';
-import { LOCAL_ETCD } from '../../../lib/kubernetes/etcd.js';
-import { kubeconfigFile } from '../../../lib/kubernetes/kubeconfig.js';
-import { PATHS } from '../../../lib/kubernetes/paths.js';
-import { allocatorFlags } from '../../../lib/kubernetes/service-range/stages.js';
-import * as tokens from '../../../lib/kubernetes/tokens.js';
-import { cloudOf } from '../../../lib/node/azure.js';
-import { combine, keepTrying } from '../../../lib/node/parts.js';
-import { nodeServices, servingFiles } from '../../../lib/node/plan.js';
+} from '../../shared/kubernetes/components/api-server.js';
+import { serviceOf } from '../../shared/kubernetes/components/component.js';
+import { controllerManager, scheduler } from '../../shared/kubernetes/components/controllers.js';
+import { LOCAL_ETCD } from '../../shared/kubernetes/etcd.js';
+import { kubeconfigFile } from '../../shared/kubernetes/kubeconfig.js';
+import { PATHS } from '../../shared/kubernetes/paths.js';
+import { allocatorFlags } from '../../shared/kubernetes/service-range/stages.js';
+import * as tokens from '../../shared/kubernetes/tokens.js';
+import { cloudOf } from '../../shared/kube-node/azure.js';
+import { combine, keepTrying } from '../../shared/kube-node/parts.js';
+import { nodeServices, servingFiles } from '../../shared/kube-node/plan.js';
 import type { Certificates } from './certificates.js';
 import type { ControlPlane } from './declaration.js';
 import { ETCD_READY } from './etcd/plan.js';

@@ -1,5 +1,5 @@
-import type { EffectContext, PlanInput, Step } from '../../../lib/index.js';
-import type { Part } from '../../../lib/node/parts.js';
+import type { EffectContext, PlanInput, Step } from 'charmkit';
+import type { Part } from '../../shared/kube-node/parts.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
 import type { Settings } from './settings.js';

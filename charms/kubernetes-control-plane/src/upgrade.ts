@@ -1,10 +1,10 @@
-import { blocked, isStop, type ActionResults, type HandlerContext, type Stop } from '../../../lib/index.js';
-import { API_PORT, httpsUrl, LOCAL_API } from '../../../lib/kubernetes/paths.js';
-import { progressOf } from '../../../lib/kubernetes/service-range/stages.js';
-import { controlPlaneSkew } from '../../../lib/kubernetes/upgrade/skew.js';
-import { snapshotEtcd } from '../../../lib/kubernetes/upgrade/snapshot.js';
-import { upgrade, type UpgradeParams, type Upgrader } from '../../../lib/node/upgrade/action.js';
-import { changesRelease } from '../../../lib/node/upgrade/plan.js';
+import { blocked, isStop, type ActionResults, type HandlerContext, type Stop } from 'charmkit';
+import { API_PORT, httpsUrl, LOCAL_API } from '../../shared/kubernetes/paths.js';
+import { progressOf } from '../../shared/kubernetes/service-range/stages.js';
+import { controlPlaneSkew } from '../../shared/kubernetes/upgrade/skew.js';
+import { snapshotEtcd } from '../../shared/kubernetes/upgrade/snapshot.js';
+import { upgrade, type UpgradeParams, type Upgrader } from '../../shared/kube-node/upgrade/action.js';
+import { changesRelease } from '../../shared/kube-node/upgrade/plan.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
 import { peersOf } from './peers.js';

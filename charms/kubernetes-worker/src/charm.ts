@@ -1,10 +1,10 @@
-import { defineCharm } from '../../../lib/index.js';
-import { removeRecords } from '../../../lib/kubernetes/records.js';
-import { workerSkew } from '../../../lib/kubernetes/upgrade/skew.js';
-import { sharedNetwork, sharedSettings } from '../../../lib/node/azure.js';
-import { explainFlagsOf } from '../../../lib/node/plan.js';
-import { withTakeOver } from '../../../lib/node/take-over/charm.js';
-import { upgrade } from '../../../lib/node/upgrade/action.js';
+import { defineCharm } from 'charmkit';
+import { removeRecords } from '../../shared/kubernetes/records.js';
+import { workerSkew } from '../../shared/kubernetes/upgrade/skew.js';
+import { sharedNetwork, sharedSettings } from '../../shared/kube-node/azure.js';
+import { explainFlagsOf } from '../../shared/kube-node/plan.js';
+import { withTakeOver } from '../../shared/migration/charm.js';
+import { upgrade } from '../../shared/kube-node/upgrade/action.js';
 import { declaration } from './declaration.js';
 import { observe } from './facts.js';
 import { plan } from './plan.js';

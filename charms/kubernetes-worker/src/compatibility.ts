@@ -1,12 +1,12 @@
 // Whether this worker and its control plane can make a working Node together.
-import { blocked, waiting, type PlanInput, type Step } from '../../../lib/index.js';
-import { KubernetesApi } from '../../../lib/kubernetes/api.js';
-import { API_PROXY_SERVICE } from '../../../lib/kubernetes/components/proxies.js';
-import { LAST_IN_TREE_MINOR } from '../../../lib/kubernetes/flags/index.js';
-import type { Access } from '../../../lib/kubernetes/kubeconfig.js';
-import { workerSkew } from '../../../lib/kubernetes/upgrade/skew.js';
-import { minorOf } from '../../../lib/kubernetes/version.js';
-import type { Part } from '../../../lib/node/parts.js';
+import { blocked, waiting, type PlanInput, type Step } from 'charmkit';
+import { KubernetesApi } from '../../shared/kubernetes/api.js';
+import { API_PROXY_SERVICE } from '../../shared/kubernetes/components/proxies.js';
+import { LAST_IN_TREE_MINOR } from '../../shared/kubernetes/flags/index.js';
+import type { Access } from '../../shared/kubernetes/kubeconfig.js';
+import { workerSkew } from '../../shared/kubernetes/upgrade/skew.js';
+import { minorOf } from '../../shared/kubernetes/version.js';
+import type { Part } from '../../shared/kube-node/parts.js';
 import type { Worker } from './declaration.js';
 import type { Facts } from './facts.js';
 import type { Settings } from './settings.js';

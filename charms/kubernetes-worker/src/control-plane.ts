@@ -1,12 +1,12 @@
 // The worker's side of `kube-control`.
 import { isIP } from 'node:net';
-import type { Context, Relations } from '../../../lib/index.js';
-import { SECRET_KEYS, type ControlPlaneBag } from '../../../lib/interfaces/kube-control.js';
-import { API_PORT, httpsUrl } from '../../../lib/kubernetes/paths.js';
-import { nodeUser } from '../../../lib/kubernetes/tokens.js';
-import { fromClusterKubelet } from '../../../lib/node/options/plan.js';
-import type { Tuning } from '../../../lib/node/options/settings.js';
-import type { ClusterSettings } from '../../../lib/node/settings.js';
+import type { Context, Relations } from 'charmkit';
+import { SECRET_KEYS, type ControlPlaneBag } from '../../shared/interfaces/kube-control.js';
+import { API_PORT, httpsUrl } from '../../shared/kubernetes/paths.js';
+import { nodeUser } from '../../shared/kubernetes/tokens.js';
+import { fromClusterKubelet } from '../../shared/kube-node/options/plan.js';
+import type { Tuning } from '../../shared/kube-node/options/settings.js';
+import type { ClusterSettings } from '../../shared/kube-node/settings.js';
 import type { Worker } from './declaration.js';
 
 export interface WorkerCredentials {

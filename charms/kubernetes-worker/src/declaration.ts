@@ -1,9 +1,9 @@
-import { schema, type Declaration } from '../../../lib/index.js';
-import { kubeControl } from '../../../lib/interfaces/kube-control.js';
-import { workerPeers } from '../../../lib/interfaces/kubernetes-peers.js';
-import { nodeDeclaration } from '../../../lib/node/declaration.js';
-import { takeOverAppState } from '../../../lib/node/take-over/legacy.js';
-import { upgradeDeclaration } from '../../../lib/node/upgrade/declaration.js';
+import { schema, type Declaration } from 'charmkit';
+import { kubeControl } from '../../shared/interfaces/kube-control.js';
+import { workerPeers } from '../../shared/interfaces/kubernetes-peers.js';
+import { nodeDeclaration } from '../../shared/kube-node/declaration.js';
+import { takeOverAppState } from '../../shared/migration/legacy.js';
+import { upgradeDeclaration } from '../../shared/kube-node/upgrade/declaration.js';
 
 export const declaration = {
   name: 'kubernetes-worker',
@@ -25,7 +25,7 @@ export const declaration = {
   },
   actions: { ...upgradeDeclaration.workerActions },
   appState: { ...takeOverAppState, ...upgradeDeclaration.appState },
-  programs: { 'api-proxy': '../../lib/kubernetes/programs/api-proxy.ts' },
+  programs: { 'api-proxy': '../shared/kubernetes/programs/api-proxy.ts' },
 } satisfies Declaration;
 
 export type Worker = typeof declaration;

@@ -1,6 +1,6 @@
-import { isStop, type SettingsInput, type Stop } from '../../../lib/index.js';
-import { withCgroupDriver } from '../../../lib/node/containerd/cgroups.js';
-import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../../lib/node/settings.js';
+import { isStop, type SettingsInput, type Stop } from 'charmkit';
+import { withCgroupDriver } from '../../shared/kube-node/containerd/cgroups.js';
+import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../shared/kube-node/settings.js';
 import type { Worker } from './declaration.js';
 import type { Facts } from './facts.js';
 

@@ -1,6 +1,6 @@
-import { answers } from '../../../lib/kubernetes/health.js';
-import { sharedUnsupported } from '../../../lib/node/take-over/shared.js';
-import type { Role } from '../../../lib/node/take-over/types.js';
+import { answers } from '../../shared/kubernetes/health.js';
+import { sharedUnsupported } from '../../shared/migration/shared.js';
+import type { Role } from '../../shared/migration/types.js';
 import type { Worker } from './declaration.js';
 import type { Facts } from './facts.js';
 import type { Settings } from './settings.js';

@@ -1,5 +1,5 @@
 // The `set` parameter of a preview: what would follow `juju config APPLICATION` on a command line.
-import { refuse, type Stop } from '../../workload/outcome.js';
+import { refuse, type Stop } from '../../plan/outcome.js';
 import type { Option } from '../options.js';
 
 const MAX_LENGTH = 256 * 1024;

@@ -1,7 +1,7 @@
 // The parameters of a preview, read as `juju config` would read the same values.
 import { closest, distance } from 'fastest-levenshtein';
-import { isStop, refuse, type Stop } from '../../workload/outcome.js';
-import { parseYaml } from '../../workload/yaml.js';
+import { isStop, refuse, type Stop } from '../../plan/outcome.js';
+import { parseYaml } from '../../plan/yaml.js';
 import { optionsOf } from '../built-ins.js';
 import type { Charm } from '../definition.js';
 import type { Option } from '../options.js';

@@ -1,7 +1,7 @@
 import { describeClients, summariseClients } from '../../rollout/clients.js';
 import { addSummaries, describeUnits, progressText, snapshotSummary, summarise } from '../../rollout/progress.js';
 import { KEYS, parseReport, type Ledger, type Report, type Summary } from '../../rollout/protocol.js';
-import { blocked, type Stop } from '../../workload/outcome.js';
+import { blocked, type Stop } from '../../plan/outcome.js';
 import { contextsOf } from '../contexts.js';
 import { ordersOf } from '../controls.js';
 import type { ActionResults } from '../definition.js';

@@ -1,4 +1,4 @@
-import { blocked, isStop, type Stop } from '../../workload/outcome.js';
+import { blocked, isStop, type Stop } from '../../plan/outcome.js';
 import { actionsOf, type builtInActions } from '../built-ins.js';
 import { contextsOf } from '../contexts.js';
 import type { ActionResults } from '../definition.js';

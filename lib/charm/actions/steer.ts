@@ -1,5 +1,5 @@
 import { KEYS, type Controls } from '../../rollout/protocol.js';
-import { blocked, refuse, type Stop } from '../../workload/outcome.js';
+import { blocked, refuse, type Stop } from '../../plan/outcome.js';
 import { clientsOf } from '../clients.js';
 import { namesService, ordersOf, ownControls } from '../controls.js';
 import type { ActionResults } from '../definition.js';

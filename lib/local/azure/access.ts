@@ -1,11 +1,11 @@
-import { KUBERNETES_IDENTITY_VARIABLE } from '../../azure/account.js';
-import { ENDPOINT_VARIABLE } from '../../azure/clouds.js';
-import { METADATA_VARIABLE } from '../../azure/metadata.js';
+import { KUBERNETES_IDENTITY_VARIABLE } from '../../../charms/shared/azure/account.js';
+import { ENDPOINT_VARIABLE } from '../../../charms/shared/azure/clouds.js';
+import { METADATA_VARIABLE } from '../../../charms/shared/azure/metadata.js';
 import type { CloudSpec } from '../../model/index.js';
 import type { Azure } from './state.js';
 
 /** The system's trust store, which both the Kubernetes programs and the integrator read. */
-export { TRUST_STORE as CA_PATH } from '../../azure/clouds.js';
+export { TRUST_STORE as CA_PATH } from '../../../charms/shared/azure/clouds.js';
 
 /** What `credential-get --format=json` prints, with the newest password. */
 export function cloudCredential(azure: Azure): CloudSpec {

@@ -1,4 +1,4 @@
-import type { HttpRequest, HttpResponse } from '../../workload/machine.js';
+import type { HttpRequest, HttpResponse } from '../../plan/machine.js';
 import { answerArm } from './arm.js';
 import type { Answer, Exchange } from './exchange.js';
 import { answerLogin, answerMetadata } from './login.js';

@@ -1,4 +1,4 @@
-import { CUSTOM_CLOUD } from '../../azure/clouds.js';
+import { CUSTOM_CLOUD } from '../../../charms/shared/azure/clouds.js';
 import type { Answer, Exchange } from './exchange.js';
 import { AzureError, find, guid, same, vmId } from './state.js';
 import type { Azure, Resource } from './state.js';

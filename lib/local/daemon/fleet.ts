@@ -1,5 +1,5 @@
 import type { Server, Socket } from 'node:net';
-import { providerId } from '../../azure/index.js';
+import { providerId } from '../../../charms/shared/azure/index.js';
 import type { MachineInfo } from '../../model/index.js';
 import { addMachine, type Azure, realMachineEnvironment, removeMachine } from '../azure/index.js';
 import { CommandError } from '../errors.js';

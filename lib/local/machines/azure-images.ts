@@ -1,4 +1,4 @@
-import { azureImage } from '../../kubernetes/addons/images.js';
+import { azureImage } from '../../../charms/shared/kubernetes/addons/images.js';
 
 /** What the first release's charms ask for. Local machines run those too, before a refresh. */
 const FIRST_RELEASE: Readonly<Record<number, [folder: string, tag: string]>> = {

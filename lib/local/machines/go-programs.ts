@@ -1,6 +1,6 @@
 /** Real programs that take the place of placeholders, for a controller that asks for them. Only these need Go. */
 import { basename } from 'node:path';
-import { DEFAULT_REGISTRY, flannelImage } from '../../kubernetes/addons/images.js';
+import { DEFAULT_REGISTRY, flannelImage } from '../../../charms/shared/kubernetes/addons/images.js';
 import { OWN_DIRECTORY } from '../azure/login.js';
 import { azureImageNames } from './azure-images.js';
 import type { CacheEntry } from './cache.js';

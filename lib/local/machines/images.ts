@@ -3,7 +3,12 @@ import { createReadStream } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { AZURE_PATCHES, DEFAULT_REGISTRY, dnsPaths, RETIRED_REGISTRY } from '../../kubernetes/addons/images.js';
+import {
+  AZURE_PATCHES,
+  DEFAULT_REGISTRY,
+  dnsPaths,
+  RETIRED_REGISTRY,
+} from '../../../charms/shared/kubernetes/addons/images.js';
 import { azureImageNames } from './azure-images.js';
 import { binaryName, type GoProgram } from './go-programs.js';
 import { asset, runOnHost } from './system.js';

@@ -1,4 +1,4 @@
-import { MachineError, type CommandOptions, type CommandResult } from '../machine.js';
+import { MachineError, type CommandOptions, type CommandResult } from '../../plan/machine.js';
 
 const KEPT_FOR_MATCHING = 16_384;
 

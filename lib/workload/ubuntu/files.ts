@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { MachineError } from '../machine.js';
+import { MachineError } from '../../plan/machine.js';
 
 function changing(path: string, change: () => void): void {
   try {

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import type { HttpRequest, HttpResponse } from '../machine.js';
+import type { HttpRequest, HttpResponse } from '../../plan/machine.js';
 
 const MAX_BODY_BYTES = 256 * 1024 * 1024;
 

@@ -1,4 +1,4 @@
-import type { CommandOptions, Machine } from '../machine.js';
+import type { CommandOptions, Machine } from '../../plan/machine.js';
 import { mustRun, runCommand } from './command.js';
 import { files } from './files.js';
 import { sendRequest } from './http.js';

@@ -1,6 +1,6 @@
 // A unit's wake-ups. One service for each unit waits for a delay to be written to its pipe, and then calls juju-exec.
 import * as fs from 'node:fs';
-import { RUNTIME_DIRECTORY } from '../machine.js';
+import { RUNTIME_DIRECTORY } from '../../plan/machine.js';
 import { mustRun, runCommand } from './command.js';
 import { files } from './files.js';
 

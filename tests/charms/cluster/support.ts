@@ -2,8 +2,8 @@ import { expect } from '@jest/globals';
 import integrator from '../../../charms/azure-integrator/src/charm.js';
 import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../../charms/kubernetes-worker/src/charm.js';
-import { cloudConfigPath } from '../../../lib/kubernetes/paths.js';
-import { readFlags, SimulatedCloud, splitArgs } from '../../../lib/local/simulated/index.js';
+import { cloudConfigPath } from '../../../charms/shared/kubernetes/paths.js';
+import { readFlags, SimulatedCloud, splitArgs } from '../../../charms/demo/simulated/index.js';
 import type { TestModelOptions } from '../../../lib/testing/index.js';
 
 export const INTEGRATOR = 'azure-integrator';

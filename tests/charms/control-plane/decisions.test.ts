@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { screen } from '../../../charms/kubernetes-control-plane/src/clients/admit.js';
 import { strayMembers } from '../../../charms/kubernetes-control-plane/src/etcd/leave.js';
 import { clusterSettingsOf } from '../../../charms/kubernetes-worker/src/control-plane.js';
-import { kubeControl } from '../../../lib/interfaces/kube-control.js';
+import { kubeControl } from '../../../charms/shared/interfaces/kube-control.js';
 
 describe("a worker's request", () => {
   const reserved = new Set(['plane-0', '10.0.0.5', '127.0.0.1', 'kubernetes']);

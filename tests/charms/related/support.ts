@@ -1,7 +1,7 @@
 // Stand-ins for the rest of Charmed Kubernetes. They write what the Python charms write, in the same encodings.
 import { X509Certificate } from 'node:crypto';
-import { PATHS } from '../../../lib/kubernetes/paths.js';
-import { issue, newAuthority, newKey, publicKeyOf } from '../../../lib/kubernetes/pki.js';
+import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
+import { issue, newAuthority, newKey, publicKeyOf } from '../../../charms/shared/kubernetes/pki.js';
 import type { StandIn } from '../../../lib/testing/index.js';
 import { Cluster, daemon } from '../cluster/support.js';
 

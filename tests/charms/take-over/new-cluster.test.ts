@@ -1,7 +1,7 @@
 // What the take-over brings to a cluster that these charms set up themselves.
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { charmFiles } from '../../../lib/charm/metadata.js';
-import { effectiveText, flagsIn, kubeconfigIn } from '../../../lib/node/take-over/effective.js';
+import { effectiveText, flagsIn, kubeconfigIn } from '../../../charms/shared/migration/effective.js';
 import { Cluster, CONTROL_PLANE, WORKER } from '../cluster/support.js';
 import { OURS } from './support.js';
 

@@ -2,7 +2,7 @@
 // It shares no plan with the real charms. It runs on simulated machines here, and on real ones in tests/e2e.
 import { generateKeyPairSync, hash, randomBytes } from 'node:crypto';
 import { stringify } from 'yaml';
-import { readInstance } from '../../../lib/azure/index.js';
+import { readInstance } from '../../../charms/shared/azure/index.js';
 import type { Machine } from '../../../lib/index.js';
 import {
   DNS_ADDRESS,

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { cloudConfigPath, PATHS } from '../../../lib/kubernetes/paths.js';
+import { cloudConfigPath, PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { createSubnet } from '../../../lib/local/azure/index.js';
-import { kubeconfigIn } from '../../../lib/node/take-over/effective.js';
+import { kubeconfigIn } from '../../../charms/shared/migration/effective.js';
 import { CONTROL_PLANE, INTEGRATOR, VNET, WORKER } from '../cluster/support.js';
 import { DNS_ADDRESS, WEBHOOK } from './python-formats.js';
 import { PythonCluster } from './support.js';

@@ -4,7 +4,7 @@ import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { processBoundary } from '../../../lib/juju/process-boundary.js';
 import { HookTools } from '../../../lib/juju/tools.js';
-import { KubernetesApi } from '../../../lib/kubernetes/api.js';
+import { KubernetesApi } from '../../../charms/shared/kubernetes/api.js';
 import { ubuntuMachine as machine } from '../../../lib/workload/ubuntu/machine.js';
 import { PythonCharm } from '../../charms/take-over/python-charm.js';
 import { commit, readWorld } from '../../charms/take-over/python-juju.js';

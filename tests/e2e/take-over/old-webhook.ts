@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
-import { KubernetesApi } from '../../../lib/kubernetes/api.js';
+import { KubernetesApi } from '../../../charms/shared/kubernetes/api.js';
 import { ubuntuMachine } from '../../../lib/workload/ubuntu/machine.js';
 
 const read = (path: string) => readFileSync(path, 'utf8');

@@ -1,6 +1,5 @@
 // What an operator sees of the load balancers, and can do to them.
-import { blocked } from '../../../../lib/index.js';
-import type { ActionResults, Stop } from '../../../../lib/index.js';
+import { blocked, type ActionResults, type Stop } from 'charmkit';
 import type { Acting, Observing } from '../declaration.js';
 import { namesDigest } from '../names.js';
 import { titleOf } from './orders.js';

@@ -1,6 +1,6 @@
-import type { Service } from '../../../../lib/azure/balancers/shape.js';
-import { readRequests } from '../../../../lib/interfaces/loadbalancer-provider.js';
-import type { ReceivedRequest } from '../../../../lib/interfaces/loadbalancer-provider.js';
+import type { Service } from '../../../shared/azure/balancers/shape.js';
+import { readRequests } from '../../../shared/interfaces/loadbalancer-provider.js';
+import type { ReceivedRequest } from '../../../shared/interfaces/loadbalancer-provider.js';
 import type { ConsumerRelation, Observing } from '../declaration.js';
 import { objectionsTo, serviceOf } from './service.js';
 import type { Objections } from './service.js';

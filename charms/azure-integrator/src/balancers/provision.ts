@@ -1,12 +1,12 @@
 // The work in Azure for one load balancer. This module is loaded only by a hook that has such work.
-import { NetworkApi } from '../../../../lib/azure/balancers/api.js';
-import { locateBackends } from '../../../../lib/azure/balancers/backends.js';
-import { ensureBalancer, removeBalancer } from '../../../../lib/azure/balancers/balancer.js';
-import { closePorts, openPorts } from '../../../../lib/azure/balancers/security-rules.js';
-import type { Arm } from '../../../../lib/azure/arm.js';
-import type { Instance } from '../../../../lib/azure/index.js';
-import { sameName } from '../../../../lib/azure/names.js';
-import type { NetworkNames } from '../../../../lib/azure/network.js';
+import { NetworkApi } from '../../../shared/azure/balancers/api.js';
+import { locateBackends } from '../../../shared/azure/balancers/backends.js';
+import { ensureBalancer, removeBalancer } from '../../../shared/azure/balancers/balancer.js';
+import { closePorts, openPorts } from '../../../shared/azure/balancers/security-rules.js';
+import type { Arm } from '../../../shared/azure/arm.js';
+import type { Instance } from '../../../shared/azure/index.js';
+import { sameName } from '../../../shared/azure/names.js';
+import type { NetworkNames } from '../../../shared/azure/network.js';
 import type { BalancerRecord } from '../declaration.js';
 import { namesDigest } from '../names.js';
 import type { Feasible, Order } from './orders.js';

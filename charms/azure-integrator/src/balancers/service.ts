@@ -1,7 +1,7 @@
 // What a request on `lb-consumers` means on Azure, or why it cannot be met there. Pure.
 import { isIPv4 } from 'node:net';
-import type { Probe, Service } from '../../../../lib/azure/balancers/shape.js';
-import type { BalancerRequest, HealthCheck } from '../../../../lib/interfaces/loadbalancer-provider.js';
+import type { Probe, Service } from '../../../shared/azure/balancers/shape.js';
+import type { BalancerRequest, HealthCheck } from '../../../shared/interfaces/loadbalancer-provider.js';
 
 const MAX_PORTS = 100;
 const MAX_BACKENDS = 1000;

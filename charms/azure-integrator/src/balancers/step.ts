@@ -1,12 +1,11 @@
 // The leader's work for `lb-consumers`: record each load balancer, make it, answer, and remove it when nobody asks.
-import type { Account } from '../../../../lib/azure/account.js';
-import { AzureFailure, attempt } from '../../../../lib/azure/failure.js';
-import { readInstance } from '../../../../lib/azure/index.js';
-import type { NetworkNames } from '../../../../lib/azure/network.js';
-import { blocked, waiting } from '../../../../lib/index.js';
-import type { Stop } from '../../../../lib/index.js';
-import { addressGiven, encodeResponse, responseKey } from '../../../../lib/interfaces/loadbalancer-provider.js';
-import type { BalancerResponse } from '../../../../lib/interfaces/loadbalancer-provider.js';
+import { blocked, waiting, type Stop } from 'charmkit';
+import type { Account } from '../../../shared/azure/account.js';
+import { AzureFailure, attempt } from '../../../shared/azure/failure.js';
+import { readInstance } from '../../../shared/azure/index.js';
+import type { NetworkNames } from '../../../shared/azure/network.js';
+import { addressGiven, encodeResponse, responseKey } from '../../../shared/interfaces/loadbalancer-provider.js';
+import type { BalancerResponse } from '../../../shared/interfaces/loadbalancer-provider.js';
 import type { Acting, BalancerRecord } from '../declaration.js';
 import { connect, routeOf, stopFor } from '../session.js';
 import { sameOrigin, titleOf } from './orders.js';

@@ -1,7 +1,7 @@
-import { blocked, type ActionResults, type HandlerContext, type Stop } from '../../../../lib/index.js';
-import { KubernetesApi, type ApiFailure } from '../../../../lib/kubernetes/api.js';
-import type { Access } from '../../../../lib/kubernetes/kubeconfig.js';
-import { ADMIN } from '../../../../lib/kubernetes/tokens.js';
+import { blocked, type ActionResults, type HandlerContext, type Stop } from 'charmkit';
+import { KubernetesApi, type ApiFailure } from '../../../shared/kubernetes/api.js';
+import type { Access } from '../../../shared/kubernetes/kubeconfig.js';
+import { ADMIN } from '../../../shared/kubernetes/tokens.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
 import { accessOf } from '../identity.js';

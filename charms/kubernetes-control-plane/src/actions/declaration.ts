@@ -1,4 +1,4 @@
-import { schema, type Schema } from '../../../../lib/index.js';
+import { schema, type Schema } from 'charmkit';
 
 const name = (of: string): Schema<string> => schema.string({ description: `The ${of}'s name.` });
 const server = schema.string({

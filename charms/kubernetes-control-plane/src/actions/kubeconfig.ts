@@ -1,11 +1,11 @@
 // Kubeconfigs for people, who are usually outside the cluster's network.
 import { isIP } from 'node:net';
-import { blocked, isStop, refuse, type ActionResults, type Stop } from '../../../../lib/index.js';
-import { hostOf } from '../../../../lib/kubernetes/api-access.js';
-import { kubeconfig, type Access } from '../../../../lib/kubernetes/kubeconfig.js';
-import { API_PORT, httpsUrl, PATHS } from '../../../../lib/kubernetes/paths.js';
-import { ADMIN } from '../../../../lib/kubernetes/tokens.js';
-import { isValidFor } from '../../../../lib/kubernetes/trust.js';
+import { blocked, isStop, refuse, type ActionResults, type Stop } from 'charmkit';
+import { hostOf } from '../../../shared/kubernetes/api-access.js';
+import { kubeconfig, type Access } from '../../../shared/kubernetes/kubeconfig.js';
+import { API_PORT, httpsUrl, PATHS } from '../../../shared/kubernetes/paths.js';
+import { ADMIN } from '../../../shared/kubernetes/tokens.js';
+import { isValidFor } from '../../../shared/kubernetes/trust.js';
 import { accessOf } from '../identity.js';
 import { apiEndpoint } from '../options/endpoints.js';
 import type { ActionContext } from './admin.js';

@@ -1,5 +1,5 @@
-import { blocked, isStop, refuse, type Stop } from '../../../../lib/index.js';
-import type { KubernetesApi } from '../../../../lib/kubernetes/api.js';
+import { blocked, isStop, refuse, type Stop } from 'charmkit';
+import type { KubernetesApi } from '../../../shared/kubernetes/api.js';
 import { asAdmin, failed, type ActionContext, type Outcome } from './admin.js';
 
 const NAMESPACES = { apiVersion: 'v1', kind: 'Namespace' };

@@ -1,6 +1,6 @@
-import { blocked, type ActionResults, type Machine, type Probe } from '../../../../lib/index.js';
-import { serviceOf } from '../../../../lib/kubernetes/components/component.js';
-import { apiReady } from '../../../../lib/kubernetes/health.js';
+import { blocked, type ActionResults, type Machine, type Probe } from 'charmkit';
+import { serviceOf } from '../../../shared/kubernetes/components/component.js';
+import { apiReady } from '../../../shared/kubernetes/health.js';
 import { asAdmin, type ActionContext, type Outcome } from './admin.js';
 
 const TIMEOUT_MS = 120_000;

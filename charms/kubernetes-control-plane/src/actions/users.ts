@@ -1,6 +1,6 @@
-import { blocked, isStop, refuse, type Stop } from '../../../../lib/index.js';
-import { kubeconfig } from '../../../../lib/kubernetes/kubeconfig.js';
-import { listUsers, newToken, storeUser, type User } from '../../../../lib/kubernetes/users.js';
+import { blocked, isStop, refuse, type Stop } from 'charmkit';
+import { kubeconfig } from '../../../shared/kubernetes/kubeconfig.js';
+import { listUsers, newToken, storeUser, type User } from '../../../shared/kubernetes/users.js';
 import { asAdmin, failed, type ActionContext, type Outcome } from './admin.js';
 import { routeOf } from './kubeconfig.js';
 

@@ -1,4 +1,4 @@
-import { digest } from '../../../../lib/index.js';
+import { digest } from 'charmkit';
 import {
   convergeCloudControllers,
   handOverCloudControllers,
@@ -6,10 +6,10 @@ import {
   removeCloudControllers,
   tryCloudControllers,
   type CloudControllers,
-} from '../../../../lib/kubernetes/addons/cloud-controllers.js';
-import type { Session } from '../../../../lib/kubernetes/addons/session.js';
-import { LAST_IN_TREE_MINOR } from '../../../../lib/kubernetes/flags/index.js';
-import { cloudOf } from '../../../../lib/node/azure.js';
+} from '../../../shared/kubernetes/addons/cloud-controllers.js';
+import type { Session } from '../../../shared/kubernetes/addons/session.js';
+import { LAST_IN_TREE_MINOR } from '../../../shared/kubernetes/flags/index.js';
+import { cloudOf } from '../../../shared/kube-node/azure.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
 import { peersOf } from '../peers.js';
 import { RECHECK_SECONDS } from '../services.js';

@@ -1,5 +1,5 @@
-import { option, schema } from '../../../../lib/index.js';
-import { externalCloudProvider, kubeDns } from '../../../../lib/interfaces/kubernetes-addons.js';
+import { option, schema } from 'charmkit';
+import { externalCloudProvider, kubeDns } from '../../../shared/interfaces/kubernetes-addons.js';
 
 export const addonsDeclaration = {
   config: {

@@ -1,6 +1,6 @@
-import type { Context, Stop } from '../../../../lib/index.js';
-import { retireDomain, stillSearched } from '../../../../lib/kubernetes/addons/dns-domains.js';
-import { convergeDns, DNS_SERVICE } from '../../../../lib/kubernetes/addons/dns.js';
+import type { Context, Stop } from 'charmkit';
+import { retireDomain, stillSearched } from '../../../shared/kubernetes/addons/dns-domains.js';
+import { convergeDns, DNS_SERVICE } from '../../../shared/kubernetes/addons/dns.js';
 import type { ControlPlane } from '../declaration.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
 import type { Settings } from '../settings.js';

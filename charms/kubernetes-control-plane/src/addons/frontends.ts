@@ -1,5 +1,5 @@
-import type { ActionResults, HandlerContext } from '../../../../lib/index.js';
-import { strandedFrontends, SUBNET_ANNOTATION } from '../../../../lib/kubernetes/addons/frontends.js';
+import type { ActionResults, HandlerContext } from 'charmkit';
+import { strandedFrontends, SUBNET_ANNOTATION } from '../../../shared/kubernetes/addons/frontends.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
 import { adminApi } from '../identity.js';

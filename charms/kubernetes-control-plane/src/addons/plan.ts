@@ -1,5 +1,5 @@
 // The add-ons are the leader's work. They are steps outside any turn: a turn waits only for the trial of a cloud config.
-import { serviceOf } from '../../../../lib/kubernetes/components/component.js';
+import { serviceOf } from '../../../shared/kubernetes/components/component.js';
 import type { ClusterIdentity } from '../identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';

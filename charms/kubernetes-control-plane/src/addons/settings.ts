@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
-import { isStop, refuse, type SettingsInput, type Stop } from '../../../../lib/index.js';
-import type { DnsProvider } from '../../../../lib/kubernetes/addons/dns.js';
-import { dnsAddressOf } from '../../../../lib/kubernetes/service-range/ranges.js';
-import type { ClusterSettings, NodeSettings } from '../../../../lib/node/settings.js';
+import { isStop, refuse, type SettingsInput, type Stop } from 'charmkit';
+import type { DnsProvider } from '../../../shared/kubernetes/addons/dns.js';
+import { dnsAddressOf } from '../../../shared/kubernetes/service-range/ranges.js';
+import type { ClusterSettings, NodeSettings } from '../../../shared/kube-node/settings.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
 

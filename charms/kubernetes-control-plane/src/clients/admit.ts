@@ -1,9 +1,9 @@
 import { isIP } from 'node:net';
-import { digest, waiting, type Stop } from '../../../../lib/index.js';
-import { SECRET_KEYS } from '../../../../lib/interfaces/kube-control.js';
-import { isNodeName } from '../../../../lib/kubernetes/nodes.js';
-import { isPublicKey, issue, renewalTime, type KeyPair } from '../../../../lib/kubernetes/pki.js';
-import { nodeOfUser, NODES_GROUP, tokenFor, unitIdentity } from '../../../../lib/kubernetes/tokens.js';
+import { digest, waiting, type Stop } from 'charmkit';
+import { SECRET_KEYS } from '../../../shared/interfaces/kube-control.js';
+import { isNodeName } from '../../../shared/kubernetes/nodes.js';
+import { isPublicKey, issue, renewalTime, type KeyPair } from '../../../shared/kubernetes/pki.js';
+import { nodeOfUser, NODES_GROUP, tokenFor, unitIdentity } from '../../../shared/kubernetes/tokens.js';
 import type { ClusterIdentity } from '../identity.js';
 import { isLeaving } from '../peers.js';
 import type { StepContext } from '../types.js';

@@ -1,5 +1,5 @@
-import type { SecretPlan } from '../../../../lib/index.js';
-import { SECRET_KEYS } from '../../../../lib/interfaces/kube-control.js';
+import type { SecretPlan } from 'charmkit';
+import { SECRET_KEYS } from '../../../shared/interfaces/kube-control.js';
 import type { ClusterIdentity } from '../identity.js';
 import type { Client } from './ledger.js';
 

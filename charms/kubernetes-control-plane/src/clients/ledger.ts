@@ -1,11 +1,11 @@
 // Who has been given credentials over `kube-control`. The leader keeps the list on its disk, so that a hook for one
 // of a thousand workers reads no secret and signs nothing. A new leader rebuilds it from the relations and the secrets.
 import { hash } from 'node:crypto';
-import type { Context } from '../../../../lib/index.js';
-import { SECRET_SCHEMA } from '../../../../lib/interfaces/kube-control.js';
-import type { Labels } from '../../../../lib/kubernetes/nodes.js';
-import { machineRecord } from '../../../../lib/kubernetes/records.js';
-import { nodeOfUser } from '../../../../lib/kubernetes/tokens.js';
+import type { Context } from 'charmkit';
+import { SECRET_SCHEMA } from '../../../shared/interfaces/kube-control.js';
+import type { Labels } from '../../../shared/kubernetes/nodes.js';
+import { machineRecord } from '../../../shared/kubernetes/records.js';
+import { nodeOfUser } from '../../../shared/kubernetes/tokens.js';
 import type { ControlPlane } from '../declaration.js';
 
 export interface ClientRequest {

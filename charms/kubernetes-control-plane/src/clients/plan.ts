@@ -1,12 +1,12 @@
 // The control plane's side of `kube-control`.
-import { digest, waiting, type SecretPlan, type Stop } from '../../../../lib/index.js';
-import { SECRET_KEYS, type ControlPlaneBag, type Credentials } from '../../../../lib/interfaces/kube-control.js';
-import { cniIdentity } from '../../../../lib/kubernetes/cni-access.js';
-import { taintText } from '../../../../lib/kubernetes/node-marks.js';
-import { REMOVE } from '../../../../lib/kubernetes/nodes.js';
-import type { KeyPair } from '../../../../lib/kubernetes/pki.js';
-import { ADMIN, PROXY, tokenChanges, tokenFor, unitIdentity } from '../../../../lib/kubernetes/tokens.js';
-import { toClusterKubelet } from '../../../../lib/node/options/plan.js';
+import { digest, waiting, type SecretPlan, type Stop } from 'charmkit';
+import { SECRET_KEYS, type ControlPlaneBag, type Credentials } from '../../../shared/interfaces/kube-control.js';
+import { cniIdentity } from '../../../shared/kubernetes/cni-access.js';
+import { taintText } from '../../../shared/kubernetes/node-marks.js';
+import { REMOVE } from '../../../shared/kubernetes/nodes.js';
+import type { KeyPair } from '../../../shared/kubernetes/pki.js';
+import { ADMIN, PROXY, tokenChanges, tokenFor, unitIdentity } from '../../../shared/kubernetes/tokens.js';
+import { toClusterKubelet } from '../../../shared/kube-node/options/plan.js';
 import { clusterNames } from '../certificates.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
 import { labelNodes } from '../nodes.js';

@@ -1,8 +1,8 @@
 // Each unit joins by itself, as a learner, and asks for a vote once it has caught up. etcd admits one learner at a time.
-import { waiting, type Stop } from '../../../../lib/index.js';
-import { ETCD_DATA } from '../../../../lib/kubernetes/components/etcd.js';
-import { initialCluster, memberName, peerUrl } from '../../../../lib/kubernetes/etcd.js';
-import { keepTrying } from '../../../../lib/node/parts.js';
+import { waiting, type Stop } from 'charmkit';
+import { ETCD_DATA } from '../../../shared/kubernetes/components/etcd.js';
+import { initialCluster, memberName, peerUrl } from '../../../shared/kubernetes/etcd.js';
+import { keepTrying } from '../../../shared/kube-node/parts.js';
 import type { StepContext } from '../types.js';
 import { etcdOf, seatRecord, type Membership } from './seat.js';
 

@@ -1,6 +1,6 @@
-import { waiting, type Stop } from '../../../../lib/index.js';
-import { serviceOf } from '../../../../lib/kubernetes/components/component.js';
-import { ETCD_DATA, ETCD_SERVICE } from '../../../../lib/kubernetes/components/etcd.js';
+import { waiting, type Stop } from 'charmkit';
+import { serviceOf } from '../../../shared/kubernetes/components/component.js';
+import { ETCD_DATA, ETCD_SERVICE } from '../../../shared/kubernetes/components/etcd.js';
 import {
   clientUrlOfPeer,
   Etcd,
@@ -8,9 +8,9 @@ import {
   memberName,
   peerUrl,
   type Member,
-} from '../../../../lib/kubernetes/etcd.js';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
-import { keepTrying } from '../../../../lib/node/parts.js';
+} from '../../../shared/kubernetes/etcd.js';
+import { PATHS } from '../../../shared/kubernetes/paths.js';
+import { keepTrying } from '../../../shared/kube-node/parts.js';
 import { stayingUnits } from '../peers.js';
 import type { StepContext } from '../types.js';
 import { etcdOf, seatRecord, type Membership } from './seat.js';

@@ -1,8 +1,8 @@
-import { ETCD_SERVICE, etcd, PATIENT_TIMING } from '../../../../lib/kubernetes/components/etcd.js';
-import { memberName } from '../../../../lib/kubernetes/etcd.js';
-import { takesDefault } from '../../../../lib/node/editions.js';
-import { holdPackages } from '../../../../lib/node/held-packages.js';
-import { combine } from '../../../../lib/node/parts.js';
+import { ETCD_SERVICE, etcd, PATIENT_TIMING } from '../../../shared/kubernetes/components/etcd.js';
+import { memberName } from '../../../shared/kubernetes/etcd.js';
+import { takesDefault } from '../../../shared/kube-node/editions.js';
+import { holdPackages } from '../../../shared/kube-node/held-packages.js';
+import { combine } from '../../../shared/kube-node/parts.js';
 import type { Certificates } from '../certificates.js';
 import type { ControlPlane } from '../declaration.js';
 import type { ClusterIdentity } from '../identity.js';

@@ -1,7 +1,7 @@
-import type { MachineReader } from '../../../../lib/index.js';
-import { clientUrl, Etcd, LOCAL_ETCD } from '../../../../lib/kubernetes/etcd.js';
-import type { KeyPair } from '../../../../lib/kubernetes/pki.js';
-import { machineRecord } from '../../../../lib/kubernetes/records.js';
+import type { MachineReader } from 'charmkit';
+import { clientUrl, Etcd, LOCAL_ETCD } from '../../../shared/kubernetes/etcd.js';
+import type { KeyPair } from '../../../shared/kubernetes/pki.js';
+import { machineRecord } from '../../../shared/kubernetes/records.js';
 import type { Peer } from '../peers.js';
 
 /** A unit's place in etcd. */

@@ -1,6 +1,6 @@
-import { option } from '../../../../lib/index.js';
-import { DEFAULT_AUDIT_POLICY } from '../../../../lib/kubernetes/audit-policy.js';
-import { extraArgs, extraConfig, labelsOption } from '../../../../lib/node/options/declaration.js';
+import { option } from 'charmkit';
+import { DEFAULT_AUDIT_POLICY } from '../../../shared/kubernetes/audit-policy.js';
+import { extraArgs, extraConfig, labelsOption } from '../../../shared/kube-node/options/declaration.js';
 
 const ROLE = 'node-role.kubernetes.io/control-plane';
 

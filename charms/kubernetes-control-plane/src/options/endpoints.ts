@@ -1,5 +1,5 @@
-import type { ControlPlaneBag } from '../../../../lib/interfaces/kube-control.js';
-import { API_PORT, httpsUrl } from '../../../../lib/kubernetes/paths.js';
+import type { ControlPlaneBag } from '../../../shared/interfaces/kube-control.js';
+import { API_PORT, httpsUrl } from '../../../shared/kubernetes/paths.js';
 import { balancerUrl } from '../related/load-balancers.js';
 import type { Settings } from '../settings.js';
 

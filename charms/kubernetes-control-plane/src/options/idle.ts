@@ -1,9 +1,9 @@
 // The control plane's options that have no effect in this setup.
-import { mergeLayers } from '../../../../lib/kubernetes/config/layers.js';
-import { flagValue, LAST_IN_TREE_MINOR } from '../../../../lib/kubernetes/flags/index.js';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
-import { NODES_GROUP } from '../../../../lib/kubernetes/tokens.js';
-import { idleCloudConfig, type IdleOption, type Programs } from '../../../../lib/node/options/idle.js';
+import { mergeLayers } from '../../../shared/kubernetes/config/layers.js';
+import { flagValue, LAST_IN_TREE_MINOR } from '../../../shared/kubernetes/flags/index.js';
+import { PATHS } from '../../../shared/kubernetes/paths.js';
+import { NODES_GROUP } from '../../../shared/kubernetes/tokens.js';
+import { idleCloudConfig, type IdleOption, type Programs } from '../../../shared/kube-node/options/idle.js';
 import type { Input } from '../types.js';
 
 /** Each of these options works through one flag, which `api-extra-args` can replace or remove. */

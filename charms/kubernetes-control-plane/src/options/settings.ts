@@ -1,17 +1,17 @@
-import { isStop, refuse, type SettingsInput, type Stop } from '../../../../lib/index.js';
+import { isStop, refuse, type SettingsInput, type Stop } from 'charmkit';
 import {
   allowsPrivileged,
   readAuthorizationMode,
   readExtraNames,
   readLoadBalancers,
-} from '../../../../lib/kubernetes/api-access.js';
-import { readAuditPolicy } from '../../../../lib/kubernetes/audit-policy.js';
-import type { ConfigMap } from '../../../../lib/kubernetes/extra-config.js';
-import { readExtraArgs, type FlagLayer } from '../../../../lib/kubernetes/flags/index.js';
-import { readTaints, type Taint } from '../../../../lib/kubernetes/node-marks.js';
-import { CLUSTER_KUBELET } from '../../../../lib/node/options/plan.js';
-import { readTuning, type Tuning } from '../../../../lib/node/options/settings.js';
-import { allOf } from '../../../../lib/node/parts.js';
+} from '../../../shared/kubernetes/api-access.js';
+import { readAuditPolicy } from '../../../shared/kubernetes/audit-policy.js';
+import type { ConfigMap } from '../../../shared/kubernetes/extra-config.js';
+import { readExtraArgs, type FlagLayer } from '../../../shared/kubernetes/flags/index.js';
+import { readTaints, type Taint } from '../../../shared/kubernetes/node-marks.js';
+import { CLUSTER_KUBELET } from '../../../shared/kube-node/options/plan.js';
+import { readTuning, type Tuning } from '../../../shared/kube-node/options/settings.js';
+import { allOf } from '../../../shared/kube-node/parts.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
 

@@ -1,4 +1,4 @@
-import { option } from '../../../../lib/index.js';
+import { option } from 'charmkit';
 
 export const DEFAULT_POD_RANGE = '10.1.0.0/16';
 

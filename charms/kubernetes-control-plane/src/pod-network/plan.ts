@@ -1,5 +1,5 @@
-import { convergeFlannel } from '../../../../lib/kubernetes/addons/flannel.js';
-import { serviceOf } from '../../../../lib/kubernetes/components/component.js';
+import { convergeFlannel } from '../../../shared/kubernetes/addons/flannel.js';
+import { serviceOf } from '../../../shared/kubernetes/components/component.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';

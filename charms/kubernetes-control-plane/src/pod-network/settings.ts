@@ -1,9 +1,9 @@
-import { isStop, refuse, type SettingsInput, type Stop } from '../../../../lib/index.js';
-import { FLANNEL_CONFIG } from '../../../../lib/kubernetes/flannel-lease.js';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
-import { firstClash, networksOf } from '../../../../lib/kubernetes/service-range/networks.js';
-import { familyOf, normalRange, UNUSABLE } from '../../../../lib/kubernetes/service-range/ranges.js';
-import { takesDefault } from '../../../../lib/node/editions.js';
+import { isStop, refuse, type SettingsInput, type Stop } from 'charmkit';
+import { FLANNEL_CONFIG } from '../../../shared/kubernetes/flannel-lease.js';
+import { PATHS } from '../../../shared/kubernetes/paths.js';
+import { firstClash, networksOf } from '../../../shared/kubernetes/service-range/networks.js';
+import { familyOf, normalRange, UNUSABLE } from '../../../shared/kubernetes/service-range/ranges.js';
+import { takesDefault } from '../../../shared/kube-node/editions.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
 import { DEFAULT_POD_RANGE } from './declaration.js';

@@ -1,9 +1,9 @@
 // What the rest of Charmed Kubernetes needs of the control plane.
-import { waiting } from '../../../../lib/index.js';
-import { CNI_ACCESS } from '../../../../lib/kubernetes/cni-access.js';
-import { ADMIN, NODES_GROUP } from '../../../../lib/kubernetes/tokens.js';
-import { combine } from '../../../../lib/node/parts.js';
-import { cniPart } from '../../../../lib/node/related/cni.js';
+import { waiting } from 'charmkit';
+import { CNI_ACCESS } from '../../../shared/kubernetes/cni-access.js';
+import { ADMIN, NODES_GROUP } from '../../../shared/kubernetes/tokens.js';
+import { combine } from '../../../shared/kube-node/parts.js';
+import { cniPart } from '../../../shared/kube-node/related/cni.js';
 import type { ControlPlane } from '../declaration.js';
 import { accessOf, adminApi, type ClusterIdentity } from '../identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';

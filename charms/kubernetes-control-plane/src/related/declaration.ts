@@ -1,7 +1,7 @@
-import { schema, type Declaration } from '../../../../lib/index.js';
-import { etcdInterface } from '../../../../lib/interfaces/etcd.js';
-import { loadBalancer } from '../../../../lib/interfaces/loadbalancer.js';
-import { providerOption, PROVIDERS } from '../../../../lib/node/related/declaration.js';
+import { schema, type Declaration } from 'charmkit';
+import { etcdInterface } from '../../../shared/interfaces/etcd.js';
+import { loadBalancer } from '../../../shared/interfaces/loadbalancer.js';
+import { providerOption, PROVIDERS } from '../../../shared/kube-node/related/declaration.js';
 
 export const providersDeclaration = {
   config: {

@@ -1,8 +1,8 @@
-import type { Context, Relations } from '../../../../lib/index.js';
-import type { ApiServer } from '../../../../lib/kubernetes/components/api-server.js';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
-import { isIssuedBy, readPair } from '../../../../lib/kubernetes/trust.js';
-import { notRelated, unusable } from '../../../../lib/node/related/messages.js';
+import type { Context, Relations } from 'charmkit';
+import type { ApiServer } from '../../../shared/kubernetes/components/api-server.js';
+import { PATHS } from '../../../shared/kubernetes/paths.js';
+import { isIssuedBy, readPair } from '../../../shared/kubernetes/trust.js';
+import { notRelated, unusable } from '../../../shared/kube-node/related/messages.js';
 import type { ControlPlane } from '../declaration.js';
 
 type EtcdRelation = Relations<ControlPlane>['etcd'][number];

@@ -1,7 +1,7 @@
-import type { Context, Relations } from '../../../../lib/index.js';
-import { LOAD_BALANCER_VERSION, tcpRequest } from '../../../../lib/interfaces/loadbalancer.js';
-import { API_PORT, httpsUrl } from '../../../../lib/kubernetes/paths.js';
-import { unusable } from '../../../../lib/node/related/messages.js';
+import type { Context, Relations } from 'charmkit';
+import { LOAD_BALANCER_VERSION, tcpRequest } from '../../../shared/interfaces/loadbalancer.js';
+import { API_PORT, httpsUrl } from '../../../shared/kubernetes/paths.js';
+import { unusable } from '../../../shared/kube-node/related/messages.js';
 import type { ControlPlane } from '../declaration.js';
 import type { ControlPlanePart, Input } from '../types.js';
 

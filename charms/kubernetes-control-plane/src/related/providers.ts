@@ -1,13 +1,17 @@
 // Where the CA and etcd come from. The leader fixes that for good, as soon as both can be had.
-import { refuse, type Config, type Context, type Stop } from '../../../../lib/index.js';
-import { API_CLIENT_NAME } from '../../../../lib/kubernetes/components/api-server.js';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
-import { authorityId } from '../../../../lib/kubernetes/trust.js';
-import { combine } from '../../../../lib/node/parts.js';
-import { authorityNotice, observeAuthority, type AuthorityFacts } from '../../../../lib/node/related/certificates.js';
-import type { Provider } from '../../../../lib/node/related/declaration.js';
-import type { RelatedFacts } from '../../../../lib/node/related/facts.js';
-import { notUsed } from '../../../../lib/node/related/messages.js';
+import { refuse, type Config, type Context, type Stop } from 'charmkit';
+import { API_CLIENT_NAME } from '../../../shared/kubernetes/components/api-server.js';
+import { PATHS } from '../../../shared/kubernetes/paths.js';
+import { authorityId } from '../../../shared/kubernetes/trust.js';
+import { combine } from '../../../shared/kube-node/parts.js';
+import {
+  authorityNotice,
+  observeAuthority,
+  type AuthorityFacts,
+} from '../../../shared/kube-node/related/certificates.js';
+import type { Provider } from '../../../shared/kube-node/related/declaration.js';
+import type { RelatedFacts } from '../../../shared/kube-node/related/facts.js';
+import { notUsed } from '../../../shared/kube-node/related/messages.js';
 import type { ControlPlane } from '../declaration.js';
 import type { ClusterIdentity } from '../identity.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';

@@ -1,5 +1,5 @@
-import { option, schema } from '../../../../lib/index.js';
-import { rangeStateSchema } from '../../../../lib/kubernetes/service-range/stages.js';
+import { option, schema } from 'charmkit';
+import { rangeStateSchema } from '../../../shared/kubernetes/service-range/stages.js';
 
 export const serviceRangeDeclaration = {
   config: {

@@ -1,11 +1,11 @@
-import { isStop, type Context, type Stop } from '../../../../lib/index.js';
-import { readLease } from '../../../../lib/kubernetes/flannel-lease.js';
-import { cniNetworks, firstClash, networksOf } from '../../../../lib/kubernetes/service-range/networks.js';
-import { nodeNetworks, podAddresses, type Network } from '../../../../lib/kubernetes/service-range/networks.js';
-import { parseRanges } from '../../../../lib/kubernetes/service-range/ranges.js';
-import { affectedServices, SERVICES, type ServiceBody } from '../../../../lib/kubernetes/service-range/services.js';
-import { isGrowth, sameRanges } from '../../../../lib/kubernetes/service-range/stages.js';
-import type { AzureFacts } from '../../../../lib/node/azure.js';
+import { isStop, type Context, type Stop } from 'charmkit';
+import { readLease } from '../../../shared/kubernetes/flannel-lease.js';
+import { cniNetworks, firstClash, networksOf } from '../../../shared/kubernetes/service-range/networks.js';
+import { nodeNetworks, podAddresses, type Network } from '../../../shared/kubernetes/service-range/networks.js';
+import { parseRanges } from '../../../shared/kubernetes/service-range/ranges.js';
+import { affectedServices, SERVICES, type ServiceBody } from '../../../shared/kubernetes/service-range/services.js';
+import { isGrowth, sameRanges } from '../../../shared/kubernetes/service-range/stages.js';
+import type { AzureFacts } from '../../../shared/kube-node/azure.js';
 import type { ControlPlane } from '../declaration.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
 

@@ -1,19 +1,19 @@
 // The leader takes a change from stage to stage. A stage is either a rollout, which is over when all units agree on
 // its settings, or work on the cluster's objects, which is safe to repeat.
-import { digest, isStop, waiting, type Stop } from '../../../../lib/index.js';
-import { attempt, type Session } from '../../../../lib/kubernetes/addons/session.js';
-import { addedRanges, dnsAddressOf, offers } from '../../../../lib/kubernetes/service-range/ranges.js';
-import { listServices, readdress } from '../../../../lib/kubernetes/service-range/readdress.js';
-import { closeOldRanges, openRanges, retireOldRanges } from '../../../../lib/kubernetes/service-range/service-cidrs.js';
+import { digest, isStop, waiting, type Stop } from 'charmkit';
+import { attempt, type Session } from '../../../shared/kubernetes/addons/session.js';
+import { addedRanges, dnsAddressOf, offers } from '../../../shared/kubernetes/service-range/ranges.js';
+import { listServices, readdress } from '../../../shared/kubernetes/service-range/readdress.js';
+import { closeOldRanges, openRanges, retireOldRanges } from '../../../shared/kubernetes/service-range/service-cidrs.js';
 import {
   addressesOf,
   DNS_SERVICE_TITLE,
   titleOf,
   type Move,
-} from '../../../../lib/kubernetes/service-range/services.js';
-import * as stages from '../../../../lib/kubernetes/service-range/stages.js';
-import type { Change, RangeState } from '../../../../lib/kubernetes/service-range/stages.js';
-import { isUpgrading } from '../../../../lib/node/upgrade/settings.js';
+} from '../../../shared/kubernetes/service-range/services.js';
+import * as stages from '../../../shared/kubernetes/service-range/stages.js';
+import type { Change, RangeState } from '../../../shared/kubernetes/service-range/stages.js';
+import { isUpgrading } from '../../../shared/kube-node/upgrade/settings.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';

@@ -1,6 +1,6 @@
-import { isStop, type SettingsInput, type Stop } from '../../../../lib/index.js';
-import * as ranges from '../../../../lib/kubernetes/service-range/ranges.js';
-import * as stages from '../../../../lib/kubernetes/service-range/stages.js';
+import { isStop, type SettingsInput, type Stop } from 'charmkit';
+import * as ranges from '../../../shared/kubernetes/service-range/ranges.js';
+import * as stages from '../../../shared/kubernetes/service-range/stages.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
 import type { Settings } from '../settings.js';

@@ -1,8 +1,8 @@
 // The Python charm's DNS pods stay until the operator asks for something else.
-import { digest, waiting, type Stop } from '../../../../lib/index.js';
-import { marked } from '../../../../lib/kubernetes/addons/addon.js';
-import { DNS_SERVICE } from '../../../../lib/kubernetes/addons/dns.js';
-import type { KubernetesApi } from '../../../../lib/kubernetes/api.js';
+import { digest, waiting, type Stop } from 'charmkit';
+import { marked } from '../../../shared/kubernetes/addons/addon.js';
+import { DNS_SERVICE } from '../../../shared/kubernetes/addons/dns.js';
+import type { KubernetesApi } from '../../../shared/kubernetes/api.js';
 import { adminApi } from '../identity.js';
 import type { Settings } from '../settings.js';
 import type { ControlPlaneStep, Input, StepContext } from '../types.js';

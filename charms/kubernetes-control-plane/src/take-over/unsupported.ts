@@ -1,6 +1,6 @@
-import { schema } from '../../../../lib/index.js';
-import { sharedUnsupported } from '../../../../lib/node/take-over/shared.js';
-import type { Unsupported } from '../../../../lib/node/take-over/unsupported.js';
+import { schema } from 'charmkit';
+import { sharedUnsupported } from '../../../shared/migration/shared.js';
+import type { Unsupported } from '../../../shared/migration/unsupported.js';
 
 export const unsupported: Unsupported = {
   options: {

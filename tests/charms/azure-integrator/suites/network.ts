@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { createNsg, createSubnet, deleteSubnet } from '../../../../lib/local/azure/index.js';
-import { opsWorker } from '../../../interfaces/azure-examples.js';
+import { opsWorker } from '../../shared/interfaces/azure-examples.js';
 import { APP, GROUP, SHARED, Site, VNET, integrator, ready } from './site.js';
 
 const READY = ready(2);

@@ -10,7 +10,7 @@ import { respond, servesUrl, setRights, show } from '../../../../lib/local/azure
 import { assignRole, assignments } from '../../../../lib/local/azure/roles.js';
 import { erase, groupId, subscriptionId } from '../../../../lib/local/azure/state.js';
 import { TestModel } from '../../../../lib/testing/index.js';
-import { CLOUD_CONFIG, GROUP, clientCharm, withoutAddresses } from '../../../interfaces/azure-examples.js';
+import { CLOUD_CONFIG, GROUP, clientCharm, withoutAddresses } from '../../shared/interfaces/azure-examples.js';
 
 export { GROUP, integrator };
 export const APP = 'azure-integrator';

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { PATHS } from '../../../../charms/shared/kubernetes/paths.js';
 import { createSubnet } from '../../../../lib/local/azure/index.js';
 import { Cluster, CONTROL_PLANE, INTEGRATOR, setUp, VNET, WORKER } from '../support.js';
 

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { KubernetesApi } from '../../../../lib/kubernetes/api.js';
+import { KubernetesApi } from '../../../../charms/shared/kubernetes/api.js';
 import {
   clearFaults,
   createSubnet,

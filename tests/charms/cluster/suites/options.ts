@@ -2,9 +2,9 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { execFileSync } from 'node:child_process';
 import { X509Certificate } from 'node:crypto';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
-import { splitArgs } from '../../../../lib/local/simulated/index.js';
-import { anyValue, quoted } from '../../../kubernetes/flags/values.js';
+import { PATHS } from '../../../../charms/shared/kubernetes/paths.js';
+import { splitArgs } from '../../../../charms/demo/simulated/index.js';
+import { anyValue, quoted } from '../../shared/kubernetes/flags/values.js';
 import { answerPulls } from '../../node/support.js';
 import { Cluster, CONTROL_PLANE, daemon, WORKER } from '../support.js';
 

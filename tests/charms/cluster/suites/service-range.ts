@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { X509Certificate } from 'node:crypto';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { PATHS } from '../../../../charms/shared/kubernetes/paths.js';
 import { Cluster, CONTROL_PLANE, daemon, WORKER } from '../support.js';
 
 const LEADER = `${CONTROL_PLANE}/leader`;

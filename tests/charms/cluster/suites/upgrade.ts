@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { fetchTrials } from '../../../../lib/kubernetes/upgrade/trial.js';
+import { fetchTrials } from '../../../../charms/shared/kubernetes/upgrade/trial.js';
 import { Cluster, CONTROL_PLANE, WORKER } from '../support.js';
 
 let cluster: Cluster;

@@ -3,7 +3,7 @@ import { execaSync } from 'execa';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { unpackCniResource } from '../../../../lib/node/cni-resource.js';
+import { unpackCniResource } from '../../../../charms/shared/kube-node/cni-resource.js';
 import { ubuntuMachine } from '../../../../lib/workload/ubuntu/machine.js';
 
 const root = mkdtempSync(join(tmpdir(), 'cni-resource-'));

@@ -1,8 +1,8 @@
 // Values that would replace the whole of one of a program's defaults.
 import { describe, expect, test } from '@jest/globals';
 import worker from '../../../../charms/kubernetes-worker/src/charm.js';
-import { ADDED_THRESHOLDS } from '../../../../lib/kubernetes/components/kubelet.js';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { ADDED_THRESHOLDS } from '../../../../charms/shared/kubernetes/components/kubelet.js';
+import { PATHS } from '../../../../charms/shared/kubernetes/paths.js';
 import { CONTROL_PLANE, daemon, WORKER, type Cluster } from '../../cluster/support.js';
 import { PLANE_0, smallCluster, WORKER_0 } from '../../node/support.js';
 

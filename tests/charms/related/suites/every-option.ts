@@ -5,7 +5,7 @@ import { X509Certificate } from 'node:crypto';
 import controlPlane from '../../../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../../../charms/kubernetes-worker/src/charm.js';
 import { optionsOf } from '../../../../lib/charm/built-ins.js';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { PATHS } from '../../../../charms/shared/kubernetes/paths.js';
 import { Cluster, CONTROL_PLANE, daemon, WORKER } from '../../cluster/support.js';
 
 let cluster: Cluster;

@@ -2,7 +2,7 @@
 import { describe, expect, test } from '@jest/globals';
 import controlPlane from '../../../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../../../charms/kubernetes-worker/src/charm.js';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { PATHS } from '../../../../charms/shared/kubernetes/paths.js';
 import { CONTROL_PLANE, WORKER } from '../../cluster/support.js';
 import { ETCD_URLS, MixedCluster, SOCKET } from '../support.js';
 

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import worker from '../../../../charms/kubernetes-worker/src/charm.js';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { PATHS } from '../../../../charms/shared/kubernetes/paths.js';
 import { CONTROL_PLANE, daemon, WORKER } from '../../cluster/support.js';
 import { MixedCluster } from '../support.js';
 

@@ -1,7 +1,7 @@
 // As on Azure, each machine has a public address that none of its devices has.
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import controlPlane from '../../../../charms/kubernetes-control-plane/src/charm.js';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { PATHS } from '../../../../charms/shared/kubernetes/paths.js';
 import { CONTROL_PLANE } from '../../cluster/support.js';
 import { firstRelease } from '../../node/support.js';
 import { MixedCluster } from '../support.js';

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import integrator from '../../../../charms/azure-integrator/src/charm.js';
 import controlPlane from '../../../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../../../charms/kubernetes-worker/src/charm.js';
-import { PATHS } from '../../../../lib/kubernetes/paths.js';
+import { PATHS } from '../../../../charms/shared/kubernetes/paths.js';
 import { createNsg, createSubnet, show } from '../../../../lib/local/azure/index.js';
 import { applyBundle } from '../../../../lib/local/bundle/apply.js';
 import { readBundle } from '../../../../lib/local/bundle/read.js';

@@ -1,0 +1,34 @@
+import { parseYaml, type HttpResponse } from 'charmkit';
+
+/** What the simulated programs see of a machine. */
+export interface Host {
+  readonly name: string;
+  readonly address: string;
+  now(): number;
+  readFile(path: string): string | undefined;
+  listDirectory(path: string): string[];
+  snapVersion(snap: string): string | undefined;
+  isRunning(service: string): boolean;
+}
+
+/** One start of a Kubernetes program, with what it read then. */
+export interface Process {
+  readonly host: Host;
+  readonly service: string;
+  readonly flags: ReadonlyMap<string, string>;
+  readonly startedAt: number;
+  /** From its kubeconfig. */
+  readonly token?: string;
+}
+
+export function reply(status: number, body: unknown): HttpResponse {
+  return { status, headers: {}, body: typeof body === 'string' ? body : JSON.stringify(body) };
+}
+
+export const REFUSED = reply(0, 'connect ECONNREFUSED');
+
+/** Or YAML, as the Python charms write. */
+export function readJson<T>(host: Host, path: string | undefined): T | undefined {
+  const parsed = parseYaml(host.readFile(path ?? '') ?? '');
+  return parsed.problem === undefined ? ((parsed.value as T | null) ?? undefined) : undefined;
+}

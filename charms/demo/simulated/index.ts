@@ -1,0 +1,80 @@
+import { PATHS } from '../../shared/kubernetes/paths.js';
+import { TestModel, type MemoryMachine, type TestModelOptions } from '../../../lib/testing/index.js';
+import { addMachine, cloudCredential, createAzure, machineEnvironment, respond } from '../../../lib/local/azure/index.js';
+import { addCniPlugins, writeLeases } from './flannel.js';
+import type { Host } from './host.js';
+import { SimulatedKubernetes } from './kubernetes.js';
+import { equipForUpgrades } from './releases.js';
+
+export { readFlags, splitArgs } from './binaries.js';
+
+const COMPONENTS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubelet', 'kube-proxy'];
+const SERVICES = ['etcd', ...COMPONENTS.map((component) => `snap.${component}.daemon`)];
+
+function hostOf(machine: MemoryMachine): Host {
+  return {
+    name: machine.hostname(),
+    address: machine.address,
+    now: () => machine.now(),
+    readFile: (path) => machine.readFile(path),
+    listDirectory: (path) => machine.listDirectory(path),
+    snapVersion: (snap) => machine.snaps.get(snap)?.version,
+    isRunning: (service) => machine.process(service) !== undefined,
+  };
+}
+
+/** The in-process model on the Azure stand-in, with machines on which one Kubernetes cluster's programs are simulated. */
+export class SimulatedCloud {
+  readonly azure = createAzure();
+  readonly model: TestModel;
+  readonly kubernetes: SimulatedKubernetes;
+  /** The newest version of a snap channel, where that is not its `.0`; `null` closes the channel. */
+  readonly releases = new Map<string, string | null>();
+  private readonly hosts = new Map<MemoryMachine, Host>();
+
+  /** `onMachine` comes after the machine is equipped, so it can take things away or replace them. */
+  constructor(options: TestModelOptions = {}) {
+    const { azure } = this;
+    this.model = new TestModel({
+      network: '192.168.0.0/20',
+      cloud: () => cloudCredential(azure),
+      ...options,
+      afterHook: (...hook) => {
+        writeLeases(this.kubernetes, this.hosts);
+        return options.afterHook?.(...hook);
+      },
+      onMachine: (machine) => {
+        this.equip(machine);
+        options.onMachine?.(machine);
+      },
+    });
+    this.kubernetes = new SimulatedKubernetes(azure, () => this.model.now());
+    this.model.serve('http', (request, from) => {
+      const host = this.hosts.get(from);
+      return host && this.kubernetes.request(host, request);
+    });
+    for (const endpoint of [azure.endpoint, azure.metadataEndpoint]) {
+      this.model.serve(endpoint, (request, from) => respond(azure, request, from));
+    }
+  }
+
+  private equip(machine: MemoryMachine): void {
+    const { azure, kubernetes } = this;
+    const host = hostOf(machine);
+    this.hosts.set(machine, host);
+    addMachine(azure, host.name, host.address);
+    for (const [name, value] of Object.entries(machineEnvironment(azure, host.name)))
+      machine.variables.set(name, value);
+    machine.files.set(`${PATHS.cniConfigs}/10-bridge.conflist`, { content: '{}', mode: 0o644 });
+    addCniPlugins(machine);
+    for (const service of SERVICES) {
+      machine.defineService(service, (process) => {
+        const lastWords = kubernetes.start(host, service, (snap) => process.snapOption(snap, 'args'));
+        if (lastWords) process.exit(lastWords);
+      });
+    }
+    equipForUpgrades(machine, host, kubernetes, this.releases);
+    for (const component of COMPONENTS)
+      machine.defineCommand(component, (args) => kubernetes.run(host, component, args));
+  }
+}

@@ -1,0 +1,169 @@
+import type { CommandResult, HttpRequest, HttpResponse } from 'charmkit';
+import type { Azure } from '../../../lib/local/azure/index.js';
+import { SimulatedApi } from './api.js';
+import { configComplaints, loadCloudConfig, parseError, readFlags, splitArgs, startError } from './binaries.js';
+import type { CloudConfig } from './cloud-config.js';
+import { Controllers } from './controllers.js';
+import { SimulatedEtcd } from './etcd.js';
+import { readJson, REFUSED, reply, type Host, type Process } from './host.js';
+import { ObjectStore } from './store.js';
+
+const API_SERVER = 'snap.kube-apiserver.daemon';
+const MANAGER = 'snap.kube-controller-manager.daemon';
+const WEBHOOK = 'cdk.master.auth-webhook';
+const API_PROXY = 'charmkit-api-proxy';
+const API_START_MS = 3000;
+
+const HEALTH_PORTS: Record<string, string> = {
+  5000: WEBHOOK,
+  10248: 'snap.kubelet.daemon',
+  10256: 'snap.kube-proxy.daemon',
+  10257: MANAGER,
+  10259: 'snap.kube-scheduler.daemon',
+  10270: 'charmkit-reloader',
+};
+
+/** One cluster's programs, as the charms meet them: over HTTP, as commands, and as services that may exit. */
+export class SimulatedKubernetes {
+  readonly etcd = new SimulatedEtcd();
+  /** The URLs at which an etcd that another charm runs is serving. */
+  readonly relatedEtcd = new Set<string>();
+  readonly store: ObjectStore;
+  readonly controllers: Controllers;
+  private readonly api: SimulatedApi;
+  private readonly hosts = new Map<string, Host>();
+  private readonly processes = new Map<string, Map<Host, Process>>();
+  private readonly tokenSecrets = new Map<string, string>();
+  private lease?: { holder: Process; config?: CloudConfig };
+
+  constructor(azure: Azure, now: () => number) {
+    this.store = new ObjectStore(now);
+    this.controllers = new Controllers(this.store, {
+      azure,
+      now,
+      isConnected: (process) => this.isUp(process) && this.accepts(process.host, process.token),
+      cloudConfig: () => this.elect()?.config,
+    });
+    this.api = new SimulatedApi(this.store, this.controllers);
+  }
+
+  /** The running process of a service, such as `snap.kubelet.daemon`. */
+  process(host: Host, service: string): Process | undefined {
+    return host.isRunning(service) ? this.processes.get(service)?.get(host) : undefined;
+  }
+
+  readyApiServers(): Process[] {
+    return this.running(API_SERVER).filter((server) => this.isReady(server));
+  }
+
+  /** Gives the line that the service exits with, if it does. */
+  start(host: Host, service: string, snapArgs: (snap: string) => string | undefined): string | undefined {
+    this.hosts.set(host.address, host);
+    if (service === 'etcd') return this.etcd.start(host);
+    const [, component] = /^snap\.(kube[\w-]+)\.daemon$/.exec(service) ?? [];
+    if (!component) return undefined;
+
+    const started = this.processes.get(service) ?? new Map<Host, Process>();
+    this.processes.set(service, started);
+    started.delete(host);
+    const flags = readFlags(splitArgs(snapArgs(component) ?? ''));
+    // A controller manager reads its cloud config only on winning the lease.
+    const loads = component === 'kubelet' || (service === MANAGER && !this.elect());
+    const error =
+      parseError(component, host.snapVersion(component) ?? '', flags) ??
+      startError(host, flags) ??
+      (loads ? loadCloudConfig(host, flags).error : undefined);
+    if (error) return `Error: ${error}`;
+
+    const kubeconfig = readJson<{ users: { user: { token?: string } }[] }>(host, flags.get('kubeconfig'));
+    const process = { host, service, flags, startedAt: host.now(), token: kubeconfig?.users[0]?.user.token };
+    started.set(host, process);
+    if (component === 'kubelet') this.controllers.kubeletStarted(process);
+    if (service === MANAGER) this.elect();
+    return undefined;
+  }
+
+  /** A program run by hand: a dry run with `--version`, or else a trial run that logs how far it got. */
+  run(host: Host, component: string, args: readonly string[]): Partial<CommandResult> {
+    const version = host.snapVersion(component);
+    if (!version) return { ended: 'missing' };
+    const flags = readFlags(args);
+    if (flags.has('write-config-to') || flags.get('client-ca-file')?.startsWith('/dev/null/'))
+      return configComplaints(host, flags);
+    const isDry = flags.has('version') || flags.has('help');
+    const error =
+      parseError(component, version, flags) ??
+      (isDry ? undefined : (startError(host, flags) ?? loadCloudConfig(host, flags).error));
+    if (error) return { exitCode: 1, stderr: `Error: ${error}\n` };
+    if (isDry) return { stdout: `Kubernetes v${version}\n` };
+    return { ended: 'timed-out', stderr: '"Warning: controller is disabled"\n' };
+  }
+
+  request(from: Host, request: HttpRequest): HttpResponse {
+    const { hostname, port, pathname } = new URL(request.url);
+    const host = hostname === '127.0.0.1' ? from : this.hosts.get(hostname);
+    if (!host) return REFUSED;
+    if (port === '2379') return this.etcd.answer(host, pathname, request.body) ?? REFUSED;
+    if (port !== '6443') return host.isRunning(HEALTH_PORTS[port] ?? '') ? reply(200, 'ok') : REFUSED;
+
+    const server = this.serverVia(host);
+    if (!server) return REFUSED;
+    if (!this.accepts(host, request.headers?.authorization?.replace(/^Bearer /, ''))) {
+      return reply(401, { reason: 'Unauthorized', message: 'Unauthorized' });
+    }
+    if (!this.isReady(server)) return reply(500, '[-]etcd failed: reason withheld\nreadyz check failed');
+    if (/^\/(ready|live|health)z$/.test(pathname)) return reply(200, 'ok');
+    const version = server.host.snapVersion('kube-apiserver') ?? '';
+    if (pathname === '/version') return reply(200, { gitVersion: `v${version}` });
+    const serviceRanges = server.flags.get('service-cluster-ip-range')?.split(',') ?? [];
+    return this.api.answer(request, { serviceRanges, minor: Number(version.split('.')[1]) });
+  }
+
+  private isUp(process: Process): boolean {
+    return this.process(process.host, process.service) === process;
+  }
+
+  private running(service: string): Process[] {
+    return [...(this.processes.get(service)?.values() ?? [])].filter((process) => this.isUp(process));
+  }
+
+  private isReady({ host, startedAt, flags }: Process): boolean {
+    const reachesEtcd = flags
+      .get('etcd-servers')
+      ?.split(',')
+      .some((url) => (url.includes('127.0.0.1:2379') ? this.etcd.serves(host) : this.relatedEtcd.has(url)));
+    return Boolean(reachesEtcd) && host.now() - startedAt >= API_START_MS;
+  }
+
+  /** What answers on a machine's port 6443: its own API server, or one behind its proxy. */
+  private serverVia(host: Host): Process | undefined {
+    if (!host.isRunning(API_PROXY)) return this.process(host, API_SERVER);
+    const backends = readJson<{ backends: string[] }>(host, '/root/cdk/api-proxy.json')?.backends ?? [];
+    return this.readyApiServers().find((server) => backends.includes(`https://${server.host.address}:6443`));
+  }
+
+  /** Authenticates as the token webhook does. Whoever passes may do anything. */
+  private accepts(via: Host, token: string | undefined): boolean {
+    const host = this.serverVia(via)?.host;
+    if (!token || !host?.isRunning(WEBHOOK)) return false;
+    const password = Buffer.from(token).toString('base64');
+    const isStored = (): boolean =>
+      this.store.get('secrets', this.tokenSecrets.get(password) ?? '', 'kube-system')?.data?.password === password;
+    if (isStored()) return true;
+    if (token === readJson<{ adminToken: string }>(host, '/root/cdk/auth-webhook/config.json')?.adminToken) return true;
+    for (const { metadata, data } of this.store.list('secrets', 'kube-system')) {
+      if (data?.password) this.tokenSecrets.set(data.password, metadata.name);
+    }
+    return isStored();
+  }
+
+  /** The lease stays with its holder while that runs, and then goes to the first that can load its cloud config. */
+  private elect(): typeof this.lease {
+    if (this.lease && this.isUp(this.lease.holder)) return this.lease;
+    const candidates = this.running(MANAGER).map((holder) => ({
+      holder,
+      ...loadCloudConfig(holder.host, holder.flags),
+    }));
+    return (this.lease = candidates.find(({ error }) => !error));
+  }
+}

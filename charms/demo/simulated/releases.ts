@@ -1,0 +1,45 @@
+// The commands of an upgrade: the snap store, apt's holds, and etcd's client.
+import { trialBinary } from '../../shared/kubernetes/upgrade/trial.js';
+import type { MemoryMachine } from '../../../lib/testing/index.js';
+import { readFlags } from './binaries.js';
+import type { Host } from './host.js';
+import type { SimulatedKubernetes } from './kubernetes.js';
+
+/** `releases` has a channel's newest version, or `null` if it is closed. Any other is at its `.0`. */
+export function equipForUpgrades(
+  machine: MemoryMachine,
+  host: Host,
+  kubernetes: SimulatedKubernetes,
+  releases: ReadonlyMap<string, string | null>,
+): void {
+  const newest = (channel: string): string | null | undefined =>
+    releases.has(channel) ? releases.get(channel) : `${channel.split('/')[0]}.0`;
+
+  machine.defineCommand('snap', ([verb, name = '', ...rest]) => {
+    if (name === '--hold') return undefined;
+    const flags = readFlags(rest);
+    const channel = flags.get('channel') ?? machine.snaps.get(name)?.channel ?? '';
+    const version = newest(channel);
+    if (!version) return { exitCode: 1, stderr: `error: snap "${name}" is not available on ${channel}` };
+    if (verb === 'refresh') return void machine.snaps.set(name, { channel, version });
+    machine.files.set(`${flags.get('target-directory')}/${name}.snap`, { content: version, mode: 0o600 });
+    const binary = trialBinary(name as Parameters<typeof trialBinary>[0], channel);
+    machine.defineCommand(binary, (args) =>
+      kubernetes.run({ ...host, snapVersion: () => machine.readFile(binary) }, name, args),
+    );
+  });
+  machine.defineCommand('apt-mark', ([, ...names]) => {
+    const unknown = names.find((name) => !machine.packages.has(name));
+    if (unknown) return { exitCode: 100, stderr: `E: Unable to locate package ${unknown}` };
+    for (const name of names) machine.files.set(`/var/lib/dpkg/held/${name}`, { content: '', mode: 0o644 });
+  });
+  machine.defineCommand('unsquashfs', ([, folder = '', snap = '']) => {
+    const content = machine.readFile(snap) ?? '';
+    machine.files.set(`${folder}/${folder.split('/').at(-1)}`, { content, mode: 0o755 });
+  });
+  machine.defineCommand('etcdctl', (args) => {
+    if (!machine.packages.has('etcd-client')) return { ended: 'missing' };
+    if (!kubernetes.etcd.serves(host)) return { exitCode: 1, stderr: 'Error: context deadline exceeded' };
+    machine.files.set(args.at(-1) ?? '', { content: `etcd under ${host.snapVersion('kube-apiserver')}`, mode: 0o600 });
+  });
+}

@@ -1,0 +1,98 @@
+import { digest, type Stop } from 'charmkit';
+import { refOf, type KubeObject } from '../api.js';
+import { KINDS, NAMESPACE } from './manifest.js';
+import { belongsTo, isWorkload, PODS, someNames, titleOf, type PodBody } from './objects.js';
+import { unready } from './readiness.js';
+import { must, notYet, type Session } from './session.js';
+
+export interface Addon {
+  name: string;
+  objects: readonly KubeObject[];
+}
+
+const ADDON_LABEL = 'charmkit/addon';
+const CONTENT_HASH = 'charmkit/content-hash';
+/** The Python charms put this on what they apply. With it, an object of the same name has become theirs. */
+const OTHER_OWNER_LABEL = 'juju.io/manifest';
+/** A pod that is still there this long after its grace period is on a Node that is down. */
+const OVERDUE_MS = 60_000;
+
+export const hasOtherOwner = ({ metadata }: KubeObject<unknown>): boolean =>
+  metadata.labels?.[OTHER_OWNER_LABEL] !== undefined;
+
+export const isOurs = (object: KubeObject<unknown>): boolean =>
+  object.metadata.labels?.[ADDON_LABEL] !== undefined && !hasOtherOwner(object);
+
+const isContent = ({ kind }: KubeObject): boolean => kind === 'ConfigMap' || kind === 'Secret';
+const rankOf = (object: KubeObject): number => KINDS.findIndex(({ kind }) => kind === object.kind);
+
+/** The object as it is applied: labelled as the add-on's own. */
+export function marked(addon: string, original: KubeObject, contentHash: string = ''): KubeObject {
+  const object = structuredClone(original);
+  const { metadata } = object;
+  metadata.labels = { ...metadata.labels, [ADDON_LABEL]: addon };
+  // The hash already rolls the pods, and once is enough.
+  if (isContent(object)) metadata.annotations = { ...metadata.annotations, 'reloader.stakater.com/ignore': 'true' };
+  if (isWorkload(object)) {
+    const pod = object.spec.template.metadata;
+    pod.labels[ADDON_LABEL] = addon;
+    pod.annotations = { ...pod.annotations, [CONTENT_HASH]: contentHash };
+  }
+  return object;
+}
+
+/** Has the API server try every object, and changes nothing. */
+export async function dryRun({ api }: Session, { name, objects }: Addon): Promise<void> {
+  for (const object of objects) {
+    must(await api.apply(marked(name, object), { dryRun: true }), `apply ${titleOf(object)}`);
+  }
+}
+
+/** Applies the objects, and says why their workloads are not ready yet. */
+export async function apply(session: Session, { name, objects }: Addon): Promise<Stop | undefined> {
+  const content: unknown[] = [];
+  const stops: Stop[] = [];
+  for (const object of objects.toSorted((a, b) => rankOf(a) - rankOf(b))) {
+    const live = must(await session.api.apply(marked(name, object, digest(content))), `apply ${titleOf(object)}`);
+    // With the uid in the hash, someone who may only read pods cannot test guesses at a Secret against it.
+    if (isContent(object)) content.push([live.metadata.uid, object.data]);
+    const stop = isWorkload(live) ? await unready(session, live) : undefined;
+    if (stop) stops.push(stop);
+  }
+  return stops.find(({ kind }) => kind === 'blocked') ?? stops[0];
+}
+
+/** What the add-on once made and no longer wants, workloads first. */
+export async function leftovers({ api }: Session, { name, objects }: Addon): Promise<KubeObject[]> {
+  const wanted = new Set(objects.map(titleOf));
+  const owned: KubeObject[] = [];
+  for (const kind of KINDS.toReversed()) {
+    owned.push(...must(await api.list(kind, { labelSelector: `${ADDON_LABEL}=${name}` }), `list each ${kind.kind}`));
+  }
+  return owned.filter((object) => !wanted.has(titleOf(object)) && !hasOtherOwner(object));
+}
+
+/** Deletes the leftovers, and waits until their pods are gone. */
+export async function prune(
+  session: Session,
+  addon: Addon,
+  unwanted: readonly KubeObject[],
+): Promise<Stop | undefined> {
+  const { api, clock } = session;
+  for (const object of unwanted) must(await api.delete(refOf(object)), `delete ${titleOf(object)}`);
+  const labelSelector = `${ADDON_LABEL}=${addon.name}`;
+  const pods = must(await api.list<PodBody>({ ...PODS, namespace: NAMESPACE }, { labelSelector }), 'list pods');
+  const apps = KINDS.filter(({ apiVersion }) => apiVersion === 'apps/v1');
+  const staying: KubeObject[] = [];
+  for (const kind of apps) staying.push(...must(await api.list(kind, { labelSelector }), `list each ${kind.kind}`));
+  const old = pods
+    .filter((pod) => !staying.some((workload) => isWorkload(workload) && belongsTo(pod, workload)))
+    .filter(({ metadata }) => !(clock.now() - Date.parse(metadata.deletionTimestamp ?? '') > OVERDUE_MS));
+  return old.length > 0 ? notYet(`old pods are still stopping: ${someNames(old)}`) : undefined;
+}
+
+/** The whole life of an add-on. Nothing is written unless all of it is accepted, and nothing goes until all is ready. */
+export async function converge(session: Session, addon: Addon): Promise<Stop | undefined> {
+  await dryRun(session, addon);
+  return (await apply(session, addon)) ?? prune(session, addon, await leftovers(session, addon));
+}

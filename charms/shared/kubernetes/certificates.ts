@@ -1,0 +1,58 @@
+// The certificates that a unit issues to itself. Each is kept under the hash of what was asked for, so that the last
+// good settings still find theirs after newer settings have asked for other names.
+import { digest, type Machine, type MachineReader } from 'charmkit';
+import { issue, newKey, publicKeyOf, renewalTime, type KeyPair, type Subject } from './pki.js';
+import { machineRecord } from './records.js';
+
+const KEPT = 24;
+
+export interface Order {
+  authority: KeyPair;
+  subject: Subject;
+}
+
+interface Issued extends KeyPair {
+  id: string;
+  renewAt: number;
+}
+
+export type CertificateStore = readonly (Issued & { due: boolean })[];
+
+const record = machineRecord<Issued[]>('certificates');
+const idOf = ({ authority, subject }: Order): string => digest([authority.certificate, subject]);
+
+export function readCertificates(machine: MachineReader): CertificateStore {
+  return (record.read(machine) ?? []).map((issued) => ({ ...issued, due: issued.renewAt <= machine.now() }));
+}
+
+export function findCertificate(store: CertificateStore, order: Order): CertificateStore[number] | undefined {
+  const wanted = idOf(order);
+  return store.find(({ id }) => id === wanted);
+}
+
+/** Changes whenever `issueCertificates` has something new to do. */
+export function certificateWork(store: CertificateStore, orders: readonly Order[]): unknown {
+  return orders.map((order) => {
+    const found = findCertificate(store, order);
+    return [idOf(order), found?.renewAt, found?.due];
+  });
+}
+
+/** Issues those that are missing or near their end. */
+export async function issueCertificates(machine: Machine, orders: readonly Order[]): Promise<void> {
+  const store = readCertificates(machine);
+  const fresh = new Map<string, Issued>();
+  for (const order of orders) {
+    const id = idOf(order);
+    if (fresh.has(id) || findCertificate(store, order)?.due === false) continue;
+    const key = newKey();
+    const certificate = await issue(order.authority, order.subject, publicKeyOf(key), machine.now());
+    fresh.set(id, { id, key, certificate, renewAt: renewalTime(certificate) });
+  }
+  if (fresh.size === 0) return;
+  const ordered = new Set(orders.map(idOf));
+  const older = (record.read(machine) ?? []).filter(({ id }) => !fresh.has(id));
+  const inUse = older.filter(({ id }) => ordered.has(id));
+  const unused = older.filter(({ id }) => !ordered.has(id));
+  record.write(machine, [...fresh.values(), ...inUse, ...unused].slice(0, KEPT));
+}

@@ -1,0 +1,146 @@
+import { canonicalJson, programCommand, schema, template } from 'charmkit';
+import type { FilePlan, ServicePlan, SnapPlan } from 'charmkit';
+import { cloudConfigFile } from '../cloud-config.js';
+import { mergeLayers, yieldingTo, type ConfigLayer, type LayeredConfig } from '../config/layers.js';
+import { programCheck } from '../config/trial.js';
+import type { ConfigMap } from '../extra-config.js';
+import {
+  cloudFlags,
+  flagValue,
+  mergeFlags,
+  ownFlags,
+  snapArgs,
+  type Component,
+  type Flag,
+  type FlagLayer,
+  type FlagValues,
+} from '../flags/index.js';
+import { CHARM } from '../flags/types.js';
+import { cloudConfigPath } from '../paths.js';
+import type { Channel } from '../version.js';
+
+/** One program's share of a plan. */
+export interface ComponentPlan {
+  packages?: readonly string[];
+  snaps?: readonly SnapPlan[];
+  files?: readonly FilePlan[];
+  services?: readonly ServicePlan[];
+  /** By component, with their origins. */
+  flags?: Partial<Record<Component, readonly Flag[]>>;
+  configs?: Partial<Record<Component, LayeredConfig>>;
+}
+
+/** What each of the five Kubernetes programs is given. */
+export interface Launch {
+  channel: Channel;
+  /** `config` is the text of `cloud-config.conf`, when Azure is related. */
+  cloud: { config?: string; external: boolean };
+  /** The operator's flags. Later layers win. */
+  extraFlags?: readonly FlagLayer[];
+  /** The operator's keys for the config file. Later layers win. */
+  extraConfig?: readonly ConfigLayer[];
+  after: readonly string[];
+}
+
+const CLASSIC = ['kubelet', 'kube-proxy', 'kubectl'];
+const READS_CLOUD_CONFIG = ['kubelet', 'kube-controller-manager'];
+
+const text = { format: 'text', output: schema.string({ pattern: '^\\[Unit\\]\\n' }) } as const;
+const dropIn = template<{ before: readonly string[] }>(import.meta.url, '../templates/always-restart.conf.hbs', text);
+const unit = template<{ description: string; command: string; settings: readonly string[] }>(
+  import.meta.url,
+  '../templates/daemon.service.hbs',
+  text,
+);
+
+export const serviceOf = (component: Component): string => `snap.${component}.daemon`;
+
+export function snapOf(name: string, channel: Channel): SnapPlan {
+  // With no flags a daemon runs on its defaults, and a kubelet's let anyone start containers.
+  return { name, channel: channel.name, classic: CLASSIC.includes(name), start: 'when-planned' };
+}
+
+/** JSON is YAML too. The keys are sorted, so that equal settings give equal text. */
+export function configFile(path: string, config: object): FilePlan {
+  return { path, content: `${JSON.stringify(JSON.parse(canonicalJson(config)), null, 2)}\n` };
+}
+
+interface SnapDaemon {
+  flags: FlagValues;
+  /** The charm's own keys for the file that `extraConfig` is merged into. */
+  config?: { path: string; values: ConfigMap };
+  files: readonly FilePlan[];
+  /** Paths of files that it reads, and that are planned elsewhere. */
+  shared: readonly string[];
+  /** Commands that systemd runs before each start. They may fail. */
+  before?: readonly string[];
+  /** Comes after the trial of the flags and the config file. */
+  check?: ServicePlan['check'];
+  probes(flags: readonly Flag[]): Pick<ServicePlan, 'health' | 'verify'>;
+}
+
+export function snapDaemon(component: Component, launch: Launch, daemon: SnapDaemon): ComponentPlan {
+  const { channel, cloud, extraFlags = [], extraConfig = [], after } = launch;
+  const name = serviceOf(component);
+  const hasFile = cloud.config !== undefined && READS_CLOUD_CONFIG.includes(component);
+  const cloudFiles = hasFile ? [cloudConfigFile(component, cloud.config ?? '')] : [];
+  const configPath = hasFile ? cloudConfigPath(component) : undefined;
+  const flags = mergeFlags([
+    yieldingTo(extraConfig, ownFlags(daemon.flags)),
+    cloudFlags(component, { minor: channel.minor, configPath, external: cloud.external }),
+    ...extraFlags,
+  ]);
+  const config = daemon.config && {
+    path: daemon.config.path,
+    layers: [{ origin: CHARM, values: daemon.config.values }, ...extraConfig],
+  };
+  const files = [...daemon.files, ...(config ? [configFile(config.path, mergeLayers(config.layers))] : [])];
+  const restartPolicy = {
+    path: `/etc/systemd/system/${name}.service.d/always-restart.conf`,
+    content: dropIn({ before: daemon.before ?? [] }),
+  };
+  const read = [restartPolicy, ...files, ...cloudFiles.filter(({ path }) => path === flagValue(flags, 'cloud-config'))];
+  return {
+    snaps: [{ ...snapOf(component, channel), options: { args: snapArgs(flags) } }],
+    files: [restartPolicy, ...files, ...cloudFiles],
+    services: [
+      {
+        name,
+        snap: component,
+        files: [...read.map(({ path }) => path), ...daemon.shared],
+        after,
+        check: async (machine) => (await programCheck(component, flags, config)(machine)) ?? daemon.check?.(machine),
+        ...daemon.probes(flags),
+      },
+    ],
+    flags: { [component]: flags },
+    configs: config && { [component]: config },
+  };
+}
+
+export function unitFile(
+  name: string,
+  description: string,
+  command: string,
+  settings: readonly string[] = [],
+): FilePlan {
+  return { path: `/etc/systemd/system/${name}.service`, content: unit({ description, command, settings }) };
+}
+
+interface Helper extends Pick<ServicePlan, 'name' | 'health' | 'after'> {
+  program: string;
+  nodeFlags?: readonly string[];
+  description: string;
+  /** The program reads it again when it changes, so no change to it needs a restart. */
+  config: { path: string; content: string };
+}
+
+/** One of the charm's own Node programs, as a service. */
+export function helperDaemon({ description, config, nodeFlags = [], ...service }: Helper): ComponentPlan {
+  const [node, script] = programCommand(service.program);
+  const file = unitFile(service.name, description, [node, ...nodeFlags, script, config.path].join(' '));
+  return {
+    files: [file, { ...config, secret: ['token', 'adminToken'], immediate: true }],
+    services: [{ ...service, files: [file.path] }],
+  };
+}

@@ -1,0 +1,99 @@
+// etcd's membership, through its JSON gateway.
+import type { HttpRequest, MachineReader } from 'charmkit';
+import { httpsUrl } from './paths.js';
+
+const ETCD_CLIENT_PORT = 2379;
+const ETCD_PEER_PORT = 2380;
+export const LOCAL_ETCD = httpsUrl('127.0.0.1', ETCD_CLIENT_PORT);
+
+export interface Member {
+  /** 64 bits, so text. */
+  ID: string;
+  /** Absent until the member has started. */
+  name?: string;
+  peerURLs: string[];
+  isLearner?: boolean;
+}
+
+export type EtcdAnswer<T> = { value: T; problem?: undefined } | { value?: undefined; problem: string };
+
+export const memberName = (unit: string): string => unit.replace('/', '-');
+export const peerUrl = (address: string): string => httpsUrl(address, ETCD_PEER_PORT);
+export const clientUrl = (address: string): string => httpsUrl(address, ETCD_CLIENT_PORT);
+export const clientUrlOfPeer = (url: string): string => url.replace(/\d+$/, String(ETCD_CLIENT_PORT));
+
+/** The value of `--initial-cluster` for the member at `own.url`. */
+export function initialCluster(members: readonly Member[], own: { name: string; url: string }): string {
+  return members
+    .flatMap(({ ID, name, peerURLs }) => peerURLs.map((url) => `${url === own.url ? own.name : name || ID}=${url}`))
+    .sort()
+    .join(',');
+}
+
+export class Etcd {
+  /** Each call goes to the first of `urls` that can serve it. */
+  constructor(
+    private readonly machine: MachineReader,
+    private readonly urls: readonly string[],
+    private readonly tls: HttpRequest['tls'],
+  ) {}
+
+  private async call<T>(verb: string, request: object): Promise<EtcdAnswer<T>> {
+    let problem = 'no other member is known';
+    for (const url of this.urls) {
+      const { status, body } = await this.machine.request({
+        url: `${url}/v3/cluster/member/${verb}`,
+        method: 'POST',
+        body: JSON.stringify(request),
+        tls: this.tls,
+        timeoutMs: 3000,
+      });
+      const answer = parse<T & { error?: string }>(body);
+      if (status === 200 && answer) return { value: answer };
+      problem = answer?.error ?? `${url}: ${status === 0 ? body : `it answers ${status}`}`;
+      if (status !== 0 && !/not supported for learner|server stopped/.test(problem)) break;
+    }
+    return { problem };
+  }
+
+  private async members(verb: string, request: object): Promise<EtcdAnswer<Member[]>> {
+    const { value, problem } = await this.call<{ members?: Member[] }>(verb, request);
+    return problem === undefined ? { value: value.members ?? [] } : { problem };
+  }
+
+  list(): Promise<EtcdAnswer<Member[]>> {
+    return this.members('list', {});
+  }
+
+  /** A learner has no vote, so one that never starts costs no quorum. etcd takes only one at a time. */
+  addLearner(url: string): Promise<EtcdAnswer<Member[]>> {
+    return this.members('add', { peerURLs: [url], isLearner: true });
+  }
+
+  promote({ ID }: Member): Promise<EtcdAnswer<Member[]>> {
+    return this.members('promote', { ID });
+  }
+
+  move({ ID }: Member, url: string): Promise<EtcdAnswer<Member[]>> {
+    return this.members('update', { ID, peerURLs: [url] });
+  }
+
+  remove({ ID }: Member): Promise<EtcdAnswer<Member[]>> {
+    return this.members('remove', { ID });
+  }
+
+  /** Why the first member cannot serve a request that needs a quorum, if it cannot. */
+  async unhealthy(): Promise<string | undefined> {
+    const { status, body } = await this.machine.request({ url: `${this.urls[0]}/health`, tls: this.tls });
+    if (status === 0) return `etcd does not answer: ${body}`;
+    return parse<{ health?: string }>(body)?.health === 'true' ? undefined : 'etcd has no quorum';
+  }
+}
+
+function parse<T>(body: string): T | undefined {
+  try {
+    return (JSON.parse(body) as T | null) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}

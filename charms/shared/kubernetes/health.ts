@@ -1,0 +1,69 @@
+import type { HttpRequest, Machine, Probe } from 'charmkit';
+import { KubernetesApi, type Connection } from './api.js';
+import { commandLine, type Flag } from './flags/index.js';
+
+const TRIAL_TIMEOUT_MS = 20_000;
+/** A kubelet renews its lease when it starts, and every 10 s from then on. */
+const LEASE_WAIT_MS = 15_000;
+
+/** Healthy when the request is answered with 200. */
+export function answers(request: HttpRequest): Probe {
+  return async (machine) => {
+    const { status, body } = await machine.request(request);
+    if (status === 200) return undefined;
+    const { pathname, port } = new URL(request.url);
+    if (status === 0) return `port ${port} does not answer (${body})`;
+    const failed = body.match(/(?<=^\[-\])\S+/gm);
+    return `${pathname} answers ${status}${failed ? ` (${failed.slice(0, 3).join(', ')})` : ''}`;
+  };
+}
+
+export function apiReady({ server, ca, token }: Connection): Probe {
+  return answers({ url: `${server}/readyz`, headers: { authorization: `Bearer ${token}` }, tls: { ca } });
+}
+
+async function startTime(machine: Machine, service: string): Promise<number> {
+  const args = ['show', service, '--property=ExecMainStartTimestamp', '--timestamp=utc', '--value'];
+  const [, day, time] = /(\d{4}-\d\d-\d\d) (\S+) UTC/.exec((await machine.run('systemctl', args)).stdout) ?? [];
+  // The time has whole seconds. Without it, only a renewal from now on proves anything.
+  return day ? Date.parse(`${day}T${time}Z`) : machine.now();
+}
+
+/** A Node stays Ready for 40 s after its kubelet was last heard. Its lease shows whether the new process has been. */
+export function heardSinceStart(connection: Connection, node: string, service: string): Probe {
+  const ref = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', namespace: 'kube-node-lease', name: node };
+  return async (machine) => {
+    const api = new KubernetesApi(machine, connection);
+    const started = await startTime(machine, service);
+    const deadline = machine.now() + LEASE_WAIT_MS;
+    for (;;) {
+      const lease = await api.get<{ spec?: { renewTime?: string } }>(ref);
+      if (lease.ok && Date.parse(lease.value?.spec?.renewTime ?? '') >= started) return undefined;
+      if (machine.now() > deadline) return 'it has not reached the API server since it restarted';
+      await machine.sleep(500);
+    }
+  };
+}
+
+/**
+ * kube-controller-manager reads its cloud config only on winning the lease. So a second copy is run with no election,
+ * port or controller: it loads the file, finds nothing to start, and is stopped.
+ */
+export function loadsCloudConfig(flags: readonly Flag[]): Probe {
+  const trial = { 'leader-elect': 'false', 'secure-port': '0', controllers: '-ttl', v: '2' };
+  const args = [
+    ...commandLine(flags.filter(({ name }) => !(name in trial))),
+    ...Object.entries(trial).map(([name, value]) => `--${name}=${value}`),
+  ];
+  return async (machine) => {
+    const { ended, stderr } = await machine.run('/snap/kube-controller-manager/current/kube-controller-manager', args, {
+      timeoutMs: TRIAL_TIMEOUT_MS,
+      until: /controller is disabled/i,
+    });
+    if (ended === 'matched') return undefined;
+    const lines = stderr.split('\n').filter((line) => line.trim() !== '');
+    const line = lines.findLast((each) => /^[EF]\d{4} /.test(each)) ?? lines.at(-1) ?? '';
+    const said = line.replace(/^[A-Z]\d{4} [^\]]*\] /, '').slice(0, 300);
+    return `a trial run ${ended === 'exited' ? 'failed to load' : 'did not get as far as loading'} cloud-config.conf: ${said}`;
+  };
+}

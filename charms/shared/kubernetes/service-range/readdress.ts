@@ -1,0 +1,71 @@
+// Carries a move out on the Services. The cluster itself holds the progress, so any leader can go on with it.
+import { waiting, type Stop } from 'charmkit';
+import { PODS, type Pod, type PodBody } from '../addons/objects.js';
+import { must, type Session } from '../addons/session.js';
+import { pathOf, refOf, type ApiResult, type KubernetesApi } from '../api.js';
+import * as rules from './services.js';
+import type { Move, Service, ServiceBody } from './services.js';
+
+export async function listServices({ api }: Session): Promise<Service[]> {
+  return must(await api.list<ServiceBody>(rules.SERVICES), 'list the Services');
+}
+
+function replace(api: KubernetesApi, service: Service, dryRun = false): Promise<ApiResult<Service>> {
+  return api.call('PUT', pathOf(refOf(service)), { body: service, query: { dryRun: dryRun ? 'All' : undefined } });
+}
+
+/** Finds what an admission policy would refuse half-way, and changes nothing. */
+export async function rehearse({ api, clock }: Session, services: readonly Service[], move: Move): Promise<void> {
+  for (const service of services) {
+    const title = rules.titleOf(service);
+    const trials = [rules.parked(service)];
+    if (rules.isWellKnown(service, move))
+      trials.push(rules.answeringOn(service, rules.addressesOf(service), clock.now()));
+    for (const trial of trials) {
+      const result = await replace(api, trial, true);
+      if (result.ok || result.reason !== 'Conflict') must(result, `change Service ${title}`);
+    }
+  }
+}
+
+async function moveOne({ api, clock }: Session, service: Service, move: Move): Promise<void> {
+  const title = rules.titleOf(service);
+  let current = rules.isParked(service)
+    ? service
+    : must(await replace(api, rules.parked(service)), `take the address from Service ${title}`);
+  let address = rules.wantedAddress(service, move.to);
+  // The Service is down until this succeeds, so what can be put right at once does not wait for another hook.
+  for (let tries = 1; ; tries++) {
+    const result = await replace(api, rules.restored(current, move, address, clock.now()));
+    if (result.ok || tries === 4) return void must(result, `give Service ${title} its new address`);
+    if (result.reason === 'Invalid' && title !== rules.API_SERVICE) address = undefined;
+    current = must(await api.get<ServiceBody>(refOf(service)), `read Service ${title}`) ?? current;
+    if (!rules.isParked(current)) return;
+  }
+}
+
+/** Gives a `Stop` while any Service is left. */
+export async function readdress(session: Session, move: Move, secondsLeft: () => number): Promise<Stop | undefined> {
+  const remaining = async (): Promise<Service[]> => rules.affectedServices(await listServices(session), move);
+  for (const service of await remaining()) {
+    if (secondsLeft() === 0 && !rules.isParked(service)) break;
+    await moveOne(session, service, move);
+  }
+  const { length } = await remaining();
+  return length > 0 ? waiting(`Services left to move: ${length}`, 1) : undefined;
+}
+
+/** The pods that were given an address which one of these Services has since left. */
+export async function podsFromBefore({ api }: Session, services: readonly Service[]): Promise<Pod[]> {
+  const moved = Math.max(...services.map(rules.movedAt));
+  return must(await api.list<PodBody>(PODS), 'list the pods').filter(
+    ({ metadata, status }) =>
+      !['Succeeded', 'Failed'].includes(status?.phase ?? '') && Date.parse(metadata.creationTimestamp ?? '') <= moved,
+  );
+}
+
+export async function releaseFormerAddresses({ api, clock }: Session, services: readonly Service[]): Promise<void> {
+  for (const service of services) {
+    must(await replace(api, rules.answeringOn(service, [], clock.now())), `change Service ${rules.titleOf(service)}`);
+  }
+}

@@ -1,0 +1,89 @@
+// What a Python charm left on this machine. It is read once and kept, since the files change when they are adopted.
+import { schema, type Context, type MachineReader } from 'charmkit';
+import { PATHS } from '../kubernetes/paths.js';
+import { machineRecord } from '../kubernetes/records.js';
+import { minorOf } from '../kubernetes/version.js';
+import { flagIn, kubeconfigIn } from './effective.js';
+
+export const ENCRYPTION_CONFIG = '/var/snap/kube-apiserver/common/encryption/encryption_config.yaml';
+
+export const takeOverAppState = {
+  /** The operator's approval, from the `adopt` action. */
+  adoption: schema.object({
+    at: schema.integer(),
+    /** Digests of the options of the add-ons that were left running, by name. */
+    addonOptions: schema.record(schema.string()),
+    addons: schema.array(schema.string()),
+  }),
+};
+
+export interface LegacyControlPlane {
+  adminToken: string;
+  /** Where the running API server expects the token webhook. */
+  webhookHost: string;
+  serviceAccountKey: string;
+  clusterName: string;
+  encryptionConfig?: string;
+}
+
+export interface Legacy {
+  ca: string;
+  channel: string;
+  minor?: number;
+  controlPlane?: LegacyControlPlane;
+  /** What a healthy unit would have. While there is any, nothing is recorded, so that it can be put right. */
+  missing: string[];
+}
+
+export const legacyRecord = machineRecord<Legacy>('python-charm');
+
+async function readLegacy(machine: MachineReader, isControlPlane: boolean): Promise<Legacy> {
+  const missing: string[] = [];
+  const need = (what: string, value: string | undefined): string => {
+    if (!value) missing.push(what);
+    return value ?? '';
+  };
+  const file = (path: string): string => need(path, machine.readFile(path));
+  const snap = await machine.snap('kubelet');
+  const node = {
+    ca: file(PATHS.ca),
+    channel: need('the kubelet snap', snap?.channel),
+    minor: minorOf(snap?.version ?? ''),
+  };
+  if (!isControlPlane) return { ...node, missing };
+
+  const [api, manager] = await Promise.all(
+    ['kube-apiserver', 'kube-controller-manager'].map((name) => machine.snapOption(name, 'args')),
+  );
+  const webhook = kubeconfigIn(machine.readFile(PATHS.webhookKubeconfig)).server ?? '';
+  const { token } = kubeconfigIn(machine.readFile(PATHS.adminKubeconfig));
+  const encrypts = flagIn(api, 'encryption-provider-config') === ENCRYPTION_CONFIG;
+  const controlPlane = {
+    adminToken: need(`the token in ${PATHS.adminKubeconfig}`, token),
+    webhookHost: /^https:\/\/\[?([^/\]]+)\]?:5000\b/.exec(webhook)?.[1] ?? '127.0.0.1',
+    serviceAccountKey: file(PATHS.serviceAccountKey),
+    clusterName: need("kube-controller-manager's --cluster-name", flagIn(manager, 'cluster-name')),
+    encryptionConfig: encrypts ? file(ENCRYPTION_CONFIG) : undefined,
+  };
+  return { ...node, controlPlane, missing };
+}
+
+export interface Origin {
+  /** Only on a machine that a Python charm set up. */
+  legacy?: Legacy;
+  /** Also on a unit that was added to such an application later. */
+  inherited: boolean;
+}
+
+export async function observeOrigin(
+  context: Context<{ appState: typeof takeOverAppState }>,
+  role: 'control-plane' | 'worker',
+): Promise<Origin> {
+  const { machine } = context;
+  // The Python charms write YAML, and these charms JSON.
+  const isForeign = (): boolean => /^[^{]/.test(machine.readFile(PATHS.kubeletKubeconfig) ?? '');
+  const legacy =
+    legacyRecord.read(machine) ?? (isForeign() ? await readLegacy(machine, role === 'control-plane') : undefined);
+  if (legacy?.controlPlane) context.conceal(legacy.controlPlane.adminToken);
+  return { legacy, inherited: legacy !== undefined || context.appState.adoption !== undefined };
+}
