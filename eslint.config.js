@@ -6,7 +6,7 @@ const tooling = ['model', 'testing', 'local', 'pack', 'cli'];
 const framework = ['juju', 'charm', 'workload', 'rollout'];
 const domain = ['azure', 'kubernetes', 'interfaces'];
 
-/** Imports run one way; docs/architecture.md has the picture. */
+/** Imports run one way; docs/internals/architecture.md has the picture. */
 function forbid(files, folders, message) {
   const regex = `^(\\.\\./)+(lib/)?(${folders.join('|')})/`;
   return { files, rules: { 'no-restricted-imports': ['error', { patterns: [{ regex, message }] }] } };

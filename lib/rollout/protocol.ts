@@ -1,4 +1,4 @@
-// What units and leaders tell each other. docs/architecture.md describes the exchange.
+// What units and leaders tell each other. docs/internals/architecture.md describes the exchange.
 import type { TurnOutcome } from '../workload/journal.js';
 
 export const PROTOCOL_VERSION = 1;

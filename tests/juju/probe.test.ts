@@ -69,8 +69,8 @@ test(
   SLOW_MS,
 );
 
-test('docs/juju-local.md lists the same differences', () => {
-  const page = readFileSync(join(ROOT, 'docs/juju-local.md'), 'utf8');
+test('docs/reference/juju-local.md lists the same differences', () => {
+  const page = readFileSync(join(ROOT, 'docs/reference/juju-local.md'), 'utf8');
   const [section = ''] = /^## Differences from the recordings\n.*?(?=^## |$(?!\n))/ms.exec(page) ?? [];
   const rows = section.match(/^\|.*\|$/gm)?.slice(2) ?? [];
   const cells = rows.map((row) =>

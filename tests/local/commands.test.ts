@@ -212,7 +212,7 @@ test('a new Azure password reaches the credential without a hook', async () => {
 });
 
 test('the manual names every command', () => {
-  const manual = readFileSync(new URL('../../docs/juju-local.md', import.meta.url), 'utf8');
+  const manual = readFileSync(new URL('../../docs/reference/juju-local.md', import.meta.url), 'utf8');
   const names = createProgram({} as Session).commands.flatMap((command) =>
     command.commands.length > 0 ? command.commands.map((child) => `${command.name()} ${child.name()}`) : command.name(),
   );

@@ -7,7 +7,7 @@ import { keptAddons } from './unsupported.js';
 export const adoptDeclaration = {
   description:
     'After a refresh from the Python charm. On the leader: rolls out, in turns, whatever differs from what that ' +
-    'charm left. See docs/migration.md.',
+    'charm left. See docs/how-to/migrate-from-python.md.',
   params: {
     'dry-run': schema.boolean({ description: 'Show what differs on this unit, and change nothing.', default: false }),
   },

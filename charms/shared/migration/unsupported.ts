@@ -28,7 +28,7 @@ function mapValues<T, U>(record: Record<string, T>, convert: (value: T) => U): R
 
 function declareOption({ default: value, addon, sensitive }: PythonOption): NonNullable<Declaration['config']>[string] {
   const description = addon
-    ? `Of the Python charm's ${addon} add-on, which this charm neither installs nor changes, whatever the value. See docs/migration.md.`
+    ? `Of the Python charm's ${addon} add-on, which this charm neither installs nor changes, whatever the value. See docs/how-to/migrate-from-python.md.`
     : 'Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently.';
   return typeof value === 'boolean'
     ? option.boolean({ description, default: value })

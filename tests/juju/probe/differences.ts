@@ -1,6 +1,6 @@
 import type { Part } from './transcript.js';
 
-/** One way in which a controller departs from the recordings. docs/juju-local.md shows the same list. */
+/** One way in which a controller departs from the recordings. docs/reference/juju-local.md shows the same list. */
 export interface Difference {
   /** juju-local, or the first version of Juju that does it. juju-local answers as a version too. */
   cause: 'juju-local' | `Juju ${number}.${number}.${number}`;

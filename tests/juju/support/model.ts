@@ -44,7 +44,8 @@ export class Model {
 
   async #addMachine(): Promise<string> {
     const where = placements ? placements.splice(0, 1) : ['--base', BASE];
-    if (where.length === 0) throw new Error('JUJU_MACHINES has too few unused machines; see docs/real-juju.md');
+    if (where.length === 0)
+      throw new Error('JUJU_MACHINES has too few unused machines; see docs/how-to/test-on-juju.md');
     const { exitCode, shown } = await this.attempt(['add-machine', ...where]);
     if (shown.includes('machine is already provisioned')) return this.#addMachine();
     const id = /created machine (\d+)/.exec(shown)?.[1];
