@@ -1,7 +1,7 @@
 const common = {
   testEnvironment: '<rootDir>/tests/environment.js',
   extensionsToTreatAsEsm: ['.ts'],
-  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023', parser: { syntax: 'typescript' } } }] },
+  transform: { '\\.ts$': '<rootDir>/scripts/strip-types.js' },
   moduleNameMapper: { '^charmkit$': '<rootDir>/lib/index.ts', '^(\\.{1,2}/.*)\\.js$': '$1' },
   roots: ['<rootDir>/tests'],
 };

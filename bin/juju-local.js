@@ -15,10 +15,7 @@ function isStale(folder) {
 }
 
 // A checkout builds itself. An installed package has no scripts/, and comes built.
-if (
-  existsSync(join(root, 'scripts/build.js')) &&
-  (!existsSync(join(root, 'node_modules')) || ['lib/local', 'lib/model'].some(isStale))
-) {
+if (existsSync(join(root, 'scripts/build.js')) && (!existsSync(join(root, 'node_modules')) || isStale('lib'))) {
   const { spawnSync } = await import('node:child_process');
   for (const script of ['scripts/setup.js', 'scripts/build.js']) {
     const { status } = spawnSync(process.execPath, [join(root, script)], { stdio: ['ignore', 'ignore', 'inherit'] });

@@ -44,17 +44,6 @@ program
   .action(async (folder: string) => console.log((await import('./init.js')).init(folder)));
 
 program
-  .command('quickstart')
-  .description('deploy the Kubernetes charms on a local model, and change their subnet')
-  .helpOption(false)
-  .allowUnknownOption()
-  .allowExcessArguments()
-  .action(async (_options: object, { args }: Command) => {
-    process.argv.splice(2, Infinity, ...args);
-    await import('../../charms/demo/quickstart/main.js');
-  });
-
-program
   .command('pack')
   .description('write <name>.charm for the charm in each folder')
   .argument('[folders...]', 'folders that hold a src/charm.ts (default: this one)')
@@ -72,11 +61,25 @@ program
   .option('--file <path>', "the file to write (default: charmcraft.yaml in the charm's folder)")
   .action(charmcraftCommand);
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  const isAboutAFile = error instanceof Error && 'syscall' in error;
-  if (!(error instanceof PackError) && !isAboutAFile) throw error;
-  console.error(`ERROR ${error.message}`);
-  process.exitCode = 1;
+/** Runs the command line. `quickstart` starts the demonstration, which reads its own flags from `process.argv`. */
+export async function main({ quickstart }: { quickstart(): Promise<unknown> }): Promise<void> {
+  program
+    .command('quickstart')
+    .description('deploy the Kubernetes charms on a local model, and change their subnet')
+    .helpOption(false)
+    .allowUnknownOption()
+    .allowExcessArguments()
+    .action(async (_options: object, { args }: Command) => {
+      process.argv.splice(2, Infinity, ...args);
+      await quickstart();
+    });
+
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    const isAboutAFile = error instanceof Error && 'syscall' in error;
+    if (!(error instanceof PackError) && !isAboutAFile) throw error;
+    console.error(`ERROR ${error.message}`);
+    process.exitCode = 1;
+  }
 }

@@ -26,15 +26,17 @@ export interface Bundle {
 
 const ENTRY = join(kitRoot, 'lib', 'packed-entry.js');
 const COMPILERS = join(kitRoot, 'lib', 'plan', 'compilers.ts');
-const TOOLING = /^(dist\/)?lib\/(model|testing|local|pack|cli)\//;
+const TOOLING = /^(dist\/)?(lib\/(model|testing|local|pack|cli)|charms\/demo)\//;
 
 function charmkitPlugin({ folder, entry, compilers }: BundleOptions, modules: Bundle['modules']): Plugin {
   return {
     name: 'charmkit',
     async resolveId(request, importer) {
       if (request === ENTRY) return ENTRY;
-      // The packer's own sources, so that there is one registry of templates and traces name TypeScript lines.
+      // Every import of charmkit gets the packer's own TypeScript sources. So there is only one registry of
+      // templates, and stack traces name TypeScript lines.
       if (request === 'charmkit') return join(kitRoot, 'lib', 'index.ts');
+      if (request === 'charmkit/interfaces') return join(kitRoot, 'lib', 'interfaces', 'index.ts');
       if (importer === ENTRY && request.endsWith('.cjs')) return { id: request, external: true };
       const refuse = (reason: string): never => this.error(`${sourceLabel(folder, importer ?? folder)} ${reason}`);
       if (request.startsWith('charmkit/')) refuse(`imports ${request}, which cannot go into a charm`);

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { archive, deflateRuntime } from './archive.js';
+import { archive, deflate } from './archive.js';
 import { charmContents, RUNTIME_PATH } from './contents.js';
 import { ARCHITECTURES, nodeBinary } from './download.js';
 import { inFolder, PackError } from './error.js';
@@ -41,7 +41,8 @@ export async function pack(folders: readonly string[], options: PackOptions): Pr
     );
   const warning = endOfLifeWarning(runtime.version, new Date());
   if (warning) options.warn(warning);
-  const deflated = options.unpacked ? undefined : { [RUNTIME_PATH]: deflateRuntime(runtime.bytes, runtime.sha256) };
+  // The runtime is nearly all of each charm, so it is compressed once for all of them.
+  const deflated = options.unpacked ? undefined : { [RUNTIME_PATH]: deflate(runtime.bytes) };
 
   const charms = new Map<string, CharmFile[]>();
   for (const folder of folders) {

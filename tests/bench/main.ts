@@ -16,12 +16,8 @@ const inProcess = async (...workers) =>
 const parts: Record<string, (folder: string) => Promise<Figure[]>> = {
   hooks: benchHooks,
   async pack(folder) {
-    const pack = () =>
-      execa('node', ['bin/charmkit.js', 'pack', '--output', folder, ...CHARMS], { env: { XDG_CACHE_HOME: folder } });
-    return [
-      { name: 'packing the three charms, the first time', value: await secondsOf(pack), unit: 's', target: 10 },
-      { name: 'packing the three charms again', value: await secondsOf(pack), unit: 's', target: 10 },
-    ];
+    const pack = () => execa('node', ['bin/charmkit.js', 'pack', '--output', folder, ...CHARMS]);
+    return [{ name: 'packing the three charms', value: await secondsOf(pack), unit: 's', target: 10 }];
   },
   async story() {
     const [cold, ...later] = (await inProcess(2, 2, 2, 2, 2, 2)).map((run) => run.deploySeconds + run.changeSeconds);

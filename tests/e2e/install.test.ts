@@ -42,6 +42,23 @@ describe('from the tarball', () => {
   }, 10 * MINUTES);
 
   test(
+    'an install takes at most 65 MB, and packs the Kubernetes charms without the Azure SDK',
+    async () => {
+      const project = `${directory}/plain`;
+      write(`${project}/package.json`, '{"private":true}');
+      await shell(project, 'npm install --no-audit --no-fund "$CHARMKIT"');
+      expect(parseInt(await shell(project, 'du -sm node_modules'), 10)).toBeLessThanOrEqual(65);
+      expect(existsSync(`${project}/node_modules/@azure`)).toBe(false);
+      expect(readFileSync(`${project}/node_modules/charmkit/dist/vendor/azure-sdk.LICENSES.txt`, 'utf8')).toMatch(
+        /@azure\/identity .*\(MIT\)[^]*Permission is hereby granted/,
+      );
+      const charms = 'node_modules/charmkit/charms/{azure-integrator,kubernetes-*}';
+      expect((await shell(project, `npx charmkit pack --unpacked ${charms}`)).match(/^Packed /gm)).toHaveLength(3);
+    },
+    10 * MINUTES,
+  );
+
+  test(
     'the tutorial works as written',
     async () => {
       let [cwd, output] = [directory, ''];

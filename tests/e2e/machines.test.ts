@@ -201,7 +201,7 @@ describe('a machine', () => {
       const lookAt = (now) => look({ ...ubuntuMachine, now: () => now }, { name: 'slow' }, watch, 3000);
       await lookAt(0);
       console.log(JSON.stringify(await lookAt(60_000)));`;
-    const text = bundled(contents);
+    const text = await bundled(contents);
     const verdict = async () => JSON.parse(await one.sh('node --input-type=module', text));
     const inState = (state) => eventually(() => one.sh(`systemctl show -p SubState slow | grep -x SubState=${state}`));
 

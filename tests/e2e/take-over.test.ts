@@ -43,7 +43,7 @@ async function adopt(application: string, ...params: string[]) {
 }
 
 local.test('the fixtures make a cluster that runs a pod', async () => {
-  const fixture = packFixtures(local.directory);
+  const fixture = await packFixtures(local.directory);
   const standIn = { cloud: 'AzureStackCloud', resourceManagerEndpoint: 'https://192.168.0.1:8443' };
   const relations = [CONTROL_PLANE, WORKER].flatMap((name) =>
     ['easyrsa', 'containerd', 'calico:cni', `${INTEGRATOR}:clients`].map((other) => [name, other]),

@@ -5,7 +5,7 @@ import { eventually, openLab } from '../local/machines/lab.js';
 import { bundled } from '../local/machines/script.js';
 
 let lab, machine;
-const script = bundled(`import { ubuntuMachine } from './ubuntu/machine.js';
+const script = await bundled(`import { ubuntuMachine } from './ubuntu/machine.js';
   const [method, ...args] = JSON.parse(process.env.CALL);
   console.log(JSON.stringify((await ubuntuMachine[method](...args)) ?? null));`);
 const call = async (...words) =>

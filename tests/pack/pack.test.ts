@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { execa } from 'execa';
@@ -11,13 +11,12 @@ import { charmFolder, charmkit, freshFolder, root, runtimeFile } from './support
 describe('a packed charm', () => {
   // Larger than one block of the parallel compression.
   const node = runtimeFile({ size: 9_000_000, version: '21.7.3' });
-  const env = { XDG_CACHE_HOME: freshFolder() };
   let result, zip: Buffer, files: Record<string, Uint8Array>;
   const text = (path) => Buffer.from(files[path]).toString();
 
   async function packed(timeZone) {
     const output = freshFolder();
-    result = await charmkit(['pack', '--output', output, '--node', node, charmFolder()], { ...env, TZ: timeZone });
+    result = await charmkit(['pack', '--output', output, '--node', node, charmFolder()], { TZ: timeZone });
     expect(result).toMatchObject({ exitCode: 0, stdout: `Packed ${join(output, 'site.charm')}` });
     return readFileSync(join(output, 'site.charm'));
   }
@@ -63,14 +62,8 @@ describe('a packed charm', () => {
     expect(tainted).toEqual([]);
   });
 
-  test('has the same bytes from another folder and time zone, with the cache whole or damaged', async () => {
-    const folder = join(env.XDG_CACHE_HOME, 'charmkit/runtimes-v1');
-    const cached = join(folder, readdirSync(folder)[0]);
-    const { mtimeMs } = statSync(cached);
+  test('has the same bytes from another folder and time zone', async () => {
     expect(sha256(await packed('Pacific/Auckland'))).toBe(sha256(zip));
-    expect(statSync(cached).mtimeMs).toBe(mtimeMs);
-    truncateSync(cached, 1000);
-    expect(sha256(await packed('America/Lima'))).toBe(sha256(zip));
   });
 });
 
@@ -86,6 +79,10 @@ describe('packing refuses', () => {
     ['does not compile: Invalid regular expression', inCharm('minLength: 2', "pattern: '('")],
     ['imports charmkit/testing, which cannot go into a charm', importing('charmkit/testing')],
     ['imports charmkit/lib/pack/error.ts, which cannot go into a charm', importing(join(root, 'lib/pack/error.js'))],
+    [
+      'imports charmkit/charms/demo/quickstart/stage.ts, which cannot',
+      importing(join(root, 'charms/demo/quickstart/stage.js')),
+    ],
     ['not-installed', importing('not-installed')],
     ['src/counter.ts', { 'src/counter.ts': () => 'export const counter = {;' }],
     ['the charm failed as it loaded: Error: early', inCharm(/$/, "throw new Error('early');")],

@@ -1,8 +1,7 @@
-import { build } from 'esbuild';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
+import { bundle } from '../support/bundle.js';
 
 const here = fileURLToPath(new URL('.', import.meta.url));
 
@@ -18,27 +17,25 @@ import { simulate } from './simulation.js';
 
 /** Replaces one piece of one source file. */
 function sabotage({ file, from, to }) {
-  const setup = (bundler) =>
-    bundler.onLoad({ filter: new RegExp(`${file}$`) }, ({ path }) => {
-      const source = readFileSync(path, 'utf8');
-      if (!source.includes(from)) throw new Error(`${file} no longer holds: ${from}`);
-      return { contents: source.replace(from, to), loader: 'ts' };
-    });
-  return { name: 'sabotage', setup };
+  const transform = (source: string, path: string) => {
+    if (!path.endsWith(file)) return null;
+    if (!source.includes(from)) throw new Error(`${file} no longer holds: ${from}`);
+    return source.replace(from, to);
+  };
+  return { name: 'sabotage', transform };
 }
 
 /** Gives the number of seeds that passed, or throws at the first that fails. Jest's sandbox would triple the time. */
 export async function simulateInWorker(from, to, fault) {
-  const { outputFiles } = await build({
-    stdin: { contents: ENTRY, resolveDir: here },
-    bundle: true,
-    platform: 'node',
-    packages: 'external',
-    define: { 'import.meta.url': JSON.stringify(import.meta.url) },
-    plugins: fault ? [sabotage(fault)] : [],
-    write: false,
-  });
-  const worker = new Worker(outputFiles[0].text, {
+  const script = await bundle(
+    { source: ENTRY, folder: here },
+    {
+      external: /^(?!charmkit|[./])/,
+      transform: { define: { 'import.meta.url': JSON.stringify(import.meta.url) } },
+      plugins: fault ? [sabotage(fault)] : [],
+    },
+  );
+  const worker = new Worker(script, {
     eval: true,
     workerData: { from, to },
     resourceLimits: { maxYoungGenerationSizeMb: 192 },

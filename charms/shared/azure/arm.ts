@@ -1,8 +1,11 @@
 // This module loads the Azure SDK: import it with `await import(…)`.
-import { AuthorizationManagementClient } from '@azure/arm-authorization';
-import { ResourceManagementClient } from '@azure/arm-resources';
-import type { GenericResource } from '@azure/arm-resources';
-import { createPipelineRequest, isRestError } from '@azure/core-rest-pipeline';
+import {
+  AuthorizationManagementClient,
+  createPipelineRequest,
+  isRestError,
+  ResourceManagementClient,
+} from '#azure-sdk';
+import type { GenericResource } from '#azure-sdk';
 import type { Account } from './account.js';
 import { AzureFailure } from './failure.js';
 import type { FailureKind } from './failure.js';

@@ -1,6 +1,4 @@
-import { createHttpHeaders } from '@azure/core-rest-pipeline';
-import type { HttpClient } from '@azure/core-rest-pipeline';
-import { ClientSecretCredential } from '@azure/identity';
+import { ClientSecretCredential, createHttpHeaders, type HttpClient } from '#azure-sdk';
 import type { HttpRequest, HttpResponse } from 'charmkit';
 import type { Account } from './account.js';
 import { AzureFailure } from './failure.js';

@@ -1,4 +1,4 @@
-import type { GenericResource } from '@azure/arm-resources';
+import type { GenericResource } from '#azure-sdk';
 import type { Arm, ResourceName } from './arm.js';
 import { AzureFailure } from './failure.js';
 

@@ -1,5 +1,4 @@
 // The Azure stand-in, on a machine of the model: the one place that the other machines are sure to reach.
-import { build } from 'esbuild';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import {
@@ -12,6 +11,7 @@ import {
   createTls,
   machineEnvironment,
 } from '../../../lib/local/azure/index.js';
+import { bundle } from '../../support/bundle.js';
 import type { Model } from './model.js';
 
 const DIRECTORY = '/var/lib/azure-stand-in';
@@ -63,19 +63,12 @@ export class AzureStandIn {
 
   /** Runs on the Node that `unit`, on the same machine, has in its charm. It starts as soon as that is there. */
   async start(unit: string): Promise<void> {
-    const { outputFiles } = await build({
-      entryPoints: [fileURLToPath(new URL('azure-server.ts', import.meta.url))],
-      bundle: true,
-      minify: true,
-      write: false,
-      platform: 'node',
-      format: 'esm',
-      external: ['@peculiar/x509'],
-    });
+    const entry = fileURLToPath(new URL('azure-server.ts', import.meta.url));
+    const server = await bundle(entry, { format: 'esm', minify: true, external: ['@peculiar/x509'] });
     const node = `/var/lib/juju/agents/unit-${unit.replace('/', '-')}/charm/bin/node`;
     const script = [
       `set -e; mkdir -m 700 ${DIRECTORY}; cd ${DIRECTORY}`,
-      writing('server.mjs', outputFiles[0].contents),
+      writing('server.mjs', server),
       writing('state.json', JSON.stringify({ azure: this.state, tls: this.tls })),
       'systemd-run --unit=azure-stand-in --same-dir -p Restart=always -p RestartSec=1 -p StartLimitIntervalSec=0 ' +
         `/usr/bin/env ${node} server.mjs`,
