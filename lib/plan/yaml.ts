@@ -1,23 +1,12 @@
 import type { Tags } from 'yaml';
-import { loadYaml } from './compilers.js';
+import { TOO_DEEP, yamlDocuments, YamlError } from './yaml-documents.js';
 
 const MAX_BYTES = 256 * 1024;
 const MAX_DEPTH = 32;
-/** What comes along from a web page, and is hard to see. */
-const PASTE_MARKS = [
-  [/^```/m, 'a Markdown fence'],
-  [/\u00a0/, 'a non-breaking space'],
-] as const;
 
 function tooDeep(value: unknown, room: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return room === 0 || Object.values(value).some((inner) => tooDeep(inner, room - 1));
-}
-
-/** The parser takes seconds over what is only brackets. The margin is for those inside strings. */
-function opensTooMany(text: string): boolean {
-  let depth = 0;
-  return (text.match(/[[\]{}]/g) ?? []).some((bracket) => (depth += '[{'.includes(bracket) ? 1 : -1) > 10 * MAX_DEPTH);
 }
 
 /** A date stays text, and so does a bare `.`, which the library would take for a float. */
@@ -31,31 +20,36 @@ function customTags(tags: Tags): Tags {
   });
 }
 
-function parse(text: string): unknown {
+function documentsOf(text: string): unknown[] {
   // JSON is the common case, and spares the hook the loading of a YAML parser.
   try {
-    return JSON.parse(text);
+    return [JSON.parse(text)];
   } catch {
-    return loadYaml().parse(text, { version: '1.1', logLevel: 'error', customTags });
+    return yamlDocuments(text, { maxDepth: MAX_DEPTH, options: { customTags } });
   }
 }
 
-/** Reads YAML 1.1 as a person typed it. Empty text gives `null`. The problem never quotes the text. */
+/**
+ * Reads YAML 1.1 as a person typed it, up to 256 KiB and 32 levels deep. Empty text gives `null`.
+ * A problem never quotes the text, so it is safe to show in a status.
+ *
+ * @example
+ * const parsed = parseYaml(config.labels);
+ * if (parsed.problem !== undefined) return blocked(`labels is refused: ${parsed.problem}`);
+ */
 export function parseYaml(text: string): { value: unknown; problem?: undefined } | { problem: string } {
   if (Buffer.byteLength(text) > MAX_BYTES) return { problem: `it is larger than ${MAX_BYTES / 1024} KiB` };
   const clean = text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
   if (clean.trim() === '') return { value: null };
   const deep = { problem: `it nests more than ${MAX_DEPTH} levels deep` };
-  if (opensTooMany(clean)) return deep;
   try {
-    const value = parse(clean);
+    const [value, ...others] = documentsOf(clean);
+    if (others.length > 0) return { problem: 'it is not valid YAML (it holds more than one document)' };
     return tooDeep(value, MAX_DEPTH) ? deep : { value };
   } catch (error) {
-    const { code, linePos } = error as { code?: string; linePos?: { line: number; col: number }[] };
-    if (error instanceof RangeError || code === 'RESOURCE_EXHAUSTION') return deep;
-    const pasted = PASTE_MARKS.find(([mark]) => mark.test(clean))?.[1];
-    if (pasted) return { problem: `it is not valid YAML (it holds ${pasted})` };
-    const where = linePos?.[0] ? ` at line ${linePos[0].line}, column ${linePos[0].col}` : '';
-    return { problem: `it is not valid YAML (${(code ?? 'bad alias').toLowerCase().replaceAll('_', ' ')}${where})` };
+    if (!(error instanceof YamlError)) throw error;
+    const { fault, position } = error;
+    if (fault === TOO_DEEP) return deep;
+    return { problem: `it is not valid YAML (${fault} at line ${position.line}, column ${position.col})` };
   }
 }

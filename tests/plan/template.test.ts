@@ -50,6 +50,10 @@ describe('YAML from users', () => {
     ['a: 1\na: 2', /duplicate key at line 2/],
     ['['.repeat(40) + ']'.repeat(40), /more than 32 levels/],
     ['['.repeat(100_000), /more than 32 levels/],
+    ['a: hunter2\n---\nb: 2', /more than one document/],
+    ['```yaml\na: hunter2\n```', /Markdown fence at line 1/],
+    ['a:\n\u00a0\u00a0hunter2: 1', /non-breaking space at line 2/],
+    ['a: *hunter2', /bad alias/],
     ['a: &a [*a]', /more than 32 levels/],
     ['x'.repeat(300_000), /larger than 256 KiB/],
   ])('refuses without quoting the text (%#)', (text, message) => {

@@ -1,11 +1,8 @@
-import { KUBERNETES_IDENTITY_VARIABLE } from '../../../charms/shared/azure/account.js';
-import { ENDPOINT_VARIABLE } from '../../../charms/shared/azure/clouds.js';
-import { METADATA_VARIABLE } from '../../../charms/shared/azure/metadata.js';
 import type { CloudSpec } from '../../model/index.js';
-import type { Azure } from './state.js';
+import { vmId, type Azure } from './state.js';
 
 /** The system's trust store, which both the Kubernetes programs and the integrator read. */
-export { TRUST_STORE as CA_PATH } from '../../../charms/shared/azure/clouds.js';
+export const CA_PATH = '/etc/ssl/certs/ca-certificates.crt';
 
 /** What `credential-get --format=json` prints, with the newest password. */
 export function cloudCredential(azure: Azure): CloudSpec {
@@ -20,10 +17,18 @@ export function cloudCredential(azure: Azure): CloudSpec {
 
 /** The lines of a machine's `/etc/environment` that keep its charms away from the real Azure. */
 export function machineEnvironment(azure: Azure, name: string): Record<string, string> {
-  return { [METADATA_VARIABLE]: `${azure.metadataEndpoint}/machines/${name}`, [ENDPOINT_VARIABLE]: azure.endpoint };
+  return { AZURE_METADATA_URL: `${azure.metadataEndpoint}/machines/${name}`, AZURE_RESOURCE_MANAGER_ENDPOINT: azure.endpoint };
 }
 
-/** The real Kubernetes programs ask for a managed identity's token at Azure's own address, which nothing can change. */
+/**
+ * The same, with managed identity turned off for the real Kubernetes programs. They would ask for its token at Azure's
+ * own metadata address, which no setting changes.
+ */
 export function realMachineEnvironment(azure: Azure, name: string): Record<string, string> {
-  return { ...machineEnvironment(azure, name), [KUBERNETES_IDENTITY_VARIABLE]: 'false' };
+  return { ...machineEnvironment(azure, name), AZURE_KUBERNETES_MANAGED_IDENTITY: 'false' };
+}
+
+/** The `spec.providerID` of a VM's Node. Azure's cloud provider writes the resource group in lower case. */
+export function providerId(azure: Azure, name: string): string {
+  return `azure://${vmId({ ...azure, resourceGroup: azure.resourceGroup.toLowerCase() }, name)}`;
 }

@@ -1,4 +1,3 @@
-import { CUSTOM_CLOUD } from '../../../charms/shared/azure/clouds.js';
 import type { Answer, Exchange } from './exchange.js';
 import { AzureError, find, guid, same, vmId } from './state.js';
 import type { Azure, Resource } from './state.js';
@@ -63,7 +62,7 @@ export function answerLogin(azure: Azure, exchange: Exchange): Answer | undefine
     const json = { authentication, galleryEndpoint: endpoint, graphEndpoint: endpoint, portalEndpoint: endpoint };
     // The later versions of this document list clouds by name.
     const isList = exchange.url.searchParams.get('api-version') === '2019-05-01';
-    return { status: 200, json: isList ? [{ name: CUSTOM_CLOUD, resourceManager: endpoint, authentication }] : json };
+    return { status: 200, json: isList ? [{ name: 'AzureStackCloud', resourceManager: endpoint, authentication }] : json };
   }
   const [, tenant = '', rest = ''] = /^\/([^/]+)\/(.*)$/.exec(exchange.path) ?? [];
   if (/^oauth2\/(v2\.0\/)?token$/.test(rest)) return passwordLogin(azure, exchange, tenant);

@@ -1,6 +1,5 @@
 import ipaddr from 'ipaddr.js';
-import { nameProblem } from '../../../charms/shared/azure/names.js';
-import type { NameKind } from '../../../charms/shared/azure/names.js';
+import { nameProblem, type NameKind } from './names.js';
 import { setRights } from './rights.js';
 import { addBuiltInRoles, assignRole, assignments, roleOf } from './roles.js';
 import { AzureError, STATE_VERSION, erase, find, groupId, guid, members, networkId } from './state.js';

@@ -3,6 +3,7 @@ import { cloudCredential } from '../azure/index.js';
 import { CommandError } from '../errors.js';
 import { CONTROLLER_NAME, type Home } from '../home.js';
 import { changeModelConfig, MODEL_DEFAULTS } from '../model-config.js';
+import { serveAgentSocket } from './agent-socket.js';
 import type { Cloud } from './fleet.js';
 import { ModelRunner } from './model-runner.js';
 import { progressOf } from './progress.js';
@@ -10,6 +11,7 @@ import { progressOf } from './progress.js';
 /** The models. Their machines share one network and one Azure stand-in. */
 export class Controller {
   readonly #runners = new Map<string, ModelRunner>();
+  readonly serveAgent = serveAgentSocket;
 
   constructor(
     readonly home: Home,

@@ -1,6 +1,6 @@
 import type { Server, Socket } from 'node:net';
-import { providerId } from '../../../charms/shared/azure/index.js';
 import type { MachineInfo } from '../../model/index.js';
+import { providerId } from '../azure/access.js';
 import { addMachine, type Azure, realMachineEnvironment, removeMachine } from '../azure/index.js';
 import { CommandError } from '../errors.js';
 import type { MachineHost } from '../machines/index.js';
@@ -44,11 +44,7 @@ export class Fleet {
       hostname,
       files: { ...bootFiles(id, base), '/etc/environment': { content: environment.join('') } },
       trustedCertificates: [certificate],
-      providerId: providerId({
-        subscriptionId: azure.subscriptionId,
-        resourceGroup: azure.resourceGroup,
-        name: hostname,
-      }),
+      providerId: providerId(azure, hostname),
     });
     addMachine(azure, hostname, machine.address);
     const guest = new Guest(id, machine, this.charmStore);

@@ -1,21 +1,29 @@
 import { randomInt, randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
+import type { Socket } from 'node:net';
 import { type ExecOptions, type Link, Model, type ModelEvent, type Run, type Task } from '../../model/index.js';
 import { cloudCredential } from '../azure/index.js';
 import { type LogRecord, LogWriter, unitTag } from '../debug-log.js';
 import { CommandError, messageOf } from '../errors.js';
-import { CONTROLLER_NAME } from '../home.js';
+import { CONTROLLER_NAME, type Home } from '../home.js';
 import { MACHINE_NETWORK } from '../machines/network.js';
 import { changeModelConfig, isLogged, type ModelConfig, modelSettings } from '../model-config.js';
 import { JUJU_VERSION } from '../version.js';
-import { serveAgentSocket } from './agent-socket.js';
 import { type Activity, perform, type Performed } from './agent.js';
-import type { Controller } from './controller.js';
-import { Fleet } from './fleet.js';
+import { type Cloud, Fleet } from './fleet.js';
 import { type Ending, runProcess } from './process.js';
 
 /** Node's timers fire at once past about 24 days. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** What a model needs from its controller. */
+interface Owner {
+  readonly home: Home;
+  readonly cloud: Cloud;
+  changed(): void;
+  /** Answers one connection to a machine's agent socket. */
+  serveAgent(runner: ModelRunner, machine: string, socket: Socket): Promise<void>;
+}
 
 /** Keeps real machines and processes in step with the model, which decides what runs and holds the machine locks. */
 export class ModelRunner {
@@ -36,13 +44,13 @@ export class ModelRunner {
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
-    readonly controller: Controller,
+    private readonly controller: Owner,
     name: string,
     public config: ModelConfig,
   ) {
     const { home, cloud } = controller;
     this.#log = new LogWriter(home.debugLog(name));
-    this.fleet = new Fleet(cloud, home.charms, (machine, socket) => serveAgentSocket(this, machine, socket));
+    this.fleet = new Fleet(cloud, home.charms, (machine, socket) => controller.serveAgent(this, machine, socket));
     const settings = {
       name,
       controller: CONTROLLER_NAME,

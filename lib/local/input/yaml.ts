@@ -1,75 +1,26 @@
-import { Composer, type CST, type Document, isScalar, Lexer, LineCounter, Parser, visit, type YAMLError } from 'yaml';
-import { CommandError, messageOf } from '../errors.js';
+import type { Scalar } from 'yaml';
+import { yamlDocuments, YamlError } from '../../plan/yaml-documents.js';
+import { CommandError } from '../errors.js';
 import { MIB, readDocument } from './files.js';
 
 const SIZE_LIMIT = MIB;
-const DEPTH_LIMIT = 50;
-const ALIAS_LIMIT = 1000;
-const NO_BREAK_SPACE = 'replace the no-break space (U+00A0) with an ordinary one';
 
-type Refuse = (offset: number, problem: string) => CommandError;
-
-/** The parser is fed by hand so that runaway nesting is refused before anything recurses into it. */
-function* tokensOf(text: string, lines: LineCounter, refuse: Refuse): Generator<CST.Token> {
-  const parser = new Parser(lines.addNewLine);
-  lines.addNewLine(0);
-  for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
-    if (parser.stack.length > DEPTH_LIMIT + 2)
-      throw refuse(parser.offset, `nested deeper than the limit of ${DEPTH_LIMIT} levels`);
-  }
-  yield* parser.end();
-}
-
-/** What text picks up when it is copied from a web page. The parser's own words for these do not name the cause. */
-const PASTE_MARKS: [RegExp, string][] = [
-  [/^```/m, 'remove the ``` lines around the YAML'],
-  [/(^ *-?|:)\u00a0/m, NO_BREAK_SPACE],
-];
-
-function syntaxError(text: string, error: YAMLError, refuse: Refuse): CommandError {
-  const [pattern, remedy] = PASTE_MARKS.find(([mark]) => mark.test(text)) ?? [];
-  return pattern && remedy ? refuse(text.search(pattern), remedy) : refuse(error.pos[0], error.message);
-}
-
-function valueOf(document: Document.Parsed, text: string, refuse: Refuse): unknown {
-  const [problem] = document.errors;
-  if (problem) throw syntaxError(text, problem, refuse);
-  visit(document, {
-    Map(_, map) {
-      // The library's own check takes quadratic time, and does not name the key.
-      const seen = new Set<unknown>();
-      for (const key of map.items.map((pair) => pair.key).filter(isScalar)) {
-        if (String(key.value).startsWith('\u00a0')) throw refuse(key.range?.[0] ?? 0, NO_BREAK_SPACE);
-        if (seen.has(key.value)) throw refuse(key.range?.[0] ?? 0, `"${key.source}" is given twice; keep one`);
-        if (key.value !== '<<') seen.add(key.value);
-      }
-    },
-    Scalar(_, scalar) {
-      // Juju's parser reads dates and `1:30` as text, and JSON would turn a NaN into a null, which resets an option.
-      const { value } = scalar;
-      const unfit = typeof value === 'number' && !Number.isFinite(value);
-      if (unfit || value instanceof Date || scalar.format === 'TIME') scalar.value = scalar.source;
-    },
-  });
-  try {
-    const value: unknown = document.toJS({ maxAliasCount: ALIAS_LIMIT });
-    JSON.stringify(value);
-    return value;
-  } catch (error) {
-    throw refuse(document.range[0], error instanceof TypeError ? 'an alias refers to itself' : messageOf(error));
-  }
+/** Juju reads dates and `1:30` as text. A NaN stays text too: JSON would make it a null, which resets an option. */
+function keepAsText(scalar: Scalar): void {
+  const { value } = scalar;
+  const isNotJson = typeof value === 'number' && !Number.isFinite(value);
+  if (isNotJson || value instanceof Date || scalar.format === 'TIME') scalar.value = scalar.source;
 }
 
 /** The documents in YAML 1.1 text, without the empty ones. */
 export function parseYamlDocuments(text: string, name: string): unknown[] {
-  const lines = new LineCounter();
-  const refuse: Refuse = (offset, problem) =>
-    new CommandError(`cannot parse "${name}": line ${lines.linePos(offset).line}: ${problem}`);
-  const composer = new Composer({ version: '1.1', stringKeys: true, uniqueKeys: false, logLevel: 'silent' });
-  return [...composer.compose(tokensOf(text, lines, refuse), true, text.length)]
-    .map((document) => valueOf(document, text, refuse))
-    .filter((value) => value !== null);
+  try {
+    const rules = { maxDepth: 50, maxAliasCount: 1000, options: { stringKeys: true }, onScalar: keepAsText };
+    return yamlDocuments(text, rules).filter((value) => value !== null);
+  } catch (error) {
+    if (!(error instanceof YamlError)) throw error;
+    throw new CommandError(`cannot parse "${name}": line ${error.position.line}: ${error.message}`);
+  }
 }
 
 /** A file of only comments is deliberate, but a blank one is what a failed export leaves. */

@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { goEntry, goPrograms } from './go-programs.js';
 import { asset, errorCode, findCommand, runOnHost } from './system.js';
+import type { CacheEntry } from './types.js';
 
 const LAYOUT = 'v1';
 const ABANDONED_AFTER_MS = 3_600_000;
@@ -15,15 +16,6 @@ const KUBERNETES_PROGRAMS = [
   'kube-proxy',
   'kubectl',
 ];
-
-/** A directory of the cache, which is there whole or not at all. */
-export interface CacheEntry {
-  readonly name: string;
-  readonly title: string;
-  /** Fills the directory `out` under the one that is given as its first argument. */
-  readonly script: string;
-  readonly args: readonly string[];
-}
 
 export function cacheDirectory(env: NodeJS.ProcessEnv = process.env): string {
   const named = env.JUJU_LOCAL_CACHE?.trim();

@@ -1,10 +1,9 @@
 /** Real programs that take the place of placeholders, for a controller that asks for them. Only these need Go. */
 import { basename } from 'node:path';
-import { DEFAULT_REGISTRY, flannelImage } from '../../../charms/shared/kubernetes/addons/images.js';
 import { OWN_DIRECTORY } from '../azure/login.js';
-import { azureImageNames } from './azure-images.js';
-import type { CacheEntry } from './cache.js';
+import { IMAGE_NAMES } from './image-names.js';
 import { asset } from './system.js';
+import type { CacheEntry } from './types.js';
 
 export interface GoProgram {
   /** What `go install` is given, before the `@`. The binary is named after its last part. */
@@ -30,7 +29,7 @@ const GO_PROGRAMS: Readonly<Record<string, readonly GoProgram[]>> = {
     {
       package: 'sigs.k8s.io/cloud-provider-azure/cmd/cloud-controller-manager',
       version: 'v1.34.3',
-      images: azureImageNames('cloud-controller-manager', 34),
+      images: IMAGE_NAMES['cloud-controller-manager'].filter((name) => name.includes(':v1.34.')),
       path: '/usr/local/bin/cloud-controller-manager',
       env: [`AZURE_TENANT_ID=${OWN_DIRECTORY}`],
     },
@@ -41,7 +40,7 @@ const GO_PROGRAMS: Readonly<Record<string, readonly GoProgram[]>> = {
       // Older than the image's tag. The later releases that were tried have a replace directive, which `go install`
       // refuses, or need a module that CI cannot get.
       version: 'v0.15.1',
-      images: [flannelImage(DEFAULT_REGISTRY)],
+      images: IMAGE_NAMES.flannel,
       path: '/opt/bin/flanneld',
       usesCgo: true,
       // A library's unused code generator has a base64 alphabet with two underscores. Today's Go panics on that at start.

@@ -3,17 +3,9 @@ import { createReadStream } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import {
-  AZURE_PATCHES,
-  DEFAULT_REGISTRY,
-  dnsPaths,
-  RETIRED_REGISTRY,
-} from '../../../charms/shared/kubernetes/addons/images.js';
-import { azureImageNames } from './azure-images.js';
 import { binaryName, type GoProgram } from './go-programs.js';
+import { IMAGE_NAMES } from './image-names.js';
 import { asset, runOnHost } from './system.js';
-
-const REGISTRIES = [DEFAULT_REGISTRY, RETIRED_REGISTRY, 'registry.k8s.io'];
 
 /** The placeholders' layers, from build-layers.sh. */
 const LAYERS = ['busybox', 'coredns', 'placeholders'] as const;
@@ -25,31 +17,21 @@ interface Image {
   readonly run: { Entrypoint: string[] } | { Cmd: string[] };
 }
 
-const inRegistries = (name: string): string[] => REGISTRIES.map((registry) => `${registry}/${name}`);
-
-/** Every tag is in every registry, since a mirror of any of them may be asked for either. */
-function dnsNames(container: keyof ReturnType<typeof dnsPaths>): string[] {
-  return [...new Set(REGISTRIES.map((registry) => dnsPaths(registry)[container]))].flatMap(inRegistries);
-}
+const placeholder = (program: keyof typeof IMAGE_NAMES, folder: string): Image => ({
+  names: IMAGE_NAMES[program],
+  layers: LAYERS,
+  run: { Entrypoint: [`${folder}/${program}`] },
+});
 
 const IMAGES: readonly Image[] = [
-  { names: inRegistries('pause:3.9'), layers: ['busybox'], run: { Entrypoint: ['/bin/sleep', '2147483647'] } },
-  { names: inRegistries('busybox:1.35'), layers: ['busybox'], run: { Cmd: ['sh'] } },
-  {
-    names: dnsNames('coredns'),
-    layers: ['busybox', 'coredns'],
-    run: { Entrypoint: ['/coredns'] },
-  },
-  ...(['kubedns', 'dnsmasq', 'sidecar'] as const).map((container) => ({
-    names: dnsNames(container),
-    layers: LAYERS,
-    run: { Entrypoint: [dnsPaths(DEFAULT_REGISTRY)[container].replace(/^dns\/k8s-dns-(.*):.*/, '/$1')] },
-  })),
-  ...['cloud-controller-manager', 'cloud-node-manager'].map((program) => ({
-    names: Object.keys(AZURE_PATCHES).flatMap((minor) => azureImageNames(program, Number(minor))),
-    layers: LAYERS,
-    run: { Entrypoint: [`/usr/local/bin/${program}`] },
-  })),
+  { names: IMAGE_NAMES.pause, layers: ['busybox'], run: { Entrypoint: ['/bin/sleep', '2147483647'] } },
+  { names: IMAGE_NAMES.busybox, layers: ['busybox'], run: { Cmd: ['sh'] } },
+  { names: IMAGE_NAMES.coredns, layers: ['busybox', 'coredns'], run: { Entrypoint: ['/coredns'] } },
+  placeholder('kube-dns', ''),
+  placeholder('dnsmasq-nanny', ''),
+  placeholder('sidecar', ''),
+  placeholder('cloud-controller-manager', '/usr/local/bin'),
+  placeholder('cloud-node-manager', '/usr/local/bin'),
 ];
 
 async function digest(file: string): Promise<string> {

@@ -79,3 +79,13 @@ export interface Obstacle {
   readonly reason: string;
   readonly remedy: string;
 }
+
+/** A directory of the cache, which is there whole or not at all. */
+export interface CacheEntry {
+  readonly name: string;
+  readonly title: string;
+  /** Fills the directory `out` under the one that is given as its first argument. */
+  readonly script: string;
+  readonly args: readonly string[];
+}
+
