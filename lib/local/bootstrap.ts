@@ -54,7 +54,7 @@ async function startDaemon(home: Home, { real = [], cni = true }: BootstrapOptio
   }
 }
 
-/** Starts a controller, or leaves nothing. */
+/** Starts a controller. If that fails, it removes whatever it had made. */
 export async function bootstrap(home: Home, options: BootstrapOptions): Promise<void> {
   const obstacle = findObstacle();
   if (obstacle) throw new CommandError(`cannot bootstrap: ${obstacle.reason}; ${obstacle.remedy}`);
@@ -69,7 +69,7 @@ export async function bootstrap(home: Home, options: BootstrapOptions): Promise<
   }
 }
 
-/** Needs no answer from the daemon, so it works after a crash too. */
+/** Destroys the controller. It does not ask the daemon, so it works after a crash too. */
 export function destroyController(home: Home): Promise<void> {
   return home.remove(() => teardown(home.machines));
 }

@@ -44,7 +44,10 @@ export class LogWriter {
 }
 
 export class LogReader {
-  /** How far each file was read, by the time that it starts with. A rotation renames files and reuses inodes. */
+  /**
+   * How far each file has been read. Files are known by the time of their first record, because a rotation renames them
+   * and reuses inodes.
+   */
   #offsets = new Map<string, number>();
 
   constructor(readonly path: string) {}

@@ -14,7 +14,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { codeOf, CommandError, isRecord } from './errors.js';
 
-/** Covers the files below, and the messages between the command and the daemon. */
+/** The version of the controller's files, and of the messages between the command and the daemon. */
 const FORMAT = 1;
 
 export const CONTROLLER_NAME = 'juju-local';
@@ -103,7 +103,10 @@ export class Home {
     renameSync(draft, path);
   }
 
-  /** `stop` ends what still runs. A damaged record does not stand in the way, but a newer one does. */
+  /**
+   * Removes the controller, after `stop` has ended its processes. It ignores a damaged record, but refuses one of a
+   * newer format.
+   */
   async remove(stop: () => Promise<void>): Promise<void> {
     this.#read();
     await stop();
@@ -115,7 +118,7 @@ export class Home {
     try {
       rmdirSync(this.path);
     } catch {
-      // It holds other files, or is a link or a mount point: the user's to keep.
+      // The folder holds other files, or is a link or a mount point, so it is left for the user.
     }
   }
 

@@ -62,7 +62,7 @@ export function modelKey(key: string): Key {
   throw new CommandError(`juju-local has no model key "${key}"; it has: ${Object.keys(MODEL_DEFAULTS).join(', ')}`);
 }
 
-/** All or nothing; `null` resets. */
+/** Applies all the changes, or throws and applies none. The value `null` resets a key. */
 export function changeModelConfig(config: ModelConfig, changes: Record<string, unknown>): ModelConfig {
   const changed = Object.entries(changes).map(([name, value]) => {
     const key = modelKey(name);

@@ -47,7 +47,10 @@ function withLength(bytes: Buffer): Buffer[] {
   return [length, bytes];
 }
 
-/** A message is a list of strings. The whole and each string have their length in front: Perl's `pack 'N/a*'`. */
+/**
+ * A message is a list of strings. The message and each string start with their length, as Perl's `pack 'N/a*'` writes
+ * it.
+ */
 export class Channel {
   readonly #socket: Socket;
   readonly #chunks: AsyncIterator<Buffer>;

@@ -8,7 +8,10 @@ const BLOCK_BYTES = 4 * 1024 * 1024;
 // The default level, 6, takes twice as long over the runtime and saves 7%.
 const LEVEL = 3;
 
-/** Blocks that end on a byte boundary join into one stream, so every core can work on a large file. */
+/**
+ * Compresses a large file in blocks, on every core. Each block ends on a byte boundary, so the blocks join into one
+ * stream.
+ */
 export async function deflate(bytes: Buffer): Promise<Buffer> {
   const count = Math.max(1, Math.ceil(bytes.length / BLOCK_BYTES));
   const blocks = Array.from({ length: count }, (_, index) =>

@@ -85,7 +85,8 @@ export async function bundle(options: BundleOptions): Promise<Bundle> {
     preserveEntrySignatures: 'allow-extension',
     plugins: [charmkitPlugin(options, modules)],
     onLog(_level, log, report) {
-      // Libraries try for optional packages and cope without them; in a charm's own code it is a mistake.
+      // A library may import an optional package and cope without it. In a charm's own code, a missing import is a
+      // mistake.
       const isOwn = !sourceLabel(folder, log.id ?? folder).startsWith('node_modules/');
       if (log.code === 'UNRESOLVED_IMPORT' && isOwn) report('error', log);
     },
@@ -99,7 +100,7 @@ export async function bundle(options: BundleOptions): Promise<Bundle> {
       codeSplitting: split,
       dynamicImportInCjs: false,
       strict: true,
-      // Names stay, for stack traces.
+      // Names are not shortened, so that stack traces stay readable.
       minify: { compress: false, mangle: false, codegen: { removeWhitespace: true } },
       comments: { legal: true, annotation: false, jsdoc: false },
       sourcemap: split && 'hidden',

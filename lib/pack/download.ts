@@ -33,7 +33,7 @@ async function output(command: string, args: string[], failure: string, input?: 
   throw new PackError(`${failure}: ${reason}`);
 }
 
-/** curl, since Node's own `fetch` ignores the proxy variables. */
+/** Downloads with curl, because Node's own `fetch` ignores the proxy variables. */
 function download(url: string): Promise<Buffer> {
   const remedy = 'check the version, name a mirror in NODEJS_ORG_MIRROR, or give --node the path of a bin/node';
   const flags = ['--fail', '--location', '--silent', '--show-error', '--speed-time', '60', '--connect-timeout', '30'];

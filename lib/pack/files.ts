@@ -16,7 +16,7 @@ export function sha256(content: string | Buffer): string {
   return createHash('sha256').update(content).digest('hex');
 }
 
-/** A reader sees the old file or the new one, never a part. */
+/** Writes a file atomically: a reader sees the old content or the new, never a part. */
 export function replaceFile(path: string, content: string | Buffer, mode = 0o644): void {
   const draft = `${path}.${process.pid}.draft`;
   mkdirSync(dirname(path), { recursive: true });

@@ -26,7 +26,9 @@ export function sourceLabel(charmFolder: string, file: string): string {
   return installed >= 0 ? slashed(file).slice(installed) : slashed(relative(charmFolder, file));
 }
 
-/** What `import.meta.url` is in a packed charm. Nothing is there: it only tells templates apart. */
+/**
+ * The value of `import.meta.url` in a packed charm. No file is at that URL: it is only the key of a module's templates.
+ */
 export function packedUrl(label: string): string {
   return new URL(label.split('/').map(encodeURIComponent).join('/'), 'file:///packed/charm/').href;
 }

@@ -101,7 +101,7 @@ export async function referencePage(folders: readonly string[], command: string)
   return `${blocks.join('\n\n')}\n`;
 }
 
-/** Says whether the file was stale. */
+/** Compares a generated page with its file, and rewrites the file if `write` is set. Says whether it was stale. */
 export function syncPage(file: string, page: string, { write }: { write: boolean }): boolean {
   const stale = !existsSync(file) || readFileSync(file, 'utf8').replaceAll('\r\n', '\n') !== page;
   if (write && stale) replaceFile(file, page);

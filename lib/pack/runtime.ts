@@ -7,7 +7,7 @@ export interface Runtime {
   bytes: Buffer;
   sha256: string;
   version: string;
-  /** Juju's name for it. */
+  /** The architecture as Juju names it, such as `amd64`. */
   architecture: string;
 }
 
@@ -22,12 +22,12 @@ const PLATFORMS: Record<number, { architecture: string; loader: string }> = {
   22: { architecture: 's390x', loader: '/lib/ld64.so.1' },
 };
 
-/** What apt itself needs, so the smallest Ubuntu has it too. */
+/** apt itself needs these libraries, so even the smallest Ubuntu has them. */
 const BASE_LIBRARIES = [
   ...['libc.so.6', 'libm.so.6', 'libdl.so.2', 'libpthread.so.0', 'librt.so.1', 'libutil.so.1', 'libresolv.so.2'],
   ...['libstdc++.so.6', 'libgcc_s.so.1', 'libz.so.1', 'libzstd.so.1'],
 ];
-/** Those of Ubuntu 22.04, the oldest base that a charm can declare. */
+/** The newest symbol versions on Ubuntu 22.04, which is the oldest base that a charm can declare. */
 const NEWEST_SYMBOLS: Record<string, string> = { GLIBC: '2.35', GLIBCXX: '3.4.30', CXXABI: '1.3.13', GCC: '12.0.0' };
 
 const isNewer = (version: string, than: string): boolean => version.localeCompare(than, 'en', { numeric: true }) > 0;
@@ -44,7 +44,7 @@ function missingOnUbuntu({ interpreter, libraries, versions }: ElfNeeds, loader:
   ];
 }
 
-/** Read from the file, which may be for another architecture and so cannot be run. */
+/** Finds the version in the binary's bytes. The binary may be for another architecture, so it cannot be run. */
 function versionOf(bytes: Buffer): string | undefined {
   const marker = 'node.js/v';
   for (let at = bytes.lastIndexOf(marker); at > 0; at = bytes.lastIndexOf(marker, at - 1)) {

@@ -26,7 +26,10 @@ export interface YamlRules {
 
 type Refuse = (offset: number, fault: string, message: string) => YamlError;
 
-const NO_BREAK_SPACE = ['it holds a non-breaking space', 'replace the no-break space (U+00A0) with an ordinary one'] as const;
+const NO_BREAK_SPACE = [
+  'it holds a non-breaking space',
+  'replace the no-break space (U+00A0) with an ordinary one',
+] as const;
 
 /** Text that is copied from a web page picks these up. The parser's own messages do not name the cause. */
 const PASTE_MARKS = [

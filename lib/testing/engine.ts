@@ -28,6 +28,12 @@ const MAX_WAKE_RETRY_MS = 300_000;
 const TRACE_LENGTH = 20;
 const WAKE_COMMAND = `JUJU_DISPATCH_PATH=hooks/${WAKE_HOOK} ./dispatch`;
 
+/**
+ * How a `TestModel` is set up. The same options give the same run every time.
+ *
+ * @example
+ * const model = new TestModel({ seed: 7, onMachine: (machine) => machine.defineCommand('nginx', () => ({})) });
+ */
 export interface TestModelOptions {
   /** Decides every choice that Juju leaves open. Default: 1. */
   seed?: number;
@@ -64,7 +70,7 @@ function drawJuju(seed: number, given: TestModelOptions): { jujuVersion: string;
 
 /** Runs the model's operations in this process, one at a time, and keeps the time. */
 export class Engine {
-  readonly network: Network;
+  readonly network: Network<MemoryMachine>;
   /** The engines of all the controller's models, this one among them. They share the clock and the network. */
   readonly group: Engine[];
   readonly faults = new Faults();

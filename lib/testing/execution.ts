@@ -8,7 +8,13 @@ import type { Faults } from './faults.js';
 
 export const WAKE_HOOK = 'charmkit-wake';
 
-/** One hook, action or wake-up that has run. */
+/**
+ * One hook, action or wake-up that has run.
+ *
+ * @example
+ * const hook = await model.step();
+ * console.log(hook?.unit, hook?.name, hook?.result);
+ */
 export interface HookRecord {
   unit: string;
   /** `config-changed`, an action's name, or `charmkit-wake`. */
@@ -19,10 +25,10 @@ export interface HookRecord {
   error?: string;
   /** It ran to its end, and Juju then refused its writes. */
   refused?: boolean;
-  /** A fault of the test's own struck it. */
+  /** True if a fault that the test set in `model.faults` struck this hook. */
   faulted: boolean;
   toolCalls: number;
-  /** As `Faults` counts them. */
+  /** How many points the hook passed at which a fault can strike. `Faults` says what a point is. */
   points: number;
 }
 

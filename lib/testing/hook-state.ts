@@ -1,6 +1,14 @@
 import type { CharmRevision, CloudSpec, ConfigValue, Databag, Hook } from '../model/index.js';
 import type { MemoryMachine } from './memory-machine.js';
 
+/**
+ * One relation, as `runHook` takes it and gives it back. `unitData` and `appData` are the charm's own bags.
+ *
+ * @example
+ * await runHook(charm, 'db-relation-changed', {
+ *   relations: [{ endpoint: 'db', remoteUnits: { 'database/0': { port: '5432' } } }],
+ * });
+ */
 export interface RelationState {
   endpoint: string;
   /** Default: the next free one. */
@@ -15,6 +23,13 @@ export interface RelationState {
   appData?: Databag;
 }
 
+/**
+ * One Juju secret that the unit owns or may read.
+ *
+ * @example
+ * const uri = 'secret:cs1v2b7mp25c77tq3rp0';
+ * await runHook(charm, 'config-changed', { config: { login: uri }, secrets: [{ uri, content: { password: 'x' } }] });
+ */
 export interface SecretState {
   uri: string;
   /** The latest revision. */
@@ -28,7 +43,12 @@ export interface SecretState {
   grants?: { to: string; relationId?: number }[];
 }
 
-/** What unit 0 of a charm finds when a hook starts. */
+/**
+ * What unit 0 of a charm finds when a hook starts. Every field has a default.
+ *
+ * @example
+ * await runHook(charm, 'config-changed', { leader: false, config: { port: 8080 } });
+ */
 export interface HookState {
   /** Default: true. */
   leader?: boolean;
@@ -46,7 +66,14 @@ export interface HookState {
   machine?: MemoryMachine;
 }
 
-/** A hook's name is enough when only one relation, remote unit or secret can be meant. */
+/**
+ * The hook or action to run. A hook's name is enough when it can be about only one relation, remote unit or secret.
+ *
+ * @example
+ * await runHook(charm, 'install');
+ * await runHook(charm, { hook: 'db-relation-departed', remoteUnit: 'database/1' }, state);
+ * await runHook(charm, { action: 'greet', params: { name: 'Ada' } });
+ */
 export type HookEvent =
   | string
   | { hook: string; relation?: number; remoteUnit?: string; secret?: string; revision?: number }

@@ -9,10 +9,15 @@ import {
   type ServiceState,
   type SnapState,
 } from '../plan/machine.js';
-import { Network, type HttpHandler } from './network.js';
+import { Network } from './network.js';
 import { Service, type ServiceBehaviour, type ServiceProcess } from './services.js';
 
-/** One change to a machine. */
+/**
+ * One change that a charm made to a machine. `time` is on the machine's clock.
+ *
+ * @example
+ * const written = machine.effects.filter(({ kind }) => kind === 'write').map(({ target }) => target);
+ */
 export interface Effect {
   kind: 'write' | 'remove' | 'reload' | 'restart' | 'stop' | 'install-package' | 'install-snap' | 'set-snap-option';
   /** The path, service, package or snap. */
@@ -22,41 +27,73 @@ export interface Effect {
 
 type CommandAnswer = Partial<CommandResult> | undefined | void;
 
-/** By default the command exits 0 and prints nothing. `ended: 'timed-out'` plays a daemon that keeps running. */
+/**
+ * Plays a command that a charm runs. By default the command exits with 0 and prints nothing.
+ * Return `ended: 'timed-out'` to play a daemon that keeps running.
+ *
+ * @example
+ * machine.defineCommand('nginx', (args) => (args.includes('-t') ? { exitCode: 1, stderr: 'bad port' } : {}));
+ */
 export type CommandHandler = (
   args: readonly string[],
   options: CommandOptions,
 ) => CommandAnswer | Promise<CommandAnswer>;
 
+type HttpAnswer = Partial<HttpResponse> | undefined;
+
+/**
+ * Plays an HTTP server. `from` is the machine that sent the request.
+ * The status defaults to 200. A handler that returns nothing refuses the connection.
+ *
+ * @example
+ * model.serve('https://db.example/', ({ url }) => (url.endsWith('/ready') ? { body: 'ok' } : { status: 404 }));
+ */
+export type HttpHandler = (request: HttpRequest, from: MemoryMachine) => HttpAnswer | Promise<HttpAnswer>;
+
 interface MachineOptions {
   id?: string;
   hostname?: string;
   address?: string;
-  network?: Network;
+  /** @internal */
+  network?: Network<MemoryMachine>;
   onEffect?(effect: Effect): void;
   onWake?(unit: string, seconds: number): void;
 }
 
-/** A machine in memory. A service that was given no behaviour just runs; a command that was given none is missing. */
+/**
+ * A unit's machine, in memory. It holds files, packages, snaps and services, and records each change in `effects`.
+ *
+ * A service just runs, unless `defineService` gives it a behaviour. A command is missing, unless `defineCommand` defines
+ * it. The clock is virtual, so `sleep` takes no real time.
+ *
+ * @example
+ * const machine = new MemoryMachine();
+ * machine.defineService('site', (process) => {
+ *   if (process.readFile('/etc/site.conf') === 'listen 22') process.exit('address already in use');
+ * });
+ * await runHook(charm, 'config-changed', { machine, config: { port: 8080 } });
+ * assert.equal(machine.process('site')?.readFile('/etc/site.conf'), 'listen 8080');
+ */
 export class MemoryMachine implements Machine {
   readonly id: string;
   readonly address: string;
-  /** Change these directly to play an edit by hand: that is no effect. */
+  /** The files, by path. Change the map to play an edit by hand, which `effects` does not record. */
   readonly files = new Map<string, { content: string; mode: number }>();
+  /** The variables of `/etc/environment`. */
   readonly variables = new Map<string, string>();
   readonly packages = new Set<string>();
   readonly snaps = new Map<string, SnapState>();
   /** Network devices besides `eth0`, such as `cni0` with `10.1.8.1/24`. Juju finds them when its daemon next starts. */
   readonly bridges = new Map<string, string>();
-  /** Oldest first. Empty it to start counting afresh. */
+  /** The changes that charms made, oldest first. Empty the list to start counting again. */
   readonly effects: Effect[] = [];
   /** The delay, in seconds, of the wake-up that was last asked for. */
   wakeDelay?: number;
-  /** While true, whatever needs room throws a MachineError. */
+  /** While this is true, a change that needs disk space throws a `MachineError`. */
   diskFull = false;
 
   readonly #options: MachineOptions;
-  readonly #network: Network;
+  readonly #network: Network<MemoryMachine>;
   readonly #snapOptions = new Map<string, string>();
   readonly #services = new Map<string, Service>();
   readonly #commands = new Map<string, CommandHandler>();
@@ -70,11 +107,12 @@ export class MemoryMachine implements Machine {
     this.#network.hosts.set(this.address, this).set(this.hostname(), this);
   }
 
+  /** Says what a service does each time that it starts. */
   defineService(name: string, behaviour: ServiceBehaviour): void {
     this.#service(name).behaviour = behaviour;
   }
 
-  /** `command` as the charm gives it, or else its last path segment. */
+  /** Makes a command exist. Name it as the charm does, or by the last part of its path. */
   defineCommand(command: string, handler: CommandHandler): void {
     this.#commands.set(command, handler);
   }
@@ -84,6 +122,7 @@ export class MemoryMachine implements Machine {
     this.#listeners.set(port, handler);
   }
 
+  /** The handler that `listen` set for this port. */
   listener(port: number): HttpHandler | undefined {
     return this.#listeners.get(port);
   }
@@ -108,12 +147,14 @@ export class MemoryMachine implements Machine {
     this.#service(service).stop();
   }
 
+  /** Stops every service, and takes the machine off the network. */
   powerOff(): void {
     for (const service of this.#services.values()) service.powerOff();
     this.#network.hosts.delete(this.address);
     this.#network.hosts.delete(this.hostname());
   }
 
+  /** Boots the machine. It empties `/run` and `/tmp`, and starts the enabled services. */
   powerOn(): void {
     this.#network.hosts.set(this.address, this).set(this.hostname(), this);
     for (const path of this.files.keys()) if (/^\/(run|tmp)\//.test(path)) this.files.delete(path);

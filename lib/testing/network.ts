@@ -1,24 +1,22 @@
 import type { HttpRequest, HttpResponse } from '../plan/machine.js';
-import type { MemoryMachine } from './memory-machine.js';
 
 type Answer = Partial<HttpResponse> | undefined;
 
-/** The status defaults to 200. Giving nothing refuses the connection. */
-export type HttpHandler = (request: HttpRequest, from: MemoryMachine) => Answer | Promise<Answer>;
+type Handler<Host> = (request: HttpRequest, from: Host) => Answer | Promise<Answer>;
 
 /** What the machines of one model share: a clock that moves only when told to, and all the servers there are. */
-export class Network {
+export class Network<Host extends { listener(port: number): Handler<Host> | undefined }> {
   time = Date.UTC(2030, 0, 1);
   /** By address and by host name. */
-  readonly hosts = new Map<string, MemoryMachine>();
-  readonly #servers: { serves: (url: string) => boolean; handler: HttpHandler }[] = [];
+  readonly hosts = new Map<string, Host>();
+  readonly #servers: { serves: (url: string) => boolean; handler: Handler<Host> }[] = [];
 
   /** A later server hides an earlier one. */
-  serve(urls: string | ((url: string) => boolean), handler: HttpHandler): void {
+  serve(urls: string | ((url: string) => boolean), handler: Handler<Host>): void {
     this.#servers.unshift({ serves: typeof urls === 'string' ? (url) => url.startsWith(urls) : urls, handler });
   }
 
-  async send(request: HttpRequest, from: MemoryMachine): Promise<HttpResponse> {
+  async send(request: HttpRequest, from: Host): Promise<HttpResponse> {
     const url = URL.canParse(request.url) ? new URL(request.url) : undefined;
     if (!url) return { status: 0, headers: {}, body: 'Invalid URL' };
     const port = Number(url.port || (url.protocol === 'https:' ? 443 : 80));

@@ -19,9 +19,11 @@ import {
 import { MemoryMachine, type Effect } from './memory-machine.js';
 import { mustCall } from './stand-in.js';
 
-/** The state after a hook, fit to pass to the next, with what the hook did. */
+/** The state after a hook, and what the hook did. Pass it to `runHook` as the state for the next hook. */
 export interface HookResult extends Required<Omit<HookState, 'cloud'>>, Pick<HookState, 'cloud'> {
+  /** The changes that this hook made to the machine. */
   effects: Effect[];
+  /** What this hook logged. */
   log: LogEntry[];
   /** Seconds until the wake-up that the hook asked for. */
   wakeAfter?: number;
@@ -120,7 +122,20 @@ function secretsAfter(model: StagedModel, name: string): SecretState[] {
   });
 }
 
-/** Runs one hook or action on unit 0 of the charm. Throws if Juju could not produce the state, or if the hook fails. */
+/**
+ * Runs one hook or action on unit 0 of a charm: state goes in, and state comes out.
+ *
+ * No other hook runs, so use `TestModel` to follow a change across units. It throws if Juju could not produce the state,
+ * or if the hook fails.
+ *
+ * @example
+ * const first = await runHook(charm, 'config-changed', { config: { port: 8080 } });
+ * assert.equal(first.machine.readFile('/etc/site.conf'), 'listen 8080');
+ *
+ * // The result is the state for the next hook.
+ * const second = await runHook(charm, 'update-status', first);
+ * assert.deepEqual(second.effects, []);
+ */
 export async function runHook(charm: Charm, given: HookEvent, state: HookState = {}): Promise<HookResult> {
   const { leader = true, config = {}, cloud, machine = new MemoryMachine() } = state;
   const event = typeof given === 'string' ? { hook: given } : given;

@@ -3,17 +3,32 @@ import type { ServiceState } from '../plan/machine.js';
 const RESTART_MS = 1000;
 const LOG_LINES = 400;
 
-/** One run of a service, with the machine as it was at its start. */
+/**
+ * One run of a service. It sees the files and snap options as they were when it started.
+ * So it shows what the service is really using, which may differ from what is on disk.
+ *
+ * @example
+ * assert.equal(model.machine('site/0').process('site')?.readFile('/etc/site.conf'), 'listen 8080');
+ */
 export interface ServiceProcess {
   readonly startedAt: number;
   readFile(path: string): string | undefined;
   snapOption(snap: string, key: string): string | undefined;
+  /** Adds a line to the service's journal. */
   log(line: string): void;
   /** Logs the line and ends the process. It is started again a second later, as with `Restart=always`. */
   exit(line?: string): void;
 }
 
-/** Called at each start of the service. */
+/**
+ * Plays a service. It is called each time that the service starts, and the service runs until it calls `exit`.
+ *
+ * @example
+ * machine.defineService('site', (process) => {
+ *   if (process.readFile('/etc/site.conf') === undefined) process.exit('no config file');
+ *   else machine.listen(8080, () => ({ body: 'ok' }));
+ * });
+ */
 export type ServiceBehaviour = (process: ServiceProcess) => void;
 
 type Snapshot = Pick<ServiceProcess, 'readFile' | 'snapOption'>;

@@ -27,18 +27,28 @@ export function mustCall(juju: JujuBoundary, tool: string, args: readonly string
   return stdout;
 }
 
-/** An application with no charm behind it: the test says what it writes. */
+/**
+ * An application with no charm behind it, for the other end of a relation. The test says what it writes.
+ * `TestModel.deployStandIn` makes one.
+ *
+ * @example
+ * const database = model.deployStandIn('database', { provides: { db: 'sql' } });
+ * const relation = model.relate('site', 'database');
+ * await model.settle();
+ * database.setAppData(relation, { host: '10.0.0.5' });
+ * await model.settle();
+ */
 export class StandIn {
+  readonly name: string;
   readonly #engine: Engine;
 
-  constructor(
-    engine: Engine,
-    readonly name: string,
-  ) {
+  /** @internal */
+  constructor(engine: Engine, name: string) {
+    this.name = name;
     this.#engine = engine;
   }
 
-  /** Lends the hook tools of one unit, or of the leader, as `juju exec` does. */
+  /** Calls `use` with the hook tools of one unit, as `juju exec` would. The default unit is the leader. */
   exec<T>(use: (juju: JujuBoundary) => T, unit = `${this.name}/leader`): T {
     const { model } = this.#engine;
     const { name, application } = model.unit(unit);
@@ -68,6 +78,7 @@ export class StandIn {
     this.#write(relation, bag, [], unit);
   }
 
+  /** Merges into the application's bag. An empty value deletes its key. */
   setAppData(relation: number, bag: Databag): void {
     this.#write(relation, bag, ['--app']);
   }
@@ -83,6 +94,7 @@ export class StandIn {
     });
   }
 
+  /** Gives a secret from `shareSecret` a new revision. */
   updateSecret(uri: string, content: Databag): void {
     this.exec((juju) =>
       juju.withFile(JSON.stringify(content), (path) => mustCall(juju, 'secret-set', [uri, '--file', path])),

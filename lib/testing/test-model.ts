@@ -18,8 +18,7 @@ import {
 import { Engine, type TestModelOptions } from './engine.js';
 import type { HookRecord } from './execution.js';
 import type { Faults } from './faults.js';
-import type { MemoryMachine } from './memory-machine.js';
-import type { HttpHandler } from './network.js';
+import type { HttpHandler, MemoryMachine } from './memory-machine.js';
 import { checkIdempotent, settle, type SettleOptions } from './settle.js';
 import { deployStandIn, type StandIn, type StandInOptions } from './stand-in.js';
 
@@ -33,15 +32,32 @@ function paramsOf(words: readonly string[]): Record<string, unknown> {
 }
 
 /**
- * A whole Juju model in this process. As in Juju, a command returns before any hook has run: `settle` or `step` runs
- * them. A command that Juju would refuse throws. Wherever a unit is named, `app/leader` works too.
+ * A whole Juju model in this process, with machines in memory and a virtual clock.
+ *
+ * Its commands are named after Juju's. As in Juju, a command returns before any hook has run: call `settle` to run them
+ * all, or `step` to run one. A command that Juju would refuse throws. Wherever a unit is named, `app/leader` works too.
+ *
+ * @example
+ * const model = new TestModel();
+ * model.deploy(charm, { units: 3 });
+ * await model.settle();
+ *
+ * model.config('site', { port: 8080 });
+ * await model.settle();
+ * for (const machine of model.machines()) {
+ *   assert.equal(machine.process('site')?.readFile('/etc/site.conf'), 'listen 8080');
+ * }
+ * await model.checkIdempotent();
  */
 export class TestModel {
+  /** Kills or interrupts hooks, and makes their commits fail. */
   readonly faults: Faults;
   readonly #engine: Engine;
   readonly #model: Engine['model'];
 
-  /** The second parameter is for `addModel`. */
+  constructor(options?: TestModelOptions);
+  /** @internal For `addModel`. */
+  constructor(options: TestModelOptions, engine: Engine);
   constructor(options: TestModelOptions = {}, engine = new Engine(options)) {
     this.#engine = engine;
     this.#model = engine.model;
@@ -61,38 +77,42 @@ export class TestModel {
     return this.#model.offer(endpoints, name).url;
   }
 
-  /** With `force`, its relations are removed too. */
+  /** Removes an offer. With `force`, its relations are removed too. */
   removeOffer(name: string, options: Force = {}): void {
     this.#model.removeOffer(name, options);
   }
 
-  /** Gives the name by which this model's commands know the offer. */
+  /** Adds another model's offer to this model. Gives the name by which this model's commands know it. */
   consume(url: string, alias?: string): string {
     return this.#model.consume(url, alias);
   }
 
+  /** Removes an offer that `consume` added. */
   removeSaas(name: string, options: Force = {}): void {
     this.#model.removeSaas(name, options);
   }
 
-  /** Gives the new units' names. */
+  /** Deploys a charm, and gives the new units' names. */
   deploy(charm: Charm, options: DeployOptions = {}): string[] {
     return this.#engine.applied(this.#model.deploy(this.#engine.source(charm), options)).units;
   }
 
+  /** Deploys an application whose relation data the test writes. */
   deployStandIn(name: string, options: StandInOptions = {}): StandIn {
     return deployStandIn(this.#engine, name, options);
   }
 
+  /** Moves an application to another revision of its charm. */
   refresh(application: string, charm: Charm, options: RefreshOptions = {}): void {
     this.#engine.applied(this.#model.refresh(application, this.#engine.source(charm), options));
   }
 
-  /** `null` resets an option. */
+  /** Sets options. The value `null` resets an option to its default. */
   config(application: string, changes: ConfigChanges): void {
     this.#model.configure(application, changes);
   }
 
+  /** Lets an application read the cloud's credential, or stops it. */
   trust(application: string, trusted = true): void {
     this.#model.trust(application, trusted);
   }
@@ -102,11 +122,12 @@ export class TestModel {
     return this.#model.relate(a, b);
   }
 
-  /** With `force` it vanishes at once, and no hook says so. */
+  /** Removes a relation. With `force`, it goes at once and no hook runs for it. */
   removeRelation(a: string, b: string, options: Force = {}): void {
     this.#engine.applied(this.#model.removeRelation(this.relation(a, b).id, options));
   }
 
+  /** Adds units, and gives their names. */
   addUnit(application: string, { units = 1, to }: Pick<DeployOptions, 'units' | 'to'> = {}): string[] {
     return this.#engine.applied(this.#model.addUnits(application, units, to));
   }
@@ -119,7 +140,7 @@ export class TestModel {
     this.#engine.applied(this.#model.removeApplication(application, options));
   }
 
-  /** A user secret. Gives its URI; the commands below take that or the name. */
+  /** Adds a user secret, and gives its URI. The other secret commands take the URI or the name. */
   addSecret(name: string, content: Databag): string {
     return this.#model.addSecret(name, content);
   }
@@ -140,15 +161,17 @@ export class TestModel {
     this.#model.removeSecret(secret);
   }
 
+  /** Clears a unit's hook error, as `juju resolved` does. */
   resolve(unit: string, options: { retry?: boolean } = {}): void {
     this.#model.resolve(unit, options);
   }
 
+  /** Makes this unit its application's leader. */
   setLeader(unit: string): void {
     this.#model.setLeader(unit);
   }
 
-  /** Enabled services start again, wake-ups are lost, and the machine's units run `start`. */
+  /** Reboots the unit's machine. Enabled services start again, wake-ups are lost, and its units run `start`. */
   reboot(unit: string): void {
     this.#engine.reboot(this.unit(unit).machine);
   }
@@ -161,12 +184,12 @@ export class TestModel {
     this.#engine.restartAgent(this.unit(unit).machine, address);
   }
 
-  /** Makes `update-status` due on one unit, or on all. Nothing else does. */
+  /** Queues `update-status` on one unit, or on all. The model never queues it by itself. */
   updateStatus(unit?: string): void {
     for (const { name } of unit === undefined ? this.units() : [this.unit(unit)]) this.#model.updateStatus(name);
   }
 
-  /** Answers the requests of every machine to URLs that start so, or that pass the test. */
+  /** Answers every machine's requests for the URLs that start with `urls`, or for which `urls` returns true. */
   serve(urls: string | ((url: string) => boolean), handler: HttpHandler): void {
     this.#engine.network.serve(urls, handler);
   }
@@ -249,6 +272,7 @@ export class TestModel {
     return this.#model.statusLog(unit);
   }
 
+  /** The machine that a unit runs on. */
   machine(unit: string): MemoryMachine {
     return this.#engine.machines.get(this.unit(unit).machine) as MemoryMachine;
   }
@@ -257,7 +281,7 @@ export class TestModel {
     return [...this.#engine.machines.values()];
   }
 
-  /** Named as for `relate`; a peer relation by `app:endpoint` alone. */
+  /** Finds a relation by its ends, named as for `relate`. For a peer relation, give `app:endpoint` alone. */
   relation(a: string, b?: string): RelationInfo {
     const id = b === undefined ? this.relations().find(({ key }) => key === a)?.id : this.#model.findRelation(a, b);
     if (id === undefined) throw new ModelError(`relation matching "${[a, b].join(' ').trim()}" not found`);
@@ -290,7 +314,7 @@ export class TestModel {
     return [...this.#engine.trace];
   }
 
-  /** Of a unit, an application or the whole model, since `resetCounts`. Actions and wake-ups count as hooks. */
+  /** Counts the work of a unit, an application or the model since `resetCounts`. Actions and wake-ups count as hooks. */
   counts(of?: string): { hooks: number; toolCalls: number } {
     const total = { hooks: 0, toolCalls: 0 };
     for (const [unit, { hooks, toolCalls }] of this.#engine.counts) {

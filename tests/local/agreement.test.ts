@@ -5,7 +5,7 @@ import { ENDPOINT_VARIABLE, TRUST_STORE } from '../../charms/shared/azure/clouds
 import { METADATA_VARIABLE } from '../../charms/shared/azure/metadata.js';
 import { nameProblem as charmsProblem } from '../../charms/shared/azure/names.js';
 import * as images from '../../charms/shared/kubernetes/addons/images.js';
-import { pauseImage } from '../../charms/shared/kubernetes/components/containerd.js';
+import { sandboxImage } from '../../charms/shared/kubernetes/components/containerd.js';
 import { CA_PATH, createAzure, realMachineEnvironment } from '../../lib/local/azure/index.js';
 import { nameProblem } from '../../lib/local/azure/names.js';
 import { IMAGE_NAMES } from '../../lib/local/machines/image-names.js';
@@ -13,7 +13,7 @@ import { IMAGE_NAMES } from '../../lib/local/machines/image-names.js';
 test('local machines have every image that the charms ask for', () => {
   const asked = [
     ...[images.DEFAULT_REGISTRY, images.RETIRED_REGISTRY, 'registry.k8s.io'].flatMap((registry) => [
-      pauseImage(registry),
+      sandboxImage(registry),
       images.flannelImage(registry),
       ...Object.values(images.dnsImages(registry)),
     ]),

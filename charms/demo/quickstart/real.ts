@@ -34,7 +34,7 @@ export class RealStage implements Stage {
     await this.node(join(kitRoot, 'bin/charmkit.js'), ['pack', ...folders]);
   }
 
-  /** Not cancelled, so that the clean-up never races with a controller that is still starting. */
+  /** Ctrl-C does not cancel this, so that the clean-up never races with a controller that is still starting. */
   async bootstrap(): Promise<void> {
     await this.node(JUJU_LOCAL, ['bootstrap'], { mustFinish: true });
   }
@@ -45,7 +45,7 @@ export class RealStage implements Stage {
 
   async run({ args }: Command): Promise<void> {
     if (args[0] !== 'wait') return this.node(JUJU_LOCAL, args);
-    // A controller that has gone fails the command too, with a better message.
+    // The error is ignored: if the controller has gone, the command fails too, with a better message.
     const timer = setInterval(() => void this.showProgress().catch(() => undefined), 1000);
     await this.node(JUJU_LOCAL, args).finally(() => clearInterval(timer));
   }
@@ -112,7 +112,7 @@ export class RealStage implements Stage {
     );
   }
 
-  /** In a session of its own, where a Ctrl-C at the terminal does not reach it. */
+  /** Runs a command in a session of its own, so that Ctrl-C at the terminal does not reach it. */
   private async node(script: string, args: string[], { mustFinish = false } = {}): Promise<void> {
     const { failed, all, shortMessage } = await execa(process.execPath, [script, ...args], {
       cwd: this.folder,

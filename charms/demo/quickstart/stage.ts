@@ -23,15 +23,15 @@ export interface UnitReport {
 export interface Snapshot {
   /** The text of its `cloud-config.conf`. */
   cloudConfig: string;
-  /** By service, for those that run: something that differs after each start. */
+  /** For each running service, a value that changes every time that the service starts. */
   processes: Record<string, string>;
 }
 
 /** An operator's command. */
 export interface Command {
-  /** What follows `juju-local`. */
+  /** The arguments for `juju-local`. */
   args: string[];
-  /** The same, on the in-process model. */
+  /** Does the same on the in-process model. */
   simulate(cloud: SimulatedCloud, charms: Record<CharmName, Charm>): unknown;
 }
 

@@ -26,7 +26,7 @@ const pathOn = (unit: string): string =>
   cloudConfigPath(unit.startsWith(WORKER) ? 'kubelet' : 'kube-controller-manager');
 const shortName = (service: string): string => service.replace(/^snap\.|\.daemon$/g, '');
 
-/** The file is one line of JSON. This has a key on each, and no password. */
+/** The file is one line of JSON. This gives it with one key on each line, and without the password. */
 function readable(text: string): string {
   const hide = (key: string, value: unknown): unknown => (SECRET_KEYS.includes(key) ? '<hidden>' : value);
   return `${JSON.stringify(JSON.parse(text), hide, 2)}\n`;

@@ -6,7 +6,7 @@ import { vmId } from '../../../lib/local/azure/state.js';
 import type { CloudConfig } from './cloud-config.js';
 import { CloudControllerManager, isControllerManager, type Candidate, type PodSpec } from './cloud-controller.js';
 import { readJson, type Process } from './host.js';
-import { ensureLoadBalancer } from './load-balancer.js';
+import { ensureLoadBalancer, type Service } from './load-balancer.js';
 import { ApiError, hasLabels, type Labels, type ObjectStore, type Stored } from './store.js';
 
 type Node = Stored<{ providerID?: string; taints?: Taint[] }>;
@@ -14,10 +14,6 @@ type Workload = Stored<{
   replicas?: number;
   template: { metadata: { labels: Labels }; spec: PodSpec & { nodeSelector?: Labels } };
 }>;
-export type Service = Stored<
-  { type?: string; clusterIP?: string; selector?: Labels },
-  { loadBalancer?: { ingress: { ip: string }[] } }
->;
 
 const ROLL_MS = 2000;
 const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';

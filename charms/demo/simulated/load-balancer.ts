@@ -1,8 +1,12 @@
 import { putLoadBalancer } from '../../../lib/local/azure/load-balancers.js';
 import { AzureError, find, networkId, type Azure, type Resource } from '../../../lib/local/azure/state.js';
 import type { CloudConfig } from './cloud-config.js';
-import type { Service } from './controllers.js';
-import type { ObjectStore } from './store.js';
+import type { Labels, ObjectStore, Stored } from './store.js';
+
+export type Service = Stored<
+  { type?: string; clusterIP?: string; selector?: Labels },
+  { loadBalancer?: { ingress: { ip: string }[] } }
+>;
 
 const BALANCER = 'kubernetes-internal';
 

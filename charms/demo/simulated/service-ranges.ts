@@ -6,7 +6,7 @@ import {
   offers,
   SERVICE_CIDR_MINOR,
 } from '../../shared/kubernetes/service-range/ranges.js';
-import type { Service } from './controllers.js';
+import type { Service } from './load-balancer.js';
 import { ApiError, type ObjectStore, type Stored } from './store.js';
 
 type ServiceCidr = Stored<{ cidrs: string[] }>;

@@ -17,7 +17,10 @@ export function cloudCredential(azure: Azure): CloudSpec {
 
 /** The lines of a machine's `/etc/environment` that keep its charms away from the real Azure. */
 export function machineEnvironment(azure: Azure, name: string): Record<string, string> {
-  return { AZURE_METADATA_URL: `${azure.metadataEndpoint}/machines/${name}`, AZURE_RESOURCE_MANAGER_ENDPOINT: azure.endpoint };
+  return {
+    AZURE_METADATA_URL: `${azure.metadataEndpoint}/machines/${name}`,
+    AZURE_RESOURCE_MANAGER_ENDPOINT: azure.endpoint,
+  };
 }
 
 /**

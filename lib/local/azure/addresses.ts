@@ -2,7 +2,7 @@ import ipaddr from 'ipaddr.js';
 import { AzureError, find, members, same, store } from './state.js';
 import type { Azure, Part, Resource } from './state.js';
 
-/** Reserved for documentation, so a public address of the stand-in is nobody's. */
+/** This range is reserved for documentation, so no real host has one of the stand-in's public addresses. */
 const PUBLIC_RANGE = '203.0.113.0/24';
 /** Azure keeps the first four addresses of a subnet. */
 const RESERVED = 4;

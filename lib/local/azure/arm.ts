@@ -6,7 +6,7 @@ import { AzureError, erase, find, groupId, guid, members, same, store, subscript
 import type { Azure, Resource } from './state.js';
 
 interface Target {
-  /** What the last `providers` segment hangs from. */
+  /** The part of the path before the last `providers` segment. */
   scope: string;
   /** Such as `Microsoft.Network/virtualNetworks/subnets`. */
   type: string;
@@ -133,7 +133,7 @@ function patchMachine(azure: Azure, exchange: Exchange): Answer {
   return { status: 200, headers: { ...startOperation(azure, exchange, vm.id), 'retry-after': '1' }, json: vm };
 }
 
-/** Operations move on whenever they, or their resource, are looked at. */
+/** A long-running operation advances each time that a client reads it or its resource. */
 function advanceOperations(azure: Azure, path: string): void {
   for (const [id, operation] of Object.entries(azure.operations)) {
     if ((!same(id, path) && !same(operation.resource, path)) || operation.pollsLeft-- > 0) continue;
@@ -150,7 +150,7 @@ function admit(azure: Azure, { method, path, url }: Exchange, { type, kind }: Ta
   if (!url.searchParams.has('api-version')) throw new AzureError(400, 'MissingApiVersionParameter', 'No api-version.');
   if (!within(path, subscriptionId(azure))) throw new AzureError(404, 'SubscriptionNotFound', 'No such subscription.');
   const action = `${type}/${method === 'GET' ? 'read' : method === 'DELETE' ? 'delete' : 'write'}`;
-  // Before the existence check: a 403 says nothing about what exists.
+  // Rights are checked before existence, because Azure's 403 does not reveal whether a resource exists.
   if (kind !== 'operations' && !may(azure, principal, action, path)) {
     throw new AzureError(403, 'AuthorizationFailed', `Client ${principal} may not perform ${action} on ${path}.`);
   }

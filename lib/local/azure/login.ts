@@ -62,7 +62,10 @@ export function answerLogin(azure: Azure, exchange: Exchange): Answer | undefine
     const json = { authentication, galleryEndpoint: endpoint, graphEndpoint: endpoint, portalEndpoint: endpoint };
     // The later versions of this document list clouds by name.
     const isList = exchange.url.searchParams.get('api-version') === '2019-05-01';
-    return { status: 200, json: isList ? [{ name: 'AzureStackCloud', resourceManager: endpoint, authentication }] : json };
+    return {
+      status: 200,
+      json: isList ? [{ name: 'AzureStackCloud', resourceManager: endpoint, authentication }] : json,
+    };
   }
   const [, tenant = '', rest = ''] = /^\/([^/]+)\/(.*)$/.exec(exchange.path) ?? [];
   if (/^oauth2\/(v2\.0\/)?token$/.test(rest)) return passwordLogin(azure, exchange, tenant);

@@ -15,7 +15,7 @@ const WRITERS = new Map<string, Writer>([
   ['publicipaddresses', putPublicAddress],
 ]);
 
-/** The parts that can be read and written one by one. */
+/** The parts of a resource, such as a subnet, that have URLs of their own. */
 const PART_FIELDS = ['securityRules', 'backendAddressPools'] as const;
 
 interface Place {
@@ -70,7 +70,7 @@ export function partsAt(azure: Azure, path: string): Part[] | undefined {
   return (properties[place.field] ?? []).map((part) => ({ ...part, etag }));
 }
 
-/** The holder as it is with the part at `path` replaced, added or, without `part`, left out. */
+/** Gives the parent resource with the part at `path` replaced or added. Without `part`, that part is removed. */
 function withPart(holder: Resource, field: NonNullable<Place['field']>, path: string, part?: Part): Resource {
   const changed = structuredClone(holder);
   const name = lastSegment(path);

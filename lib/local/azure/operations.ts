@@ -47,7 +47,7 @@ export function createAzure(options: AzureOptions = {}): Azure {
   return azure;
 }
 
-/** Takes back what `JSON.parse` made of a saved state. */
+/** Restores a state that was saved as JSON. */
 export function restoreAzure(saved: unknown): Azure {
   const version = (saved as { version?: unknown } | null)?.version;
   if (version === STATE_VERSION) return saved as Azure;
@@ -167,13 +167,13 @@ export function addMachine(azure: Azure, name: string, address: string): void {
   });
 }
 
-/** Its role assignments stay behind, as in Azure. */
+/** Removes a VM. Its role assignments stay behind, as in Azure. */
 export function removeMachine(azure: Azure, name: string): void {
   erase(azure, vmId(azure, name));
   erase(azure, cardId(azure, name));
 }
 
-/** `RG/VNET/SUBNET` and the like. */
+/** Shortens a resource id to its names, such as `RG/VNET/SUBNET`. */
 function shortPath({ id }: { id: string }): string {
   const [, , , , group, , , ...rest] = id.split('/');
   return [group, ...rest.filter((_, index) => index % 2 === 1)].join('/');

@@ -5,7 +5,7 @@ const AUTHORIZATION = 'providers/Microsoft.Authorization';
 
 const READ_ROLES = 'Microsoft.Authorization/*/read';
 
-/** Azure's ids for them; the actions are cut down to those that matter here. */
+/** The built-in roles have Azure's real ids. They list only the actions that the stand-in checks. */
 const BUILT_IN = {
   Owner: ['8e3af657-a8ff-443c-a75c-2fe8c4bcb635', ['*']],
   Contributor: ['b24988ac-6180-42a0-ab88-20f7382dd24c', ['*']],

@@ -1,7 +1,7 @@
 import { AzureError, firstDuplicate, identifyParts, store } from './state.js';
 import type { Azure, Part, Resource } from './state.js';
 
-/** A rule gives each of these once: as one value, or as a list under the plural. */
+/** A rule sets each of these fields in one of two ways: as one value, or as a list under the plural name. */
 const ENDS = {
   sourceAddressPrefix: 'sourceAddressPrefixes',
   sourcePortRange: 'sourcePortRanges',

@@ -21,7 +21,7 @@ export async function createTls(azure: Azure): Promise<AzureTls> {
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
   const day = 86_400_000;
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
-    // Of two authorities with one name, a trust store finds only the first.
+    // Each certificate gets its own name, because a trust store finds only the first authority with a given name.
     name: `CN=juju-local Azure stand-in at ${host}`,
     notBefore: new Date(Date.now() - day),
     notAfter: new Date(Date.now() + 3650 * day),

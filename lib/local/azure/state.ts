@@ -115,7 +115,7 @@ export class AzureError extends Error {
   }
 }
 
-/** Derived, not random, so that a simulation repeats exactly. */
+/** The id is derived from the text and is not random, so that a simulation repeats exactly. */
 export function guid(seed: string): string {
   const hex = createHash('sha256').update(seed).digest('hex');
   return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
@@ -147,7 +147,7 @@ export function store(azure: Azure, id: string, fields: Partial<Resource> = {}):
   return resource;
 }
 
-/** The first item whose key, in any letter case, an earlier one has too. */
+/** Finds the first item that repeats an earlier item's key, ignoring letter case. */
 export function firstDuplicate<T>(items: readonly T[], keyOf: (item: T) => string): T | undefined {
   const keys = items.map((item) => keyOf(item).toLowerCase());
   return items.find((_, index) => keys.indexOf(keys[index]!) < index);

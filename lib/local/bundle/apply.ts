@@ -5,7 +5,7 @@ import { applicationIn, type Bundle, type BundleApplication, isMachineId } from 
 
 export interface BundleRequest {
   bundle: Bundle;
-  /** By application. One that names a store's charm has none. */
+  /** The stored charm of each application. An application whose charm is from a charm store has none. */
   charms: Record<string, StoredCharm>;
   /** Machines of the model, by the bundle's ids for them. */
   machines: Record<string, string>;
@@ -14,7 +14,7 @@ export interface BundleRequest {
   force: boolean;
 }
 
-/** The last placement stands for all the units after it. */
+/** When there are more units than placements, the last placement is used for the rest. */
 function placeOf({ to }: BundleApplication, index: number): string {
   return to[index] ?? to.at(-1) ?? 'new';
 }
@@ -86,7 +86,7 @@ class Deployment {
       value === null ? Object.hasOwn(current.settings, key) : value !== current.config[key],
     );
     if (differing.length > 0) this.model.configure(name, Object.fromEntries(differing));
-    // The model parses text for a number or a boolean, so only it can tell whether the value moved.
+    // The model turns text into a number or a boolean, so only the model can tell whether the value changed.
     const { config } = this.model.application(name);
     const moved = differing.map(([key]) => key).filter((key) => config[key] !== current.config[key]);
     if (trust && !current.trust) {

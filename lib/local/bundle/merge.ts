@@ -14,7 +14,7 @@ export interface BundleApplication {
 }
 
 export interface Bundle {
-  /** Each comes after those that it is placed with. */
+  /** Each application comes after the applications whose machines it shares. */
   applications: BundleApplication[];
   machines: Record<string, BundleMachine>;
   relations: [string, string][];

@@ -16,7 +16,7 @@ function withInclude(value: unknown, directory: string, option: string): unknown
   return kind === 'file' ? readVerbatim(path) : readBytes(path, VALUE_LIMIT).toString('base64');
 }
 
-/** Paths are relative to the file that names them, so they are settled before files are merged. */
+/** A path is relative to the file that names it, so paths are made absolute before the files are merged. */
 function readParts(file: string): BundlePart[] {
   const parts = readYamlDocuments(file).map((document) => bundlePart(document, file));
   for (const [name, application] of parts.flatMap((part) => Object.entries(part.applications))) {

@@ -57,7 +57,7 @@ class Field {
 
   mismatch(expected: string): CommandError {
     const found = Array.isArray(this.value) ? 'a list' : isRecord(this.value) ? 'a map' : JSON.stringify(this.value);
-    // Long text here is usually a mis-indented option, which may hold a secret.
+    // Long text is not quoted, because it is usually a mis-indented option and may hold a secret.
     return this.refuse(`is ${found.length > 24 ? 'text' : found}, but must be ${expected}`);
   }
 
@@ -88,7 +88,7 @@ class Field {
     return this.value.map((item, index) => new Field(item, this.file, `${this.path}[${index}]`));
   }
 
-  /** Machine `0` is as good as `"0"`. */
+  /** A machine's id may be written as the number `0` or as the text `"0"`. */
   text(): string | undefined {
     if (this.empty) return undefined;
     if (typeof this.value !== 'string' && !Number.isInteger(this.value)) throw this.mismatch('text');

@@ -18,13 +18,13 @@ export interface CharmEntry {
   open(): Promise<Readable>;
   /** The checksum that the archive promises for the content. */
   crc32?: number;
-  /** Equal for equal content, and found without inflating it. */
+  /** A fingerprint of the content, which is found without decompressing it. */
   fingerprint(): Promise<string>;
 }
 
 export interface CharmEntries {
   entries: CharmEntry[];
-  /** Equal for equal charms. */
+  /** A fingerprint of the whole charm. */
   digest: string;
   close(): void;
 }

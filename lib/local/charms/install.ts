@@ -35,7 +35,7 @@ function placeFile(source: string, target: string): void {
   try {
     if (lstatSync(source).size >= SHARED_FROM) return linkSync(source, target);
   } catch {
-    // Another file system, or too many links: a copy does as well.
+    // The link fails across file systems, or when the file has too many links. A copy works as well.
   }
   copyFileSync(source, target);
 }
@@ -49,14 +49,17 @@ function copyOver(source: string, target: string): void {
       copyOver(from, to);
       continue;
     }
-    // Replaced, not overwritten: the old file may be running, or be shared with other units.
+    // The file is replaced and not overwritten, because it may be running or be shared with other units.
     rmSync(to, { recursive: true, force: true });
     if (entry.isSymbolicLink()) symlinkSync(readlinkSync(from), to);
     else placeFile(from, to);
   }
 }
 
-/** Juju's rule for a unit's charm directory: what only the previous revision had goes, and what the charm made stays. */
+/**
+ * Updates a unit's charm directory as Juju does. It removes the files that only the previous revision had, and keeps
+ * the files that the charm made.
+ */
 export function installCharm(target: string, revision: number, source: string, previous?: string): void {
   if (previous !== undefined) removeDropped(previous, source, target);
   copyOver(source, target);

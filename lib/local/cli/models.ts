@@ -5,7 +5,7 @@ import { readMapFile, settingsFromFlags } from '../input/settings.js';
 import { table } from '../views/table.js';
 import { formatOption, formatted, modelNamed, repeated, type Session, withoutSupportFor } from './session.js';
 
-/** The name is part of a file's name too. */
+/** A model's name is restricted, because it also becomes part of a file name. */
 const MAX_NAME_LENGTH = 100;
 
 const qualified = (model: string): string => `${CONTROLLER_NAME}:admin/${model}`;

@@ -63,7 +63,7 @@ function withPlainSwitches(program: Command, args: readonly string[]): string[] 
 
 /** Runs one command line, and gives its exit code. */
 export async function runCommand(args: readonly string[], home: Home, terminal: Terminal): Promise<number> {
-  // Juju answers a failure with an empty document, if one was due and nothing has been printed.
+  // When a command with JSON or YAML output fails before it prints anything, Juju prints an empty document.
   let owesDocument = false;
   const out = (text: string): void => {
     owesDocument = false;

@@ -5,11 +5,11 @@ import { CONTROLLER_NAME, type Home } from '../home.js';
 import { parseDuration } from '../input/duration.js';
 
 export interface Terminal {
-  /** Results. */
+  /** Prints results, on standard output. */
   out(text: string): void;
-  /** Progress and errors. */
+  /** Prints progress and errors, on standard error. */
   err(text: string): void;
-  /** Whether a person watches the results. */
+  /** Whether standard output is a terminal. */
   interactive: boolean;
   /** The line typed in answer to a question. */
   ask(question: string): Promise<string>;

@@ -34,7 +34,7 @@ interface ExecFlags extends TaskFlags {
 const plural = (count: number): string => (count === 1 ? 'task' : 'tasks');
 
 async function paramsOf(pairs: string[], { params, stringArgs }: RunFlags): Promise<Settings> {
-  // The model takes longer to load than most commands take to run.
+  // This is imported late, because the model takes longer to load than most commands take to run.
   const { actionArgument, actionParams } = await import('../../model/index.js');
   let args;
   try {
@@ -146,7 +146,7 @@ async function exec(session: Session, words: string[], flags: ExecFlags): Promis
   const onMachines = all || machines.length > 0;
   if (flags.background && onMachines) throw new UsageError('juju-local has --background only for units');
   const command = commandOf(words);
-  // A moment later than the wait, so that the operator hears of the time-out and not of the kill.
+  // The task is killed just after the wait ends, so that the operator is told of a time-out and not of a kill.
   const queued = await session.call('execOnUnits', {
     units,
     applications,

@@ -52,7 +52,7 @@ async function jujuExec(runner: ModelRunner, machine: string, context: string, a
     throw new CommandError(`unit "${unit}" not found on this machine`);
   const { ending, outcome } = await runner.execLocally(unit, command, options);
   if (ending.exitCode !== 0 || outcome.result === 'done') return resultOf(ending);
-  // The command went well but its changes were lost. A timer's service tries again only if it hears of that.
+  // The command succeeded, but its changes were not committed. It must fail, or a timer's service would not try again.
   return { ...ending, exitCode: 1, stderr: `${ending.stderr}ERROR ${outcome.error ?? 'the commit failed'}\n` };
 }
 

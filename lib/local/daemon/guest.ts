@@ -18,7 +18,7 @@ echo ${JUJU_BINARY_VERSION}
 
 const CODENAMES: Record<string, string> = { '20.04': 'focal', '22.04': 'jammy', '24.04': 'noble' };
 
-/** A machine calls itself what its base is, and not what the host is: charmhelpers refuses to load on Debian. */
+/** A machine reports its Ubuntu base and not the host's system, because charmhelpers refuses to load on Debian. */
 function releaseFiles(base: string): Record<string, MachineFile> {
   const [, version] = /^ubuntu@(\d\d\.\d\d)$/.exec(base) ?? [];
   if (version === undefined) return {};
@@ -28,7 +28,9 @@ function releaseFiles(base: string): Record<string, MachineFile> {
   return { '/etc/os-release': { content: os }, '/etc/lsb-release': { content: lsb } };
 }
 
-/** The daemon is really the controller's, so the service only reports a start. It is there to be restarted. */
+/**
+ * This service stands in for `jujud`, so that it can be restarted. It only tells the controller that it has started.
+ */
 function agentService(id: string): string {
   const start = `ExecStart=${ROOT}/tools/machine-${id}/jujud machine`;
   return `[Unit]\nDescription=juju agent for machine-${id}\n\n[Service]\nType=oneshot\nRemainAfterExit=yes\n${start}\n`;

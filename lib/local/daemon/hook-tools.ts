@@ -2,7 +2,7 @@ import type { ToolResult } from '../../juju/boundary.js';
 import { readsStdin, type Run } from '../../model/index.js';
 import type { Channel } from '../sockets.js';
 
-/** Juju's daemon opens the files, so the client's own descriptors are out of its reach. */
+/** In Juju the daemon opens a tool's files, so a path to one of the client's own descriptors does not work. */
 const CLIENT_DESCRIPTOR = /^\/(dev\/(stdin|fd\/)|proc\/self\/)/;
 
 type FileRead = { problem: string; content: string };

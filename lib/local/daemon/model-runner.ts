@@ -21,6 +21,7 @@ interface Owner {
   readonly home: Home;
   readonly cloud: Cloud;
   changed(): void;
+  renewCredential(): void;
   /** Answers one connection to a machine's agent socket. */
   serveAgent(runner: ModelRunner, machine: string, socket: Socket): Promise<void>;
 }
@@ -44,7 +45,7 @@ export class ModelRunner {
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly controller: Owner,
+    readonly controller: Owner,
     name: string,
     public config: ModelConfig,
   ) {

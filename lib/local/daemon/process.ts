@@ -28,7 +28,7 @@ export interface Ending {
   stderr: string;
 }
 
-/** The function that it gives ends the reading, and returns what was kept. */
+/** Reads a stream. Call the returned function to stop reading and get the text that was kept. */
 function collect(stream: Readable | null, onLine?: (line: string) => void): () => string {
   let text = '';
   const take = (chunk: string): void => {
@@ -51,7 +51,7 @@ function killGroup(leader: number | undefined): void {
   try {
     if (leader !== undefined) process.kill(-leader, 'SIGKILL');
   } catch {
-    // It has ended by itself.
+    // The process has already ended.
   }
 }
 
@@ -68,7 +68,7 @@ async function run(machine: LocalMachine, { argv, cwd, env, signal, onLine }: In
   const kill = (): void => killGroup(child.pid);
   signal.addEventListener('abort', kill);
   await once(child, 'exit').finally(() => signal.removeEventListener('abort', kill));
-  // The extra turn reads what is in the pipes, should a busy daemon get to the timer first.
+  // A busy daemon may reach the timer before it has read the pipes, so it waits one more turn of the event loop.
   await Promise.race([closed, sleep(PIPE_GRACE_MS).then(() => nextTurn())]);
   const fatal = child.signalCode;
   const exitCode =

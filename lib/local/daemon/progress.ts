@@ -1,7 +1,9 @@
 import type { UnitInfo } from '../../model/index.js';
 import type { ModelRunner } from './model-runner.js';
 
-/** A line for each thing that has gone wrong, and for each that is still under way. Settled when both are empty. */
+/**
+ * One line for each failure, and one for each thing still under way. The model has settled when both lists are empty.
+ */
 export interface Progress {
   failed: string[];
   pending: string[];

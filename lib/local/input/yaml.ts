@@ -23,7 +23,7 @@ export function parseYamlDocuments(text: string, name: string): unknown[] {
   }
 }
 
-/** A file of only comments is deliberate, but a blank one is what a failed export leaves. */
+/** A blank file is refused, because a failed export leaves one. A file with only comments is accepted. */
 export function readYamlDocuments(path: string): unknown[] {
   const text = readDocument(path, SIZE_LIMIT);
   if (text.trim() === '') throw new CommandError(`cannot read "${path}": it is empty`);

@@ -66,7 +66,10 @@ export function delegateControllers(cgroups: readonly Cgroup[]): void {
   }
 }
 
-/** Where a command joins a running machine: beside systemd, which has left the root of the hierarchies it manages. */
+/**
+ * The cgroups in which a command joins a running machine. They lie beside systemd's own, because systemd has moved out
+ * of the root of each hierarchy that it manages.
+ */
 export function commandCgroups(machine: readonly Cgroup[]): string[] {
   return machine.map(({ path, controllers }) =>
     controllers === '' || controllers === 'name=systemd' ? join(path, 'init.scope') : path,

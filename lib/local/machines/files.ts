@@ -32,7 +32,8 @@ export function machineFiles(
     '/etc/hostname': lines(spec.hostname),
     '/etc/machine-id': lines(randomBytes(16).toString('hex')),
     '/etc/hosts': lines('127.0.0.1 localhost', '::1 ip6-localhost', `${slot.address} ${spec.hostname}`),
-    // Nothing answers there, so outside names fail at once. A loopback address would make CoreDNS forward to itself.
+    // No server answers at this address, so looking up an outside name fails at once. A loopback address would make
+    // CoreDNS forward to itself.
     '/etc/resolv.conf': lines(`nameserver ${BRIDGE_ADDRESS}`, 'options timeout:1 attempts:1'),
     '/etc/ssl/certs/ca-certificates.crt': lines(...(spec.trustedCertificates ?? []).map((pem) => pem.trim())),
     ...(podNetwork === 'bridge' && { '/etc/cni/net.d/10-local.conflist': cni }),

@@ -65,7 +65,7 @@ export function binaryName(program: GoProgram): string {
   return basename(program.package);
 }
 
-/** Holds the binary in `bin`. */
+/** The cache entry that builds a program. The binary is in its `bin` folder. */
 export function goEntry(program: GoProgram): CacheEntry {
   return {
     name: `go-${binaryName(program)}-${program.version}`,

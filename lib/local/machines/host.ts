@@ -11,11 +11,11 @@ import { nextSlot, NO_CNI_VARIABLE } from './network.js';
 import { createStore, listenOnBridge } from './store.js';
 import type { MachineHost } from './types.js';
 
-/** For the process that `launchIsolated` started with the same directory. */
+/** Opens the host of the machines. Only the process that `launchIsolated` started with this directory may call it. */
 export function openMachineHost(relativeDirectory: string): MachineHost {
   const directory = resolve(relativeDirectory);
   const isolation = readIsolation(directory);
-  // Anywhere else, making a machine would add links and mounts to the host.
+  // Outside the private namespaces, making a machine would add links and mounts to the host.
   if (!isolation || !existsSync('/proc/sys/net/ipv4/conf/juju0')) {
     throw new Error(`the machines in ${directory} can be opened only by the process that launchIsolated started`);
   }

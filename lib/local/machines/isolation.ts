@@ -18,7 +18,7 @@ export const ON_HOST_NETWORK = ['nsenter', '--net=/proc/1/fd/9'];
 interface Isolation {
   readonly format: number;
   readonly pid: number;
-  /** Tells the process from a later one with the same pid. */
+  /** The start time, which tells this process from a later one with the same pid. */
   readonly started: string | undefined;
   /** The parents of the machines' cgroups. */
   readonly cgroups: readonly Cgroup[];

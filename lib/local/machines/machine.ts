@@ -18,7 +18,10 @@ const BASE_ENVIRONMENT = {
 
 const NAMESPACES = ['--mount', '--uts', '--ipc', '--net', '--pid'];
 
-/** No namespace confines these: they would reach the host's kernel, clock, log, devices or out-of-memory choices. */
+/**
+ * Machines do not get these capabilities. No namespace confines them, so they could change the host's kernel, clock,
+ * log, devices or out-of-memory choices.
+ */
 const WITHOUT_HOST_POWERS = ['setpriv', '--bounding-set=-sys_module,-sys_time,-sys_rawio,-sys_resource,-syslog'];
 
 export interface SharedDirectories {
@@ -106,7 +109,7 @@ export class NamespaceMachine implements LocalMachine {
     options: Parameters<LocalMachine['run']>[2] = {},
   ): Promise<RunResult> {
     const child = this.spawn(command, args, { ...options, stdio: 'pipe' });
-    // A command need not read its input.
+    // A command may exit without reading its input, so a broken pipe is no error.
     child.stdin?.on('error', () => undefined).end(options.input);
     const [stdout, stderr] = await Promise.all([text(child.stdout!), text(child.stderr!), once(child, 'close')]);
     return { exitCode: child.exitCode ?? -1, stdout, stderr };

@@ -18,7 +18,7 @@ const PACKAGE_BY_COMMAND = {
   perl: 'perl-base',
 };
 
-/** Questions are asked in order and only as far as needed, so the later ones may assume Linux and root. */
+/** The checks run in order and stop at the first failure, so the later ones may assume Linux and root. */
 export interface HostProbe {
   readonly platform: string;
   isRoot(): boolean;

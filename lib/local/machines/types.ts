@@ -88,4 +88,3 @@ export interface CacheEntry {
   readonly script: string;
   readonly args: readonly string[];
 }
-
