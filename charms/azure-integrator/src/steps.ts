@@ -50,7 +50,7 @@ export const catchUp: Step<Declared> = {
 };
 
 function holdersOf(context: Acting): Record<string, Holder> {
-  const { holders = {} } = context.setAppState({});
+  const { holders = {} } = context.pendingAppState();
   return Object.fromEntries(Object.entries(holders).map(([key, holder]) => [key, { ...holder }]));
 }
 
@@ -99,7 +99,7 @@ async function serveClients(context: Acting, accepted: Accepted): Promise<Stop |
     return key === undefined || holders[key]?.met?.[part] === needs.get(key)?.digests[part];
   };
   const progress = { served: has('need'), canMove: has('foreign') };
-  const { answers: recorded = {}, serials: counted = {}, adopted = false } = context.setAppState({});
+  const { answers: recorded = {}, serials: counted = {}, adopted = false } = context.pendingAppState();
   const answers: Record<string, Answer> = {};
   const serials: Record<string, Serial> = {};
   for (const relation of context.relations.clients) {

@@ -1,3 +1,4 @@
+import { combineParts, preparation } from '../../shared/kube-node/parts.js';
 import { certificateWork, findCertificate, issueCertificates } from '../../shared/kubernetes/certificates.js';
 import type { Order } from '../../shared/kubernetes/certificates.js';
 import { API_CLIENT_NAME } from '../../shared/kubernetes/components/api-server.js';
@@ -5,13 +6,12 @@ import type { KeyPair } from '../../shared/kubernetes/pki.js';
 import { namesMissingFrom } from '../../shared/kubernetes/trust.js';
 import { takesDefault } from '../../shared/kube-node/editions.js';
 import type { Host } from '../../shared/kube-node/host.js';
-import { combine } from '../../shared/kube-node/parts.js';
 import { relatedServer } from '../../shared/kube-node/related/certificates.js';
 import type { ControlPlane } from './declaration.js';
 import type { ClusterIdentity } from './identity.js';
 import { operatorNames } from './options/endpoints.js';
 import type { Settings } from './settings.js';
-import type { ControlPlanePart, Input } from './types.js';
+import type { ControlPlanePart, Input, ControlPlaneStep } from './types.js';
 
 const PURPOSES = ['server', 'client', 'etcdMember', 'etcdClient'] as const;
 type Purpose = (typeof PURPOSES)[number];
@@ -111,13 +111,15 @@ export function certificatesOf(
       (input.preview ? TO_BE_ISSUED : undefined),
   ]);
   const complete = found.every(([, pair]) => pair);
-  const inputs = certificateWork(facts.certificates, orders);
+  const issue: ControlPlaneStep = {
+    name: 'certificates',
+    inputs: certificateWork(facts.certificates, orders),
+    when: 'ahead',
+    run: ({ machine }) => issueCertificates(machine, orders),
+  };
   return {
     certificates: complete ? (Object.fromEntries(found) as Certificates) : undefined,
-    part: combine<ControlPlane>(asking, {
-      steps: [
-        { name: 'certificates', inputs, when: 'ahead', run: ({ machine }) => issueCertificates(machine, orders) },
-      ],
+    part: combineParts<ControlPlane>(asking, preparation({ steps: [issue] }), {
       waiting: complete ? [] : ['waiting for its certificates'],
     }),
   };

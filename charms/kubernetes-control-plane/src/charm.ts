@@ -1,50 +1,59 @@
 import { defineCharm } from 'charmkit';
+import { unpackCniResource } from '../../shared/kube-node/cni-resource.js';
 import { removeRecords } from '../../shared/kubernetes/records.js';
 import { sharedNetwork, sharedSettings } from '../../shared/kube-node/azure.js';
 import { explainFlagsOf } from '../../shared/kube-node/plan.js';
-import { withTakeOver } from '../../shared/migration/charm.js';
+import { afterAdoption, ownSettings } from '../../shared/migration/unadopted.js';
+import { unsupportedHandlers } from '../../shared/migration/unsupported.js';
 import { getKubeconfig } from './actions/kubeconfig.js';
 import { namespaceActions } from './actions/namespaces.js';
 import { restart } from './actions/restart.js';
+import { upgradeControlPlane } from './actions/upgrade.js';
 import { userActions } from './actions/users.js';
 import { explainFrontends } from './addons/frontends.js';
 import { declaration } from './declaration.js';
 import { leaveEtcd } from './etcd/leave.js';
-import { observe } from './facts.js';
 import { plan } from './plan.js';
 import { notePublicAddress } from './public-address.js';
 import { migrateServiceCidr } from './service-range/action.js';
-import { settings } from './settings.js';
 import { takeOver } from './take-over/role.js';
-import { upgradeControlPlane } from './upgrade.js';
+import { unsupported } from './take-over/unsupported.js';
 
-const charm = defineCharm({
+export default defineCharm({
   ...declaration,
-  observe,
-  settings,
-  plan,
+  observe: takeOver.observe,
+  settings: takeOver.settings,
+  inherited: takeOver.inherited,
+  plan: takeOver.plan,
   rollout: {
     peer: 'peer',
     leads: 'kube-control',
     reportsTo: 'azure',
-    shared: sharedSettings,
-    mustMatch: sharedNetwork,
+    shared: (settings) => sharedSettings(ownSettings(settings)),
+    mustMatch: (settings) => sharedNetwork(ownSettings(settings)),
   },
   on: {
-    install: notePublicAddress,
+    async install(context) {
+      await unpackCniResource(context);
+      notePublicAddress(context);
+    },
+    'upgrade-charm': takeOver.onUpgradeCharm,
     'config-changed': notePublicAddress,
     stop: leaveEtcd,
     remove: ({ machine }) => removeRecords(machine),
   },
-  explain: { 'show-config': (context) => explainFlagsOf(context, plan), 'rollout-status': explainFrontends },
+  explain: {
+    'show-config': (context) => explainFlagsOf({ ...context, settings: ownSettings(context.settings) }, plan),
+    'rollout-status': explainFrontends,
+  },
   run: {
-    upgrade: (context, params) => upgradeControlPlane(context, { settings, plan }, params),
+    adopt: takeOver.adopt,
+    ...unsupportedHandlers(unsupported),
+    upgrade: afterAdoption(upgradeControlPlane),
     ...userActions,
     ...namespaceActions,
     restart,
-    'migrate-service-cidr': migrateServiceCidr,
+    'migrate-service-cidr': afterAdoption(migrateServiceCidr),
     'get-kubeconfig': getKubeconfig,
   },
 });
-
-export default withTakeOver(takeOver, charm);

@@ -1,18 +1,21 @@
 import { option, schema, type Declaration } from 'charmkit';
 import { kubeControl } from '../../shared/interfaces/kube-control.js';
 import { controlPlanePeers } from '../../shared/interfaces/kubernetes-peers.js';
+import { cniResource } from '../../shared/kube-node/cni-resource.js';
 import { MODES } from '../../shared/kubernetes/reloader/config.js';
 import { nodeDeclaration } from '../../shared/kube-node/declaration.js';
-import { takeOverAppState } from '../../shared/migration/legacy.js';
+import { takeOverDeclaration } from '../../shared/migration/declaration.js';
 import { upgradeDeclaration } from '../../shared/kube-node/upgrade/declaration.js';
+import { declareUnsupported } from '../../shared/migration/unsupported.js';
 import { adminActions } from './actions/declaration.js';
 import { addonsDeclaration } from './addons/declaration.js';
-import { foundingAppState } from './founding.js';
 import { optionsConfig } from './options/declaration.js';
 import { podNetworkConfig } from './pod-network/declaration.js';
-import { publicAddressState } from './public-address.js';
 import { providersDeclaration } from './related/declaration.js';
 import { serviceRangeDeclaration } from './service-range/declaration.js';
+import { unsupported } from './take-over/unsupported.js';
+
+const python = declareUnsupported(unsupported);
 
 export const declaration = {
   name: 'kubernetes-control-plane',
@@ -45,23 +48,41 @@ export const declaration = {
         'ghcr.io/canonical/cdk, except in a cluster that is still on rocks.canonical.com, which stays there.',
       default: '',
     }),
+    ...python.config,
   },
-  provides: { 'kube-control': { interface: kubeControl, keepBags: true }, ...nodeDeclaration.provides },
-  requires: { ...nodeDeclaration.requires, ...addonsDeclaration.requires, ...providersDeclaration.requires },
+  provides: {
+    'kube-control': { interface: kubeControl, keepBags: true },
+    ...nodeDeclaration.provides,
+    ...python.provides,
+  },
+  requires: {
+    ...nodeDeclaration.requires,
+    ...addonsDeclaration.requires,
+    ...providersDeclaration.requires,
+    ...python.requires,
+  },
   peers: { peer: { interface: controlPlanePeers } },
   actions: {
     ...upgradeDeclaration.controlPlaneActions,
     ...serviceRangeDeclaration.actions,
     ...adminActions,
+    ...takeOverDeclaration.actions,
+    ...python.actions,
   },
-  state: { ...nodeDeclaration.state, ...publicAddressState },
+  state: {
+    ...nodeDeclaration.state,
+    /** As Juju last gave it: an IP address or a host name. */
+    publicAddress: schema.string(),
+    ...takeOverDeclaration.state,
+  },
   appState: {
     ...addonsDeclaration.appState,
     ...providersDeclaration.appState,
     ...upgradeDeclaration.appState,
     ...serviceRangeDeclaration.appState,
-    ...takeOverAppState,
-    ...foundingAppState,
+    ...takeOverDeclaration.appState,
+    /** Absent from a cluster of the first edition. */
+    founding: schema.object({ edition: schema.integer(), flannel: schema.optional(schema.boolean()) }),
     /** Identifies the DNS settings that the Python charm's pods serve, while they do. */
     keptDns: schema.string(),
     /** The unit that starts etcd with no other member. */
@@ -71,6 +92,7 @@ export const declaration = {
     'token-webhook': '../shared/kubernetes/programs/token-webhook.ts',
     reloader: '../shared/kubernetes/reloader/main.ts',
   },
+  metadata: { resources: cniResource },
 } satisfies Declaration;
 
 export type ControlPlane = typeof declaration;

@@ -1,4 +1,6 @@
 import type { Context, Stop } from 'charmkit';
+import { CURRENT_EDITION, FIRST_EDITION } from '../../shared/kube-node/editions.js';
+import { DNS_SERVICE } from '../../shared/kubernetes/addons/dns.js';
 import { readTokenEndpoint } from '../../shared/kubernetes/api-access.js';
 import { readCertificates, type CertificateStore } from '../../shared/kubernetes/certificates.js';
 import { observeAzure } from '../../shared/kube-node/azure.js';
@@ -7,12 +9,10 @@ import { observeRelated } from '../../shared/kube-node/related/facts.js';
 import type { NodeFacts } from '../../shared/kube-node/settings.js';
 import { observeOrigin, type Origin } from '../../shared/migration/legacy.js';
 import { observeUpgrade } from '../../shared/kube-node/upgrade/settings.js';
-import { observeDnsAddress } from './addons/dns.js';
 import { observeClients, type ClientFacts } from './clients/ledger.js';
 import type { ControlPlane } from './declaration.js';
 import { seatRecord, type Seat } from './etcd/seat.js';
-import { observeEdition } from './founding.js';
-import { clusterNameOf, observeIdentity, type ClusterIdentity } from './identity.js';
+import { clusterNameOf, observeIdentity, adminApi, type ClusterIdentity } from './identity.js';
 import { observeBalancers, type Balancer } from './related/load-balancers.js';
 import { expectedEndpoints, observeProviders, withAuthority, type ProviderFacts } from './related/providers.js';
 import { observeRanges, type RangeFacts } from './service-range/facts.js';
@@ -35,6 +35,22 @@ export interface Facts extends NodeFacts {
   balancers: Balancer[];
   /** From the option. A fact too, since the webhook is replaced before a take-over has any settings. */
   tokenEndpoint: string | undefined | Stop;
+}
+
+/** Every release has recorded the providers as it founded a cluster, so without them there is no cluster yet. */
+function observeEdition({ appState }: Context<ControlPlane>, origin: Origin): number {
+  if (origin.inherited) return FIRST_EDITION;
+  return appState.founding?.edition ?? (appState.providers ? FIRST_EDITION : CURRENT_EDITION);
+}
+
+/** The address of a DNS Service that was there before this charm. Once the leader has recorded it, nobody asks. */
+async function observeDnsAddress(
+  { appState, config, machine }: Context<ControlPlane>,
+  identity: ClusterIdentity | undefined,
+): Promise<string | undefined> {
+  if (!identity || appState.dnsAddress !== undefined || config['dns-provider'] === 'none') return undefined;
+  const service = await adminApi(machine, identity).get<{ spec: { clusterIP?: string } }>(DNS_SERVICE);
+  return service.ok ? service.value?.spec.clusterIP : undefined;
 }
 
 export async function observe(context: Context<ControlPlane>): Promise<Facts> {

@@ -1,13 +1,12 @@
 // What makes this cluster this cluster: its CAs, its keys and its name. The leader makes them once.
 import { hash, randomBytes } from 'node:crypto';
-import type { Context, MachineReader, SecretContent } from 'charmkit';
+import type { Context, MachineReader, SecretContent, Plan } from 'charmkit';
 import { KubernetesApi } from '../../shared/kubernetes/api.js';
 import type { Access } from '../../shared/kubernetes/kubeconfig.js';
 import { LOCAL_API } from '../../shared/kubernetes/paths.js';
 import { newAuthority, newServiceAccountKey, type KeyPair } from '../../shared/kubernetes/pki.js';
 import { ADMIN, tokenFor, type Identity } from '../../shared/kubernetes/tokens.js';
 import type { ControlPlane } from './declaration.js';
-import type { ControlPlanePart } from './types.js';
 
 const LABEL = 'cluster-identity';
 
@@ -47,7 +46,7 @@ export function observeIdentity(context: Context<ControlPlane>): ClusterIdentity
   return identity;
 }
 
-export function identityPart(now: number, inherited?: SecretContent): ControlPlanePart {
+export function identityPart(now: number, inherited?: SecretContent): Plan<ControlPlane> {
   async function content(): Promise<SecretContent> {
     const ca = await newAuthority('kubernetes-ca', now);
     const etcdCa = await newAuthority('etcd-ca', now);

@@ -7,7 +7,7 @@ import { labelPatch, nodeRef, NODES, type Labels } from '../../shared/kubernetes
 import { nodeLabels } from '../../shared/kube-node/plan.js';
 import { declaration } from './declaration.js';
 import { adminApi, type ClusterIdentity } from './identity.js';
-import { RECHECK_SECONDS } from './services.js';
+import { RECHECK_SECONDS } from './steps.js';
 import type { ControlPlanePart, Input, StepContext } from './types.js';
 
 interface Marks {

@@ -1,13 +1,13 @@
+import { combineParts } from '../../shared/kube-node/parts.js';
 import { snapOf } from '../../shared/kubernetes/components/component.js';
 import { API_PORT } from '../../shared/kubernetes/paths.js';
 import { controlPlaneLeap } from '../../shared/kubernetes/upgrade/skew.js';
 import { idleOptionsPart } from '../../shared/kube-node/options/idle.js';
 import { sysctlSteps } from '../../shared/kube-node/options/plan.js';
-import { combine } from '../../shared/kube-node/parts.js';
 import { groundwork, versionPart } from '../../shared/kube-node/plan.js';
 import { podNetworkPart } from '../../shared/kube-node/pod-network.js';
 import { runtimePart } from '../../shared/kube-node/related/runtime.js';
-import { withUpgrade } from '../../shared/kube-node/upgrade/plan.js';
+import { followingRelease, upgradePart } from '../../shared/kube-node/upgrade/plan.js';
 import { addonsPart } from './addons/plan.js';
 import { certificatesOf } from './certificates.js';
 import { clientsPart } from './clients/plan.js';
@@ -20,18 +20,17 @@ import { peerPart } from './peers.js';
 import { flannelPart } from './pod-network/plan.js';
 import { registryPart } from './registry.js';
 import { relatedClientsPart } from './related/clients.js';
-import { balancersPart } from './related/load-balancers.js';
-import { providersPart } from './related/providers.js';
+import { providersPart, balancersPart } from './related/plan.js';
 import { reloaderPart } from './reloader.js';
 import { serviceRangePart } from './service-range/plan.js';
-import { apiClientsPart, apiPart } from './services.js';
+import { apiClientsPart, apiPart, type ApiAmendments } from './services.js';
 import type { ControlPlanePart, Input } from './types.js';
 import { snapshotPart } from './upgrade.js';
 
 const SNAPS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 
 /** The parts that need the cluster's identity, in the order in which their services restart. */
-function clusterParts(input: Input): ControlPlanePart[] {
+function clusterParts(input: Input, amendments: ApiAmendments): ControlPlanePart[] {
   const { identity, host, providers } = input.facts;
   const { address } = host;
   if (address === undefined) return [{ waiting: ['waiting for Juju to learn its address'], wakeAfter: 10 }];
@@ -41,7 +40,7 @@ function clusterParts(input: Input): ControlPlanePart[] {
   return [
     issuing,
     providers.store ? {} : etcdPart(input, address, identity, certificates),
-    apiPart(input, address, identity, certificates),
+    apiPart(input, address, identity, certificates, amendments),
     apiClientsPart(input, address, identity),
     clientsPart(input, address, identity),
     relatedClientsPart(input, identity),
@@ -53,9 +52,9 @@ function clusterParts(input: Input): ControlPlanePart[] {
   ];
 }
 
-export function plan(input: Input): ControlPlanePart {
+export function plan(input: Input, amendments: ApiAmendments = {}): ControlPlanePart {
   const { settings, facts, state } = input;
-  const whole = combine<ControlPlane>(
+  const whole = combineParts<ControlPlane>(
     {
       packages: facts.providers.store ? [] : ['etcd-server'],
       snaps: SNAPS.map((name) => snapOf(name, settings.channel)),
@@ -69,11 +68,12 @@ export function plan(input: Input): ControlPlanePart {
     { steps: sysctlSteps(input) },
     identityPart(facts.now),
     peerPart(input),
-    ...clusterParts(input),
+    ...clusterParts(input, amendments),
     balancersPart(input),
-    registryPart(input),
+    registryPart(input.unit.application, settings.imageRegistry),
     versionPart(settings, state),
   );
-  const idle = idleOptionsPart(input, whole, idleOptions(input, whole));
-  return withUpgrade(input, combine<ControlPlane>(whole, idle), controlPlaneLeap);
+  const { components = [] } = whole;
+  const idle = idleOptionsPart(input, components, idleOptions(input, components));
+  return followingRelease(input, combineParts<ControlPlane>(whole, idle, upgradePart(input, whole, controlPlaneLeap)));
 }

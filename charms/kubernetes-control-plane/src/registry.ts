@@ -1,10 +1,9 @@
 // The `image-registry` option.
-import { refuse, type SettingsInput, type Stop } from 'charmkit';
+import { refuse, type SettingsInput, type Stop, type Plan } from 'charmkit';
 import { DEFAULT_REGISTRY, RETIRED_REGISTRY } from '../../shared/kubernetes/addons/images.js';
 import { takesDefault, type HasEdition } from '../../shared/kube-node/editions.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
-import type { ControlPlanePart, Input } from './types.js';
 
 const REGISTRY = /^[a-z0-9][a-z0-9.-]*(:\d{1,5})?(\/[a-z0-9][a-z0-9._-]*)*$/;
 
@@ -37,8 +36,8 @@ export function imageRegistry(
   });
 }
 
-export function registryPart({ unit, settings }: Input): ControlPlanePart {
-  if (!isRetired(settings.imageRegistry)) return {};
-  const remedy = `juju config ${unit.application} image-registry=${DEFAULT_REGISTRY}`;
+export function registryPart(application: string, registry: string): Plan<ControlPlane> {
+  if (!isRetired(registry)) return {};
+  const remedy = `juju config ${application} image-registry=${DEFAULT_REGISTRY}`;
   return { message: `rocks.canonical.com is being retired, so run: ${remedy}` };
 }

@@ -1,4 +1,4 @@
-import { waiting, type Stop } from 'charmkit';
+import { waiting, keepTrying, combine, type Stop } from 'charmkit';
 import { RELOADER } from '../../shared/kubernetes/reloader/config.js';
 import {
   reloaderDaemon,
@@ -9,10 +9,9 @@ import {
   switchOn,
 } from '../../shared/kubernetes/reloader/install.js';
 import { createToken, deleteToken, tokenFor } from '../../shared/kubernetes/tokens.js';
-import { combine, keepTrying } from '../../shared/kube-node/parts.js';
 import type { ControlPlane } from './declaration.js';
 import { adminApi, type ClusterIdentity } from './identity.js';
-import { ACCESS_READY, RECHECK_SECONDS } from './services.js';
+import { ACCESS_READY, RECHECK_SECONDS } from './steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from './types.js';
 
 const STEP = 'reload-workloads';

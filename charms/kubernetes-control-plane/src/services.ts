@@ -1,5 +1,6 @@
 // Bring-up goes: etcd and the token webhook, the API server, the tokens, and then all that use them.
-import type { Stop } from 'charmkit';
+import { keepTrying, type Stop, type FilePlan } from 'charmkit';
+import { combineParts } from '../../shared/kube-node/parts.js';
 import {
   apiServer,
   KUBELET_ACCESS,
@@ -14,19 +15,22 @@ import { PATHS } from '../../shared/kubernetes/paths.js';
 import { allocatorFlags } from '../../shared/kubernetes/service-range/stages.js';
 import * as tokens from '../../shared/kubernetes/tokens.js';
 import { cloudOf } from '../../shared/kube-node/azure.js';
-import { combine, keepTrying } from '../../shared/kube-node/parts.js';
 import { nodeServices, servingFiles } from '../../shared/kube-node/plan.js';
 import type { Certificates } from './certificates.js';
 import type { ControlPlane } from './declaration.js';
 import { ETCD_READY } from './etcd/plan.js';
 import { accessOf, adminApi, type ClusterIdentity } from './identity.js';
 import { ownNodePart } from './nodes.js';
+import { ACCESS_READY, RECHECK_SECONDS } from './steps.js';
 import type { ControlPlanePart, Input, StepContext } from './types.js';
 
-/** The step after which this unit's API server is up, and takes the tokens of the unit's own programs. */
-export const ACCESS_READY = 'own-tokens';
-/** How often what is kept in the cluster is looked at again, in case it was deleted by hand. */
-export const RECHECK_SECONDS = 600;
+/** What a take-over changes about the API server. */
+export interface ApiAmendments {
+  /** The file that the Python charm's Secrets were encrypted with. */
+  encryptionConfig?: FilePlan;
+  /** Stores the unit's tokens before its turn and after these steps, through the API server that already runs. */
+  tokensAheadAfter?: readonly string[];
+}
 
 const nodeIdentity = ({ unit, facts }: Input): tokens.Identity =>
   tokens.unitIdentity(unit.name, tokens.nodeUser(facts.host.nodeName), tokens.NODES_GROUP);
@@ -45,6 +49,7 @@ export function apiPart(
   address: string,
   identity: ClusterIdentity,
   certificates: Certificates,
+  { encryptionConfig, tokensAheadAfter }: ApiAmendments,
 ): ControlPlanePart {
   const { settings } = input;
   const admin = accessOf(identity, tokens.ADMIN);
@@ -56,7 +61,7 @@ export function apiPart(
     extraFlags: [allocatorFlags(settings.serviceNetwork, settings.channel.minor), settings.apiFlags],
     after: relatedEtcd ? [WEBHOOK_SERVICE] : [ETCD_READY, WEBHOOK_SERVICE],
   };
-  return combine<ControlPlane>(
+  return combineParts<ControlPlane>(
     servingFiles(admin.ca, certificates.server),
     { files: [kubeconfigFile(PATHS.adminKubeconfig, admin)] },
     tokenWebhook(admin, settings.plane.tokenEndpoint),
@@ -70,13 +75,15 @@ export function apiPart(
       authorizationMode: settings.plane.authorizationMode,
       allowPrivileged: settings.plane.allowPrivileged,
       auditPolicy: settings.plane.audit.policy,
+      encryptionConfig,
     }),
     {
       steps: [
         {
           name: ACCESS_READY,
           inputs: users,
-          after: [serviceOf('kube-apiserver')],
+          when: tokensAheadAfter && 'ahead',
+          after: tokensAheadAfter ?? [serviceOf('kube-apiserver')],
           everySeconds: RECHECK_SECONDS,
           run: (context) => grantAccess(context, identity, users),
         },
@@ -95,7 +102,7 @@ export function apiClientsPart(input: Input, address: string, identity: ClusterI
     cloud: { ...azure, external: settings.externalCloud },
     after: [ACCESS_READY],
   };
-  return combine<ControlPlane>(
+  return combineParts<ControlPlane>(
     controllerManager(
       { ...launch, extraFlags: [settings.plane.managerFlags] },
       {

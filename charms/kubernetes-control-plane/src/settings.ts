@@ -1,8 +1,7 @@
-import { isStop, type SettingsInput, type Stop } from 'charmkit';
+import { isStop, allOf, type SettingsInput, type Stop } from 'charmkit';
 import { readExtraArgs, type FlagLayer } from '../../shared/kubernetes/flags/index.js';
 import type { Mode } from '../../shared/kubernetes/reloader/config.js';
 import { withCgroupDriver } from '../../shared/kube-node/containerd/cgroups.js';
-import { allOf } from '../../shared/kube-node/parts.js';
 import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../shared/kube-node/settings.js';
 import { addonSettings, type AddonSettings } from './addons/settings.js';
 import type { ControlPlane } from './declaration.js';

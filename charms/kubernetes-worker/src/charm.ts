@@ -1,37 +1,52 @@
-import { defineCharm } from 'charmkit';
+import { defineCharm, type ActionResults, type HandlerContext, type Stop } from 'charmkit';
+import { unpackCniResource } from '../../shared/kube-node/cni-resource.js';
 import { removeRecords } from '../../shared/kubernetes/records.js';
 import { workerSkew } from '../../shared/kubernetes/upgrade/skew.js';
 import { sharedNetwork, sharedSettings } from '../../shared/kube-node/azure.js';
 import { explainFlagsOf } from '../../shared/kube-node/plan.js';
-import { withTakeOver } from '../../shared/migration/charm.js';
-import { upgrade } from '../../shared/kube-node/upgrade/action.js';
-import { declaration } from './declaration.js';
-import { observe } from './facts.js';
+import { upgrade, type UpgradeParams } from '../../shared/kube-node/upgrade/action.js';
+import { afterAdoption, ownSettings } from '../../shared/migration/unadopted.js';
+import { unsupportedHandlers } from '../../shared/migration/unsupported.js';
+import { declaration, type Worker } from './declaration.js';
+import type { Facts } from './facts.js';
 import { plan } from './plan.js';
-import { settings } from './settings.js';
+import { settings, type Settings } from './settings.js';
 import { takeOver } from './take-over.js';
+import { unsupported } from './unsupported.js';
 
-const charm = defineCharm({
+function upgradeWorker(
+  context: HandlerContext<Worker, Facts, Settings>,
+  params: UpgradeParams,
+): Promise<ActionResults | Stop> {
+  const { apiServers } = context.facts.controlPlane;
+  return upgrade<Worker, Facts, Settings>(context, { settings, plan, apiServers, skew: workerSkew }, params);
+}
+
+export default defineCharm({
   ...declaration,
-  observe,
-  settings,
-  plan,
+  observe: takeOver.observe,
+  settings: takeOver.settings,
+  inherited: takeOver.inherited,
+  plan: takeOver.plan,
   rollout: {
     peer: 'coordinator',
     batches: true,
     follows: 'kube-control',
     reportsTo: 'azure',
-    shared: sharedSettings,
-    mustMatch: sharedNetwork,
+    shared: (applied) => sharedSettings(ownSettings(applied)),
+    mustMatch: (applied) => sharedNetwork(ownSettings(applied)),
   },
-  on: { remove: ({ machine }) => removeRecords(machine) },
-  explain: { 'show-config': (context) => explainFlagsOf(context, plan) },
+  on: {
+    install: unpackCniResource,
+    'upgrade-charm': takeOver.onUpgradeCharm,
+    remove: ({ machine }) => removeRecords(machine),
+  },
+  explain: {
+    'show-config': (context) => explainFlagsOf({ ...context, settings: ownSettings(context.settings) }, plan),
+  },
   run: {
-    upgrade(context, params) {
-      const { apiServers } = context.facts.controlPlane;
-      return upgrade(context, { settings, plan, apiServers, skew: workerSkew }, params);
-    },
+    adopt: takeOver.adopt,
+    ...unsupportedHandlers(unsupported),
+    upgrade: afterAdoption(upgradeWorker),
   },
 });
-
-export default withTakeOver(takeOver, charm);

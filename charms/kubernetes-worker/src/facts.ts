@@ -1,16 +1,17 @@
 import type { Context } from 'charmkit';
+import { PATHS } from '../../shared/kubernetes/paths.js';
 import { machineRecord } from '../../shared/kubernetes/records.js';
 import { observeAzure } from '../../shared/kube-node/azure.js';
 import { FIRST_EDITION } from '../../shared/kube-node/editions.js';
 import { observeHost } from '../../shared/kube-node/host.js';
-import type { AuthorityFacts } from '../../shared/kube-node/related/certificates.js';
-import { observeRelated } from '../../shared/kube-node/related/facts.js';
+import { observeAuthority, type AuthorityFacts } from '../../shared/kube-node/related/certificates.js';
+import { observeRelated, type RelatedFacts } from '../../shared/kube-node/related/facts.js';
 import type { NodeFacts } from '../../shared/kube-node/settings.js';
+import { authorityId } from '../../shared/kubernetes/trust.js';
 import { observeOrigin, type Origin } from '../../shared/migration/legacy.js';
 import { observeUpgrade } from '../../shared/kube-node/upgrade/settings.js';
 import { observeControlPlane, type ControlPlaneFacts } from './control-plane.js';
 import type { Worker } from './declaration.js';
-import { observeWorkerAuthority } from './related.js';
 
 /** The key of the kubelet's serving certificate. It never leaves the machine. */
 export interface ServingKey {
@@ -26,6 +27,19 @@ export interface Facts extends NodeFacts {
   servingKey?: ServingKey;
   /** When the cluster's CA is a related one. */
   authority?: AuthorityFacts;
+}
+
+/** A worker has no option for its CA: it goes by its control plane. Undefined while that signs, or has not spoken. */
+function observeWorkerAuthority(
+  context: Context<Worker>,
+  related: RelatedFacts,
+  { credentials }: ControlPlaneFacts,
+): AuthorityFacts | undefined {
+  if (!credentials || (credentials.ca && !credentials.caIsRelated)) return undefined;
+  // The Python control plane does not name its CA. The one that has worked here is then the cluster's.
+  const hasWorked = related.inherited || context.state.kubeletVersion !== undefined;
+  const ca = credentials.ca ?? (hasWorked ? context.machine.readFile(PATHS.ca) : undefined);
+  return observeAuthority(context, related.certificates, authorityId(ca));
 }
 
 export async function observe(context: Context<Worker>): Promise<Facts> {

@@ -7,12 +7,12 @@ import { NODES_GROUP, nodeUser, PROXY } from '../../shared/kubernetes/tokens.js'
 import { cloudOf } from '../../shared/kube-node/azure.js';
 import { idleCloudConfig, idleOptionsPart } from '../../shared/kube-node/options/idle.js';
 import { sysctlSteps } from '../../shared/kube-node/options/plan.js';
-import { combine, type Part } from '../../shared/kube-node/parts.js';
+import { combineParts, preparation, type Part } from '../../shared/kube-node/parts.js';
 import { groundwork, nodeLabels, nodeServices, servingFiles, versionPart } from '../../shared/kube-node/plan.js';
 import { podNetworkPart } from '../../shared/kube-node/pod-network.js';
 import { runtimePart } from '../../shared/kube-node/related/runtime.js';
 import { drainSteps } from '../../shared/kube-node/upgrade/drain.js';
-import { withUpgrade } from '../../shared/kube-node/upgrade/plan.js';
+import { followingRelease, upgradePart } from '../../shared/kube-node/upgrade/plan.js';
 import { cloudControllersPart, skewPart } from './compatibility.js';
 import { declaration, type Worker } from './declaration.js';
 import { keyRecord, type Facts } from './facts.js';
@@ -34,7 +34,7 @@ const makeKey: Step<Worker> = {
 function requestPart(input: Input): Part<Worker> {
   const { unit, relations, state, settings, facts } = input;
   const { servingKey, controlPlane, host } = facts;
-  if (!servingKey) return { steps: [makeKey] };
+  if (!servingKey) return preparation({ steps: [makeKey] });
   if (host.address === undefined) return { waiting: ['waiting for Juju to learn its address'], wakeAfter: 10 };
   const ours = isServedByUs(input);
   const cni = (ours && facts.related.cni.relations.length > 0) || undefined;
@@ -54,17 +54,13 @@ function requestPart(input: Input): Part<Worker> {
     },
   };
   const credentialsSecret = controlPlane.secretUri;
-  return {
-    publish: relations['kube-control'].map((relation) => relation.publish({ unit: request })),
-    acceptSecrets: credentialsSecret ? [credentialsSecret] : [],
-    steps: [
-      {
-        name: 'note-credentials',
-        inputs: credentialsSecret ?? null,
-        run: async ({ setState }) => setState({ credentialsSecret }),
-      },
-    ],
+  const note: Step<Worker> = {
+    name: 'note-credentials',
+    inputs: credentialsSecret ?? null,
+    run: async ({ setState }) => setState({ credentialsSecret }),
   };
+  const publish = relations['kube-control'].map((relation) => relation.publish({ unit: request }));
+  return { ...preparation({ steps: [note], publish }), acceptSecrets: credentialsSecret ? [credentialsSecret] : [] };
 }
 
 function nodePart(input: Input): Part<Worker> {
@@ -91,8 +87,8 @@ function nodePart(input: Input): Part<Worker> {
   const azure = cloudOf(settings, facts.azure, host);
   const member = { address: host.address, kubelet, proxy, taints: [], after: [API_PROXY_SERVICE] };
   const skew = skewPart(input, proxy);
-  if (skew) return combine<Worker>(asking, apiProxy(endpoints, kubelet), skew);
-  return combine<Worker>(
+  if (skew) return combineParts<Worker>(asking, apiProxy(endpoints, kubelet), skew);
+  return combineParts<Worker>(
     asking,
     cloudControllersPart(input),
     servingFiles(ca, serving.pair),
@@ -111,7 +107,7 @@ function nodePart(input: Input): Part<Worker> {
 
 export function plan(input: Input): Part<Worker> {
   const { settings, facts, state } = input;
-  const whole = combine<Worker>(
+  const whole = combineParts<Worker>(
     runtimePart(input.unit.application, settings.runtime, facts.related.runtime, settings.cluster?.imageRegistry),
     groundwork(settings, facts),
     podNetworkPart(input.unit.application, settings, settings.cluster, facts),
@@ -119,8 +115,10 @@ export function plan(input: Input): Part<Worker> {
     requestPart(input),
     nodePart(input),
     versionPart(settings, state),
-    { steps: drainSteps(input) },
+    // A worker opens no port. Without this key, the ports of an ingress that has gone would stay open.
+    { steps: drainSteps(input), ports: [] },
   );
-  const idle = idleOptionsPart(input, whole, idleCloudConfig(settings, whole));
-  return withUpgrade(input, combine<Worker>(whole, idle));
+  const { components = [] } = whole;
+  const idle = idleOptionsPart(input, components, idleCloudConfig(settings, components));
+  return followingRelease(input, combineParts<Worker>(whole, idle, upgradePart(input, whole)));
 }

@@ -1,5 +1,5 @@
 // What a worker needs when its control plane signs nothing, or is the Python charm, or a CNI charm is related.
-import { blocked, waiting, type Context, type PlanInput, type Step } from 'charmkit';
+import { blocked, waiting, combine, type PlanInput, type Step } from 'charmkit';
 import { KubernetesApi } from '../../shared/kubernetes/api.js';
 import { CNI_USER } from '../../shared/kubernetes/cni-access.js';
 import { serviceOf } from '../../shared/kubernetes/components/component.js';
@@ -9,15 +9,11 @@ import { labelPatch, nodeRef } from '../../shared/kubernetes/nodes.js';
 import { PATHS } from '../../shared/kubernetes/paths.js';
 import { certifies, type KeyPair } from '../../shared/kubernetes/pki.js';
 import { ADMIN } from '../../shared/kubernetes/tokens.js';
-import { authorityId } from '../../shared/kubernetes/trust.js';
-import { combine, type Part } from '../../shared/kube-node/parts.js';
+import { combineParts, type Part } from '../../shared/kube-node/parts.js';
 import { nodeLabels } from '../../shared/kube-node/plan.js';
-import { authorityNotice, observeAuthority, relatedServer } from '../../shared/kube-node/related/certificates.js';
-import type { AuthorityFacts } from '../../shared/kube-node/related/certificates.js';
+import { authorityNotice, relatedServer } from '../../shared/kube-node/related/certificates.js';
 import { cniPart } from '../../shared/kube-node/related/cni.js';
-import type { RelatedFacts } from '../../shared/kube-node/related/facts.js';
 import { notUsed } from '../../shared/kube-node/related/messages.js';
-import type { ControlPlaneFacts } from './control-plane.js';
 import { declaration, type Worker } from './declaration.js';
 import type { Facts } from './facts.js';
 import type { Settings } from './settings.js';
@@ -26,30 +22,17 @@ type Input = PlanInput<Worker, Facts, Settings>;
 
 const RELABEL_SECONDS = 600;
 
-/** A worker has no option for its CA: it goes by its control plane. Undefined while that signs, or has not spoken. */
-export function observeWorkerAuthority(
-  context: Context<Worker>,
-  related: RelatedFacts,
-  { credentials }: ControlPlaneFacts,
-): AuthorityFacts | undefined {
-  if (!credentials || (credentials.ca && !credentials.caIsRelated)) return undefined;
-  // The Python control plane does not name its CA. The one that has worked here is then the cluster's.
-  const hasWorked = related.inherited || context.state.kubeletVersion !== undefined;
-  const ca = credentials.ca ?? (hasWorked ? context.machine.readFile(PATHS.ca) : undefined);
-  return observeAuthority(context, related.certificates, authorityId(ca));
-}
-
 /** The CA and the kubelet's serving pair, from the control plane or from the related CA. */
 export function servingOf(input: Input): { part: Part<Worker>; serving?: { ca: string; pair: KeyPair } } {
   const { authority, controlPlane, servingKey, host, related } = input.facts;
   const { address } = host;
-  if (address === undefined) return { part: {} };
+  if (address === undefined) return { part: { waiting: ['waiting for Juju to learn its address'] } };
   if (authority) {
     const names = [...new Set([host.nodeName, address, host.ingressAddress ?? address])];
     const { part, server } = relatedServer(input, authority, { address, names, isApplied: true });
     const { ca } = authority;
     return {
-      part: combine<Worker>(authorityNotice(authority), part),
+      part: combineParts<Worker>(authorityNotice(authority), part),
       serving: ca && server ? { ca, pair: server } : undefined,
     };
   }

@@ -1,9 +1,8 @@
 // What the credential itself may do, and the command that lets it do more.
 import type { Arm } from './arm.js';
 import { AzureFailure, attempt } from './failure.js';
-import type { Grant, Roles } from './roles.js';
+import { ASSIGNS_ROLES, grantCommand, type Grant, type Roles } from './roles.js';
 
-export const ASSIGNS_ROLES = 'User Access Administrator';
 const PREPARES_MACHINES = ['Microsoft.Compute/virtualMachines/write', 'Microsoft.Resources/tags/write'];
 
 /** Something to be done to one resource of `Microsoft.Network`. */
@@ -37,12 +36,6 @@ function allows(permissions: Permissions, action: string): boolean {
 function permissionsIn(arm: Arm, group: string): Promise<Permissions> {
   const pages = arm.authorization.permissions.listForResourceGroup(group);
   return arm.all(`list permissions in resource group ${group}`, pages);
-}
-
-/** For an administrator to run: it gives whoever is logged in a role on the subscription. */
-export function grantCommand(arm: Arm, role: string): string {
-  const assignee = `--assignee-object-id ${arm.principal} --assignee-principal-type ServicePrincipal`;
-  return `az role assignment create ${assignee} --role '${role}' --scope /${arm.scope()}`;
 }
 
 /**

@@ -2,7 +2,6 @@ import { hash } from 'node:crypto';
 import type { Arm } from './arm.js';
 import { AzureFailure, attempt } from './failure.js';
 import { sameName } from './names.js';
-import { ASSIGNS_ROLES, grantCommand } from './rights.js';
 import { pause } from './transport.js';
 
 const BUILT_IN = {
@@ -58,6 +57,14 @@ export interface Assignment {
   /** In lower case. */
   group: string;
   roleId: string;
+}
+
+export const ASSIGNS_ROLES = 'User Access Administrator';
+
+/** For an administrator to run: it gives whoever is logged in a role on the subscription. */
+export function grantCommand(arm: Arm, role: string): string {
+  const assignee = `--assignee-object-id ${arm.principal} --assignee-principal-type ServicePrincipal`;
+  return `az role assignment create ${assignee} --role '${role}' --scope /${arm.scope()}`;
 }
 
 const lastSegment = (id = ''): string => id.slice(id.lastIndexOf('/') + 1).toLowerCase();

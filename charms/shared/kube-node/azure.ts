@@ -2,11 +2,11 @@ import { digest, type Context, type Publication, type Step } from 'charmkit';
 import { cloudConfig, readInstance, type Instance, type Login } from '../azure/index.js';
 import { azureClient, type AzureSettings, type KubernetesUnit } from '../interfaces/azure-integration.js';
 import { cloudConfigText } from '../kubernetes/cloud-config.js';
+import type { ConfigMap } from '../kubernetes/extra-config.js';
 import { machineRecord } from '../kubernetes/records.js';
 import type { NodeDeclaration } from './declaration.js';
 import type { Host } from './host.js';
-import type { Part } from './parts.js';
-import type { NodeSettings } from './settings.js';
+import { preparation, type Part } from './parts.js';
 
 interface AzureAccess {
   vm: Instance;
@@ -15,6 +15,12 @@ interface AzureAccess {
 
 /** Lets the last good settings be rendered through a gap in the relation's data, and until they are replaced. */
 const lastAccess = machineRecord<AzureAccess>('azure');
+
+/** The settings that `cloud-config.conf` is made from. */
+export interface CloudSettings {
+  azure?: AzureSettings;
+  cloudConfigExtra: ConfigMap;
+}
 
 export interface AzureFacts {
   related: boolean;
@@ -50,32 +56,33 @@ export async function observeAzure(
   return { ...facts, request, secrets, offered, subnetPrefixes, access: { vm, login } };
 }
 
-export function azureSettingsOf(azure: AzureFacts, previous: NodeSettings | undefined): AzureSettings | undefined {
+export function azureSettingsOf(azure: AzureFacts, previous: CloudSettings | undefined): AzureSettings | undefined {
   return azure.related ? (azure.offered ?? previous?.azure) : undefined;
 }
 
 /** For `rollout.shared`: the integrator expects its settings back under this name. */
-export function sharedSettings({ azure }: NodeSettings): Record<string, unknown> {
-  return azure ? { 'azure-integrator': azure } : {};
+export function sharedSettings(settings: CloudSettings | undefined): Record<string, unknown> {
+  return settings?.azure ? { 'azure-integrator': settings.azure } : {};
 }
 
 /** For `rollout.mustMatch`. Azure's names ignore letter case, and two integrators may log in differently. */
-export function sharedNetwork({ azure }: NodeSettings): Record<string, string> | undefined {
-  return azure && Object.fromEntries(Object.entries(azure.network).map(([key, name]) => [key, name.toLowerCase()]));
+export function sharedNetwork(settings: CloudSettings | undefined): Record<string, string> | undefined {
+  const network = settings?.azure?.network;
+  return network && Object.fromEntries(Object.entries(network).map(([key, name]) => [key, name.toLowerCase()]));
 }
 
 /**
  * The text of `cloud-config.conf`, if there is to be one; undefined while its readers must wait.
  * A Node that registers before Azure has answered would have to be restarted at once, so a first start waits too.
  */
-export function cloudOf(settings: NodeSettings, azure: AzureFacts, host: Host): { config?: string } | undefined {
+export function cloudOf(settings: CloudSettings, azure: AzureFacts, host: Host): { config?: string } | undefined {
   if (!azure.access) return azure.related && (settings.azure || !host.hasKubelet) ? undefined : {};
   if (!settings.azure) return {};
   const base = cloudConfig(azure.access.vm, settings.azure.network, azure.access.login);
   return { config: cloudConfigText(base, settings.cloudConfigExtra) };
 }
 
-export function azurePart(settings: NodeSettings, azure: AzureFacts): Part<NodeDeclaration> {
+export function azurePart(settings: CloudSettings, azure: AzureFacts): Part<NodeDeclaration> {
   const access = azure.related || settings.azure ? azure.access : undefined;
   const remember: Step<NodeDeclaration> = {
     name: 'azure-login',
@@ -84,7 +91,7 @@ export function azurePart(settings: NodeSettings, azure: AzureFacts): Part<NodeD
   };
   return {
     steps: azure.access ? [remember] : [],
-    publish: azure.request ? [azure.request] : [],
+    ...preparation({ publish: azure.request ? [azure.request] : [] }),
     acceptSecrets: azure.secrets,
     waiting: azure.related && !azure.offered ? [azure.missing] : [],
     // The instance metadata may answer later, and no hook tells.

@@ -1,56 +1,37 @@
-import { isStop, waiting, type EffectContext, type Plan, type Stop } from 'charmkit';
-import type { ComponentPlan } from '../kubernetes/components/component.js';
+import { combine, type Plan } from 'charmkit';
+import type { ComponentSetup } from '../kubernetes/components/component.js';
 
-/** One concern's share of a plan. */
-export type Part<D> = Plan<D> & Pick<ComponentPlan, 'flags' | 'configs'>;
+/** Steps and publications that only make keys and ask other charms for things, and so disturb no running service. */
+type Preparation<D> = Pick<Plan<D>, 'steps' | 'publish'>;
 
-/** Lists are joined in order, so services restart in the order of their parts. */
-export function combine<D>(...parts: Part<D>[]): Part<D> {
-  // Not `flatMap`, which would be a tenth of a plan's time.
-  function all<T>(pick: (part: Part<D>) => readonly T[] | undefined): T[] {
-    const items: T[] = [];
-    for (const part of parts) for (const item of pick(part) ?? []) items.push(item);
-    return items;
-  }
-  const wakeUps = parts.map(({ wakeAfter }) => wakeAfter).filter((seconds) => seconds !== undefined);
+/** One concern's share of a plan, with two lists that are for the charm's own use. */
+export interface Part<D> extends Plan<D> {
+  /** What each Kubernetes program is given. `show-config`, the status and upgrades read it. */
+  components?: readonly ComponentSetup[];
+  /** What a unit already does during a take-over, before the operator has run `adopt`. */
+  preparations?: readonly Preparation<D>[];
+}
+
+/** Puts the steps and publications in the plan, and also marks them as safe to run before `adopt`. */
+export function preparation<D>(work: Preparation<D>): Part<D> {
+  return { ...work, preparations: [work] };
+}
+
+/** `combine`, for parts that may have `components` or `preparations`. */
+export function combineParts<D>(...parts: readonly Part<D>[]): Part<D> {
   return {
-    packages: all((part) => part.packages),
-    snaps: all((part) => part.snaps),
-    files: all((part) => part.files),
-    services: all((part) => part.services),
-    steps: all((part) => part.steps),
-    publish: all((part) => part.publish),
-    secrets: all((part) => part.secrets),
-    acceptSecrets: all((part) => part.acceptSecrets),
-    ports: all((part) => part.ports),
-    blocked: all((part) => part.blocked),
-    waiting: [...new Set(all((part) => part.waiting))],
-    flags: Object.assign({}, ...parts.map(({ flags }) => flags)),
-    configs: Object.assign({}, ...parts.map(({ configs }) => configs)),
-    message: parts.flatMap(({ message }) => message ?? []).join('; ') || undefined,
-    workloadVersion: parts.findLast((part) => part.workloadVersion)?.workloadVersion,
-    wakeAfter: wakeUps.length > 0 ? Math.min(...wakeUps) : undefined,
+    ...combine<D>(...parts),
+    components: parts.flatMap(({ components = [] }) => components),
+    preparations: parts.flatMap(({ preparations = [] }) => preparations),
   };
 }
 
-/** The values as one object, or the first of them that is a `Stop`. */
-export function allOf<T extends object>(values: T): { [K in keyof T]: Exclude<T[K], Stop> } | Stop {
-  return Object.values(values).find(isStop) ?? (values as { [K in keyof T]: Exclude<T[K], Stop> });
-}
-
-const POLL_MS = 400;
-
-/** Tries until no reason against is left, for a few seconds: much cheaper than a new hook for each try. */
-export async function keepTrying(
-  context: Pick<EffectContext<unknown>, 'machine' | 'secondsLeft'>,
-  seconds: number,
-  attempt: () => Promise<string | undefined>,
-): Promise<Stop | undefined> {
-  const deadline = context.machine.now() + Math.min(seconds, context.secondsLeft()) * 1000;
-  for (;;) {
-    const reason = await attempt();
-    if (reason === undefined) return undefined;
-    if (context.machine.now() >= deadline) return waiting(reason, 2);
-    await context.machine.sleep(POLL_MS);
-  }
+/** The plan to give to the framework, which refuses a key that it does not know and a snap that is listed twice. */
+export function toPlan<D>(whole: Part<D>): Plan<D> {
+  // A snap is listed early so that it installs while the unit waits, and again with its flags once those are known.
+  const snaps = new Map(whole.snaps?.map((snap) => [snap.name, snap]));
+  const plan = { ...whole, snaps: [...snaps.values()] };
+  delete plan.components;
+  delete plan.preparations;
+  return plan;
 }

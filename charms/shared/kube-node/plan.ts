@@ -2,22 +2,22 @@
 import type { ActionResults, HandlerContext, PlanInput, Step } from 'charmkit';
 import { pairFiles } from '../kubernetes/components/api-server.js';
 import { serviceOf, snapOf, type Launch } from '../kubernetes/components/component.js';
-
+import { CONTAINERD_SERVICE, CONTAINERD_SOCKET } from '../kubernetes/components/containerd.js';
 import { kubelet } from '../kubernetes/components/kubelet.js';
 import { kubeProxy } from '../kubernetes/components/proxies.js';
 import { explainConfig } from '../kubernetes/config/layers.js';
-import { explainFlags, type Component } from '../kubernetes/flags/index.js';
+import { explainFlags } from '../kubernetes/flags/index.js';
 import type { Access } from '../kubernetes/kubeconfig.js';
 import type { Taint } from '../kubernetes/node-marks.js';
 import { ZONE_LABEL, type Labels } from '../kubernetes/nodes.js';
 import { PATHS } from '../kubernetes/paths.js';
 import type { KeyPair } from '../kubernetes/pki.js';
 import { azurePart } from './azure.js';
+import { containerdPart } from './containerd/plan.js';
 import type { NodeDeclaration } from './declaration.js';
 import { evictionOf, type KubeletSettings } from './options/eviction.js';
 import { extrasOf } from './options/plan.js';
-import { combine, type Part } from './parts.js';
-import { runtimeFor } from './related/runtime.js';
+import { combineParts, type Part } from './parts.js';
 import type { ClusterSettings, NodeFacts, NodeSettings } from './settings.js';
 
 type NodePart = Part<NodeDeclaration>;
@@ -27,7 +27,7 @@ const LABEL_VALUE = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
 
 /** What needs nothing from the cluster, and so is done while the unit waits for the rest. */
 export function groundwork(settings: NodeSettings, { host, azure }: NodeFacts): NodePart {
-  return combine<NodeDeclaration>(azurePart(settings, azure), {
+  return combineParts<NodeDeclaration>(azurePart(settings, azure), {
     packages: ['conntrack', 'iptables'],
     snaps: ['kubelet', 'kube-proxy', 'kubectl'].map((name) => snapOf(name, settings.channel)),
     blocked: host.cniResourceProblem ? [host.cniResourceProblem] : [],
@@ -51,6 +51,24 @@ export interface Membership {
   after: readonly string[];
 }
 
+/** What the kubelet needs of its runtime. Undefined until a related one has spoken. */
+function runtimeFor(
+  settings: NodeSettings & ClusterSettings,
+  { host, related }: NodeFacts,
+): { part: NodePart; socket: string; after: string[] } | undefined {
+  if (settings.runtime === 'built-in') {
+    return { part: containerdPart(settings, host), socket: CONTAINERD_SOCKET, after: [CONTAINERD_SERVICE] };
+  }
+  const { socket } = related.runtime;
+  if (socket === undefined) return undefined;
+  const note = { name: 'note-runtime', inputs: socket };
+  return {
+    part: { steps: [{ ...note, run: async ({ setState }) => setState({ runtimeSocket: socket }) }] },
+    socket,
+    after: [],
+  };
+}
+
 export function nodeServices(settings: NodeSettings & ClusterSettings, facts: NodeFacts, member: Membership): NodePart {
   const { nodeName, inContainer, hasCni, resolvConf } = facts.host;
   const runtime = runtimeFor(settings, facts);
@@ -58,7 +76,7 @@ export function nodeServices(settings: NodeSettings & ClusterSettings, facts: No
   const { address, taints, cloud, after } = member;
   const launch = { channel: settings.channel, cloud, after };
   const eviction = evictionOf(settings, member.applied, facts);
-  return combine<NodeDeclaration>(
+  return combineParts<NodeDeclaration>(
     runtime.part,
     { message: eviction.message },
     kubelet(
@@ -111,13 +129,12 @@ export async function explainFlagsOf<D, Facts, Settings>(
 ): Promise<ActionResults> {
   const { settings } = context;
   if (settings === undefined) return {};
-  const { flags = {}, configs = {} } = plan({ ...context, settings, applied: settings, agreed: settings });
-  const keys = Object.entries(configs).map(([name, config]) => [
-    name,
-    explainConfig(config, flags[name as Component] ?? []),
-  ]);
+  const { components = [] } = plan({ ...context, settings, applied: settings, agreed: settings });
+  const keys = components.flatMap(({ component, flags, config }) =>
+    config ? [[component, explainConfig(config, flags)] as const] : [],
+  );
   return {
-    flags: Object.fromEntries(Object.entries(flags).map(([name, list]) => [name, explainFlags(list)])),
-    'config-keys': Object.fromEntries(keys) as ActionResults,
+    flags: Object.fromEntries(components.map(({ component, flags }) => [component, explainFlags(flags)])),
+    'config-keys': Object.fromEntries(keys),
   };
 }

@@ -1,11 +1,11 @@
 // A machine's part in the pod network, whoever provides that.
-import { blocked, type Step } from 'charmkit';
+import { blocked, combine, type Step } from 'charmkit';
 import { CNI_PLUGINS, installPackagedPlugins, lacksPlugins, PLUGINS_PACKAGE } from '../kubernetes/cni-plugins.js';
 import { cniConfigOf, FLANNEL_CONFIG } from '../kubernetes/flannel-lease.js';
 import { PATHS } from '../kubernetes/paths.js';
 import type { NodeDeclaration } from './declaration.js';
 import type { Host } from './host.js';
-import { combine, type Part } from './parts.js';
+import type { Part } from './parts.js';
 import { notUsed } from './related/messages.js';
 import type { ClusterSettings, NodeFacts, NodeSettings } from './settings.js';
 

@@ -1,14 +1,11 @@
-import { isStop, type Config, type Stop } from 'charmkit';
-import type { AzureSettings } from '../interfaces/azure-integration.js';
+import { isStop, allOf, type Config, type Stop } from 'charmkit';
 import { readCloudConfigExtra } from '../kubernetes/cloud-config.js';
-import type { ConfigMap } from '../kubernetes/extra-config.js';
-import { azureSettingsOf, type AzureFacts } from './azure.js';
+import { azureSettingsOf, type AzureFacts, type CloudSettings } from './azure.js';
 import { pullSettings, type PullSettings } from './containerd/settings.js';
 import type { NodeDeclaration } from './declaration.js';
 import { editionOf, type HasEdition } from './editions.js';
 import type { Host } from './host.js';
 import { nodeOptions, type NodeOptions, type Tuning } from './options/settings.js';
-import { allOf } from './parts.js';
 import { podRangesOf } from './related/cni.js';
 import type { Provider } from './related/declaration.js';
 import type { RelatedFacts } from './related/facts.js';
@@ -25,8 +22,7 @@ export interface NodeFacts {
 }
 
 /** What each application chooses for its own machines. */
-export interface NodeSettings extends Release, HasEdition {
-  cloudConfigExtra: ConfigMap;
+export interface NodeSettings extends Release, HasEdition, CloudSettings {
   node: NodeOptions;
   runtime: Provider;
   /** Of the built-in containerd and the kubelet. Absent for cgroupfs. */
@@ -34,7 +30,6 @@ export interface NodeSettings extends Release, HasEdition {
   pulls?: PullSettings;
   /** From the CNI charm, with a comma between two. */
   podRanges?: string;
-  azure?: AzureSettings;
 }
 
 /** What the control plane chooses for every machine. Workers get it over `kube-control`. */

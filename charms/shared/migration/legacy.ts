@@ -1,21 +1,12 @@
 // What a Python charm left on this machine. It is read once and kept, since the files change when they are adopted.
-import { schema, type Context, type MachineReader } from 'charmkit';
+import type { Context, MachineReader } from 'charmkit';
 import { PATHS } from '../kubernetes/paths.js';
 import { machineRecord } from '../kubernetes/records.js';
 import { minorOf } from '../kubernetes/version.js';
+import type { takeOverDeclaration } from './declaration.js';
 import { flagIn, kubeconfigIn } from './effective.js';
 
 export const ENCRYPTION_CONFIG = '/var/snap/kube-apiserver/common/encryption/encryption_config.yaml';
-
-export const takeOverAppState = {
-  /** The operator's approval, from the `adopt` action. */
-  adoption: schema.object({
-    at: schema.integer(),
-    /** Digests of the options of the add-ons that were left running, by name. */
-    addonOptions: schema.record(schema.string()),
-    addons: schema.array(schema.string()),
-  }),
-};
 
 export interface LegacyControlPlane {
   adminToken: string;
@@ -76,7 +67,7 @@ export interface Origin {
 }
 
 export async function observeOrigin(
-  context: Context<{ appState: typeof takeOverAppState }>,
+  context: Context<Pick<typeof takeOverDeclaration, 'appState'>>,
   role: 'control-plane' | 'worker',
 ): Promise<Origin> {
   const { machine } = context;

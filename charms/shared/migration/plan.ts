@@ -1,30 +1,36 @@
-import { blocked, digest, isStop, waiting, type Machine, type MachineReader, type Plan, type Step } from 'charmkit';
-import { serviceOf } from '../kubernetes/components/component.js';
+import {
+  blocked,
+  digest,
+  isStop,
+  waiting,
+  combine,
+  type Machine,
+  type MachineReader,
+  type Plan,
+  type Step,
+} from 'charmkit';
+import { toPlan, type Part } from '../kube-node/parts.js';
+import { serviceOf, dropInPath } from '../kubernetes/components/component.js';
+import type { Component } from '../kubernetes/flags/index.js';
 import { cloudConfigPath, PATHS } from '../kubernetes/paths.js';
-import { combine } from '../kube-node/parts.js';
 import { effectiveText } from './effective.js';
 import { ENCRYPTION_CONFIG, legacyRecord, type Legacy } from './legacy.js';
 import { lostTraits, plannedTraits } from './traits.js';
-import type { Facts, Input, Role, TakeOver } from './types.js';
-
-type Planner = (input: Input) => Plan<TakeOver>;
+import type { AdoptionStage, OwnFacts, PlanContext, TakeOverFacts, TakeOverSpec } from './types.js';
+import type { Unadopted } from './unadopted.js';
 
 /** The step that everything else of an adoption comes after. */
 export const CHECKED = 'check-take-over';
 
-/** Steps that only make requests and keys, and that a full plan needs to have run. */
-const PREPARATIONS = ['certificates', 'request-certificates', 'serving-key', 'note-credentials', 'admit-clients'];
 const RECHECK_SECONDS = 60;
 
-const dropInOf = (service: string): string => `/etc/systemd/system/${service}.service.d/always-restart.conf`;
-
-function backUpOf({ components }: Role): NonNullable<Plan<TakeOver>['inherit']>['backUp'] {
-  const own = components.flatMap((name) => [dropInOf(serviceOf(name)), cloudConfigPath(name)]);
+function backUpOf(components: readonly Component[]): NonNullable<Plan<unknown>['inherit']>['backUp'] {
+  const own = components.flatMap((name) => [dropInPath(name), cloudConfigPath(name)]);
   const shared = Object.values(PATHS).filter((path) => path !== PATHS.cniConfigs && path !== PATHS.auditLog);
   return { files: [...shared, ...own, ENCRYPTION_CONFIG], snapOptions: components.map((name) => `${name}:args`) };
 }
 
-async function stoppedServices(machine: MachineReader, { components }: Role): Promise<string[]> {
+async function stoppedServices(machine: MachineReader, components: readonly Component[]): Promise<string[]> {
   const stopped: string[] = [];
   for (const name of components) if (!(await machine.serviceState(serviceOf(name))).running) stopped.push(name);
   return stopped;
@@ -39,27 +45,31 @@ function strayFlags(snap: string, args: string, file: string): string[] {
 }
 
 /** What only the machine can tell: whether the unit is healthy, and whether the plan keeps what it must. */
-export async function inspect(machine: Machine, role: Role, legacy: Legacy, plan: Plan<TakeOver>): Promise<string[]> {
-  const stopped = await stoppedServices(machine, role);
-  const illness = stopped.length > 0 ? `${stopped.join(', ')} not running` : await role.health(legacy)(machine);
+export async function inspect<D, F, S>(
+  machine: Machine,
+  spec: TakeOverSpec<D, F, S>,
+  legacy: Legacy,
+  plan: Plan<D>,
+): Promise<string[]> {
+  const stopped = await stoppedServices(machine, spec.components);
+  const problem = stopped.length > 0 ? `${stopped.join(', ')} not running` : await spec.health(legacy)(machine);
   const stray: string[] = [];
-  for (const name of role.components) {
+  for (const name of spec.components) {
     const args = (await machine.snapOption(name, 'args')) ?? '';
     stray.push(...strayFlags(name, args, machine.readFile(`/var/snap/${name}/current/args`) ?? ''));
   }
   return [
     ...stray,
-    ...(illness === undefined ? [] : [`this unit is not healthy (${illness}); put that right first`]),
+    ...(problem === undefined ? [] : [`this unit is not healthy (${problem}); put that right first`]),
     ...(plan.waiting?.length ? [] : await lostTraits(machine, plannedTraits(plan))),
   ];
 }
 
 /** The plan of a unit whose services stay as the Python charm left them. It asks for what adopting will need. */
-export function heldPlan(
-  input: Omit<Input, 'settings' | 'applied' | 'agreed' | 'facts'> & { facts: Facts },
-  role: Role,
-  own: Planner,
-): Plan<TakeOver> {
+export function unadoptedPlan<D, F extends OwnFacts, S extends object>(
+  input: PlanContext<D, F & TakeOverFacts<S>, S | Unadopted>,
+  spec: TakeOverSpec<D, F, S>,
+): Plan<D> {
   const { unit, facts, appState } = input;
   const { legacy } = facts.origin;
   const hold =
@@ -72,26 +82,27 @@ export function heldPlan(
 
   const { settings, obstacles } = facts.candidate();
   const ready = obstacles.length === 0 && !isStop(settings);
-  const full = ready ? own({ ...input, settings, applied: settings, agreed: settings }) : {};
-  const record: Step<TakeOver> = {
+  const whole: Part<D> = ready ? spec.plan({ ...input, settings, applied: settings, agreed: settings }) : {};
+  const isComplete = legacy.missing.length === 0;
+  const record: Step<D> = {
     name: 'record-python-charm',
     inputs: null,
     run: async ({ machine }) => legacyRecord.write(machine, legacy),
   };
-  const prepared = combine<TakeOver>(role.standIn?.(legacy, facts) ?? {}, {
-    steps: [
-      ...(legacy.missing.length === 0 ? [record] : []),
-      ...(full.steps ?? []).filter(({ name }) => PREPARATIONS.includes(name)),
-    ],
-    publish: full.publish?.filter(({ relation }) => role.asksOn.includes(relation.split(':')[0] ?? '')),
-    blocked: [...obstacles, ...(isStop(settings) ? [settings.message] : []), ...(appState.adoption ? [] : [hold])],
-    wakeAfter: legacy.missing.length > 0 ? RECHECK_SECONDS : full.wakeAfter,
-  });
-  return { ...prepared, ports: undefined, inherit: { services: [], hold, backUp: backUpOf(role) } };
+  return combine<D>(
+    spec.replacements?.(legacy, facts) ?? {},
+    { steps: isComplete ? [record] : [] },
+    ...(whole.preparations ?? []),
+    {
+      blocked: [...obstacles, ...(isStop(settings) ? [settings.message] : []), ...(appState.adoption ? [] : [hold])],
+      wakeAfter: isComplete ? whole.wakeAfter : RECHECK_SECONDS,
+      inherit: { services: [], hold, backUp: backUpOf(spec.components) },
+    },
+  );
 }
 
 /** snapd would otherwise go on refreshing them, on every machine at once. */
-function holdSnaps(names: readonly string[]): Step<TakeOver> {
+function holdSnaps<D>(names: readonly string[]): Step<D> {
   return {
     name: 'hold-snaps',
     inputs: names,
@@ -105,32 +116,34 @@ function holdSnaps(names: readonly string[]): Step<TakeOver> {
 }
 
 /** The plan of an application that was taken over, from the approval on. */
-export function adoptedPlan(input: Input, role: Role, own: Planner, adopting: boolean): Plan<TakeOver> {
+export function adoptedPlan<D, F extends OwnFacts, S>(
+  input: PlanContext<D, F, S>,
+  spec: TakeOverSpec<D, F, S>,
+  stage: AdoptionStage,
+): Plan<D> {
   const { legacy } = input.facts.origin;
-  const whole = role.plan(input, own, adopting);
   const addons = input.appState.adoption?.addons ?? [];
-  const left = addons.length > 0 ? `not managed: ${addons.join(', ')}` : undefined;
-  const plan = { ...whole, message: [whole.message, left].filter(Boolean).join('; ') || undefined };
+  const message = addons.length > 0 ? `not managed: ${addons.join(', ')}` : undefined;
+  const plan = combine<D>(toPlan(spec.adoptedPlan(input, stage)), { message });
   if (!legacy) return plan;
 
-  const services = role.components.map(serviceOf);
   // A drop-in says how to start a process, so the running one has no need of it.
-  const dropIns = services.map(dropInOf);
+  const dropIns = spec.components.map(dropInPath);
   const files = plan.files?.map((file) => (dropIns.includes(file.path) ? { ...file, immediate: true } : file));
-  const steps = [...(plan.steps ?? []), holdSnaps([...new Set(plan.snaps?.map(({ name }) => name))])];
-  if (!adopting) return { ...plan, files, steps };
+  const steps = [...(plan.steps ?? []), holdSnaps<D>(plan.snaps?.map(({ name }) => name) ?? [])];
+  if (stage === 'adopted') return { ...plan, files, steps };
 
-  const check: Step<TakeOver> = {
+  const check: Step<D> = {
     name: CHECKED,
     inputs: [digest(input.settings), plannedTraits(plan), plan.waiting],
     // A unit may wait long for its turn, and an old verdict would not do.
     everySeconds: RECHECK_SECONDS,
     when: 'ahead',
     async run({ machine }) {
-      const [problem] = await inspect(machine, role, legacy, plan);
+      const [problem] = await inspect(machine, spec, legacy, plan);
       return problem === undefined ? undefined : blocked(problem);
     },
   };
   const effective = (name: string, text: string): string => effectiveText(legacy.ca, name, text);
-  return { ...plan, files, steps: [check, ...steps], inherit: { services, effective } };
+  return { ...plan, files, steps: [check, ...steps], inherit: { services: spec.components.map(serviceOf), effective } };
 }

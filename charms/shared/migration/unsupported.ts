@@ -1,9 +1,9 @@
 // Juju drops the value of an option that a new charm lacks, and refuses a refresh that would break a relation.
 // So all of the Python charms' names are declared, and those that are not implemented block when they are used.
-import { defineInterface, digest, option, type Declaration, type Infer } from 'charmkit';
-import type { takeOverAppState } from './legacy.js';
+import { defineInterface, digest, option, blocked, type Declaration, type Infer, type Stop } from 'charmkit';
+import type { takeOverDeclaration } from './declaration.js';
 
-type Adoption = Infer<typeof takeOverAppState.adoption>;
+type Adoption = Infer<typeof takeOverDeclaration.appState.adoption>;
 type Values = Readonly<Record<string, unknown>>;
 
 export interface PythonOption {
@@ -35,7 +35,12 @@ function declareOption({ default: value, addon, sensitive }: PythonOption): NonN
     : option.string({ description, default: value, sensitive });
 }
 
-export function declareUnsupported({ options, provides, requires, actions }: Unsupported): Partial<Declaration> {
+export function declareUnsupported({
+  options,
+  provides,
+  requires,
+  actions,
+}: Unsupported): Required<Pick<Declaration, 'config' | 'provides' | 'requires' | 'actions'>> {
   const endpoint = (name: string): NonNullable<Declaration['provides']>[string] => ({
     interface: defineInterface({ name, provider: {}, requirer: {} }),
     optional: true,
@@ -46,6 +51,14 @@ export function declareUnsupported({ options, provides, requires, actions }: Uns
     requires: mapValues(requires, endpoint),
     actions: mapValues(actions, ({ params, instead }) => ({ description: `Not implemented; ${instead}.`, params })),
   };
+}
+
+/** The handlers of the actions that are not implemented. */
+export function unsupportedHandlers({ actions }: Unsupported): Record<string, () => Stop> {
+  const handlers = Object.entries(actions).map(
+    ([name, { instead }]) => [name, () => blocked(`action ${name} is not implemented; ${instead}`)] as const,
+  );
+  return Object.fromEntries(handlers);
 }
 
 /** Taking one of these away would cut the workers off from the API, or lock the encrypted Secrets. */

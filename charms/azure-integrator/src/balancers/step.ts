@@ -33,7 +33,7 @@ export class BalancersRun {
     private readonly names: NetworkNames,
     private readonly orders: readonly Order[],
   ) {
-    const { balancers = {}, responses = {} } = context.setAppState({});
+    const { balancers = {}, responses = {} } = context.pendingAppState();
     this.records = structuredClone(balancers);
     for (const { id } of context.relations['lb-consumers']) {
       const asked = orders.filter(({ relation }) => relation === id).map(({ name }) => responseKey(name));

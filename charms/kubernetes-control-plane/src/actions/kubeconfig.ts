@@ -6,8 +6,10 @@ import { kubeconfig, type Access } from '../../../shared/kubernetes/kubeconfig.j
 import { API_PORT, httpsUrl, PATHS } from '../../../shared/kubernetes/paths.js';
 import { ADMIN } from '../../../shared/kubernetes/tokens.js';
 import { isValidFor } from '../../../shared/kubernetes/trust.js';
+import { ownSettings } from '../../../shared/migration/unadopted.js';
 import { accessOf } from '../identity.js';
 import { apiEndpoint } from '../options/endpoints.js';
+import type { Settings } from '../settings.js';
 import type { ActionContext } from './admin.js';
 
 /** Every API server's certificate has it, under these charms and under the Python ones. */
@@ -34,9 +36,14 @@ function readServer(given: string): string | Stop {
   });
 }
 
-function reachNote({ settings, unit }: ActionContext, server: string, own: string): string | undefined {
+function reachNote(
+  application: string,
+  settings: Settings | undefined,
+  server: string,
+  own: string,
+): string | undefined {
   if (server === httpsUrl(own, API_PORT)) {
-    return `from outside the cluster's network, first run: juju expose ${unit.application} --to-cidrs <your range>`;
+    return `from outside the cluster's network, first run: juju expose ${application} --to-cidrs <your range>`;
   }
   const isInternal = settings?.plane.loadBalancers.length === 0 && !settings.balancers.external;
   return isInternal ? `this is the internal load balancer; from outside its network, give server=${own}` : undefined;
@@ -44,7 +51,8 @@ function reachNote({ settings, unit }: ActionContext, server: string, own: strin
 
 /** How a client finds and checks the API server. `given` is the action's `server`. */
 export function routeOf(context: ActionContext, given: string): Route | Stop {
-  const { facts, settings, state, machine } = context;
+  const { facts, state, machine, unit } = context;
+  const settings = ownSettings(context.settings);
   const own = state.publicAddress ?? facts.host.ingressAddress;
   if (own === undefined) return blocked('the cluster is not set up yet; see juju status');
   const isChosen = given.trim() !== '';
@@ -52,7 +60,7 @@ export function routeOf(context: ActionContext, given: string): Route | Stop {
   if (isStop(server)) return server;
 
   const host = new URL(server).hostname.replace(/^\[|\]$/g, '');
-  const note = isChosen ? undefined : reachNote(context, server, own);
+  const note = isChosen ? undefined : reachNote(unit.application, settings, server, own);
   const certificate = machine.readFile(PATHS.serverCertificate);
   if (certificate === undefined || isValidFor(certificate, host)) return { server, note };
   const missing = `${host} is not in the API server's certificate`;

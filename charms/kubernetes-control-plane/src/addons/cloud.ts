@@ -12,8 +12,8 @@ import { LAST_IN_TREE_MINOR } from '../../../shared/kubernetes/flags/index.js';
 import { cloudOf } from '../../../shared/kube-node/azure.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
 import { peersOf } from '../peers.js';
-import { RECHECK_SECONDS } from '../services.js';
 import type { Settings } from '../settings.js';
+import { RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlaneStep, Input, StepContext } from '../types.js';
 
 const CONTROLLERS = 'cloud-controllers';

@@ -3,13 +3,12 @@ import { strandedFrontends, SUBNET_ANNOTATION } from '../../../shared/kubernetes
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
 import { adminApi } from '../identity.js';
-import type { Settings } from '../settings.js';
 
 /** For `rollout-status`: the internal load balancers that a change of subnet has left behind. */
 export async function explainFrontends({
   machine,
   facts: { identity, azure },
-}: HandlerContext<ControlPlane, Facts, Settings>): Promise<ActionResults> {
+}: HandlerContext<ControlPlane, Facts, unknown>): Promise<ActionResults> {
   if (!identity || !azure.offered) return {};
   const subnet = azure.offered.network.subnetName;
   const found = await strandedFrontends(adminApi(machine, identity), azure.subnetPrefixes);

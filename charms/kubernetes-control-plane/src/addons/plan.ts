@@ -1,7 +1,8 @@
 // The add-ons are the leader's work. They are steps outside any turn: a turn waits only for the trial of a cloud config.
 import { serviceOf } from '../../../shared/kubernetes/components/component.js';
 import type { ClusterIdentity } from '../identity.js';
-import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
+import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
+import { applyInheritedDns } from '../take-over/dns.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
 import { cloudSteps, cloudTrialSteps } from './cloud.js';
 import { applyDns } from './dns.js';
@@ -12,13 +13,14 @@ const after = [ACCESS_READY, serviceOf('kubelet')];
 function dnsSteps({ settings, facts }: Input, identity: ClusterIdentity): ControlPlaneStep[] {
   // Its pods cannot start without a network, and the status already asks for one.
   if (!facts.host.hasCni) return [];
+  const apply = facts.origin.inherited ? applyInheritedDns : applyDns;
   const step: ControlPlaneStep = {
     name: 'dns',
     inputs: [settings.builtInDns, settings.imageRegistry],
     after,
     everySeconds: RECHECK_SECONDS,
     unshared: true,
-    run: (context) => applyDns(context, identity, settings),
+    run: (context) => apply(context, identity, settings),
   };
   return [step];
 }

@@ -1,6 +1,7 @@
 // The control plane's side of `kube-control`.
 import { digest, waiting, type SecretPlan, type Stop } from 'charmkit';
 import { SECRET_KEYS, type ControlPlaneBag, type Credentials } from '../../../shared/interfaces/kube-control.js';
+import { combineParts, preparation } from '../../../shared/kube-node/parts.js';
 import { cniIdentity } from '../../../shared/kubernetes/cni-access.js';
 import { taintText } from '../../../shared/kubernetes/node-marks.js';
 import { REMOVE } from '../../../shared/kubernetes/nodes.js';
@@ -8,11 +9,12 @@ import type { KeyPair } from '../../../shared/kubernetes/pki.js';
 import { ADMIN, PROXY, tokenChanges, tokenFor, unitIdentity } from '../../../shared/kubernetes/tokens.js';
 import { toClusterKubelet } from '../../../shared/kube-node/options/plan.js';
 import { clusterNames } from '../certificates.js';
+import type { ControlPlane } from '../declaration.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
 import { labelNodes } from '../nodes.js';
 import { endpointKeys } from '../options/endpoints.js';
 import { peersOf, stayingUnits } from '../peers.js';
-import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
+import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
 import { admit, unheardUnits } from './admit.js';
 import { authoritySecret, CA_LABEL } from './authority.js';
@@ -105,12 +107,7 @@ async function syncTokens(context: StepContext, identity: ClusterIdentity, facts
   }
 }
 
-function leaderSteps(
-  input: Input,
-  identity: ClusterIdentity,
-  facts: ClientFacts,
-  current: boolean,
-): ControlPlaneStep[] {
+function leaderPart(input: Input, identity: ClusterIdentity, facts: ClientFacts, current: boolean): ControlPlanePart {
   const { host } = input.facts;
   const peers = peersOf(input);
   const machines = [host, ...peers].flatMap(({ nodeName, address }) => [nodeName, address ?? '']);
@@ -123,7 +120,8 @@ function leaderSteps(
     everySeconds,
     run: (context) => admit(context, facts, identity, reserved),
   };
-  if (!current) return [admission];
+  const admitting = preparation<ControlPlane>({ steps: [admission] });
+  if (!current) return admitting;
   const tokens: ControlPlaneStep = {
     name: TOKENS_READY,
     inputs: [facts.requestsHash, facts.ledger?.refusals, peers.map(({ unit }) => unit)],
@@ -138,7 +136,7 @@ function leaderSteps(
     everySeconds,
     run: (context) => labelNodes(context, identity, servedLabels(facts)),
   };
-  return [admission, tokens, labels];
+  return combineParts<ControlPlane>(admitting, { steps: [tokens, labels] });
 }
 
 /** A worker speaks only for the Node that it was admitted as. */
@@ -155,8 +153,8 @@ export function clientsPart(input: Input, address: string, identity: ClusterIden
     return { publish: relations.map((relation) => relation.publish({ unit: bag }, { after: [ACCESS_READY] })) };
 
   const ledger = facts.ledger?.answers === facts.requestsHash ? facts.ledger : undefined;
-  const steps = leaderSteps(input, identity, facts, ledger !== undefined);
-  if (!ledger) return { steps, waiting: ["issuing the workers' credentials"] };
+  const leading = leaderPart(input, identity, facts, ledger !== undefined);
+  if (!ledger) return { ...leading, waiting: ["issuing the workers' credentials"] };
 
   const tokensOf = tokenSource(identity);
   const authority = authoritySecret(identity, ledger.clients);
@@ -185,5 +183,5 @@ export function clientsPart(input: Input, address: string, identity: ClusterIden
       grants: [grant],
     })),
   ];
-  return { steps, publish, secrets, blocked: ledger.refusals };
+  return { ...leading, publish, secrets, blocked: ledger.refusals };
 }

@@ -1,10 +1,10 @@
 // Each unit joins by itself, as a learner, and asks for a vote once it has caught up. etcd admits one learner at a time.
-import { waiting, type Stop } from 'charmkit';
+import { waiting, keepTrying, type Stop } from 'charmkit';
 import { ETCD_DATA } from '../../../shared/kubernetes/components/etcd.js';
 import { initialCluster, memberName, peerUrl } from '../../../shared/kubernetes/etcd.js';
-import { keepTrying } from '../../../shared/kube-node/parts.js';
 import type { StepContext } from '../types.js';
-import { etcdOf, seatRecord, type Membership } from './seat.js';
+import { etcdOf, type Membership } from './client.js';
+import { seatRecord } from './seat.js';
 
 /** etcd takes a new member only 5 s after the last one connected. */
 const PATIENCE_SECONDS = 10;

@@ -1,4 +1,4 @@
-import { waiting, type Stop } from 'charmkit';
+import { waiting, keepTrying, type Stop } from 'charmkit';
 import { serviceOf } from '../../../shared/kubernetes/components/component.js';
 import { ETCD_DATA, ETCD_SERVICE } from '../../../shared/kubernetes/components/etcd.js';
 import {
@@ -10,10 +10,10 @@ import {
   type Member,
 } from '../../../shared/kubernetes/etcd.js';
 import { PATHS } from '../../../shared/kubernetes/paths.js';
-import { keepTrying } from '../../../shared/kube-node/parts.js';
 import { stayingUnits } from '../peers.js';
 import type { StepContext } from '../types.js';
-import { etcdOf, seatRecord, type Membership } from './seat.js';
+import { etcdOf, type Membership } from './client.js';
+import { seatRecord } from './seat.js';
 
 /** The members that belong to none of `units`. One that has not started has no name, only an address. */
 export function strayMembers(

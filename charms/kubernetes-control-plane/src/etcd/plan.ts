@@ -1,16 +1,16 @@
+import { combine } from 'charmkit';
 import { ETCD_SERVICE, etcd, PATIENT_TIMING } from '../../../shared/kubernetes/components/etcd.js';
 import { memberName } from '../../../shared/kubernetes/etcd.js';
 import { takesDefault } from '../../../shared/kube-node/editions.js';
 import { holdPackages } from '../../../shared/kube-node/held-packages.js';
-import { combine } from '../../../shared/kube-node/parts.js';
 import type { Certificates } from '../certificates.js';
 import type { ControlPlane } from '../declaration.js';
 import type { ClusterIdentity } from '../identity.js';
 import { peersOf } from '../peers.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
+import type { Membership } from './client.js';
 import { chooseFounder, gainVote, takeSeat } from './join.js';
 import { clearUp } from './leave.js';
-import type { Membership } from './seat.js';
 
 /** The step after which the local member serves every request. */
 export const ETCD_READY = 'etcd-vote';

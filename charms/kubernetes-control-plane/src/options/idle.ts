@@ -1,14 +1,15 @@
 // The control plane's options that have no effect in this setup.
+import type { ComponentSetup } from '../../../shared/kubernetes/components/component.js';
 import { mergeLayers } from '../../../shared/kubernetes/config/layers.js';
-import { flagValue, LAST_IN_TREE_MINOR } from '../../../shared/kubernetes/flags/index.js';
+import { flagValue, LAST_IN_TREE_MINOR, type Component } from '../../../shared/kubernetes/flags/index.js';
 import { PATHS } from '../../../shared/kubernetes/paths.js';
 import { NODES_GROUP } from '../../../shared/kubernetes/tokens.js';
-import { idleCloudConfig, type IdleOption, type Programs } from '../../../shared/kube-node/options/idle.js';
+import { idleCloudConfig, type IdleOption } from '../../../shared/kube-node/options/idle.js';
 import type { Input } from '../types.js';
 
 /** Each of these options works through one flag, which `api-extra-args` can replace or remove. */
-function overriddenByFlags({ settings: { plane } }: Input, { flags }: Programs): IdleOption[] {
-  const given = flags?.['kube-apiserver'];
+function overriddenByFlags({ settings: { plane } }: Input, apiServer?: ComponentSetup): IdleOption[] {
+  const given = apiServer?.flags;
   if (!given) return [];
   const needs: [option: string, flag: string, value: string | false | undefined][] = [
     ['allow-privileged', 'allow-privileged', String(plane.allowPrivileged)],
@@ -28,14 +29,14 @@ function overriddenByFlags({ settings: { plane } }: Input, { flags }: Programs):
   return [...idle, { option: 'audit-policy', reason: 'api-extra-args leaves no audit log' }];
 }
 
-function idleDns({ settings, facts }: Input, { flags, configs }: Programs): IdleOption[] {
+function idleDns({ settings, facts }: Input, kubelet?: ComponentSetup): IdleOption[] {
   const { builtInDns, outsideDns, dns } = settings;
   const idle: IdleOption[] = [];
   if (builtInDns.provider !== 'none' && !facts.host.hasCni) {
     idle.push({ option: 'dns-provider', reason: 'there is no pod network' });
   }
-  const inFile = configs?.kubelet && mergeLayers(configs.kubelet.layers).clusterDomain;
-  const kubeletDomain = flagValue(flags?.kubelet ?? [], 'cluster-domain') ?? inFile ?? dns.domain;
+  const inFile = kubelet?.config && mergeLayers(kubelet.config.layers).clusterDomain;
+  const kubeletDomain = flagValue(kubelet?.flags ?? [], 'cluster-domain') ?? inFile ?? dns.domain;
   if (outsideDns && outsideDns.domain !== builtInDns.domain) {
     idle.push({ option: 'dns_domain', reason: `the related DNS gives pods ${outsideDns.domain}` });
   } else if (kubeletDomain !== dns.domain) {
@@ -52,14 +53,15 @@ function idleOnPythonWorkers({ settings: { clusterKubelet }, facts }: Input): Id
   return options.flatMap((option) => (option ? { option, reason: `on ${worker.unit}, a Python worker` } : []));
 }
 
-export function idleOptions(input: Input, programs: Programs): IdleOption[] {
+export function idleOptions(input: Input, components: readonly ComponentSetup[]): IdleOption[] {
   const { settings } = input;
+  const setupOf = (name: Component): ComponentSetup | undefined => components.find((each) => each.component === name);
   const hasCloudController =
     settings.azure !== undefined && !settings.externalCloud && settings.channel.minor > LAST_IN_TREE_MINOR;
   return [
-    ...idleCloudConfig(settings, programs, hasCloudController),
-    ...overriddenByFlags(input, programs),
-    ...idleDns(input, programs),
+    ...idleCloudConfig(settings, components, hasCloudController),
+    ...overriddenByFlags(input, setupOf('kube-apiserver')),
+    ...idleDns(input, setupOf('kubelet')),
     ...idleOnPythonWorkers(input),
   ];
 }

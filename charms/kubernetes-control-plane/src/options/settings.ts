@@ -1,4 +1,4 @@
-import { isStop, refuse, type SettingsInput, type Stop } from 'charmkit';
+import { isStop, refuse, allOf, type SettingsInput, type Stop } from 'charmkit';
 import {
   allowsPrivileged,
   readAuthorizationMode,
@@ -11,7 +11,6 @@ import { readExtraArgs, type FlagLayer } from '../../../shared/kubernetes/flags/
 import { readTaints, type Taint } from '../../../shared/kubernetes/node-marks.js';
 import { CLUSTER_KUBELET } from '../../../shared/kube-node/options/plan.js';
 import { readTuning, type Tuning } from '../../../shared/kube-node/options/settings.js';
-import { allOf } from '../../../shared/kube-node/parts.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
 

@@ -1,7 +1,7 @@
 import { convergeFlannel } from '../../../shared/kubernetes/addons/flannel.js';
 import { serviceOf } from '../../../shared/kubernetes/components/component.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
-import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
+import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
 
 /** The leader's work. It goes by what every unit has applied, since any controller manager may hold the lease. */

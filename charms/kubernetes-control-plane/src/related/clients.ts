@@ -1,12 +1,11 @@
 // What the rest of Charmed Kubernetes needs of the control plane.
-import { waiting } from 'charmkit';
+import { waiting, combine } from 'charmkit';
 import { CNI_ACCESS } from '../../../shared/kubernetes/cni-access.js';
 import { ADMIN, NODES_GROUP } from '../../../shared/kubernetes/tokens.js';
-import { combine } from '../../../shared/kube-node/parts.js';
 import { cniPart } from '../../../shared/kube-node/related/cni.js';
 import type { ControlPlane } from '../declaration.js';
 import { accessOf, adminApi, type ClusterIdentity } from '../identity.js';
-import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
+import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
 
 function cniRolesPart({ facts }: Input, identity: ClusterIdentity): ControlPlanePart {

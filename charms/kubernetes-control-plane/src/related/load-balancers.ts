@@ -1,11 +1,9 @@
 import type { Context, Relations } from 'charmkit';
-import { LOAD_BALANCER_VERSION, tcpRequest } from '../../../shared/interfaces/loadbalancer.js';
 import { API_PORT, httpsUrl } from '../../../shared/kubernetes/paths.js';
 import { unusable } from '../../../shared/kube-node/related/messages.js';
 import type { ControlPlane } from '../declaration.js';
-import type { ControlPlanePart, Input } from '../types.js';
 
-const FRONT_PORTS = { internal: API_PORT, external: 443 };
+export const FRONT_PORTS = { internal: API_PORT, external: 443 };
 const SIDES = ['internal', 'external'] as const;
 type Side = (typeof SIDES)[number];
 
@@ -46,20 +44,4 @@ export function balancerAddresses(balancers: readonly Balancer[], previous?: Bal
 export function balancerUrl(addresses: BalancerAddresses, preferred: Side): string | undefined {
   const side = [preferred, ...SIDES].find((each) => addresses[each]);
   return side && httpsUrl(addresses[side] ?? '', FRONT_PORTS[side]);
-}
-
-export function balancersPart({ unit, facts }: Input): ControlPlanePart {
-  // One that has an address is left alone: a Python charm may have asked for it, and a new id would make another.
-  const open = facts.balancers.filter(({ address }) => address === undefined);
-  const publish = (unit.leader ? open : []).map(({ side, relation }) => {
-    const name = `api-server-${side}`;
-    const ports = { front: FRONT_PORTS[side], back: API_PORT };
-    const request = tcpRequest(facts.clusterName, name, ports, side === 'external');
-    return relation.publish({ app: { version: LOAD_BALANCER_VERSION, [`request_${name}`]: request } });
-  });
-  return {
-    publish,
-    blocked: open.flatMap(({ blocked }) => blocked ?? []),
-    waiting: open.map(({ side, relation }) => `waiting for ${relation.application} to make the ${side} load balancer`),
-  };
 }

@@ -3,23 +3,13 @@ import { refuse, type Config, type Context, type Stop } from 'charmkit';
 import { API_CLIENT_NAME } from '../../../shared/kubernetes/components/api-server.js';
 import { PATHS } from '../../../shared/kubernetes/paths.js';
 import { authorityId } from '../../../shared/kubernetes/trust.js';
-import { combine } from '../../../shared/kube-node/parts.js';
-import {
-  authorityNotice,
-  observeAuthority,
-  type AuthorityFacts,
-} from '../../../shared/kube-node/related/certificates.js';
+import { observeAuthority, type AuthorityFacts } from '../../../shared/kube-node/related/certificates.js';
 import type { Provider } from '../../../shared/kube-node/related/declaration.js';
 import type { RelatedFacts } from '../../../shared/kube-node/related/facts.js';
 import { notUsed } from '../../../shared/kube-node/related/messages.js';
 import type { ControlPlane } from '../declaration.js';
 import type { ClusterIdentity } from '../identity.js';
-import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
 import { observeStore, type StoreFacts } from './etcd.js';
-
-/** A relation on one of these decides what `auto` means. */
-const CHOOSING_ENDPOINTS = ['certificates', 'etcd', 'container-runtime', 'cni'] as const;
-const RECHECK_SECONDS = 10;
 
 export interface ProviderFacts {
   ca: Provider;
@@ -109,31 +99,4 @@ export function refuseProviders(config: Config<ControlPlane>, facts: ProviderFac
     return refuse({ option, value, rule: STAKES[what](facts[what]), remedy });
   }
   return undefined;
-}
-
-function recordSteps({ unit, relations, facts }: Input): ControlPlaneStep[] {
-  const { ca, etcd, authority, store } = facts.providers;
-  if (!unit.leader || relations.peer.length === 0 || (authority && !authority.ca) || (store && !store.seen)) return [];
-  const providers = { ca, etcd, authority: authorityId(authority?.ca), store: store?.seen };
-  return [
-    { name: 'fix-providers', inputs: providers, run: async (context) => void context.setAppState({ providers }) },
-  ];
-}
-
-/** The goal state keeps a removed relation for a while after its last hook, and no hook tells when it has gone. */
-function recheckSeconds({ relations, facts }: Input): number | undefined {
-  const isUnseen = CHOOSING_ENDPOINTS.some(
-    (name) => facts.related.expected.includes(name) && relations[name].length === 0,
-  );
-  return isUnseen ? RECHECK_SECONDS : undefined;
-}
-
-export function providersPart(input: Input): ControlPlanePart {
-  const { authority, store, idle } = input.facts.providers;
-  return combine<ControlPlane>(authority ? authorityNotice(authority) : {}, {
-    steps: recordSteps(input),
-    wakeAfter: recheckSeconds(input),
-    blocked: [...idle, ...(store?.blocked ? [store.blocked] : [])],
-    waiting: store && !store.access ? ['waiting for etcd to send its address and a client certificate'] : [],
-  });
 }

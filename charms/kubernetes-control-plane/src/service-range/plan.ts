@@ -15,7 +15,7 @@ import * as stages from '../../../shared/kubernetes/service-range/stages.js';
 import type { Change, RangeState } from '../../../shared/kubernetes/service-range/stages.js';
 import { isUpgrading } from '../../../shared/kube-node/upgrade/settings.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
-import { ACCESS_READY, RECHECK_SECONDS } from '../services.js';
+import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
 import { possibleRanges } from './settings.js';
 

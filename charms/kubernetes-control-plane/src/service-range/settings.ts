@@ -3,7 +3,6 @@ import * as ranges from '../../../shared/kubernetes/service-range/ranges.js';
 import * as stages from '../../../shared/kubernetes/service-range/stages.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
-import type { Settings } from '../settings.js';
 
 const { familyOf, SERVICE_CIDR_MINOR } = ranges;
 
@@ -44,7 +43,7 @@ export function refuseMove(facts: Facts, from: readonly string[], to: string[], 
 function chooseNetwork(
   { appState, facts, preview, unit }: SettingsInput<ControlPlane, Facts>,
   minor: number,
-  previous: Settings | undefined,
+  previous: RangeSettings | undefined,
 ): stages.ServiceNetwork | Stop {
   const state = appState.serviceRange;
   // The option is judged again once the change is over. Refusing it now would leave the change half done.
@@ -61,7 +60,7 @@ function chooseNetwork(
 export function rangeSettings(
   input: SettingsInput<ControlPlane, Facts>,
   minor: number,
-  previous: Settings | undefined,
+  previous: RangeSettings | undefined,
 ): RangeSettings | Stop {
   const serviceNetwork = chooseNetwork(input, minor, previous);
   return isStop(serviceNetwork)

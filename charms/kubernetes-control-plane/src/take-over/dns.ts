@@ -1,13 +1,13 @@
 // The Python charm's DNS pods stay until the operator asks for something else.
 import { digest, waiting, type Stop } from 'charmkit';
 import { marked } from '../../../shared/kubernetes/addons/addon.js';
-import { DNS_SERVICE } from '../../../shared/kubernetes/addons/dns.js';
+import { DNS_SERVICE, DNS_ADDON } from '../../../shared/kubernetes/addons/dns.js';
 import type { KubernetesApi } from '../../../shared/kubernetes/api.js';
-import { adminApi } from '../identity.js';
+import { applyDns } from '../addons/dns.js';
+import { adminApi, type ClusterIdentity } from '../identity.js';
 import type { Settings } from '../settings.js';
-import type { ControlPlaneStep, Input, StepContext } from '../types.js';
+import type { StepContext } from '../types.js';
 
-const STEP = 'dns';
 const [name, namespace] = ['coredns', DNS_SERVICE.namespace];
 const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', name: 'system:coredns' };
 const INHERITED = [
@@ -21,7 +21,7 @@ export const dnsStamp = ({ builtInDns, imageRegistry }: Settings): string => dig
 
 /** The add-on removes only what carries its label. */
 async function claim(api: KubernetesApi): Promise<Stop | undefined> {
-  const { labels } = marked(STEP, { ...DNS_SERVICE, metadata: { name } }).metadata;
+  const { labels } = marked(DNS_ADDON, { ...DNS_SERVICE, metadata: { name } }).metadata;
   for (const ref of INHERITED) {
     const patched = await api.patch(ref, { metadata: { labels } });
     if (!patched.ok && patched.status !== 404) return waiting(`waiting to take CoreDNS over: ${patched.message}`);
@@ -29,17 +29,18 @@ async function claim(api: KubernetesApi): Promise<Stop | undefined> {
   return undefined;
 }
 
-export function keepingDns(step: ControlPlaneStep, { settings, facts: { identity } }: Input): ControlPlaneStep {
-  if (step.name !== STEP || !identity) return step;
-  const run = async (context: StepContext): Promise<Stop | void> => {
-    const { keptDns } = context.appState;
-    if (keptDns === dnsStamp(settings)) return;
-    if (keptDns !== undefined) {
-      const stop = await claim(adminApi(context.machine, identity));
-      if (stop) return stop;
-      context.setAppState({ keptDns: undefined });
-    }
-    return step.run(context);
-  };
-  return { ...step, run };
+/** Takes the place of `applyDns` in a cluster that was taken over. */
+export async function applyInheritedDns(
+  context: StepContext,
+  identity: ClusterIdentity,
+  settings: Settings,
+): Promise<Stop | undefined> {
+  const { keptDns } = context.appState;
+  if (keptDns === dnsStamp(settings)) return undefined;
+  if (keptDns !== undefined) {
+    const stop = await claim(adminApi(context.machine, identity));
+    if (stop) return stop;
+    context.setAppState({ keptDns: undefined });
+  }
+  return applyDns(context, identity, settings);
 }

@@ -1,11 +1,11 @@
 // The built-in container runtime.
-import { blocked, digest, type Step } from 'charmkit';
+import { blocked, digest, combine, type Step } from 'charmkit';
 import { containerd, CONTAINERD_SERVICE, hasSandboxImage } from '../../kubernetes/components/containerd.js';
 import type { NodeDeclaration } from '../declaration.js';
 import { takesDefault } from '../editions.js';
 import { holdPackages } from '../held-packages.js';
 import type { Host } from '../host.js';
-import { combine, type Part } from '../parts.js';
+import type { Part } from '../parts.js';
 import type { ClusterSettings, NodeSettings } from '../settings.js';
 import { chosenDriver } from './cgroups.js';
 import { lastLogin } from './login.js';

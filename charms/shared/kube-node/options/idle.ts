@@ -1,16 +1,14 @@
 // Options that are accepted, and that nothing acts on in this setup. The status names them.
 import type { PlanInput, Step } from 'charmkit';
-import { serviceOf } from '../../kubernetes/components/component.js';
+import { serviceOf, type ComponentSetup } from '../../kubernetes/components/component.js';
 import { overriddenKeys } from '../../kubernetes/config/layers.js';
-import { flagValue, type Component } from '../../kubernetes/flags/index.js';
+import { flagValue } from '../../kubernetes/flags/index.js';
 import { chosenKeys, rejectedKey } from '../../kubernetes/sysctl.js';
 import type { NodeDeclaration } from '../declaration.js';
 import type { Part } from '../parts.js';
 import type { NodeFacts, NodeSettings } from '../settings.js';
 
 type Input = PlanInput<NodeDeclaration, NodeFacts, NodeSettings>;
-/** What the rest of the plan gives the programs. */
-export type Programs = Pick<Part<unknown>, 'flags' | 'configs'>;
 
 export interface IdleOption {
   option: string;
@@ -23,18 +21,18 @@ const MAX_KEYS = 3;
 /** `hasCloudController`: this application runs a cloud-controller-manager, which reads the file too. */
 export function idleCloudConfig(
   { cloudConfigExtra, azure }: NodeSettings,
-  { flags = {} }: Programs,
+  components: readonly ComponentSetup[],
   hasCloudController = false,
 ): IdleOption[] {
-  const isReadHere = Object.values(flags).some((list) => flagValue(list, 'cloud-provider') === 'azure');
+  const isReadHere = components.some(({ flags }) => flagValue(flags, 'cloud-provider') === 'azure');
   if (Object.keys(cloudConfigExtra).length === 0 || isReadHere || hasCloudController) return [];
   const reason = azure ? 'no program of this application reads cloud-config.conf' : 'Azure is not related';
   return [{ option: 'cloud-config-extra', reason }];
 }
 
-function idleKeys({ flags = {}, configs = {} }: Programs): IdleOption[] {
-  return Object.entries(configs)
-    .flatMap(([component, config]) => overriddenKeys(config, flags[component as Component] ?? []))
+function idleKeys(components: readonly ComponentSetup[]): IdleOption[] {
+  return components
+    .flatMap(({ config, flags }) => (config ? overriddenKeys(config, flags) : []))
     .slice(0, MAX_KEYS)
     .map(({ origin, key, flag }) => ({ option: `${key} in ${origin}`, reason: `--${flag} overrides it` }));
 }
@@ -64,9 +62,13 @@ function sysctlPart({ settings, state }: Input): { steps: Step<NodeDeclaration>[
 }
 
 /** `own` are those that only one of the two charms can tell. */
-export function idleOptionsPart(input: Input, programs: Programs, own: readonly IdleOption[]): Part<NodeDeclaration> {
+export function idleOptionsPart(
+  input: Input,
+  components: readonly ComponentSetup[],
+  own: readonly IdleOption[],
+): Part<NodeDeclaration> {
   const { steps, idle: parameters } = sysctlPart(input);
-  const idle = [...own, ...idleProxy(input), ...idleKeys(programs), ...parameters].map(
+  const idle = [...own, ...idleProxy(input), ...idleKeys(components), ...parameters].map(
     ({ option, reason }) => `${option} (${reason})`,
   );
   return { steps, message: idle.length > 0 ? `no effect: ${idle.join(', ')}` : undefined };

@@ -1,4 +1,4 @@
-import { isStop, type Config, type Stop } from 'charmkit';
+import { isStop, allOf, type Config, type Stop } from 'charmkit';
 import type { ConfigLayer } from '../../kubernetes/config/layers.js';
 import { readExtraConfig } from '../../kubernetes/config/rules.js';
 import { readExtraArgs, type FlagLayer } from '../../kubernetes/flags/index.js';
@@ -6,7 +6,6 @@ import { readLabels } from '../../kubernetes/node-marks.js';
 import type { Labels } from '../../kubernetes/nodes.js';
 import { readSysctl, type Sysctl } from '../../kubernetes/sysctl.js';
 import type { NodeDeclaration } from '../declaration.js';
-import { allOf } from '../parts.js';
 
 /** What one pair of `*-extra-args` and `*-extra-config` options says. */
 export interface Tuning {

@@ -4,7 +4,7 @@ import { answerTo, wireName, type CertificatesRelation } from '../../interfaces/
 import { PATHS } from '../../kubernetes/paths.js';
 import type { KeyPair } from '../../kubernetes/pki.js';
 import { authorityId, isIssuedBy, namesMissingFrom, readPair } from '../../kubernetes/trust.js';
-import type { Part } from '../parts.js';
+import { preparation, type Part } from '../parts.js';
 import type { Related } from './declaration.js';
 import { notRelated, unusable, type Notice } from './messages.js';
 
@@ -102,7 +102,7 @@ function requestPart(
     },
   };
   const names = state.certificateNames;
-  if (!names) return { steps: [note] };
+  if (!names) return preparation({ steps: [note] });
   const request = {
     unit_name: wireName(unit.name),
     common_name: sent.common_name ?? address,
@@ -110,7 +110,7 @@ function requestPart(
     sans: [...new Set([...names.own, ...names.inherited])].sort(),
     client_cert_requests: clientName ? { [clientName]: { sans: null } } : sent.client_cert_requests,
   };
-  return { steps: [note], publish: [relation.publish({ unit: request })] };
+  return preparation({ steps: [note], publish: [relation.publish({ unit: request })] });
 }
 
 export interface ServerNeed {

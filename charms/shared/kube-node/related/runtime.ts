@@ -1,10 +1,7 @@
 import { refuse, type Relations, type Stop } from 'charmkit';
-import { CONTAINERD_SERVICE, CONTAINERD_SOCKET } from '../../kubernetes/components/containerd.js';
 import { sandboxImage } from '../../kubernetes/components/containerd.js';
-import { containerdPart } from '../containerd/plan.js';
-import type { NodeDeclaration } from '../declaration.js';
+import type { Host } from '../host.js';
 import type { Part } from '../parts.js';
-import type { ClusterSettings, NodeFacts, NodeSettings } from '../settings.js';
 import type { Provider, Related } from './declaration.js';
 import { notRelated, notUsed, unusable } from './messages.js';
 
@@ -38,7 +35,11 @@ export function observeRuntime(
   };
 }
 
-export function runtimeOf(chosen: Provider | 'auto', facts: NodeFacts, previous?: Provider): Provider | Stop {
+export function runtimeOf(
+  chosen: Provider | 'auto',
+  facts: { host: Host; related: { inherited: boolean; runtime: RuntimeFacts } },
+  previous?: Provider,
+): Provider | Stop {
   const { inherited, runtime } = facts.related;
   const current = inherited ? 'related' : previous;
   const isOpen = current === undefined || !facts.host.hasKubelet;
@@ -51,24 +52,6 @@ export function runtimeOf(chosen: Provider | 'auto', facts: NodeFacts, previous?
     rule: `this Node's pods run in the ${current} runtime, and both would manage the same service`,
     remedy: 'set it back to auto, and deploy a new application for the other runtime',
   });
-}
-
-/** What the kubelet needs of its runtime. Undefined until a related one has spoken. */
-export function runtimeFor(
-  settings: NodeSettings & ClusterSettings,
-  { host, related }: NodeFacts,
-): { part: Part<NodeDeclaration>; socket: string; after: string[] } | undefined {
-  if (settings.runtime === 'built-in') {
-    return { part: containerdPart(settings, host), socket: CONTAINERD_SOCKET, after: [CONTAINERD_SERVICE] };
-  }
-  const { socket } = related.runtime;
-  if (socket === undefined) return undefined;
-  const note = { name: 'note-runtime', inputs: socket };
-  return {
-    part: { steps: [{ ...note, run: async ({ setState }) => setState({ runtimeSocket: socket }) }] },
-    socket,
-    after: [],
-  };
 }
 
 export function runtimePart(

@@ -1,5 +1,5 @@
-import { blocked, isStop } from 'charmkit';
-import type { ActionResults, HandlerContext, MachineReader, PlanInput, SettingsInput, Stop } from 'charmkit';
+import { blocked, isStop, type ActionResults, type EffectContext } from 'charmkit';
+import type { HandlerContext, MachineReader, PlanInput, SettingsInput, Stop } from 'charmkit';
 import { KubernetesApi } from '../../kubernetes/api.js';
 import { programCheck } from '../../kubernetes/config/trial.js';
 import { NODES } from '../../kubernetes/nodes.js';
@@ -27,7 +27,7 @@ export interface UpgradeParams {
   drain?: boolean;
 }
 
-type Approving = HandlerContext<Upgradable, unknown, unknown>;
+type Approving = Pick<EffectContext<Upgradable>, 'appState' | 'setAppState'>;
 type Survey = Versions & { own: Versioned[] };
 
 const plain = (version: string): string => /\d+\.\d+\.\d+/.exec(version)?.[0] ?? version;
@@ -60,18 +60,12 @@ async function tryRelease<D>(
   plan: Part<D>,
   { name }: Channel,
 ): Promise<string | Stop> {
-  const components = componentsOf(plan);
   if (plan.waiting?.length) return blocked(`this unit is ${plan.waiting[0]}; try again when it has settled`);
   removeTrials(machine);
-  const stop = await fetchTrials(machine, components, name);
+  const stop = await fetchTrials(machine, componentsOf(plan), name);
   if (stop) return stop;
-  for (const component of components) {
-    const refusal = await programCheck(
-      component,
-      plan.flags?.[component] ?? [],
-      plan.configs?.[component],
-      trialBinary(component, name),
-    )(machine);
+  for (const { component, flags, config } of plan.components ?? []) {
+    const refusal = await programCheck(component, flags, config, trialBinary(component, name))(machine);
     if (refusal !== undefined) return blocked(refusal);
   }
   return (await trialVersion(machine, 'kubelet', name)) ?? blocked(`the kubelet from ${name} does not run`);
@@ -89,17 +83,16 @@ function cancel({ appState, setAppState }: Approving, dryRun: boolean): ActionRe
 }
 
 /** Checks, records the approval and returns. The rollout that follows is like any other. */
-export async function upgrade<D extends Upgradable, Facts extends NodeFacts, Settings extends NodeSettings>(
-  context: HandlerContext<D, Facts, Settings>,
+export async function upgrade<D, Facts extends NodeFacts, Settings extends NodeSettings>(
+  context: HandlerContext<D, Facts, Settings> & Approving,
   upgrader: Upgrader<D, Facts, Settings>,
   params: UpgradeParams,
 ): Promise<ActionResults | Stop> {
   const { 'dry-run': dryRun, drain = false } = params;
-  const approving = context as unknown as Approving;
   const { unit, machine, settings: applied } = context;
   const { wanted } = context.facts.upgrade;
   if (!unit.leader) return blocked(`one run upgrades every unit: juju run ${unit.application}/leader upgrade`);
-  if (params.cancel) return cancel(approving, dryRun);
+  if (params.cancel) return cancel(context, dryRun);
   if (isStop(wanted)) return wanted;
   if (!applied) return blocked('this unit is not set up yet; see juju status');
   const refusal = ({ message }: Stop): Stop => blocked(`cannot upgrade to ${wanted.name}: ${message}`);
@@ -126,6 +119,6 @@ export async function upgrade<D extends Upgradable, Facts extends NodeFacts, Set
   if (dryRun) return { ...overview, result: 'the checks have passed, and nothing has changed' };
 
   const patch = sameMinor && { patchRelease: release, replaces: applied.patchRelease };
-  approving.setAppState({ upgrade: { ...approval, ...patch } });
+  context.setAppState({ upgrade: { ...approval, ...patch } });
   return { ...overview, result: 'the upgrade has begun; follow it in juju status' };
 }

@@ -1,10 +1,9 @@
-import { blocked, type EffectContext, type Step, type Stop } from 'charmkit';
+import { blocked, keepTrying, type EffectContext, type Step, type Stop } from 'charmkit';
 import { attempt } from '../../kubernetes/addons/session.js';
 import { KubernetesApi } from '../../kubernetes/api.js';
 import { PATHS } from '../../kubernetes/paths.js';
 import { drainRecord, evictPods, hasRefuge, setCordon, type OwnNode } from '../../kubernetes/upgrade/drain.js';
 import { connectionFrom } from '../../kubernetes/upgrade/node-access.js';
-import { keepTrying } from '../parts.js';
 import { changesMinor, type UpgradeInput } from './plan.js';
 
 /** Within the 10 minutes after which a leader calls a unit silent. */

@@ -1,4 +1,4 @@
-import { blocked, isStop, type EffectContext, type PlanInput, type Step, type Stop } from 'charmkit';
+import { blocked, isStop, type EffectContext, type PlanInput, type Step, type Stop, type Plan } from 'charmkit';
 import { programCheck } from '../../kubernetes/config/trial.js';
 import type { Component } from '../../kubernetes/flags/index.js';
 import { DOWNLOAD, failureOf, fetchTrials, removeTrials, trialBinary } from '../../kubernetes/upgrade/trial.js';
@@ -22,7 +22,7 @@ export const changesMinor = ({ settings, applied }: UpgradeInput): boolean =>
 export const changesRelease = (input: UpgradeInput): boolean =>
   changesMinor(input) || input.settings.patchRelease !== input.applied.patchRelease;
 
-export const componentsOf = <D>({ flags = {} }: Part<D>): Component[] => Object.keys(flags) as Component[];
+export const componentsOf = <D>({ components = [] }: Part<D>): Component[] => components.map((each) => each.component);
 
 /** What stands between the option and this unit's version, if anything does. */
 function reminder(
@@ -72,31 +72,35 @@ function tidyingSteps({ unit, applied, facts }: UpgradeInput): UpgradeStep[] {
   return steps;
 }
 
-/** Adds to a charm's whole plan. In the plan of an upgrade, flags are tried on the new programs. */
-export function withUpgrade<D extends Upgradable>(
+/** The steps and the status of an upgrade. `whole` is the rest of the charm's plan. */
+export function upgradePart<D>(
   input: UpgradeInput,
-  part: Part<D>,
+  whole: Part<D>,
   leap: (from: number, to: number) => string | undefined = () => undefined,
-): Part<D> {
-  const { channel, patchRelease } = input.settings;
-  const upgrading = changesRelease(input);
-  const services = part.services?.map((service) => {
-    const component = service.snap as Component;
-    const flags = part.flags?.[component];
-    if (!flags) return service;
-    const check = upgrading
-      ? programCheck(component, flags, part.configs?.[component], trialBinary(component, channel.name))
-      : service.check;
-    return { ...service, check, files: [...(service.files ?? []), RELEASE_FILE] };
-  });
-  const own = [...(upgrading ? releaseSteps(input, part) : []), ...tidyingSteps(input)] as unknown as Step<D>[];
-  // In a preview, a block that is there with or without the change would not be shown.
-  const kind = input.preview ? 'waiting' : 'blocked';
+): Plan<Upgradable> {
+  const { patchRelease } = input.settings;
+  const reminders = reminder(input, leap);
   return {
-    ...part,
-    services,
-    files: [...(part.files ?? []), ...(patchRelease ? [{ path: RELEASE_FILE, content: `${patchRelease}\n` }] : [])],
-    steps: [...(part.steps ?? []), ...own],
-    [kind]: [...(part[kind] ?? []), ...reminder(input, leap)],
+    files: patchRelease ? [{ path: RELEASE_FILE, content: `${patchRelease}\n` }] : [],
+    steps: [...(changesRelease(input) ? releaseSteps(input, whole) : []), ...tidyingSteps(input)],
+    // A preview leaves out a `blocked` reason that is there with or without the change, but it shows a `waiting` one.
+    ...(input.preview ? { waiting: reminders } : { blocked: reminders }),
   };
+}
+
+/** Makes the Kubernetes services restart for a patch release. In an upgrade, their flags are tried on the new programs. */
+export function followingRelease<D>(input: UpgradeInput, whole: Part<D>): Part<D> {
+  const { channel, patchRelease } = input.settings;
+  // A waiting plan leaves an earlier release file on the machine, so that file has to stay among the inputs.
+  const releaseFiles = patchRelease || whole.waiting?.length ? [RELEASE_FILE] : [];
+  const services = whole.services?.map((service) => {
+    const setup = whole.components?.find(({ component }) => component === service.snap);
+    if (!setup) return service;
+    const { component, flags, config } = setup;
+    const check = changesRelease(input)
+      ? programCheck(component, flags, config, trialBinary(component, channel.name))
+      : service.check;
+    return { ...service, check, files: [...(service.files ?? []), ...releaseFiles] };
+  });
+  return { ...whole, services };
 }

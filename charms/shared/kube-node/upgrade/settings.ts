@@ -3,7 +3,7 @@ import { drainRecord } from '../../kubernetes/upgrade/drain.js';
 import { hasTrials } from '../../kubernetes/upgrade/trial.js';
 import { parseChannel, type Channel } from '../../kubernetes/version.js';
 import type { NodeDeclaration } from '../declaration.js';
-import type { NodeFacts } from '../settings.js';
+import type { Host } from '../host.js';
 import type { Approval, Upgradable } from './declaration.js';
 
 export interface UpgradeFacts {
@@ -31,7 +31,10 @@ export function observeUpgrade({ config, appState, machine }: Context<NodeDeclar
 }
 
 /** Another minor version takes effect only once it is approved. Until then the other settings go on without it. */
-export function releaseOf({ upgrade, host }: NodeFacts, previous: Release | undefined): Release | Stop {
+export function releaseOf(
+  { upgrade, host }: { upgrade: UpgradeFacts; host: Host },
+  previous: Release | undefined,
+): Release | Stop {
   const { wanted, approval } = upgrade;
   if (isStop(wanted)) return wanted;
   if (approval?.minor === wanted.minor) return { channel: wanted, patchRelease: approval.patchRelease };
@@ -40,6 +43,6 @@ export function releaseOf({ upgrade, host }: NodeFacts, previous: Release | unde
   return { channel, patchRelease: previous.patchRelease };
 }
 
-export function isUpgrading({ upgrade: { approval } }: NodeFacts, { channel }: Release): boolean {
+export function isUpgrading({ upgrade: { approval } }: { upgrade: UpgradeFacts }, { channel }: Release): boolean {
   return approval !== undefined && approval.minor !== channel.minor;
 }

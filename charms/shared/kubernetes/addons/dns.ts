@@ -20,7 +20,7 @@ export interface DnsAddon {
 
 export const DNS_SERVICE = { apiVersion: 'v1', kind: 'Service', namespace: NAMESPACE, name: 'kube-dns' };
 
-const ADDON = 'dns';
+export const DNS_ADDON = 'dns';
 const MIN_REPLICAS = 2;
 /** Time for kube-proxy on every Node to follow the Service, before the pods that it led to go away. */
 const DRAIN_MS = 2000;
@@ -51,7 +51,7 @@ const serviceTemplate = template<{ address: string | null; workload: string; tit
 
 function serviceOf({ workload, title }: Provider, address: string | undefined): Addon {
   const values = { address: address ?? null, workload, title, metrics: workload === 'coredns' };
-  return { name: ADDON, objects: serviceTemplate.parsed(values) as KubeObject[] };
+  return { name: DNS_ADDON, objects: serviceTemplate.parsed(values) as KubeObject[] };
 }
 
 async function workloadOf({ api }: Session, provider: Provider, dns: DnsAddon): Promise<Addon> {
@@ -63,13 +63,13 @@ async function workloadOf({ api }: Session, provider: Provider, dns: DnsAddon): 
   const { registry, domain, formerDomains } = dns;
   const images = dnsImages(registry);
   const values = { images, domain, domains: [domain, ...formerDomains], replicas: Math.max(MIN_REPLICAS, ...scaled) };
-  return { name: ADDON, objects: provider.render.parsed(values) as KubeObject[] };
+  return { name: DNS_ADDON, objects: provider.render.parsed(values) as KubeObject[] };
 }
 
 /** Gives the address that the Service got: any free one, if the wanted one is taken or out of range. */
 async function createService(session: Session, provider: Provider, address: string | undefined): Promise<string> {
   const [service] = serviceOf(provider, address).objects as [KubeObject];
-  const result = await session.api.apply(marked(ADDON, service) as KubeObject<ServiceBody>);
+  const result = await session.api.apply(marked(DNS_ADDON, service) as KubeObject<ServiceBody>);
   if (!result.ok && address && result.message.includes('clusterIP')) return createService(session, provider, undefined);
   return must(result, `apply Service ${DNS_SERVICE.name}`).spec.clusterIP ?? '';
 }
@@ -93,7 +93,7 @@ async function switchTo(
   const live = must(await session.api.get<ServiceBody>(DNS_SERVICE), `read Service ${DNS_SERVICE.name}`);
   const workload = await workloadOf(session, provider, dns);
   await dryRun(session, {
-    name: ADDON,
+    name: DNS_ADDON,
     objects: [...workload.objects, ...serviceOf(provider, live?.spec.clusterIP).objects],
   });
   const address = live?.spec.clusterIP ?? (await createService(session, provider, dns.address));
@@ -108,7 +108,7 @@ async function switchTo(
   }
 
   await apply(session, service);
-  const whole = { name: ADDON, objects: [...workload.objects, ...service.objects] };
+  const whole = { name: DNS_ADDON, objects: [...workload.objects, ...service.objects] };
   const unwanted = await leftovers(session, whole);
   if (unwanted.length > 0) {
     await session.clock.sleep(DRAIN_MS);
@@ -125,7 +125,7 @@ export function convergeDns(
 ): Promise<Stop | undefined> {
   return attempt(`dns-provider=${dns.provider}`, () =>
     dns.provider === 'none'
-      ? converge(session, { name: ADDON, objects: [] })
+      ? converge(session, { name: DNS_ADDON, objects: [] })
       : switchTo(session, PROVIDERS[dns.provider], dns, onAddress),
   );
 }

@@ -67,6 +67,8 @@ export interface ApiServer {
   allowPrivileged: boolean;
   /** Without one, nothing is audited. */
   auditPolicy?: object;
+  /** The file for `--encryption-provider-config`, if the charm provides it. The flag is among the extra ones. */
+  encryptionConfig?: FilePlan;
 }
 
 export const API_CLIENT_NAME = 'system:kube-apiserver';
@@ -130,6 +132,7 @@ export function apiServer(launch: Launch, server: ApiServer): ComponentPlan {
       { path: PATHS.serviceAccountKey, content: server.serviceAccountKey, secret: true },
       { path: PATHS.webhookKubeconfig, content: webhook },
       ...(server.auditPolicy ? [configFile(PATHS.auditPolicy, server.auditPolicy)] : []),
+      ...(server.encryptionConfig ? [server.encryptionConfig] : []),
     ],
     shared: SERVING_FILES,
     probes: () => ({ health: apiReady(admin) }),

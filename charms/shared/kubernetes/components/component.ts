@@ -19,15 +19,20 @@ import { CHARM } from '../flags/types.js';
 import { cloudConfigPath } from '../paths.js';
 import type { Channel } from '../version.js';
 
+/** The flags and the config file that one Kubernetes program is given, each with where it came from. */
+export interface ComponentSetup {
+  component: Component;
+  flags: readonly Flag[];
+  config?: LayeredConfig;
+}
+
 /** One program's share of a plan. */
 export interface ComponentPlan {
   packages?: readonly string[];
   snaps?: readonly SnapPlan[];
   files?: readonly FilePlan[];
   services?: readonly ServicePlan[];
-  /** By component, with their origins. */
-  flags?: Partial<Record<Component, readonly Flag[]>>;
-  configs?: Partial<Record<Component, LayeredConfig>>;
+  components?: readonly ComponentSetup[];
 }
 
 /** What each of the five Kubernetes programs is given. */
@@ -54,6 +59,9 @@ const unit = template<{ description: string; command: string; settings: readonly
 );
 
 export const serviceOf = (component: Component): string => `snap.${component}.daemon`;
+
+export const dropInPath = (component: Component): string =>
+  `/etc/systemd/system/${serviceOf(component)}.service.d/always-restart.conf`;
 
 export function snapOf(name: string, channel: Channel): SnapPlan {
   // With no flags a daemon runs on its defaults, and a kubelet's let anyone start containers.
@@ -95,10 +103,7 @@ export function snapDaemon(component: Component, launch: Launch, daemon: SnapDae
     layers: [{ origin: CHARM, values: daemon.config.values }, ...extraConfig],
   };
   const files = [...daemon.files, ...(config ? [configFile(config.path, mergeLayers(config.layers))] : [])];
-  const restartPolicy = {
-    path: `/etc/systemd/system/${name}.service.d/always-restart.conf`,
-    content: dropIn({ before: daemon.before ?? [] }),
-  };
+  const restartPolicy = { path: dropInPath(component), content: dropIn({ before: daemon.before ?? [] }) };
   const read = [restartPolicy, ...files, ...cloudFiles.filter(({ path }) => path === flagValue(flags, 'cloud-config'))];
   return {
     snaps: [{ ...snapOf(component, channel), options: { args: snapArgs(flags) } }],
@@ -113,8 +118,7 @@ export function snapDaemon(component: Component, launch: Launch, daemon: SnapDae
         ...daemon.probes(flags),
       },
     ],
-    flags: { [component]: flags },
-    configs: config && { [component]: config },
+    components: [{ component, flags, config }],
   };
 }
 
