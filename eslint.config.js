@@ -1,16 +1,7 @@
 import js from '@eslint/js';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
-
-const tooling = ['model', 'testing', 'local', 'pack', 'cli'];
-const framework = ['juju', 'charm', 'workload', 'rollout'];
-const domain = ['azure', 'kubernetes', 'interfaces'];
-
-/** Imports run one way; docs/internals/architecture.md has the picture. */
-function forbid(files, folders, message) {
-  const regex = `^(\\.\\./)+(lib/)?(${folders.join('|')})/`;
-  return { files, rules: { 'no-restricted-imports': ['error', { patterns: [{ regex, message }] }] } };
-}
+import imports from './scripts/import-rules.js';
 
 export default tseslint.config(
   { ignores: ['dist', 'build'] },
@@ -27,20 +18,10 @@ export default tseslint.config(
       '@typescript-eslint/explicit-module-boundary-types': 'error',
     },
   },
-  forbid(['lib/juju/**'], [...tooling, ...domain, 'charm', 'workload', 'rollout'], 'lib/juju imports nothing of ours.'),
-  forbid(
-    ['lib/charm/**', 'lib/workload/**', 'lib/rollout/**'],
-    [...tooling, ...domain, 'charms'],
-    'The framework knows nothing of Azure, Kubernetes or the tools.',
-  ),
-  forbid(
-    ['lib/azure/**', 'lib/kubernetes/**'],
-    [...tooling, 'juju', 'charm', 'rollout', 'interfaces', 'charms'],
-    'This library knows no Juju.',
-  ),
-  forbid(
-    ['charms/**', 'lib/interfaces/**', 'lib/node/**'],
-    [...tooling, ...framework],
-    'Charms use the public entry point, lib/index.ts.',
-  ),
+  {
+    files: ['{lib,charms}/**/*.{ts,js}'],
+    plugins: { imports },
+    settings: { root: import.meta.dirname },
+    rules: { 'imports/direction': 'error', 'imports/no-circles': 'error' },
+  },
 );
