@@ -1,25 +1,51 @@
-const common = {
-  testEnvironment: '<rootDir>/tests/environment.js',
+import { fileURLToPath } from 'node:url';
+
+const stripTypes = { '\\.ts$': '<rootDir>/scripts/strip-types.js' };
+
+const onSource = {
+  testEnvironment: '<rootDir>/tests/support/environment.js',
   extensionsToTreatAsEsm: ['.ts'],
-  transform: { '\\.ts$': '<rootDir>/scripts/strip-types.js' },
+  transform: stripTypes,
   moduleNameMapper: { '^charmkit$': '<rootDir>/lib/index.ts', '^(\\.{1,2}/.*)\\.js$': '$1' },
   roots: ['<rootDir>/tests'],
+};
+
+const rootPattern = fileURLToPath(new URL('.', import.meta.url)).replace(/\W/g, '\\$&');
+
+/** For the projects that run thousands of hooks. They test dist/, so their scripts build first. */
+const onBuild = {
+  ...onSource,
+  testEnvironment: '<rootDir>/tests/support/built-environment.js',
+  transform: { [`^${rootPattern}(lib|charms)/.*\\.ts$`]: '<rootDir>/tests/support/built-modules.js', ...stripTypes },
+};
+
+const tests = (...patterns) => patterns.map((pattern) => `<rootDir>/tests/${pattern}.test.ts`);
+
+/** Each has the script `npm run test:NAME`, which .ci/run runs. */
+const longRuns = {
+  charms: {
+    ...onBuild,
+    testMatch: tests(
+      'charms/{azure-integrator,cluster,node,related,take-over}/**/*',
+      'charms/shared/kubernetes/{programs/*,reloader/program}',
+    ),
+  },
+  simulation: { ...onBuild, testMatch: tests('rollout/{simulation,churn,interruptions}') },
+  scale: { ...onSource, testMatch: tests('scale/**/*') },
+  peers: { ...onSource, testMatch: tests('peers/**/*') },
+  juju: { ...onSource, testMatch: tests('juju/**/*') },
+  e2e: { ...onSource, testMatch: tests('e2e/**/*') },
+};
+
+/** `npm test` runs all the rest. */
+const unit = {
+  ...onSource,
+  testMatch: [...tests('**/*'), ...Object.values(longRuns).flatMap(({ testMatch }) => testMatch.map((glob) => `!${glob}`))],
 };
 
 export default {
   // Only to end a test that hangs. Speed is the benchmark's business.
   testTimeout: 240_000,
   maxWorkers: '100%',
-  projects: [
-    {
-      ...common,
-      displayName: 'unit',
-      testMatch: ['<rootDir>/tests/**/*.test.ts'],
-      testPathIgnorePatterns: ['e2e', 'juju', 'peers', 'scale'].map((suite) => `<rootDir>/tests/${suite}/`),
-    },
-    { ...common, displayName: 'e2e', testMatch: ['<rootDir>/tests/e2e/**/*.test.ts'] },
-    { ...common, displayName: 'juju', testMatch: ['<rootDir>/tests/juju/**/*.test.ts'] },
-    { ...common, displayName: 'scale', testMatch: ['<rootDir>/tests/scale/**/*.test.ts'] },
-    { ...common, displayName: 'peers', testMatch: ['<rootDir>/tests/peers/**/*.test.ts'] },
-  ],
+  projects: Object.entries({ unit, ...longRuns }).map(([displayName, project]) => ({ ...project, displayName })),
 };

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { show } from '../../lib/local/azure/index.js';
 import { members } from '../../lib/local/azure/state.js';
-import { APP, Site, integrator } from '../charms/azure-integrator/suites/site.js';
+import { APP, Site, integrator } from '../charms/azure-integrator/site.js';
 import { python } from './support.js';
 
 test("the integrator meets the Python library's requests, and the library takes its answers", async () => {
