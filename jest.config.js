@@ -40,7 +40,10 @@ const longRuns = {
 /** `npm test` runs all the rest. */
 const unit = {
   ...onSource,
-  testMatch: [...tests('**/*'), ...Object.values(longRuns).flatMap(({ testMatch }) => testMatch.map((glob) => `!${glob}`))],
+  testMatch: [
+    ...tests('**/*'),
+    ...Object.values(longRuns).flatMap(({ testMatch }) => testMatch.map((glob) => glob.replace('<rootDir>', '!**'))),
+  ],
 };
 
 export default {

@@ -2,12 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { addMachine, setPassword, show } from '../../../lib/local/azure/index.js';
 import { assignRole } from '../../../lib/local/azure/roles.js';
 import { find, groupId, store, subscriptionId, vmId } from '../../../lib/local/azure/state.js';
-import {
-  clientCharm,
-  opsWorker,
-  pythonIntegrator,
-  reactiveControlPlane,
-} from '../shared/interfaces/azure-examples.js';
+import { clientCharm, opsWorker, pythonIntegrator, reactiveControlPlane } from '../shared/interfaces/azure-examples.js';
 import { APP, GROUP, PASSWORD, Site, integrator, ready } from './site.js';
 
 function deployed() {

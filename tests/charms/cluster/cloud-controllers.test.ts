@@ -1,13 +1,8 @@
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { beforeEach, describe, expect, test } from '@jest/globals';
 import { KubernetesApi } from '../../../charms/shared/kubernetes/api.js';
-import {
-  clearFaults,
-  createSubnet,
-  deleteSubnet,
-  injectFault,
-  setPassword,
-} from '../../../lib/local/azure/index.js';
+import { clearFaults, createSubnet, deleteSubnet, injectFault, setPassword } from '../../../lib/local/azure/index.js';
 import { Cluster, CONTROL_PLANE, INTEGRATOR, VNET, WORKER } from './support.js';
+import { step } from '../../support/steps.js';
 
 let cluster: Cluster;
 const LEADER = `${CONTROL_PLANE}/0`;
@@ -39,13 +34,13 @@ function expose(name: string): string | undefined {
 }
 
 describe('a new cloud config on 1.34', () => {
-  /** The subnet of the pod that led, whenever the integrator said that all was applied. */
-  const ledWhenApplied = new Set<unknown>();
-  beforeAll(async () => {
+  beforeEach(async () => {
     cluster = await Cluster.deployed({ planes: 2, workers: 1, channel: '1.34/stable' });
   });
 
   test('counts as applied only once a new pod leads with it', async () => {
+    /** The subnet of the pod that led, whenever the integrator said that all was applied. */
+    const ledWhenApplied = new Set<unknown>();
     deleteSubnet(cluster.azure, `${VNET}/juju-internal-subnet`);
     expect(expose('web')).toBeUndefined();
     createSubnet(cluster.azure, `${VNET}/apps`, '10.20.0.0/24');
@@ -62,25 +57,30 @@ describe('a new cloud config on 1.34', () => {
     expect(trials()).toEqual([]);
   });
 
-  test.each([
-    ['loadBalancerBackendPoolConfigurationType: nic', 'loadBalancerBackendPoolConfigurationType nic is not supported'],
-    ['maximumLoadBalancerRuleCount: many', 'Config.maximumLoadBalancerRuleCount'],
-    ['{disableAzureStackCloud: true, aadClientId: other}', 'authentication failed'],
-  ])('that is fatal halts before anything is written: %s', async (extra, lastWords) => {
-    const before = [stored(), system('deployments', MANAGER).metadata.generation];
-    await cluster.change(CONTROL_PLANE, { [EXTRA]: extra });
+  test('that is fatal halts before anything is written', async () => {
+    await step.each([
+      [
+        'loadBalancerBackendPoolConfigurationType: nic',
+        'loadBalancerBackendPoolConfigurationType nic is not supported',
+      ],
+      ['maximumLoadBalancerRuleCount: many', 'Config.maximumLoadBalancerRuleCount'],
+      ['{disableAzureStackCloud: true, aadClientId: other}', 'authentication failed'],
+    ])('%s', async (extra, lastWords) => {
+      const before = [stored(), system('deployments', MANAGER).metadata.generation];
+      await cluster.change(CONTROL_PLANE, { [EXTRA]: extra });
 
-    expect(statuses().join('\n')).toMatch(
-      new RegExp(`^blocked: .*a trial of ${MANAGER} exits with status 255: .*${lastWords}`, 'm'),
-    );
-    expect([stored(), system('deployments', MANAGER).metadata.generation]).toEqual(before);
-    for (const unit of cluster.nodes(CONTROL_PLANE)) {
-      expect(cluster.cloudConfig(unit).written).toEqual({ ...leading(), vmType: undefined });
-    }
-    expect([...cluster.restarts, ...trials()]).toEqual([]);
+      expect(statuses().join('\n')).toMatch(
+        new RegExp(`^blocked: .*a trial of ${MANAGER} exits with status 255: .*${lastWords}`, 'm'),
+      );
+      expect([stored(), system('deployments', MANAGER).metadata.generation]).toEqual(before);
+      for (const unit of cluster.nodes(CONTROL_PLANE)) {
+        expect(cluster.cloudConfig(unit).written).toEqual({ ...leading(), vmType: undefined });
+      }
+      expect([...cluster.restarts, ...trials()]).toEqual([]);
 
-    await cluster.change(CONTROL_PLANE, { [EXTRA]: null });
-    cluster.expectActive();
+      await cluster.change(CONTROL_PLANE, { [EXTRA]: null });
+      cluster.expectActive();
+    });
   });
 
   test('that comes with a new way to pull is tried only once that is in place', async () => {
@@ -99,7 +99,7 @@ describe('a new cloud config on 1.34', () => {
     expect(cluster.model.status(LEADER)).toMatch(
       /^blocked: cloud controllers: rolled back: .*status 2: panic: runtime error.*kubectl/,
     );
-    expect(leading()).toMatchObject({ subnetName: 'apps' });
+    expect(leading()).toMatchObject({ subnetName: 'juju-internal-subnet' });
     expect(stored()).not.toContain('poison');
 
     controllers.cloud.crashingConfigs.clear();

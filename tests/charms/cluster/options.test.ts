@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { beforeEach, describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { execFileSync } from 'node:child_process';
 import { X509Certificate } from 'node:crypto';
@@ -7,6 +7,7 @@ import { splitArgs } from '../../../charms/demo/simulated/index.js';
 import { anyValue, quoted } from '../shared/kubernetes/flags/values.js';
 import { answerPulls } from '../node/support.js';
 import { Cluster, CONTROL_PLANE, daemon, WORKER } from './support.js';
+import { step } from '../../support/steps.js';
 
 const ROLE = 'node-role.kubernetes.io/control-plane';
 const [PLANE_0, WORKER_0] = [`${CONTROL_PLANE}/0`, `${WORKER}/0`];
@@ -38,7 +39,7 @@ async function expectRefused(application, options, pattern) {
   cluster.model.config(application, unset(...Object.keys(options)));
 }
 
-beforeAll(async () => {
+beforeEach(async () => {
   cluster = await Cluster.deployed({ planes: 2, workers: 1, channel: '1.34/stable' });
   const other = cluster.model.deployStandIn('python', { requires: { 'kube-control': 'kube-control' } });
   python = cluster.model.relate(`${CONTROL_PLANE}:kube-control`, 'python');
@@ -47,11 +48,11 @@ beforeAll(async () => {
   await cluster.model.settle();
 });
 
-describe('flags', () => {
+test('flags are given, given in another form, and taken away', async () => {
   const issuers = 'service-account-issuer=https://a.example service-account-issuer=https://b.example';
   const rest = `oidc-username-prefix="my corp:" ${issuers} enable-admission-plugins=AlwaysPullImages feature-gates=X=true`;
 
-  test('reach the running processes as they were meant', async () => {
+  await step('reach the running processes as they were meant', async () => {
     await apply(CONTROL_PLANE, {
       'api-extra-args': `--v=4 ${rest}`,
       'controller-manager-extra-args': 'profiling-',
@@ -75,12 +76,12 @@ describe('flags', () => {
     expect(cluster.restartedUnits()).not.toContain(WORKER_0);
   });
 
-  test('are the same with and without dashes', async () => {
+  await step('are the same with and without dashes', async () => {
     await apply(CONTROL_PLANE, { 'api-extra-args': `${rest} v=4` });
     expect(cluster.restarts).toEqual([]);
   });
 
-  test('leave the running processes with the option', async () => {
+  await step('leave the running processes with the option', async () => {
     await apply(CONTROL_PLANE, unset('api-extra-args', 'controller-manager-extra-args', 'scheduler-extra-args'));
     for (const unit of cluster.nodes(CONTROL_PLANE)) {
       expect(cluster.flags(unit, 'kube-apiserver')).not.toHaveProperty('oidc-username-prefix');
@@ -89,70 +90,72 @@ describe('flags', () => {
   });
 });
 
-test.each([
-  [CONTROL_PLANE, 'api-extra-args', 'cloud-provider=external', /--cloud-provider, but kube-apiserver 1\.34\.\d+ rej/],
-  [CONTROL_PLANE, 'cluster-kubelet-extra-args', 'no-such-flag', /cluster-kubelet-extra-args has --no-such-flag/],
-  [CONTROL_PLANE, 'cluster-kubelet-extra-args', 'node-ip=10.0.0.1', /no two Nodes can share one node-ip/],
-  [CONTROL_PLANE, 'cluster-kubelet-extra-config', 'noSuchKey: 1', /cluster-kubelet-extra-config has noSuchKey/],
-  [CONTROL_PLANE, 'authorization-mode', 'RBAC', /no kubelet may use the API/],
-  [CONTROL_PLANE, 'authn-webhook-endpoint', 'http://auth.test', /"http:..auth.test", but .* an https URL/],
-  [WORKER, 'proxy-extra-args', 'proxy-mode=ipvs', /set mode in proxy-extra-config/],
-  [WORKER, 'kubelet-extra-config', 'maxPods: many', /kubelet-extra-config is refused: kubelet 1\.34.*maxPods/],
-  [WORKER, 'kubelet-extra-config', 'cgroupDriver: systemd', /cannot change after deployment/],
-])('%s: %s=%s is refused before any restart', (application, option, value, pattern) =>
-  expectRefused(application, { [option]: value }, pattern),
-);
+test('an option that cannot work is refused before any restart', async () => {
+  await step.each([
+    [CONTROL_PLANE, 'api-extra-args', 'cloud-provider=external', /--cloud-provider, but kube-apiserver 1\.34\.\d+ rej/],
+    [CONTROL_PLANE, 'cluster-kubelet-extra-args', 'no-such-flag', /cluster-kubelet-extra-args has --no-such-flag/],
+    [CONTROL_PLANE, 'cluster-kubelet-extra-args', 'node-ip=10.0.0.1', /no two Nodes can share one node-ip/],
+    [CONTROL_PLANE, 'cluster-kubelet-extra-config', 'noSuchKey: 1', /cluster-kubelet-extra-config has noSuchKey/],
+    [CONTROL_PLANE, 'authorization-mode', 'RBAC', /no kubelet may use the API/],
+    [CONTROL_PLANE, 'authn-webhook-endpoint', 'http://auth.test', /"http:..auth.test", but .* an https URL/],
+    [WORKER, 'proxy-extra-args', 'proxy-mode=ipvs', /set mode in proxy-extra-config/],
+    [WORKER, 'kubelet-extra-config', 'maxPods: many', /kubelet-extra-config is refused: kubelet 1\.34.*maxPods/],
+    [WORKER, 'kubelet-extra-config', 'cgroupDriver: systemd', /cannot change after deployment/],
+  ])('%s: %s=%s', (application, option, value, pattern) => expectRefused(application, { [option]: value }, pattern));
+});
 
 describe('cluster-wide kubelet options', () => {
-  test('reach every kubelet, the workers last, and are not sent to other charms', async () => {
-    const before = toldToPython();
-    await apply(CONTROL_PLANE, {
-      'cluster-kubelet-extra-args': 'max-pods=50 v=3 feature-gates=A=true',
-      'cluster-kubelet-extra-config': '{evictionHard: {memory.available: 1Gi, nodefs.available: 5%}}',
+  test('are set, overridden and kept', async () => {
+    await step('reach every kubelet, the workers last, and are not sent to other charms', async () => {
+      const before = toldToPython();
+      await apply(CONTROL_PLANE, {
+        'cluster-kubelet-extra-args': 'max-pods=50 v=3 feature-gates=A=true',
+        'cluster-kubelet-extra-config': '{evictionHard: {memory.available: 1Gi, nodefs.available: 5%}}',
+      });
+      for (const unit of everyNode()) {
+        expect(cluster.flags(unit, 'kubelet')).toMatchObject({ 'max-pods': '50', v: '3' });
+        expect(readAtStart(unit, 'kubelet', PATHS.kubeletConfig).evictionHard['memory.available']).toBe('1Gi');
+      }
+      expect(cluster.restarts.map(({ service }) => service)).toEqual(['kubelet', 'kubelet', 'kubelet']);
+      expect(cluster.restartedUnits().at(-1)).toBe(WORKER_0);
+      expect(toldToPython()).toEqual(before);
     });
-    for (const unit of everyNode()) {
-      expect(cluster.flags(unit, 'kubelet')).toMatchObject({ 'max-pods': '50', v: '3' });
-      expect(readAtStart(unit, 'kubelet', PATHS.kubeletConfig).evictionHard['memory.available']).toBe('1Gi');
-    }
-    expect(cluster.restarts.map(({ service }) => service)).toEqual(['kubelet', 'kubelet', 'kubelet']);
-    expect(cluster.restartedUnits().at(-1)).toBe(WORKER_0);
-    expect(toldToPython()).toEqual(before);
-  });
 
-  test("give way to an application's own, and show-config says which is which", async () => {
-    await apply(WORKER, {
-      'kubelet-extra-args': 'v=1 feature-gates=B=true',
-      'kubelet-extra-config': '{maxPods: 200, evictionHard: {memory.available: 2Gi}}',
-      'proxy-extra-config': 'mode: ipvs',
+    await step("give way to an application's own, and show-config says which is which", async () => {
+      await apply(WORKER, {
+        'kubelet-extra-args': 'v=1 feature-gates=B=true',
+        'kubelet-extra-config': '{maxPods: 200, evictionHard: {memory.available: 2Gi}}',
+        'proxy-extra-config': 'mode: ipvs',
+      });
+      expect(cluster.restartedUnits()).toEqual([WORKER_0]);
+      expect(cluster.flags(WORKER_0, 'kubelet')).not.toHaveProperty('max-pods');
+      expect(readAtStart(WORKER_0, 'kube-proxy', PATHS.proxyConfig).mode).toBe('ipvs');
+
+      const { results } = await cluster.model.run(WORKER_0, 'show-config');
+      expect(`${results.flags.kubelet}\n${results['config-keys'].kubelet}`.split('\n')).toEqual(
+        expect.arrayContaining([
+          '--v=1  (kubelet-extra-args)',
+          '--feature-gates=A=true,B=true  (cluster-kubelet-extra-args, kubelet-extra-args)',
+          'maxPods: 200  (kubelet-extra-config)',
+          'evictionHard.memory.available: "2Gi"  (kubelet-extra-config)',
+          'evictionHard.nodefs.available: "5%"  (cluster-kubelet-extra-config)',
+          'port: 10250  (charm)',
+        ]),
+      );
     });
-    expect(cluster.restartedUnits()).toEqual([WORKER_0]);
-    expect(cluster.flags(WORKER_0, 'kubelet')).not.toHaveProperty('max-pods');
-    expect(readAtStart(WORKER_0, 'kube-proxy', PATHS.proxyConfig).mode).toBe('ipvs');
 
-    const { results } = await cluster.model.run(WORKER_0, 'show-config');
-    expect(`${results.flags.kubelet}\n${results['config-keys'].kubelet}`.split('\n')).toEqual(
-      expect.arrayContaining([
-        '--v=1  (kubelet-extra-args)',
-        '--feature-gates=A=true,B=true  (cluster-kubelet-extra-args, kubelet-extra-args)',
-        'maxPods: 200  (kubelet-extra-config)',
-        'evictionHard.memory.available: "2Gi"  (kubelet-extra-config)',
-        'evictionHard.nodefs.available: "5%"  (cluster-kubelet-extra-config)',
-        'port: 10250  (charm)',
-      ]),
-    );
-  });
-
-  test('outlast a change of leader, and are on a new worker from its first start', async () => {
-    const { model } = cluster;
-    cluster.mark();
-    model.setLeader(model.units(CONTROL_PLANE).find(({ leader }) => !leader).name);
-    const [added] = model.addUnit(WORKER);
-    await model.settle({ order: 'random' });
-    cluster.expectActive();
-    expect(cluster.restarts.filter(({ service }) => service === 'kubelet')).toEqual([
-      { unit: added, service: 'kubelet' },
-    ]);
-    expect(cluster.flags(added, 'kubelet')['feature-gates']).toBe('A=true,B=true');
+    await step('outlast a change of leader, and are on a new worker from its first start', async () => {
+      const { model } = cluster;
+      cluster.mark();
+      model.setLeader(model.units(CONTROL_PLANE).find(({ leader }) => !leader).name);
+      const [added] = model.addUnit(WORKER);
+      await model.settle({ order: 'random' });
+      cluster.expectActive();
+      expect(cluster.restarts.filter(({ service }) => service === 'kubelet')).toEqual([
+        { unit: added, service: 'kubelet' },
+      ]);
+      expect(cluster.flags(added, 'kubelet')['feature-gates']).toBe('A=true,B=true');
+    });
   });
 
   test('reach no worker when they fail on the control plane', async () => {
@@ -176,8 +179,8 @@ describe('cluster-wide kubelet options', () => {
   });
 });
 
-describe('labels and taints', () => {
-  test('reach the registered Nodes; labels restart nothing', async () => {
+test('labels and taints are set and unset', async () => {
+  await step('reach the registered Nodes; labels restart nothing', async () => {
     const { store } = cluster.kubernetes;
     const stored = nodeOf(PLANE_0);
     store.put({
@@ -196,7 +199,7 @@ describe('labels and taints', () => {
     expect(toldToPython()[0]).toMatchObject({ labels: '["tier=control"]', taints: '["dedicated=infra:NoExecute"]' });
   });
 
-  test('leave them with the option', async () => {
+  await step('leave them with the option', async () => {
     cluster.model.config(WORKER, unset('labels'));
     await apply(CONTROL_PLANE, { 'register-with-taints': '' });
     expect(nodeOf(WORKER_0).metadata.labels).not.toHaveProperty('disk');
@@ -205,8 +208,8 @@ describe('labels and taints', () => {
   });
 });
 
-describe('the API server', () => {
-  test('takes new names, authorizers, privileges and an audit policy in one turn', async () => {
+test('the API server gains a load balancer and other options, and loses them', async () => {
+  await step('takes new names, authorizers, privileges and an audit policy in one turn', async () => {
     const workerAddress = cluster.model.machine(WORKER_0).address;
     await apply(CONTROL_PLANE, {
       extra_sans: `api.example.org ${workerAddress}`,
@@ -228,14 +231,14 @@ describe('the API server', () => {
     expect(cluster.fewestReadyApiServers).toBe(1);
   });
 
-  test('is reached through the first load balancer, and by our workers though that is down', async () => {
+  await step('is reached through the first load balancer, and by our workers though that is down', async () => {
     expect(toldToPython().map((bag) => bag['api-endpoints'])).toEqual(Array(2).fill('["https://10.9.9.9:6443"]'));
     const { results } = await cluster.model.run(PLANE_0, 'get-kubeconfig');
     expect(JSON.parse(results.kubeconfig).clusters[0].cluster.server).toBe('https://10.9.9.9:6443');
     expect(nodeOf(WORKER_0).status.conditions).toEqual([{ type: 'Ready', status: 'True' }]);
   });
 
-  test('keeps a load balancer in its certificate until every unit has applied its removal', async () => {
+  await step('keeps a load balancer in its certificate until every unit has applied its removal', async () => {
     const { model } = cluster;
     model.config(CONTROL_PLANE, { 'loadbalancer-ips': '', 'audit-policy': '' });
     const covered = () => cluster.nodes(CONTROL_PLANE).filter((unit) => certificateOf(unit).checkIP('10.9.9.9'));
@@ -266,8 +269,6 @@ describe('on the machine', () => {
   }
 
   test('a kernel parameter is set, and set back when it leaves the option or its change fails', async () => {
-    cluster.model.removeUnit(`${WORKER}/1`);
-    await cluster.model.settle();
     cluster.model.machine(WORKER_0).defineCommand('sysctl', sysctl);
     await expectRefused(WORKER, { sysctl: 'vm.swapiness: 1' }, /sysctl has vm.swapiness, but .* no such parameter/);
 

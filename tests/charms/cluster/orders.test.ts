@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { show } from '../../../lib/local/azure/index.js';
 import { Cluster, setUp } from './support.js';
 
-/** More with: ORDERS=200 npm run jest -- tests/charms/cluster/orders */
+/** More with: ORDERS=200 npm run test:charms -- --testPathPatterns orders */
 const ORDERS = Number(process.env.ORDERS ?? 3);
 const SIZE = { planes: 1, workers: 1 };
 const NEEDS = {

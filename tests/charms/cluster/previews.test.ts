@@ -1,10 +1,10 @@
 // A preview is held against what the change then does.
-import { beforeAll, expect, test } from '@jest/globals';
+import { beforeEach, expect, test } from '@jest/globals';
 import { cloudCredential, createSubnet, setPassword } from '../../../lib/local/azure/index.js';
 import { Cluster, CONTROL_PLANE, INTEGRATOR, VNET, WORKER } from './support.js';
 
 let cluster: Cluster;
-beforeAll(async () => {
+beforeEach(async () => {
   cluster = await Cluster.deployed({ planes: 1, workers: 1 });
 });
 

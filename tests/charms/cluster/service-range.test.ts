@@ -1,7 +1,8 @@
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { beforeEach, describe, expect, test } from '@jest/globals';
 import { X509Certificate } from 'node:crypto';
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { Cluster, CONTROL_PLANE, daemon, WORKER } from './support.js';
+import { step } from '../../support/steps.js';
 
 const LEADER = `${CONTROL_PLANE}/leader`;
 let cluster: Cluster;
@@ -32,19 +33,21 @@ async function expectRefused(ranges: string, message: RegExp) {
 }
 
 describe('on 1.29', () => {
-  beforeAll(async () => {
+  beforeEach(async () => {
     cluster = await Cluster.deployed({ planes: 2, workers: 1 });
     addService('web', { clusterIP: '10.152.183.200' });
   });
 
-  test.each([
-    ['10.152.183.0', /^blocked: service-cidr is "10.152.183.0", but a range is/],
-    ['10.0.0.0/8', /too large for Kubernetes; give it a prefix from \/12 to \/28/],
-    ['192.168.8.0/24', /overlaps the node network \(192.168.0.0\/20\)/],
-    ['fd00::/112,10.152.183.0/24', /put an IPv4 range first/],
-    ['10.152.183.0/24,10.96.0.0/24', /only one range of each IP family.*1\.33/],
-    ['10.152.183.0/25', /changes the address of 1 Service.*a move needs Kubernetes 1\.33/],
-  ])('%s blocks and changes nothing', expectRefused);
+  test('a range that cannot be used blocks and changes nothing', async () => {
+    await step.each([
+      ['10.152.183.0', /^blocked: service-cidr is "10.152.183.0", but a range is/],
+      ['10.0.0.0/8', /too large for Kubernetes; give it a prefix from \/12 to \/28/],
+      ['192.168.8.0/24', /overlaps the node network \(192.168.0.0\/20\)/],
+      ['fd00::/112,10.152.183.0/24', /put an IPv4 range first/],
+      ['10.152.183.0/24,10.96.0.0/24', /only one range of each IP family.*1\.33/],
+      ['10.152.183.0/25', /changes the address of 1 Service.*a move needs Kubernetes 1\.33/],
+    ])('%s', expectRefused);
+  });
 
   test('a range that holds a pod is refused', async () => {
     const metadata = { name: 'far', namespace: 'default' };
@@ -87,35 +90,36 @@ describe('on 1.29', () => {
   });
 });
 
-describe('from 1.33', () => {
+test('from 1.33, the range is widened, added to and moved', async () => {
   const cidrs = () =>
     Object.fromEntries(serviceCidrs().map(({ metadata, spec }) => [metadata.name, spec.cidrs.join()]));
 
-  beforeAll(async () => {
-    cluster = await Cluster.deployed({ planes: 2, workers: 1, channel: '1.33/stable' });
-    addService('web', { type: 'NodePort', clusterIP: '10.152.183.200', ports: [{ port: 80, nodePort: 30080 }] });
-    addService('headless', { clusterIP: 'None' });
-  });
+  cluster = await Cluster.deployed({ planes: 2, workers: 1, channel: '1.33/stable' });
+  addService('web', { type: 'NodePort', clusterIP: '10.152.183.200', ports: [{ port: 80, nodePort: 30080 }] });
+  addService('headless', { clusterIP: 'None' });
 
-  test('a widening resumes when the API server is slow to return, and replaces the default ServiceCIDR', async () => {
-    let away = true;
-    cluster.model.serve(
-      (url) => away && url.includes('/servicecidrs') && flagsOf('kube-apiserver')[0] === '10.152.182.0/23',
-      () => ({ status: 0, headers: {}, body: 'connect ECONNREFUSED' }),
-    );
-    cluster.model.config(CONTROL_PLANE, { 'service-cidr': '10.152.182.0/23' });
-    await cluster.model.settle({ until: () => /step 4\/4.*ECONNREFUSED/.test(cluster.model.status(LEADER)) });
-    expect(cidrs().kubernetes).toBe('10.152.183.0/24');
-    expect((await cluster.model.run(LEADER, 'upgrade')).message).toMatch(/service-cidr is changing.*wait/);
+  await step(
+    'a widening resumes when the API server is slow to return, and replaces the default ServiceCIDR',
+    async () => {
+      let away = true;
+      cluster.model.serve(
+        (url) => away && url.includes('/servicecidrs') && flagsOf('kube-apiserver')[0] === '10.152.182.0/23',
+        () => ({ status: 0, headers: {}, body: 'connect ECONNREFUSED' }),
+      );
+      cluster.model.config(CONTROL_PLANE, { 'service-cidr': '10.152.182.0/23' });
+      await cluster.model.settle({ until: () => /step 4\/4.*ECONNREFUSED/.test(cluster.model.status(LEADER)) });
+      expect(cidrs().kubernetes).toBe('10.152.183.0/24');
+      expect((await cluster.model.run(LEADER, 'upgrade')).message).toMatch(/service-cidr is changing.*wait/);
 
-    away = false;
-    await cluster.model.settle();
-    cluster.expectActive();
-    expect(cidrs().kubernetes).toBe('10.152.182.0/23');
-    expect(cluster.flags(LEADER, 'kube-apiserver')['feature-gates']).toBe('DisableAllocatorDualWrite=true');
-  });
+      away = false;
+      await cluster.model.settle();
+      cluster.expectActive();
+      expect(cidrs().kubernetes).toBe('10.152.182.0/23');
+      expect(cluster.flags(LEADER, 'kube-apiserver')['feature-gates']).toBe('DisableAllocatorDualWrite=true');
+    },
+  );
 
-  test('adding a range restarts nothing', async () => {
+  await step('adding a range restarts nothing', async () => {
     await setRange('10.152.182.0/23, 10.100.0.0/24');
     cluster.expectActive();
     expect(cluster.restarts).toEqual([]);
@@ -123,7 +127,7 @@ describe('from 1.33', () => {
     addService('extra', { clusterIP: '10.100.0.50' });
   });
 
-  test('a move blocks with a count, and its action only lists', async () => {
+  await step('a move blocks with a count, and its action only lists', async () => {
     await expectRefused('10.96.0.0/24,10.100.0.0/24', /address of 3 Service.*leader migrate-service-cidr$/);
     const revision = store().revision;
     const { results } = await migrate();
@@ -137,7 +141,7 @@ describe('from 1.33', () => {
     expect([cluster.restarts, store().revision]).toEqual([[], revision]);
   });
 
-  test('a policy that would stop the move half-way stops the action', async () => {
+  await step('a policy that would stop the move half-way stops the action', async () => {
     let strict = true;
     const body = JSON.stringify({ reason: 'Forbidden', message: 'Use of external IPs is denied' });
     cluster.model.serve(
@@ -149,7 +153,7 @@ describe('from 1.33', () => {
     expect([status, message]).toEqual(['failed', expect.stringMatching(/^nothing was changed.*kube-dns.*denied/)]);
   });
 
-  test('a confirmed move survives the loss of its leader while a Service has no address', async () => {
+  await step('a confirmed move survives the loss of its leader while a Service has no address', async () => {
     const { model } = cluster;
     const { uid } = service('web').metadata;
     const { results } = await migrate({ confirm: true });
@@ -185,7 +189,7 @@ describe('from 1.33', () => {
     await model.checkIdempotent();
   });
 
-  test('the old addresses are released only when no pod from before is left', async () => {
+  await step('the old addresses are released only when no pod from before is left', async () => {
     const elder = { name: 'elder', namespace: 'default' };
     const pod = store().put({ apiVersion: 'v1', kind: 'Pod', metadata: elder });
     pod.metadata.creationTimestamp = new Date(0).toISOString();
@@ -197,7 +201,7 @@ describe('from 1.33', () => {
     expect(service('kubernetes').spec.externalIPs).toEqual([]);
   });
 
-  test('a unit that is added later has the new range, and the old address in its certificate', async () => {
+  await step('a unit that is added later has the new range, and the old address in its certificate', async () => {
     cluster.model.addUnit(CONTROL_PLANE);
     await cluster.model.settle();
     cluster.expectActive();

@@ -1,6 +1,7 @@
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { fetchTrials } from '../../../charms/shared/kubernetes/upgrade/trial.js';
 import { Cluster, CONTROL_PLANE, WORKER } from './support.js';
+import { step } from '../../support/steps.js';
 
 let cluster: Cluster;
 
@@ -40,13 +41,11 @@ async function expectRefused(application: string, message: RegExp) {
   expect(cluster.restarts).toEqual([]);
 }
 
-describe('from 1.33 to 1.34', () => {
+test('an upgrade from 1.33 to 1.34, and then to its patch releases', async () => {
   const [first, second] = [`${WORKER}/0`, `${WORKER}/1`];
-  beforeAll(async () => {
-    cluster = await Cluster.deployed({ channel: '1.33/stable' });
-  });
+  cluster = await Cluster.deployed({ channel: '1.33/stable' });
 
-  test('a new channel waits for the action, while other settings apply', async () => {
+  await step('a new channel waits for the action, while other settings apply', async () => {
     await cluster.change(CONTROL_PLANE, { channel: '1.34', 'kubelet-extra-args': 'register-schedulable=true v=3' });
     expect(statuses(CONTROL_PLANE)).toEqual(
       Array(3).fill(expect.stringMatching(/^blocked: channel is 1.34\/stable.*runs 1.33.*leader upgrade$/)),
@@ -55,10 +54,11 @@ describe('from 1.33 to 1.34', () => {
     for (const unit of cluster.nodes(CONTROL_PLANE)) expect(cluster.flags(unit, 'kubelet').v).toBe('3');
   });
 
-  test('a flag that the new release rejects stops the action', () =>
-    expectRefused(CONTROL_PLANE, /kubelet-extra-args has --register-schedulable, but kubelet 1\.34\.0 rejects it/));
+  await step('a flag that the new release rejects stops the action', () =>
+    expectRefused(CONTROL_PLANE, /kubelet-extra-args has --register-schedulable, but kubelet 1\.34\.0 rejects it/),
+  );
 
-  test('workers do not go first, and a control plane skips no version', async () => {
+  await step('workers do not go first, and a control plane skips no version', async () => {
     await cluster.change(WORKER, { channel: '1.34/stable' });
     await expectRefused(WORKER, /runs 1\.33\.0.*upgrade the control plane to 1\.34 first/);
     await cluster.change(CONTROL_PLANE, { channel: '1.35/stable', 'kubelet-extra-args': 'v=3' });
@@ -66,7 +66,7 @@ describe('from 1.33 to 1.34', () => {
     await expectRefused(CONTROL_PLANE, /cannot skip/);
   });
 
-  test('a channel that the store lacks, a dry run and a unit that is not the leader change nothing', async () => {
+  await step('a channel that the store lacks, a dry run and a unit that is not the leader change nothing', async () => {
     cluster.releases.set('1.34/edge', null);
     await cluster.change(CONTROL_PLANE, { channel: '1.34/edge' });
     await expectRefused(CONTROL_PLANE, /cannot fetch kube-apiserver from 1.34\/edge/);
@@ -78,48 +78,56 @@ describe('from 1.33 to 1.34', () => {
     expect(cluster.restarts).toEqual([]);
   });
 
-  test('a release that does not start is rolled back on one unit, and a revert withdraws the approval', async () => {
-    const machines = cluster.nodes(CONTROL_PLANE).map((unit) => cluster.model.machine(unit));
-    let broken = true;
-    cluster.model.serve(
-      (url) =>
-        broken && url.includes(':10259/') && machines.some(({ snaps }) => snaps.get('kube-scheduler').version > '1.34'),
-      () => ({ status: 500, headers: {}, body: '' }),
-    );
-    await upgrade(CONTROL_PLANE);
-    await cluster.model.settle();
-    broken = false;
-    expect(cluster.restartedUnits()).toHaveLength(1);
-    expect(cluster.model.status(cluster.restartedUnits()[0])).toMatch(/rolled back: .*kube-scheduler/);
-    expect(versions(CONTROL_PLANE)).toEqual(Array(3).fill('1.33.0'));
+  await step(
+    'a release that does not start is rolled back on one unit, and a revert withdraws the approval',
+    async () => {
+      const machines = cluster.nodes(CONTROL_PLANE).map((unit) => cluster.model.machine(unit));
+      let broken = true;
+      cluster.model.serve(
+        (url) =>
+          broken &&
+          url.includes(':10259/') &&
+          machines.some(({ snaps }) => snaps.get('kube-scheduler').version > '1.34'),
+        () => ({ status: 500, headers: {}, body: '' }),
+      );
+      await upgrade(CONTROL_PLANE);
+      await cluster.model.settle();
+      broken = false;
+      expect(cluster.restartedUnits()).toHaveLength(1);
+      expect(cluster.model.status(cluster.restartedUnits()[0])).toMatch(/rolled back: .*kube-scheduler/);
+      expect(versions(CONTROL_PLANE)).toEqual(Array(3).fill('1.33.0'));
 
-    await cluster.change(CONTROL_PLANE, { channel: '1.33/stable' });
-    await cluster.change(CONTROL_PLANE, { channel: '1.34/stable' });
-    expect(cluster.restarts).toEqual([]);
-  });
+      await cluster.change(CONTROL_PLANE, { channel: '1.33/stable' });
+      await cluster.change(CONTROL_PLANE, { channel: '1.34/stable' });
+      expect(cluster.restarts).toEqual([]);
+    },
+  );
 
-  test('the control plane goes one unit at a time, each after a snapshot, through kills and a new leader', async () => {
-    const { model } = cluster;
-    const flags = cluster.flags(`${CONTROL_PLANE}/0`, 'kube-apiserver');
-    expect((await upgrade(CONTROL_PLANE)).status).toBe('completed');
-    for (const point of [40, 90, 150, 260, 400]) model.faults.kill(point);
-    await model.settle({ until: () => versions(CONTROL_PLANE).includes('1.34.0') });
-    model.setLeader(model.units(CONTROL_PLANE).find(({ leader }) => !leader).name);
-    await model.settle({ order: 'random' });
+  await step(
+    'the control plane goes one unit at a time, each after a snapshot, through kills and a new leader',
+    async () => {
+      const { model } = cluster;
+      const flags = cluster.flags(`${CONTROL_PLANE}/0`, 'kube-apiserver');
+      expect((await upgrade(CONTROL_PLANE)).status).toBe('completed');
+      for (const point of [40, 90, 150, 260, 400]) model.faults.kill(point);
+      await model.settle({ until: () => versions(CONTROL_PLANE).includes('1.34.0') });
+      model.setLeader(model.units(CONTROL_PLANE).find(({ leader }) => !leader).name);
+      await model.settle({ order: 'random' });
 
-    expect(model.faults.pending).toBe(0);
-    expect(versions(CONTROL_PLANE)).toEqual(Array(3).fill('1.34.0'));
-    expect(cluster.fewestReadyApiServers).toBe(2);
-    expect(cluster.flags(`${CONTROL_PLANE}/0`, 'kube-apiserver')).toEqual(flags);
-    for (const unit of cluster.nodes(CONTROL_PLANE)) {
-      expect([model.status(unit), cluster.flags(unit, 'kubelet').v]).toEqual([expect.stringMatching(/^active/), '3']);
-      expect(filesOf(unit, '/var/backups/').at(-1)[1]).toEqual({ content: 'etcd under 1.33.0', mode: 0o600 });
-      expect(filesOf(unit, '/trial/')).toEqual([]);
-    }
-    expect((await upgrade(CONTROL_PLANE)).results.result).toBe('nothing to do: every unit runs 1.34.0');
-  });
+      expect(model.faults.pending).toBe(0);
+      expect(versions(CONTROL_PLANE)).toEqual(Array(3).fill('1.34.0'));
+      expect(cluster.fewestReadyApiServers).toBe(2);
+      expect(cluster.flags(`${CONTROL_PLANE}/0`, 'kube-apiserver')).toEqual(flags);
+      for (const unit of cluster.nodes(CONTROL_PLANE)) {
+        expect([model.status(unit), cluster.flags(unit, 'kubelet').v]).toEqual([expect.stringMatching(/^active/), '3']);
+        expect(filesOf(unit, '/var/backups/').at(-1)[1]).toEqual({ content: 'etcd under 1.33.0', mode: 0o600 });
+        expect(filesOf(unit, '/trial/')).toEqual([]);
+      }
+      expect((await upgrade(CONTROL_PLANE)).results.result).toBe('nothing to do: every unit runs 1.34.0');
+    },
+  );
 
-  test('a disruption budget holds a drain, which gives up and opens the Node again', async () => {
+  await step('a disruption budget holds a drain, which gives up and opens the Node again', async () => {
     for (const unit of [first, second]) addPod(`db-${unit.at(-1)}`, unit, 'StatefulSet');
     const metadata = { name: 'db', namespace: 'default' };
     const spec = { selector: { matchLabels: { app: 'db' } } };
@@ -136,34 +144,37 @@ describe('from 1.33 to 1.34', () => {
     expect([cluster.restarts, podNames()]).toEqual([[], ['db-0', 'db-1']]);
   });
 
-  test("a drain leaves a workload's last pod until another serves, and pods that nothing would replace", async () => {
-    const { model } = cluster;
-    const failed = [first, second].find((unit) => model.status(unit).includes('gave up'));
-    const other = failed === first ? second : first;
-    for (const name of ['web-a', 'web-b']) addPod(name, failed, 'ReplicaSet');
-    addPod('agent', failed, 'DaemonSet');
-    addPod('bare', failed);
-    const spec = { clusterIP: '10.152.183.99', selector: { app: 'web' } };
-    store().put({ apiVersion: 'v1', kind: 'Service', metadata: { name: 'web', namespace: 'default' }, spec });
-    store().delete('poddisruptionbudgets', 'db', 'default');
+  await step(
+    "a drain leaves a workload's last pod until another serves, and pods that nothing would replace",
+    async () => {
+      const { model } = cluster;
+      const failed = [first, second].find((unit) => model.status(unit).includes('gave up'));
+      const other = failed === first ? second : first;
+      for (const name of ['web-a', 'web-b']) addPod(name, failed, 'ReplicaSet');
+      addPod('agent', failed, 'DaemonSet');
+      addPod('bare', failed);
+      const spec = { clusterIP: '10.152.183.99', selector: { app: 'web' } };
+      store().put({ apiVersion: 'v1', kind: 'Service', metadata: { name: 'web', namespace: 'default' }, spec });
+      store().delete('poddisruptionbudgets', 'db', 'default');
 
-    await model.run(`${WORKER}/leader`, 'rollout-retry');
-    await model.settle({ until: () => model.status(failed).includes('web-b stays until a replacement is ready') });
-    expect([podNames().includes('web-a'), cluster.restarts]).toEqual([false, []]);
-    addPod('web-c', other, 'ReplicaSet');
-    store().put({ ...nodeOf(other), spec: { ...nodeOf(other).spec, unschedulable: true } });
-    await model.settle();
+      await model.run(`${WORKER}/leader`, 'rollout-retry');
+      await model.settle({ until: () => model.status(failed).includes('web-b stays until a replacement is ready') });
+      expect([podNames().includes('web-a'), cluster.restarts]).toEqual([false, []]);
+      addPod('web-c', other, 'ReplicaSet');
+      store().put({ ...nodeOf(other), spec: { ...nodeOf(other).spec, unschedulable: true } });
+      await model.settle();
 
-    cluster.expectActive();
-    expect([versions(WORKER), podNames()]).toEqual([
-      ['1.34.0', '1.34.0'],
-      ['agent', 'bare'],
-    ]);
-    // The second cordon was the operator's.
-    expect([failed, other].map((unit) => nodeOf(unit).spec.unschedulable)).toEqual([false, true]);
-  });
+      cluster.expectActive();
+      expect([versions(WORKER), podNames()]).toEqual([
+        ['1.34.0', '1.34.0'],
+        ['agent', 'bare'],
+      ]);
+      // The second cordon was the operator's.
+      expect([failed, other].map((unit) => nodeOf(unit).spec.unschedulable)).toEqual([false, true]);
+    },
+  );
 
-  test('the held snaps take a patch release only through the action, with no drain', async () => {
+  await step('the held snaps take a patch release only through the action, with no drain', async () => {
     cluster.releases.set('1.34/stable', '1.34.5');
     addPod('web-d', second, 'ReplicaSet');
     await cluster.model.checkIdempotent();
@@ -175,7 +186,7 @@ describe('from 1.33 to 1.34', () => {
     await cluster.model.checkIdempotent();
   });
 
-  test('a patch release that fails can be withdrawn, and later settings leave it out', async () => {
+  await step('a patch release that fails can be withdrawn, and later settings leave it out', async () => {
     const { model } = cluster;
     const machines = [first, second].map((unit) => model.machine(unit));
     const upgraded = () => machines.find(({ snaps }) => snaps.get('kube-proxy').version === '1.34.6');
@@ -197,12 +208,12 @@ describe('from 1.33 to 1.34', () => {
     expect((await upgrade(WORKER, { cancel: true })).message).toContain('no patch release to withdraw');
   });
 
-  test("the workers' checks ask the API servers themselves, not a load balancer that is down", async () => {
+  await step("the workers' checks ask the API servers themselves, not a load balancer that is down", async () => {
     await cluster.change(CONTROL_PLANE, { 'loadbalancer-ips': '10.9.9.9' });
     expect((await upgrade(WORKER, { 'dry-run': true })).results.to).toBe('1.34.6');
   });
 
-  test('a control plane does not go back', async () => {
+  await step('a control plane does not go back', async () => {
     await cluster.change(CONTROL_PLANE, { channel: '1.33/stable' });
     await expectRefused(CONTROL_PLANE, /cannot go back from 1\.34/);
   });

@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { beforeEach, describe, expect, test } from '@jest/globals';
 import { CONTROL_PLANE, daemon, WORKER, type Cluster } from '../cluster/support.js';
 import { answerPulls, containerdConfig, firstRelease, PLANE_0, refresh, smallCluster, WORKER_0 } from './support.js';
 
@@ -16,7 +16,7 @@ const proxyOf = ({ model }: Cluster, unit: string) =>
 
 describe('the containerd of a new cluster', () => {
   let cluster: Cluster;
-  beforeAll(async () => {
+  beforeEach(async () => {
     cluster = await smallCluster({
       worker: { 'kubelet-extra-args': 'cgroup-driver=cgroupfs' },
       proxy,

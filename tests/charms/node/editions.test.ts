@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { beforeEach, describe, expect, test } from '@jest/globals';
 import { imageRegistry } from '../../../charms/kubernetes-control-plane/src/registry.js';
 import worker from '../../../charms/kubernetes-worker/src/charm.js';
 import { CONTROL_PLANE, WORKER, type Cluster } from '../cluster/support.js';
@@ -23,7 +23,7 @@ test.each(['rocks.canonical.com:443/cdk', 'ghcr.io/canonical/cdk'])(
 
 describe('a cluster of the first release', () => {
   let cluster: Cluster;
-  beforeAll(async () => {
+  beforeEach(async () => {
     cluster = await smallCluster({ charm: firstRelease });
     await refresh(cluster);
   });

@@ -1,7 +1,8 @@
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { beforeEach, describe, expect, test } from '@jest/globals';
 import type { MemoryMachine } from '../../../lib/testing/index.js';
 import { Cluster, CONTROL_PLANE, daemon, WORKER } from '../cluster/support.js';
 import { firstRelease, PLANE_0, refresh, smallCluster, WORKER_0, type Deployment } from './support.js';
+import { step } from '../../support/steps.js';
 
 const CONFIG = '/etc/cni/net.d/10-charmkit-flannel.conflist';
 
@@ -39,7 +40,7 @@ function expectFlannel(cluster: Cluster, range: string): void {
 
 describe('a new cluster with no CNI', () => {
   let cluster: Cluster;
-  beforeAll(async () => {
+  beforeEach(async () => {
     cluster = await onNewVms();
   });
 
@@ -52,18 +53,20 @@ describe('a new cluster with no CNI', () => {
     expect(cluster.restartedUnits().sort()).toEqual(added);
   });
 
-  test.each([
-    ['pod-network', 'none', "this cluster's pods are on flannel"],
-    ['pod-network-cidr', '10.2.0.0/16', 'set it back to 10.1.0.0/16'],
-    ['pod-network-cidr', 'fd00::/16', 'one IPv4 range with a prefix from /8 to /22'],
-    ['service-cidr', '10.152.183.0/24,10.1.200.0/24', 'overlaps the pod network (10.1.0.0/16)'],
-  ])('refuses %s=%s', async (option, value, words) => {
-    await cluster.change(CONTROL_PLANE, { [option]: value });
-    expect(cluster.model.status(PLANE_0)).toMatch(`blocked: ${option} is`);
-    expect(cluster.model.status(PLANE_0)).toContain(words);
-    expect(cluster.restarts).toEqual([]);
-    expect(flannelOf(cluster)).toBeDefined();
-    await cluster.change(CONTROL_PLANE, { [option]: null });
+  test('refuses a change to its pod network', async () => {
+    await step.each([
+      ['pod-network', 'none', "this cluster's pods are on flannel"],
+      ['pod-network-cidr', '10.2.0.0/16', 'set it back to 10.1.0.0/16'],
+      ['pod-network-cidr', 'fd00::/16', 'one IPv4 range with a prefix from /8 to /22'],
+      ['service-cidr', '10.152.183.0/24,10.1.200.0/24', 'overlaps the pod network (10.1.0.0/16)'],
+    ])('%s=%s', async (option, value, words) => {
+      await cluster.change(CONTROL_PLANE, { [option]: value });
+      expect(cluster.model.status(PLANE_0)).toMatch(`blocked: ${option} is`);
+      expect(cluster.model.status(PLANE_0)).toContain(words);
+      expect(cluster.restarts).toEqual([]);
+      expect(flannelOf(cluster)).toBeDefined();
+      await cluster.change(CONTROL_PLANE, { [option]: null });
+    });
   });
 
   test('puts back a CNI config that was deleted', async () => {

@@ -5,6 +5,7 @@ import { ADDED_THRESHOLDS } from '../../../charms/shared/kubernetes/components/k
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { CONTROL_PLANE, daemon, WORKER, type Cluster } from '../cluster/support.js';
 import { PLANE_0, smallCluster, WORKER_0 } from '../node/support.js';
+import { step } from '../../support/steps.js';
 
 const DISK = {
   'nodefs.available': '10%',
@@ -21,44 +22,46 @@ function thresholds(cluster: Cluster, unit: string) {
 }
 
 describe('a value that would drop a default', () => {
-  let cluster: Cluster;
-
-  test('a threshold that is given at deployment keeps the others, on every kubelet', async () => {
+  test('eviction thresholds are completed, through a series of changes', async () => {
     const plane = { 'cluster-kubelet-extra-config': '{evictionHard: {nodefs.available: 20%}}' };
-    cluster = await smallCluster({ plane });
-    for (const unit of [PLANE_0, WORKER_0])
-      expect(thresholds(cluster, unit)).toEqual({ ...DISK, 'memory.available': '100Mi', 'nodefs.available': '20%' });
-    await cluster.model.checkIdempotent();
-  });
+    const cluster = await smallCluster({ plane });
 
-  test.each([
-    [{ 'kubelet-extra-config': '{evictionHard: {memory.available: 350Mi}}' }, '350Mi'],
-    [{ 'kubelet-extra-config': null, 'kubelet-extra-args': 'eviction-hard=memory.available<1Gi' }, '1Gi'],
-  ])("%j keeps the cluster's threshold and the kubelet's", async (options, memory) => {
-    await cluster.change(WORKER, options);
-    expect(thresholds(cluster, WORKER_0)).toEqual({ ...DISK, 'memory.available': memory, 'nodefs.available': '20%' });
-    expect(cluster.restarts).toEqual([{ unit: WORKER_0, service: 'kubelet' }]);
-    expect(cluster.model.status(WORKER_0)).not.toMatch(/no effect|no eviction/);
-  });
+    await step('a threshold that is given at deployment keeps the others, on every kubelet', async () => {
+      for (const unit of [PLANE_0, WORKER_0])
+        expect(thresholds(cluster, unit)).toEqual({ ...DISK, 'memory.available': '100Mi', 'nodefs.available': '20%' });
+      await cluster.model.checkIdempotent();
+    });
 
-  test('a change that fails is rolled back to the completed thresholds', async () => {
-    const before = thresholds(cluster, WORKER_0);
-    await cluster.change(WORKER, { 'kubelet-extra-args': 'lock-file=/missing' });
-    expect(cluster.model.status(WORKER_0)).toMatch(/^blocked: rolled back/);
-    expect(thresholds(cluster, WORKER_0)).toEqual(before);
-    expect(cluster.restarts).toHaveLength(2);
-  });
+    await step.each([
+      [{ 'kubelet-extra-config': '{evictionHard: {memory.available: 350Mi}}' }, '350Mi'],
+      [{ 'kubelet-extra-config': null, 'kubelet-extra-args': 'eviction-hard=memory.available<1Gi' }, '1Gi'],
+    ])("%j keeps the cluster's threshold and the kubelet's", async (options, memory) => {
+      await cluster.change(WORKER, options);
+      expect(thresholds(cluster, WORKER_0)).toEqual({ ...DISK, 'memory.available': memory, 'nodefs.available': '20%' });
+      expect(cluster.restarts).toEqual([{ unit: WORKER_0, service: 'kubelet' }]);
+      expect(cluster.model.status(WORKER_0)).not.toMatch(/no effect|no eviction/);
+    });
 
-  test("the kubelet's own key for dropping them is respected", async () => {
-    const options = { 'kubelet-extra-args': null, 'kubelet-extra-config': 'mergeDefaultEvictionSettings: false' };
-    await cluster.change(WORKER, options);
-    expect(thresholds(cluster, WORKER_0)).toEqual({ 'nodefs.available': '20%' });
+    await step('a change that fails is rolled back to the completed thresholds', async () => {
+      const before = thresholds(cluster, WORKER_0);
+      await cluster.change(WORKER, { 'kubelet-extra-args': 'lock-file=/missing' });
+      expect(cluster.model.status(WORKER_0)).toMatch(/^blocked: rolled back/);
+      expect(thresholds(cluster, WORKER_0)).toEqual(before);
+      expect(cluster.restarts).toHaveLength(2);
+    });
+
+    await step("the kubelet's own key for dropping them is respected", async () => {
+      const options = { 'kubelet-extra-args': null, 'kubelet-extra-config': 'mergeDefaultEvictionSettings: false' };
+      await cluster.change(WORKER, options);
+      expect(thresholds(cluster, WORKER_0)).toEqual({ 'nodefs.available': '20%' });
+    });
   });
 
   test.each([
     ['controller-manager-extra-args', 'controllers=-ttl', 'controllers=*,-ttl'],
     ['api-extra-args', 'api-audiences=vault', 'api-audiences=vault,https://kubernetes.default.svc'],
   ])('%s=%s is refused, and the remedy is taken', async (option, value, remedy) => {
+    const cluster = await smallCluster();
     await cluster.change(CONTROL_PLANE, { [option]: value });
     expect(cluster.model.status(PLANE_0)).toContain(`write ${remedy}`);
     expect(cluster.restarts).toEqual([]);

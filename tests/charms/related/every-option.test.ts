@@ -1,13 +1,15 @@
 // Every option of the two Kubernetes charms either changes something that an operator can see, or is named in the
 // status. An option that is declared without a case here fails the first test.
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { X509Certificate } from 'node:crypto';
 import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../../charms/kubernetes-worker/src/charm.js';
 import { optionsOf } from '../../../lib/charm/built-ins.js';
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { Cluster, CONTROL_PLANE, daemon, WORKER } from '../cluster/support.js';
+import { step } from '../../support/steps.js';
 
+const SIZE = { planes: 1, workers: 1, channel: '1.34/stable' };
 let cluster: Cluster;
 
 interface Case {
@@ -109,8 +111,8 @@ const CASES: Record<string, Record<string, Case>> = {
   },
 };
 
-/** It needs a machine without a pod network, so it comes last. */
-const LAST = 'ignore-missing-cni';
+/** It needs a machine without a pod network, so it has a test of its own. */
+const IGNORE_MISSING_CNI = 'ignore-missing-cni';
 
 function cloudControllerConfig() {
   return objects('secrets')().flatMap(({ data = {}, stringData = {} }) => [
@@ -130,31 +132,38 @@ describe.each([
   [WORKER, worker],
 ])('the options of %s', (application, charm) => {
   const unit = `${application}/0`;
-  beforeAll(async () => {
-    cluster ??= await Cluster.deployed({ planes: 1, workers: 1, channel: '1.34/stable' });
-  });
 
   test('each have a case', () => {
-    expect([...Object.keys(CASES[application]), LAST].sort()).toEqual(Object.keys(optionsOf(charm)).sort());
+    expect([...Object.keys(CASES[application]), IGNORE_MISSING_CNI].sort()).toEqual(
+      Object.keys(optionsOf(charm)).sort(),
+    );
   });
 
-  test.each(Object.entries(CASES[application]))('%s', async (option, { value, from, look, expected, blocks }) => {
-    if (from) await cluster.change(application, { [option]: from });
-    expect(asText(look(unit))).not.toContain(expected);
+  test('each have their effect, set one after another on one cluster', async () => {
+    cluster = await Cluster.deployed(SIZE);
+    await step.each(Object.entries(CASES[application]))(
+      '%s',
+      async (option, { value, from, look, expected, blocks }) => {
+        if (from) await cluster.change(application, { [option]: from });
+        expect(asText(look(unit))).not.toContain(expected);
 
-    await cluster.change(application, { [option]: value });
-    const [seen, said] = [asText(look(unit)), status(unit)];
-    if (blocks) await cluster.change(application, { [option]: null });
-    expect(seen).toContain(expected);
-    expect(said).toMatch(blocks ? /^blocked/ : /^active/);
+        await cluster.change(application, { [option]: value });
+        const [seen, said] = [asText(look(unit)), status(unit)];
+        if (blocks) await cluster.change(application, { [option]: null });
+        expect(seen).toContain(expected);
+        expect(said).toMatch(blocks ? /^blocked/ : /^active/);
+      },
+    );
   });
 });
 
-test.each([WORKER, CONTROL_PLANE])(`${LAST} of %s`, async (application) => {
+test.each([WORKER, CONTROL_PLANE])(`${IGNORE_MISSING_CNI} of %s`, async (application) => {
   const unit = `${application}/0`;
+  cluster = await Cluster.deployed(SIZE);
+  await cluster.change(CONTROL_PLANE, { 'dns-provider': 'kube-dns' });
   machine(unit).remove(PATHS.cniConfigs);
-  await cluster.change(application, { labels: '' });
+  await cluster.change(application, { labels: 'a=b' });
   expect(status(unit)).toMatch(/^blocked: no CNI config/);
-  await cluster.change(application, { [LAST]: 'true' });
+  await cluster.change(application, { [IGNORE_MISSING_CNI]: 'true' });
   expect(status(unit)).toMatch(application === WORKER ? /^active/ : /^active: .*no effect: dns-provider/);
 });

@@ -1,5 +1,5 @@
 // Setups in which an option is accepted, and nothing acts on it.
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { beforeEach, describe, expect, test } from '@jest/globals';
 import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
 import { CONTROL_PLANE } from '../cluster/support.js';
 import { MixedCluster } from './support.js';
@@ -7,10 +7,10 @@ import { MixedCluster } from './support.js';
 describe('the status names an option that has no effect', () => {
   const PLANE = `${CONTROL_PLANE}/0`;
   const sysctl = ([verb]: readonly string[]) => (verb === '-w' ? { exitCode: 1, stderr: 'Invalid argument' } : {});
-  const cluster = new MixedCluster({ onMachine: (machine) => machine.defineCommand('sysctl', sysctl) });
-  const { model } = cluster;
+  let cluster: MixedCluster;
+  let model: MixedCluster['model'];
   const idle = () => /^active: .*no effect: ([^;]*)/.exec(model.status(PLANE))?.[1];
-  let set: string[] = ['sysctl'];
+  let set: string[];
 
   /** Sets these options in place of the last ones. */
   async function only(options: Record<string, string>) {
@@ -18,7 +18,10 @@ describe('the status names an option that has no effect', () => {
     set = Object.keys(options);
   }
 
-  beforeAll(async () => {
+  beforeEach(async () => {
+    cluster = new MixedCluster({ onMachine: (machine) => machine.defineCommand('sysctl', sysctl) });
+    model = cluster.model;
+    set = ['sysctl'];
     model.deploy(controlPlane, { config: { sysctl: 'vm.swappiness: lots' } });
     cluster.add('easyrsa');
     model.relate(CONTROL_PLANE, 'easyrsa');

@@ -1,16 +1,26 @@
-// One cluster on easyrsa, etcd, containerd and calico. The relations come late and one by one; the tests run in order.
-import { describe, expect, test } from '@jest/globals';
+// A cluster on easyrsa, etcd, containerd and calico.
+import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
 import { hash } from 'node:crypto';
 import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../../charms/kubernetes-worker/src/charm.js';
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { CONTROL_PLANE, WORKER } from '../cluster/support.js';
 import { ETCD_URLS, MixedCluster, pairFrom, POD_RANGE, SOCKET } from './support.js';
+import { step } from '../../support/steps.js';
 
-const cluster = new MixedCluster({ onMachine: (machine) => machine.remove(PATHS.cniConfigs) });
-const { model } = cluster;
+let cluster: MixedCluster;
+let model: MixedCluster['model'];
 const [PLANE, PLANE_1, NODE] = [`${CONTROL_PLANE}/0`, `${CONTROL_PLANE}/1`, `${WORKER}/0`];
 const ALL = [PLANE, PLANE_1, NODE];
+
+type Pair = [string, string];
+const KUBE_CONTROL: Pair = [CONTROL_PLANE, `${WORKER}:kube-control`];
+const PROVIDERS: Pair[] = [
+  ['etcd:db', CONTROL_PLANE],
+  ...[CONTROL_PLANE, WORKER].flatMap((name) =>
+    ['easyrsa', 'containerd', 'calico:cni'].map((other): Pair => [other, name]),
+  ),
+];
 
 const idOf = (a: string, b: string) => model.relation(a, b).id;
 const app = (name: string) => cluster.others.get(name).app;
@@ -18,7 +28,7 @@ const expectActive = () =>
   expect(ALL.map((unit) => model.status(unit))).toEqual(ALL.map(() => expect.stringMatching(/^active/)));
 const tokenIn = (unit: string, path: string) => JSON.parse(model.machine(unit).readFile(path)).users[0].user.token;
 
-async function relate(...pairs: [string, string][]) {
+async function relate(...pairs: Pair[]) {
   cluster.mark();
   for (const [a, b] of pairs) model.relate(a, b);
   await cluster.settle();
@@ -43,30 +53,39 @@ async function expectRefused(other: string, bad: Record<string, string>, message
   expect(cluster.restarts).toEqual([]);
 }
 
-describe('bringing it up', () => {
-  test('with nothing related, it names what to relate and starts nothing', async () => {
-    const config = { 'runtime-provider': 'related', 'dns-provider': 'none' };
-    model.deploy(controlPlane, {
-      units: 2,
-      config: { ...config, 'ca-provider': ' Related', 'etcd-provider': 'related' },
-    });
-    model.deploy(worker, { config: { 'runtime-provider': 'related' } });
-    for (const kind of ['easyrsa', 'etcd', 'containerd', 'calico'] as const) cluster.add(kind);
-    await relate([CONTROL_PLANE, `${WORKER}:kube-control`]);
+beforeEach(() => {
+  cluster = new MixedCluster({ onMachine: (machine) => machine.remove(PATHS.cniConfigs) });
+  model = cluster.model;
+  const config = { 'runtime-provider': 'related', 'dns-provider': 'none' };
+  model.deploy(controlPlane, {
+    units: 2,
+    config: { ...config, 'ca-provider': ' Related', 'etcd-provider': 'related' },
+  });
+  model.deploy(worker, { config: { 'runtime-provider': 'related' } });
+  for (const kind of ['easyrsa', 'etcd', 'containerd', 'calico'] as const) cluster.add(kind);
+});
+
+afterEach(() => {
+  expect(JSON.stringify(model.log())).not.toContain('PRIVATE KEY');
+});
+
+async function bringUp() {
+  await relate(KUBE_CONTROL, ...PROVIDERS);
+  expectActive();
+}
+
+test('it comes up as its relations come, late and one by one', async () => {
+  await step('with nothing related, it names what to relate and starts nothing', async () => {
+    await relate(KUBE_CONTROL);
 
     expect(model.status(PLANE)).toContain(`juju integrate ${CONTROL_PLANE}:certificates easyrsa`);
     expect(model.status(NODE)).toContain(`juju integrate ${WORKER}:container-runtime containerd`);
     expect(cluster.restarts).toEqual([]);
   });
 
-  test('it waits for charms that are related and have not answered', async () => {
+  await step('it waits for charms that are related and have not answered', async () => {
     for (const name of cluster.others.keys()) cluster.silent.add(name);
-    await relate(
-      ['etcd:db', CONTROL_PLANE],
-      ...[CONTROL_PLANE, WORKER].flatMap((name) =>
-        ['easyrsa', 'containerd', 'calico:cni'].map((other) => [other, name] as [string, string]),
-      ),
-    );
+    await relate(...PROVIDERS);
     expect(model.status(PLANE)).toContain('waiting: waiting for easyrsa to send the CA');
 
     cluster.silent.delete('easyrsa');
@@ -84,7 +103,7 @@ describe('bringing it up', () => {
     expect(model.status(NODE)).toContain('waiting: waiting for calico to set up the pod network');
   });
 
-  test('once all have answered it runs on what they sent, and on nothing built in', async () => {
+  await step('once all have answered it runs on what they sent, and on nothing built in', async () => {
     cluster.silent.clear();
     await cluster.settle();
     expectActive();
@@ -112,7 +131,7 @@ describe('bringing it up', () => {
     await model.checkIdempotent();
   });
 
-  test('its own bags are as the Python charms read them', () => {
+  await step('its own bags are as the Python charms read them', () => {
     const request = model.bag(idOf('easyrsa', CONTROL_PLANE), PLANE);
     expect(request).toMatchObject({
       unit_name: 'kubernetes-control-plane_0',
@@ -135,7 +154,7 @@ describe('bringing it up', () => {
     expect(model.bag(idOf('calico', CONTROL_PLANE), PLANE)['service-cidr']).toBe('10.152.183.0/24');
   });
 
-  test("the CNI's token on a worker works, and is in its own group alone", async () => {
+  await step("the CNI's token on a worker works, and is in its own group alone", async () => {
     const token = tokenIn(NODE, PATHS.adminKubeconfig);
     const { store } = cluster.kubernetes;
     expect(await cluster.statusFor(token, PLANE)).toBe(200);
@@ -147,6 +166,8 @@ describe('bringing it up', () => {
 });
 
 describe('a new name for the API server', () => {
+  beforeEach(bringUp);
+
   test('restarts nothing while the old certificate is in the bag, and is withdrawn when the option is', async () => {
     const asked = () => model.bag(idOf('easyrsa', CONTROL_PLANE), PLANE).sans;
     cluster.silent.add('easyrsa');
@@ -158,7 +179,6 @@ describe('a new name for the API server', () => {
     await cluster.change(CONTROL_PLANE, { extra_sans: null });
     expect(asked()).not.toContain('typo.example');
     expectActive();
-    cluster.silent.clear();
   });
 
   test('is served after the reissue, one unit at a time', async () => {
@@ -169,8 +189,10 @@ describe('a new name for the API server', () => {
   });
 });
 
-describe('bad data blocks, and the cluster runs on', () => {
-  test.each([
+test('bad data blocks, and the cluster runs on', async () => {
+  await bringUp();
+
+  await step.each([
     ['easyrsa', { ca: 'not PEM' }, 'ca is not a certificate'],
     ['easyrsa', { 'kubernetes-control-plane_0.server.key': 'half a key' }, 'does not fit its key'],
     ['easyrsa', { 'kubernetes-control-plane_0.processed_client_requests': '{"a": 1' }, 'cannot be read'],
@@ -186,7 +208,7 @@ describe('bad data blocks, and the cluster runs on', () => {
     ['calico', { cidr: '10.1.0.0/33' }, 'is not one range'],
   ])('%s: %j', (other, bad, message) => expectRefused(other, bad, message));
 
-  test('a certificate from another CA', async () => {
+  await step('a certificate from another CA', async () => {
     cluster.add('easyrsa', 'other-ca');
     const { cert, key } = await pairFrom(await cluster.authorityOf('other-ca'), 'a', [], model.now());
     const bad = { 'kubernetes-control-plane_0.server.cert': cert, 'kubernetes-control-plane_0.server.key': key };
@@ -195,22 +217,27 @@ describe('bad data blocks, and the cluster runs on', () => {
 });
 
 describe('switching is refused', () => {
-  test.each([
-    ['ca-provider', 'trusts the related CA'],
-    ['etcd-provider', "this cluster's data is in the related etcd"],
-    ['runtime-provider', 'pods run in the related runtime'],
-  ])('%s=built-in, while auto keeps what is in use', async (option, reason) => {
-    await cluster.change(CONTROL_PLANE, { [option]: 'built-in' });
-    expect(model.status(PLANE_1)).toMatch(
-      new RegExp(`^blocked: ${option} is "built-in", but .*${reason}.*back to auto`),
-    );
-    expect(cluster.restarts).toEqual([]);
-    await cluster.change(CONTROL_PLANE, { [option]: 'auto' });
-    expectActive();
-    expect(cluster.restarts).toEqual([]);
+  beforeEach(bringUp);
+
+  test('a provider that is in use', async () => {
+    await step.each([
+      ['ca-provider', 'trusts the related CA'],
+      ['etcd-provider', "this cluster's data is in the related etcd"],
+      ['runtime-provider', 'pods run in the related runtime'],
+    ])('%s=built-in, while auto keeps what is in use', async (option, reason) => {
+      await cluster.change(CONTROL_PLANE, { [option]: 'built-in' });
+      expect(model.status(PLANE_1)).toMatch(
+        new RegExp(`^blocked: ${option} is "built-in", but .*${reason}.*back to auto`),
+      );
+      expect(cluster.restarts).toEqual([]);
+      await cluster.change(CONTROL_PLANE, { [option]: 'auto' });
+      expectActive();
+      expect(cluster.restarts).toEqual([]);
+    });
   });
 
   test('another CA on the relation', async () => {
+    cluster.add('easyrsa', 'other-ca');
     model.removeRelation('easyrsa', WORKER);
     model.removeRelation('easyrsa', CONTROL_PLANE);
     await relate();
@@ -256,7 +283,7 @@ describe('switching is refused', () => {
   });
 });
 
-describe('load balancers', () => {
+test('load balancers are made, and later clients and units are given their addresses', async () => {
   const side = (name: string) => model.relation('balancer', `${CONTROL_PLANE}:loadbalancer-${name}`).id;
   async function respond(name: string, response: object | string) {
     cluster.mark();
@@ -265,7 +292,10 @@ describe('load balancers', () => {
     await cluster.settle();
   }
 
-  test('are asked for, and waited for', async () => {
+  await bringUp();
+  await cluster.change(CONTROL_PLANE, { extra_sans: 'api.example' });
+
+  await step('they are asked for, and waited for', async () => {
     cluster.add('balancer');
     await relate(
       ['balancer', `${CONTROL_PLANE}:loadbalancer-internal`],
@@ -287,7 +317,7 @@ describe('load balancers', () => {
     expect(model.status(PLANE)).toContain('waiting for balancer to make the internal load balancer');
   });
 
-  test.each([
+  await step.each([
     [
       { error: 'provider_error', error_message: 'over quota', address: null },
       'made no internal load balancer: over quota',
@@ -300,7 +330,7 @@ describe('load balancers', () => {
     expect(cluster.restarts).toEqual([]);
   });
 
-  test('an address is handed out only once every API server has it in its certificate', async () => {
+  await step('an address is handed out only once every API server has it in its certificate', async () => {
     const endpoints = () => model.bag(idOf(CONTROL_PLANE, WORKER), PLANE)['api-endpoints'];
     cluster.silent.add('easyrsa');
     await respond('internal', { error: null, address: '192.168.0.200' });
@@ -314,50 +344,54 @@ describe('load balancers', () => {
     expect(endpoints()).toBe('["https://192.168.0.200:6443"]');
     expect(JSON.stringify((await model.run(PLANE, 'get-kubeconfig')).results)).toContain('https://edge.example:443');
   });
-});
 
-test('a Python worker gets every key that it waits for, with working tokens, and no news of a rollout', async () => {
-  const python = cluster.add('pythonWorker', 'python-worker');
-  const id = model.relate('python-worker', CONTROL_PLANE);
-  python.setUnitData(id, { kubelet_user: 'system:node:host-a', auth_group: 'system:nodes', schema_vers: '[0]' });
-  await cluster.settle();
-  expectActive();
+  await step(
+    'a Python worker gets every key that it waits for, with working tokens, and no news of a rollout',
+    async () => {
+      const python = cluster.add('pythonWorker', 'python-worker');
+      const id = model.relate('python-worker', CONTROL_PLANE);
+      python.setUnitData(id, { kubelet_user: 'system:node:host-a', auth_group: 'system:nodes', schema_vers: '[0]' });
+      await cluster.settle();
+      expectActive();
 
-  const bags = () => [PLANE, PLANE_1, CONTROL_PLANE].map((owner) => ({ ...model.bag(id, owner) }));
-  const before = bags();
-  const merged = Object.assign({}, ...before);
-  expect(merged).toMatchObject({
-    'api-endpoints': '["https://192.168.0.200:6443"]',
-    'cluster-tag': expect.stringMatching(/^kubernetes-[a-z0-9]{32}$/),
-    'default-cni': '""',
-    domain: 'cluster.local',
-    port: '53',
-    'enable-kube-dns': 'False',
-    'has-xcp': 'false',
-    'registry-location': 'ghcr.io/canonical/cdk',
-  });
-  const { scope, ...tokens } = JSON.parse(merged.creds)['system:node:host-a'];
-  expect(scope).toBe('python-worker/0');
-  expect(Object.keys(tokens)).toEqual(['client_token', 'kubelet_token', 'proxy_token']);
-  for (const token of Object.values<string>(tokens)) expect(await cluster.statusFor(token, PLANE)).toBe(200);
+      const bags = () => [PLANE, PLANE_1, CONTROL_PLANE].map((owner) => ({ ...model.bag(id, owner) }));
+      const before = bags();
+      const merged = Object.assign({}, ...before);
+      expect(merged).toMatchObject({
+        'api-endpoints': '["https://192.168.0.200:6443"]',
+        'cluster-tag': expect.stringMatching(/^kubernetes-[a-z0-9]{32}$/),
+        'default-cni': '""',
+        domain: 'cluster.local',
+        port: '53',
+        'enable-kube-dns': 'False',
+        'has-xcp': 'false',
+        'registry-location': 'ghcr.io/canonical/cdk',
+      });
+      const { scope, ...tokens } = JSON.parse(merged.creds)['system:node:host-a'];
+      expect(scope).toBe('python-worker/0');
+      expect(Object.keys(tokens)).toEqual(['client_token', 'kubelet_token', 'proxy_token']);
+      for (const token of Object.values<string>(tokens)) expect(await cluster.statusFor(token, PLANE)).toBe(200);
 
-  await cluster.change(CONTROL_PLANE, { 'api-extra-args': 'v=3' });
-  expect(cluster.restartedUnits()).toHaveLength(2);
-  expect(bags()).toEqual(before);
-});
-
-test('a unit that is added later starts on the same providers, and restarts nobody', async () => {
-  const [added] = model.addUnit(CONTROL_PLANE);
-  await relate();
-  expect(model.status(added)).toMatch(/^active/);
-  expect(cluster.flags(added, 'kube-apiserver')['etcd-servers']).toBe(
-    cluster.flags(PLANE, 'kube-apiserver')['etcd-servers'],
+      await cluster.change(CONTROL_PLANE, { 'api-extra-args': 'v=3' });
+      expect(cluster.restartedUnits()).toHaveLength(2);
+      expect(bags()).toEqual(before);
+    },
   );
-  expect(cluster.servedNames(added)).toEqual(expect.arrayContaining(['api.example', 'edge.example']));
-  expect(cluster.restartedUnits()).toEqual([added]);
+
+  await step('a unit that is added later starts on the same providers, and restarts nobody', async () => {
+    const [added] = model.addUnit(CONTROL_PLANE);
+    await relate();
+    expect(model.status(added)).toMatch(/^active/);
+    expect(cluster.flags(added, 'kube-apiserver')['etcd-servers']).toBe(
+      cluster.flags(PLANE, 'kube-apiserver')['etcd-servers'],
+    );
+    expect(cluster.servedNames(added)).toEqual(expect.arrayContaining(['api.example', 'edge.example']));
+    expect(cluster.restartedUnits()).toEqual([added]);
+  });
 });
 
 test("removing the CNI charm takes away the worker's kubeconfig and its token", async () => {
+  await bringUp();
   const token = tokenIn(NODE, PATHS.adminKubeconfig);
   model.removeRelation('calico', WORKER);
   await relate();
@@ -378,8 +412,4 @@ test('the choice can still be changed while no cluster has been founded on it', 
   await fresh.settle();
   expect(fresh.status(PLANE)).toMatch(/^active/);
   expect(fresh.machine(PLANE).process('etcd')).toBeDefined();
-});
-
-test('no key reaches the log', () => {
-  expect(JSON.stringify(model.log())).not.toContain('PRIVATE KEY');
 });

@@ -1,8 +1,9 @@
-import { beforeAll, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import worker from '../../../charms/kubernetes-worker/src/charm.js';
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { CONTROL_PLANE, daemon, WORKER } from '../cluster/support.js';
 import { MixedCluster } from './support.js';
+import { step } from '../../support/steps.js';
 
 const cluster = new MixedCluster();
 const { model, kubernetes } = cluster;
@@ -69,73 +70,75 @@ function sendCredentials() {
 const expectActive = () =>
   expect(UNITS.map((unit) => model.status(unit))).toEqual(UNITS.map(() => expect.stringMatching(/^active/)));
 const requests = () => UNITS.map((unit) => ({ ...model.bag(id, unit) }));
-let firstRequests;
 
-beforeAll(async () => {
+test('our workers join a Python control plane, and follow it', async () => {
   plane = cluster.add('pythonPlane', CONTROL_PLANE);
   model.deploy(worker, { units: 3 });
   id = model.relate(CONTROL_PLANE, WORKER);
   plane.setUnitData(id, BAG);
   startApiServer();
   await cluster.settle();
-  firstRequests = requests();
-});
+  const firstRequests = requests();
 
-test('the workers ask for tokens, and then say that they need the CA', async () => {
-  expect(model.status(UNITS[0])).toContain("this unit's credentials");
-  sendCredentials();
-  await cluster.settle();
-  expect(model.status(UNITS[1])).toContain(`juju integrate ${WORKER}:certificates easyrsa`);
-});
+  await step('the workers ask for tokens, and then say that they need the CA', async () => {
+    expect(model.status(UNITS[0])).toContain("this unit's credentials");
+    sendCredentials();
+    await cluster.settle();
+    expect(model.status(UNITS[1])).toContain(`juju integrate ${WORKER}:certificates easyrsa`);
+  });
 
-test('with easyrsa they join, and label their own Nodes', async () => {
-  for (const kind of ['easyrsa', 'calico'] as const) {
-    cluster.add(kind);
-    model.relate(kind, WORKER);
-  }
-  await cluster.settle();
-  expectActive();
-  await cluster.change(WORKER, { labels: 'tier=batch' });
+  await step('with easyrsa they join, and label their own Nodes', async () => {
+    for (const kind of ['easyrsa', 'calico'] as const) {
+      cluster.add(kind);
+      model.relate(kind, WORKER);
+    }
+    await cluster.settle();
+    expectActive();
+    await cluster.change(WORKER, { labels: 'tier=batch' });
 
-  const labels = { 'juju-application': WORKER, tier: 'batch' };
-  expect(kubernetes.controllers.list('nodes').map(({ metadata }) => metadata.labels)).toMatchObject(
-    UNITS.map(() => labels),
+    const labels = { 'juju-application': WORKER, tier: 'batch' };
+    expect(kubernetes.controllers.list('nodes').map(({ metadata }) => metadata.labels)).toMatchObject(
+      UNITS.map(() => labels),
+    );
+    expect(JSON.parse(cluster.seenBy(UNITS[2], 'kubelet', PATHS.kubeletConfig)).clusterDNS).toEqual(['10.152.183.77']);
+    for (const unit of UNITS) expect(model.machine(unit).readFile(PATHS.adminKubeconfig)).toContain(ADMIN_TOKEN);
+  });
+
+  await step('they take turns among themselves: a fatal flag touches one of them', async () => {
+    await cluster.change(WORKER, { 'kubelet-extra-args': 'lock-file=/missing' });
+    expect(cluster.restartedUnits()).toHaveLength(1);
+    expect(UNITS.filter((unit) => model.status(unit).startsWith('waiting: held: '))).toHaveLength(2);
+
+    await cluster.change(WORKER, { 'kubelet-extra-args': 'v=2' });
+    expectActive();
+    expect(UNITS.map((unit) => cluster.flags(unit, 'kubelet').v)).toEqual(['2', '2', '2']);
+  });
+
+  await step(
+    'behind a load balancer, they also go to the control plane itself, and restart nothing for it',
+    async () => {
+      const backends = () => JSON.parse(model.machine(UNITS[0]).readFile('/root/cdk/api-proxy.json')).backends;
+      cluster.mark();
+      plane.setUnitData(id, { 'api-endpoints': '["https://10.0.0.200:6443"]', 'ingress-address': '10.0.0.5' });
+      await cluster.settle();
+      expect(backends()).toEqual(['https://10.0.0.200:6443', 'https://10.0.0.5:6443']);
+      expectActive();
+      expect(cluster.restarts).toEqual([]);
+    },
   );
-  expect(JSON.parse(cluster.seenBy(UNITS[2], 'kubelet', PATHS.kubeletConfig)).clusterDNS).toEqual(['10.152.183.77']);
-  for (const unit of UNITS) expect(model.machine(unit).readFile(PATHS.adminKubeconfig)).toContain(ADMIN_TOKEN);
-});
 
-test('they take turns among themselves: a fatal flag touches one of them', async () => {
-  await cluster.change(WORKER, { 'kubelet-extra-args': 'lock-file=/missing' });
-  expect(cluster.restartedUnits()).toHaveLength(1);
-  expect(UNITS.filter((unit) => model.status(unit).startsWith('waiting: held: '))).toHaveLength(2);
+  await step("the control plane's new DNS address reaches them, and unreadable data changes nothing", async () => {
+    plane.setUnitData(id, { 'sdn-ip': '10.152.183.78' });
+    await cluster.settle();
+    for (const unit of UNITS) expect(cluster.seenBy(unit, 'kubelet', PATHS.kubeletConfig)).toContain('10.152.183.78');
 
-  await cluster.change(WORKER, { 'kubelet-extra-args': 'v=2' });
-  expectActive();
-  expect(UNITS.map((unit) => cluster.flags(unit, 'kubelet').v)).toEqual(['2', '2', '2']);
-});
+    cluster.mark();
+    plane.setUnitData(id, { 'has-xcp': 'maybe', creds: '{' });
+    await cluster.settle();
+    expect(cluster.restarts).toEqual([]);
+  });
 
-test('behind a load balancer, they also go to the control plane itself, and restart nothing for it', async () => {
-  const backends = () => JSON.parse(model.machine(UNITS[0]).readFile('/root/cdk/api-proxy.json')).backends;
-  cluster.mark();
-  plane.setUnitData(id, { 'api-endpoints': '["https://10.0.0.200:6443"]', 'ingress-address': '10.0.0.5' });
-  await cluster.settle();
-  expect(backends()).toEqual(['https://10.0.0.200:6443', 'https://10.0.0.5:6443']);
-  expectActive();
-  expect(cluster.restarts).toEqual([]);
-});
-
-test("the control plane's new DNS address reaches them, and unreadable data changes nothing", async () => {
-  plane.setUnitData(id, { 'sdn-ip': '10.152.183.78' });
-  await cluster.settle();
-  for (const unit of UNITS) expect(cluster.seenBy(unit, 'kubelet', PATHS.kubeletConfig)).toContain('10.152.183.78');
-
-  cluster.mark();
-  plane.setUnitData(id, { 'has-xcp': 'maybe', creds: '{' });
-  await cluster.settle();
-  expect(cluster.restarts).toEqual([]);
-});
-
-test('none of that wrote to the relation again, which would restart the Python control plane', () => {
-  expect(requests()).toEqual(firstRequests);
+  await step('none of that wrote to the relation again, which would restart the Python control plane', () => {
+    expect(requests()).toEqual(firstRequests);
+  });
 });

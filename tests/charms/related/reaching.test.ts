@@ -27,6 +27,7 @@ async function routeIn({ model }: MixedCluster, params = {}) {
 }
 
 describe('a new cluster', () => {
+  // These tests only read, so they share one cluster.
   let cluster: MixedCluster;
   beforeAll(async () => void (cluster = await deployed()));
 
@@ -60,37 +61,40 @@ describe('a new cluster', () => {
       expect(message).not.toContain('pw');
     },
   );
+});
 
-  test("a user's kubeconfig goes the same way", async () => {
-    const serverOf = async (name: string, more = {}) => {
-      await cluster.model.run(PLANE, 'user-create', { name, ...more });
-      return JSON.parse(cluster.model.machine(PLANE).readFile(`/home/ubuntu/${name}-kubeconfig`)).clusters[0].cluster;
-    };
-    expect(await serverOf('alice')).toMatchObject({ server: `https://${PUBLIC}:6443` });
-    expect(await serverOf('bob', { server: 'k8s.example.org' })).toMatchObject({
-      server: 'https://k8s.example.org:6443',
-      'tls-server-name': 'kubernetes',
-    });
+test("a user's kubeconfig goes the same way", async () => {
+  const cluster = await deployed();
+  const serverOf = async (name: string, more = {}) => {
+    await cluster.model.run(PLANE, 'user-create', { name, ...more });
+    return JSON.parse(cluster.model.machine(PLANE).readFile(`/home/ubuntu/${name}-kubeconfig`)).clusters[0].cluster;
+  };
+  expect(await serverOf('alice')).toMatchObject({ server: `https://${PUBLIC}:6443` });
+  expect(await serverOf('bob', { server: 'k8s.example.org' })).toMatchObject({
+    server: 'https://k8s.example.org:6443',
+    'tls-server-name': 'kubernetes',
   });
+});
 
-  test('a worker gets no certificate for that address', async () => {
-    const other = cluster.add('pythonWorker', 'other');
-    const node = JSON.stringify({ version: 1, address: PUBLIC, publicKey: '' });
-    const id = cluster.model.relate('other', CONTROL_PLANE);
-    other.setUnitData(id, { kubelet_user: 'system:node:other', auth_group: 'system:nodes', node });
-    await cluster.settle();
-    expect(cluster.model.status(PLANE)).toContain(`${PUBLIC} belongs to the control plane`);
-  });
+test('a worker gets no certificate for that address', async () => {
+  const cluster = await deployed();
+  const other = cluster.add('pythonWorker', 'other');
+  const node = JSON.stringify({ version: 1, address: PUBLIC, publicKey: '' });
+  const id = cluster.model.relate('other', CONTROL_PLANE);
+  other.setUnitData(id, { kubelet_user: 'system:node:other', auth_group: 'system:nodes', node });
+  await cluster.settle();
+  expect(cluster.model.status(PLANE)).toContain(`${PUBLIC} belongs to the control plane`);
+});
 
-  test('an internal load balancer alone is given, with the way around it', async () => {
-    const balancer = cluster.add('balancer');
-    const id = cluster.model.relate(`${CONTROL_PLANE}:loadbalancer-internal`, 'balancer');
-    balancer.setAppData(id, { 'response_api-server-internal': '{"address": "10.9.9.9"}' });
-    await cluster.settle();
-    expect(await routeIn(cluster)).toEqual({
-      server: 'https://10.9.9.9:6443',
-      note: expect.stringContaining(`server=${PUBLIC}`),
-    });
+test('an internal load balancer alone is given, with the way around it', async () => {
+  const cluster = await deployed();
+  const balancer = cluster.add('balancer');
+  const id = cluster.model.relate(`${CONTROL_PLANE}:loadbalancer-internal`, 'balancer');
+  balancer.setAppData(id, { 'response_api-server-internal': '{"address": "10.9.9.9"}' });
+  await cluster.settle();
+  expect(await routeIn(cluster)).toEqual({
+    server: 'https://10.9.9.9:6443',
+    note: expect.stringContaining(`server=${PUBLIC}`),
   });
 });
 

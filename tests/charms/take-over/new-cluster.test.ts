@@ -1,18 +1,19 @@
 // What the take-over brings to a cluster that these charms set up themselves.
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { beforeEach, describe, expect, test } from '@jest/globals';
 import { charmFiles } from '../../../lib/charm/metadata.js';
 import { effectiveText, flagsIn, kubeconfigIn } from '../../../charms/shared/migration/effective.js';
 import { Cluster, CONTROL_PLANE, WORKER } from '../cluster/support.js';
 import { OURS } from './support.js';
+import { step } from '../../support/steps.js';
 
 const [PLANE, NODE] = [`${CONTROL_PLANE}/0`, `${WORKER}/0`];
 let cluster: Cluster;
 const run = (action: string, params?: object) => cluster.model.run(PLANE, action, params);
 const refusal = async (action: string, params?: object) => (await run(action, params)).message;
 
-beforeAll(async () => {
+async function deploy() {
   cluster = await Cluster.deployed({ planes: 1, workers: 1 });
-});
+}
 
 describe("the Python charms' names", () => {
   const both = {
@@ -57,6 +58,7 @@ describe("the Python charms' names", () => {
   });
 
   test('one that is not implemented blocks by name while it is in use, and restarts nothing', async () => {
+    await deploy();
     await cluster.change(CONTROL_PLANE, { 'audit-webhook-config': 'token: very-secret' });
     expect(cluster.model.status(PLANE)).toBe(
       `blocked: option audit-webhook-config is not implemented; run: juju config ${CONTROL_PLANE} --reset audit-webhook-config`,
@@ -80,6 +82,8 @@ describe("the Python charms' names", () => {
 });
 
 describe('actions', () => {
+  beforeEach(deploy);
+
   test('a user gets a kubeconfig that works until the user is deleted', async () => {
     const machine = cluster.model.machine(PLANE);
     const path = '/home/ubuntu/alice@example.com-kubeconfig';
@@ -110,19 +114,21 @@ describe('actions', () => {
     expect(cluster.kubernetes.store.list('namespaces')).toEqual([]);
   });
 
-  test.each([
-    ['user-create', { name: '../root' }, 'a user name is'],
-    ['user-create', { name: '' }, 'a user name is'],
-    ['user-create', { name: 'bob', groups: 'a\nb' }, 'groups are one line'],
-    ['user-create', { name: 'admin' }, 'belongs to the cluster'],
-    ['user-delete', { name: 'system:kube-proxy' }, 'belongs to the cluster'],
-    ['user-delete', { name: 'nobody' }, 'does not exist'],
-    ['namespace-create', { name: 'a/b' }, 'a namespace is'],
-    ['namespace-delete', { name: '' }, 'a namespace is'],
-    ['namespace-delete', { name: 'kube-system' }, 'belongs to the cluster'],
-    ['namespace-delete', { name: 'nowhere' }, 'does not exist'],
-  ])('%s refuses %j', async (action, params, reason) => {
-    expect(await refusal(action, params)).toContain(reason);
+  test('bad parameters are refused', async () => {
+    await step.each([
+      ['user-create', { name: '../root' }, 'a user name is'],
+      ['user-create', { name: '' }, 'a user name is'],
+      ['user-create', { name: 'bob', groups: 'a\nb' }, 'groups are one line'],
+      ['user-create', { name: 'admin' }, 'belongs to the cluster'],
+      ['user-delete', { name: 'system:kube-proxy' }, 'belongs to the cluster'],
+      ['user-delete', { name: 'nobody' }, 'does not exist'],
+      ['namespace-create', { name: 'a/b' }, 'a namespace is'],
+      ['namespace-delete', { name: '' }, 'a namespace is'],
+      ['namespace-delete', { name: 'kube-system' }, 'belongs to the cluster'],
+      ['namespace-delete', { name: 'nowhere' }, 'does not exist'],
+    ])('%s refuses %j', async (action, params, reason) => {
+      expect(await refusal(action, params)).toContain(reason);
+    });
   });
 
   test("restart restarts the unit's three control-plane programs, and returns when the API is back", async () => {
@@ -140,7 +146,8 @@ describe('actions', () => {
   });
 });
 
-describe('a refresh between two revisions of these charms', () => {
+test('a refresh between two revisions of these charms', async () => {
+  await deploy();
   const migrated = new Set<string>();
   const next = (name: string) => ({
     ...OURS[name],
@@ -155,7 +162,7 @@ describe('a refresh between two revisions of these charms', () => {
     await cluster.model.settle();
   }
 
-  test('migrates what is stored, and restarts nothing', async () => {
+  await step('migrates what is stored, and restarts nothing', async () => {
     cluster.mark();
     await refresh(next);
     expect([...migrated].sort()).toEqual(['appState', 'settings', 'state']);
@@ -163,7 +170,7 @@ describe('a refresh between two revisions of these charms', () => {
     cluster.expectActive();
   });
 
-  test('the older one refuses what the newer one stored, and leaves it intact', async () => {
+  await step('the older one refuses what the newer one stored, and leaves it intact', async () => {
     const files = () => cluster.nodes().map((unit) => [...cluster.model.machine(unit).files]);
     const before = files();
     await refresh((name) => OURS[name]);

@@ -1,34 +1,30 @@
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { cloudConfigPath, PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { createSubnet } from '../../../lib/local/azure/index.js';
 import { kubeconfigIn } from '../../../charms/shared/migration/effective.js';
 import { CONTROL_PLANE, INTEGRATOR, VNET, WORKER } from '../cluster/support.js';
 import { DNS_ADDRESS, WEBHOOK } from './python-formats.js';
 import { PythonCluster } from './support.js';
+import { step } from '../../support/steps.js';
 
 const [FIRST, SECOND, NODE] = [`${CONTROL_PLANE}/0`, `${CONTROL_PLANE}/1`, `${WORKER}/0`];
 const HELD = expect.stringMatching(/^blocked: runs as the Python charm left it.* adopt dry-run=true/);
 const ACTIVE = expect.stringMatching(/^active/);
 const WEBHOOK_FILES = [`/etc/systemd/system/${WEBHOOK}.service`, '/root/cdk/auth-webhook/config.json'];
 
-describe('a Python cluster on Azure, control plane first', () => {
-  let cluster: PythonCluster;
-  let before: Record<string, Record<string, string>>;
-  let clusterName: string;
+test('a Python cluster on Azure, control plane first', async () => {
   const oldTokens = () =>
     Object.values(before).flatMap((files) => Object.values(files).flatMap((text) => kubeconfigIn(text).token ?? []));
   const coreDns = () => cluster.kubernetes.store.get('deployments', 'coredns', 'kube-system');
 
-  beforeAll(async () => {
-    cluster = await PythonCluster.running({ planes: 2, workers: 2, azure: true });
-    const machine = cluster.model.machine(SECOND);
-    const path = cloudConfigPath('kube-controller-manager');
-    machine.writeFile(path, machine.readFile(path).replace('juju-internal-subnet', 'by-hand'), 0o644);
-    before = Object.fromEntries(cluster.nodes().map((unit) => [unit, cluster.filesOn(unit)]));
-    clusterName = cluster.flags(FIRST, 'kube-controller-manager')['cluster-name'];
-  });
+  const cluster = await PythonCluster.running({ planes: 2, workers: 2, azure: true });
+  const machine = cluster.model.machine(SECOND);
+  const path = cloudConfigPath('kube-controller-manager');
+  machine.writeFile(path, machine.readFile(path).replace('juju-internal-subnet', 'by-hand'), 0o644);
+  const before = Object.fromEntries(cluster.nodes().map((unit) => [unit, cluster.filesOn(unit)]));
+  const clusterName = cluster.flags(FIRST, 'kube-controller-manager')['cluster-name'];
 
-  test('a refresh replaces the token webhook, backs the rest up, and changes nothing else', async () => {
+  await step('a refresh replaces the token webhook, backs the rest up, and changes nothing else', async () => {
     expect(cluster.statuses()).toEqual(Array(4).fill('active: Ready'));
     const args = await cluster.model.machine(FIRST).snapOption('kube-apiserver', 'args');
     await cluster.refresh(CONTROL_PLANE);
@@ -46,7 +42,7 @@ describe('a Python cluster on Azure, control plane first', () => {
     expect(backUp('snap-option/kube-apiserver/args')).toBe(args);
   });
 
-  test('a dry run shows what differs in effect, a hand edit included, and no secret', async () => {
+  await step('a dry run shows what differs in effect, a hand edit included, and no secret', async () => {
     cluster.mark();
     const { results, message } = await cluster.model.run(SECOND, 'adopt', { 'dry-run': true });
     await cluster.settle();
@@ -62,7 +58,7 @@ describe('a Python cluster on Azure, control plane first', () => {
     expect([cluster.restarts, cluster.statuses(CONTROL_PLANE)]).toEqual([[], [HELD, HELD]]);
   });
 
-  test('until then the actions for users work, and an upgrade is refused', async () => {
+  await step('until then the actions for users work, and an upgrade is refused', async () => {
     const run = (action, params?) => cluster.model.run(SECOND, action, params);
     expect((await run('user-list')).results.users).toContain('admin, system:kube-controller-manager');
     expect((await run('get-kubeconfig')).results.kubeconfig).toContain(
@@ -74,7 +70,7 @@ describe('a Python cluster on Azure, control plane first', () => {
       expect((await run(action)).status).toBe('completed');
   });
 
-  test('adopting goes in turns, restarts only what differs, and keeps the identity', async () => {
+  await step('adopting goes in turns, restarts only what differs, and keeps the identity', async () => {
     const dns = coreDns();
     await cluster.adopt(CONTROL_PLANE);
 
@@ -96,7 +92,7 @@ describe('a Python cluster on Azure, control plane first', () => {
     expect(coreDns()).toEqual(dns);
   });
 
-  test('the workers follow, and every old token still works', async () => {
+  await step('the workers follow, and every old token still works', async () => {
     await cluster.refresh(WORKER);
     expect(cluster.statuses(WORKER)).toEqual([HELD, HELD]);
     cluster.mark();
@@ -110,7 +106,7 @@ describe('a Python cluster on Azure, control plane first', () => {
     expect(cluster.model.status(`${INTEGRATOR}/0`)).toContain('applied on 4/4 units');
   });
 
-  test('a second adopt, a reboot and a refresh to the same charm change nothing', async () => {
+  await step('a second adopt, a reboot and a refresh to the same charm change nothing', async () => {
     cluster.mark();
     for (const application of [CONTROL_PLANE, WORKER]) {
       expect((await cluster.adopt(application)).result).toContain('already adopted');
@@ -122,7 +118,7 @@ describe('a Python cluster on Azure, control plane first', () => {
     expect([cluster.restarts, cluster.statuses()]).toEqual([[], Array(4).fill(ACTIVE)]);
   });
 
-  test('new units join with the old identity, and a subnet change reaches all', async () => {
+  await step('new units join with the old identity, and a subnet change reaches all', async () => {
     for (const application of [CONTROL_PLANE, WORKER]) cluster.model.addUnit(application);
     await cluster.settle();
     createSubnet(cluster.azure, `${VNET}/apps`, '10.20.0.0/24');
@@ -135,7 +131,7 @@ describe('a Python cluster on Azure, control plane first', () => {
     expect(cluster.flags(added, 'kube-controller-manager')['cluster-name']).toBe(clusterName);
   });
 
-  test("an add-on's option cannot change, and DNS becomes ours when its own does", async () => {
+  await step("an add-on's option cannot change, and DNS becomes ours when its own does", async () => {
     await cluster.change(WORKER, { 'nginx-image': 'example/nginx' });
     expect(cluster.model.status(NODE)).toMatch(/^blocked: option nginx-image would have no effect.*set it back/);
     await cluster.change(WORKER, { 'nginx-image': null });
@@ -162,11 +158,10 @@ test('workers can go first, and take turns among themselves', async () => {
   expect(cluster.statuses()).toEqual(Array(3).fill(ACTIVE));
 });
 
-describe('a reactive control plane', () => {
-  let cluster: PythonCluster;
+test('a reactive control plane', async () => {
+  const cluster = await PythonCluster.running({ reactive: true });
 
-  test('has its name in the leader settings, and waits for a file that is missing', async () => {
-    cluster = await PythonCluster.running({ reactive: true });
+  await step('has its name in the leader settings, and waits for a file that is missing', async () => {
     const python = cluster.python.get(CONTROL_PLANE);
     python.exec((juju) => juju.call('leader-set', ['cluster_tag=kubernetes-reactive']));
     await cluster.refresh(CONTROL_PLANE, { channel: '1.29/stable' });
@@ -185,7 +180,7 @@ describe('a reactive control plane', () => {
     expect(cluster.statuses()).toEqual([HELD, HELD]);
   });
 
-  test('needs a new approval after a way back and a second refresh', async () => {
+  await step('needs a new approval after a way back and a second refresh', async () => {
     const name = cluster.flags(FIRST, 'kube-controller-manager')['cluster-name'];
     await cluster.change(CONTROL_PLANE, { 'controller-manager-extra-args': `cluster-name=${name}` });
     await cluster.adopt(CONTROL_PLANE);
@@ -197,26 +192,22 @@ describe('a reactive control plane', () => {
   });
 });
 
-describe('what stands in the way', () => {
+test('what stands in the way', async () => {
   const ENCRYPTION = '/var/snap/kube-apiserver/common/encryption/encryption_config.yaml';
-  let cluster: PythonCluster;
-  let before: Record<string, string>;
   const refusal = async () => (await cluster.model.run(FIRST, 'adopt')).message;
 
-  beforeAll(async () => {
-    const prepare = (each: PythonCluster) => {
-      for (const unit of [FIRST, SECOND])
-        each.model.machine(unit).writeFile(ENCRYPTION, 'kind: EncryptionConfiguration', 0o600);
-    };
-    cluster = await PythonCluster.running({ planes: 2, prepare });
-    before = cluster.filesOn(FIRST);
-    cluster.model.deployStandIn('vault', { provides: { secrets: 'vault-kv' } });
-    cluster.model.relate(CONTROL_PLANE, 'vault');
-    cluster.model.config(CONTROL_PLANE, { 'ha-cluster-vip': '10.0.0.9', 'allow-privileged': 'maybe' });
-    await cluster.settle();
-  });
+  const prepare = (each: PythonCluster) => {
+    for (const unit of [FIRST, SECOND])
+      each.model.machine(unit).writeFile(ENCRYPTION, 'kind: EncryptionConfiguration', 0o600);
+  };
+  const cluster = await PythonCluster.running({ planes: 2, prepare });
+  const before = cluster.filesOn(FIRST);
+  cluster.model.deployStandIn('vault', { provides: { secrets: 'vault-kv' } });
+  cluster.model.relate(CONTROL_PLANE, 'vault');
+  cluster.model.config(CONTROL_PLANE, { 'ha-cluster-vip': '10.0.0.9', 'allow-privileged': 'maybe' });
+  await cluster.settle();
 
-  test('is named before anything changes, and the webhook is replaced all the same', async () => {
+  await step('is named before anything changes, and the webhook is replaced all the same', async () => {
     const { store } = cluster.kubernetes;
     const admin = store.list('secrets', 'kube-system').find(({ metadata }) => metadata.name.startsWith('auth-admin'));
     store.delete('secrets', admin.metadata.name, 'kube-system');
@@ -238,7 +229,7 @@ describe('what stands in the way', () => {
     expect(cluster.statuses(CONTROL_PLANE)).toEqual([HELD, HELD]);
   });
 
-  test("so is an unhealthy unit, and an option that would change the cluster's identity", async () => {
+  await step("so is an unhealthy unit, and an option that would change the cluster's identity", async () => {
     const machine = cluster.model.machine(FIRST);
     machine.killService('snap.kube-scheduler.daemon');
     expect(await refusal()).toContain('this unit is not healthy (kube-scheduler not running)');
@@ -255,7 +246,7 @@ describe('what stands in the way', () => {
     expect(cluster.restarts).toEqual([]);
   });
 
-  test('an adoption that fails goes back to the very files, and reaches no other unit', async () => {
+  await step('an adoption that fails goes back to the very files, and reaches no other unit', async () => {
     const args = await cluster.model.machine(FIRST).snapOption('kube-apiserver', 'args');
     await cluster.change(CONTROL_PLANE, { 'api-extra-args': 'tracing-config-file=/missing' });
     await cluster.adopt(CONTROL_PLANE);
@@ -273,7 +264,7 @@ describe('what stands in the way', () => {
     await cluster.settle();
   });
 
-  test("a unit whose service account key is not the leader's keeps it", async () => {
+  await step("a unit whose service account key is not the leader's keeps it", async () => {
     const machine = cluster.model.machine(SECOND);
     const key = machine.readFile(PATHS.serviceAccountKey);
     machine.writeFile(PATHS.serviceAccountKey, machine.readFile(PATHS.serverKey), 0o600);
@@ -285,16 +276,19 @@ describe('what stands in the way', () => {
     await cluster.settle();
   });
 
-  test("once all is put right it goes through, with the encryption config and the administrator's token", async () => {
-    cluster.model.addUnit(CONTROL_PLANE);
-    await cluster.settle();
-    expect(cluster.statuses(CONTROL_PLANE)).toEqual(Array(3).fill(ACTIVE));
-    for (const unit of cluster.nodes(CONTROL_PLANE)) {
-      expect(cluster.flags(unit, 'kube-apiserver')['encryption-provider-config']).toBe(ENCRYPTION);
-      expect(cluster.seenBy(unit, 'kube-apiserver', ENCRYPTION)).toBe(before[ENCRYPTION]);
-    }
-    expect(await cluster.statusFor(kubeconfigIn(before[PATHS.adminKubeconfig]).token, NODE)).toBe(200);
-    const added = cluster.nodes(CONTROL_PLANE).at(-1);
-    expect(JSON.parse(cluster.filesOn(added)[WEBHOOK_FILES[1]]).forwardTo).toBe('https://auth.test/review');
-  });
+  await step(
+    "once all is put right it goes through, with the encryption config and the administrator's token",
+    async () => {
+      cluster.model.addUnit(CONTROL_PLANE);
+      await cluster.settle();
+      expect(cluster.statuses(CONTROL_PLANE)).toEqual(Array(3).fill(ACTIVE));
+      for (const unit of cluster.nodes(CONTROL_PLANE)) {
+        expect(cluster.flags(unit, 'kube-apiserver')['encryption-provider-config']).toBe(ENCRYPTION);
+        expect(cluster.seenBy(unit, 'kube-apiserver', ENCRYPTION)).toBe(before[ENCRYPTION]);
+      }
+      expect(await cluster.statusFor(kubeconfigIn(before[PATHS.adminKubeconfig]).token, NODE)).toBe(200);
+      const added = cluster.nodes(CONTROL_PLANE).at(-1);
+      expect(JSON.parse(cluster.filesOn(added)[WEBHOOK_FILES[1]]).forwardTo).toBe('https://auth.test/review');
+    },
+  );
 });

@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeEach, expect, test } from '@jest/globals';
+import { rmSync } from 'node:fs';
 import { json } from 'node:stream/consumers';
 import { tokenWebhookConfig } from '../../../../../charms/shared/kubernetes/programs/config.js';
 import { createBench, until } from './support.js';
@@ -19,7 +20,9 @@ const post = (token) => {
 };
 const verdict = async (token) => JSON.parse((await post(token)).body).status;
 
-beforeAll(async () => {
+beforeEach(async () => {
+  secrets.clear();
+  Object.assign(api, { lists: 0, down: false });
   const server = await bench.serveHttps(async (request, response) => {
     // The real API server asks the webhook about the webhook's own token.
     const caller = await verdict(request.headers.authorization.replace('Bearer ', ''));
@@ -42,10 +45,13 @@ beforeAll(async () => {
   await until(() => program.log.includes('listening'));
 });
 
-afterAll(async () => {
+afterEach(async () => {
   await bench.stopAll();
-  bench.remove();
+  rmSync(config.knownTokensFile, { force: true });
+  expect(program.log).not.toMatch(/admin::|k::/);
 });
+
+afterAll(() => bench.remove());
 
 test('the admin token works with no help from the API server', async () => {
   expect(JSON.parse((await post('admin::first')).body)).toEqual({
@@ -128,6 +134,5 @@ test('a changed config counts at once, and a broken or newer one leaves the last
     expect((await verdict('admin::second')).authenticated).toBe(true);
   }
   await until(() => program.log.includes('it has version 2'));
-  expect(program.log).not.toMatch(/admin::|k::/);
   expect(await bench.start('token-webhook', configPath).exited).toBe(1);
 });
