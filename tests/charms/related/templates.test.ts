@@ -1,5 +1,5 @@
 // The shipped bundle and overlays go through juju-local's bundle code, onto the real charms in process.
-import { describe, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
@@ -14,6 +14,7 @@ import { readBundle } from '../../../lib/local/bundle/read.js';
 import { useScratch } from '../../local/support/charms.js';
 import { CONTROL_PLANE, INTEGRATOR, VNET, WORKER } from '../cluster/support.js';
 import { ETCD_URLS, MixedCluster, SOCKET } from './support.js';
+import { step } from '../../support/steps.js';
 
 const { write } = useScratch();
 const shipped = (path: string) => fileURLToPath(new URL(`../../../charms/${path}`, import.meta.url));
@@ -64,12 +65,12 @@ async function expectNoChange(cluster: MixedCluster, ...overlays: string[]) {
   expect(cluster.model.counts().hooks).toBe(0);
 }
 
-describe("the bundle with 1.29 and a site's network", () => {
+test('the bundle with 1.29 and the network of a site', async () => {
   const cluster = new MixedCluster();
   const { model, azure } = cluster;
   const generation = () => Number(/generation (\d+)/.exec(model.status(`${CONTROL_PLANE}/1`))[1]);
 
-  test('makes a cluster on that network, and deploying it again changes nothing', async () => {
+  await step('makes a cluster on that network, and deploying it again changes nothing', async () => {
     createSubnet(azure, 'shared-network/site-vnet/kubernetes', '10.20.0.0/24');
     createNsg(azure, 'shared-network/kubernetes-nsg');
     await deploy(cluster, OLD_VERSION, SITE);
@@ -80,7 +81,7 @@ describe("the bundle with 1.29 and a site's network", () => {
     await expectNoChange(cluster, OLD_VERSION, SITE);
   });
 
-  test('an edited overlay changes one option, as one new generation, and only once', async () => {
+  await step('an edited overlay changes one option, as one new generation, and only once', async () => {
     createSubnet(azure, 'shared-network/site-vnet/2024', '10.21.0.0/24');
     const text = readFileSync(SITE, 'utf8').replace('subnetName: kubernetes', 'subnetName: "2024"');
     const edited = write('site.yaml', `\ufeff${text.replaceAll('\n', '\r\n')}`);
@@ -98,7 +99,7 @@ describe("the bundle with 1.29 and a site's network", () => {
     await expectNoChange(cluster, OLD_VERSION, edited);
   });
 
-  test('a Python worker is told that it cannot trust the built-in CA', async () => {
+  await step('a Python worker is told that it cannot trust the built-in CA', async () => {
     const python = cluster.add('pythonWorker', 'python-worker');
     const id = model.relate('python-worker', CONTROL_PLANE);
     python.setUnitData(id, { kubelet_user: 'system:node:host-a', auth_group: 'system:nodes' });
@@ -106,7 +107,7 @@ describe("the bundle with 1.29 and a site's network", () => {
     expect(model.status(`${CONTROL_PLANE}/leader`)).toContain('blocked: python-worker/0 is a Python worker');
   });
 
-  test('the overlay for easyrsa and etcd is refused by the running cluster, which restarts nothing', async () => {
+  await step('the overlay for easyrsa and etcd is refused by the running cluster, which restarts nothing', async () => {
     for (const name of ['calico', 'containerd']) cluster.silent.add(name);
     await deploy(cluster, OLD_VERSION, RELATED);
     expect(model.status(PLANE)).toMatch(/^blocked: ca-provider is "related", but .* trusts the built-in CA/);
