@@ -1,21 +1,22 @@
 // With every provider option at `auto`, as in a bundle that was written for the Python charms.
-import { describe, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../../charms/kubernetes-worker/src/charm.js';
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { CONTROL_PLANE, WORKER } from '../cluster/support.js';
 import { ETCD_URLS, MixedCluster, SOCKET } from './support.js';
+import { step } from '../../support/steps.js';
 
 const [PLANE, NODE] = [`${CONTROL_PLANE}/0`, `${WORKER}/0`];
 const BALANCER = '192.168.0.200';
 
 const installedPackages = (cluster: MixedCluster, unit: string) => [...cluster.model.machine(unit).packages];
 
-describe('the applications, options and relations of the charmed-kubernetes bundle', () => {
+test('the applications, options and relations of the charmed-kubernetes bundle work together', async () => {
   const cluster = new MixedCluster({ onMachine: (machine) => machine.remove(PATHS.cniConfigs) });
   const { model } = cluster;
 
-  test('make a cluster on easyrsa, etcd, containerd and calico', async () => {
+  await step('they make a cluster on easyrsa, etcd, containerd and calico', async () => {
     const config = { channel: '1.35/stable' };
     model.deploy(controlPlane, { units: 2, config });
     model.deploy(worker, { config });
@@ -42,12 +43,12 @@ describe('the applications, options and relations of the charmed-kubernetes bund
     expect(cluster.servedNames(PLANE)).toContain(BALANCER);
   });
 
-  test("leave etcd's port free, since the smaller bundle puts the etcd charm on the same machine", () => {
+  await step("they leave etcd's port free, since the smaller bundle puts the etcd charm on the same machine", () => {
     expect(installedPackages(cluster, PLANE)).toContain('conntrack');
     expect(installedPackages(cluster, PLANE)).not.toContain('etcd-server');
   });
 
-  test('take a second charm on container-runtime that names no socket', async () => {
+  await step('they take a second charm on container-runtime that names no socket', async () => {
     cluster.add('containerd', 'kata');
     cluster.silent.add('kata');
     model.relate('kata', WORKER);
