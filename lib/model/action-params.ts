@@ -57,7 +57,10 @@ function parseYaml(text: string): unknown {
   }
 }
 
-/** The parameters that Juju's client sends for these arguments. */
+/**
+ * The parameters that Juju's client sends for these arguments.
+ * https://github.com/juju/juju/blob/v3.6-rc1/cmd/juju/action/run.go
+ */
 export function actionParams(
   args: readonly ActionArgument[],
   options: ActionParamOptions = {},

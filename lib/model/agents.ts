@@ -14,13 +14,15 @@ export function restartUnitAgent(world: World, unit: Unit): void {
     membership.cache.clear();
     membership.restored = true;
   }
-  // For each secret that it has ever reported as changed, it takes the latest revision for reported.
+  // A daemon that starts assumes that it has reported the latest revision of each secret that it has ever reported. So
+  // a `secret-changed` that was due is lost.
+  // https://github.com/juju/juju/blob/v3.6-rc1/worker/uniter/secrets/secrets.go
   for (const [id, { reported }] of unit.secrets) if (reported) unit.changedSecrets.delete(id);
   forgetObsoleteRevisions(world, unit);
   world.awake.add(unit.name);
 }
 
-/** For an operation whose daemon died under it. */
+/** Ends an operation that was running when the unit's daemon stopped. */
 export function abandonOperation(world: World, unit: Unit): void {
   if (unit.running?.kind === 'hook') failHook(world, unit, unit.running, 'the agent stopped');
   else if (unit.running) endTask(world, unit.running.task, 'failed', 'action terminated');

@@ -9,7 +9,10 @@ import type { World } from './world.js';
 
 const MAX_STATE_BYTES = 2 * 1024 * 1024;
 
-/** The size of the state as a BSON document, which is what Juju's quota counts. */
+/**
+ * The size of the state as a BSON document, which is what Juju's quota counts.
+ * https://github.com/juju/juju/blob/v3.6-rc1/core/quota/bson.go
+ */
 function storedSize(state: Bag): number {
   let size = 5;
   for (const [key, value] of state) size += Buffer.byteLength(key) + Buffer.byteLength(value) + 7;
@@ -33,7 +36,10 @@ export class HookContext {
   config?: ReadonlyMap<string, ConfigValue>;
   leaderSettings?: Bag;
   status?: Status;
-  /** By relation id and name. Members' bags are kept across hooks instead. */
+  /**
+   * The bags that this operation has read, by relation id and owner. The bags of units that have joined are cached
+   * across hooks instead.
+   */
   readonly bags = new Map<string, Bag>();
 
   readonly writes = { unit: new Map<number, Map<string, string>>(), app: new Map<number, Map<string, string>>() };
@@ -62,7 +68,10 @@ export class HookContext {
     }
   }
 
-  /** Once false, false for the rest of the operation. */
+  /**
+   * Once a unit has been told that it does not lead, it gets that answer until the operation ends.
+   * https://github.com/juju/juju/blob/v3.6-rc1/worker/uniter/runner/context/leader.go
+   */
   isLeader(): boolean {
     this.#deposed ||= !this.world.leads(this.unit);
     return !this.#deposed;
@@ -78,7 +87,7 @@ export class HookContext {
     return `${endsFor(relation, this.unit.application).local.endpoint.name}:${relation.id}`;
   }
 
-  /** Why Juju would refuse the one transaction that holds everything but the secrets. */
+  /** The reason why Juju would refuse the commit, if any. All writes but those to secrets are one transaction. */
   #refusal(): string | undefined {
     const { world, unit } = this;
     if (this.writes.app.size > 0 && !world.leads(unit)) return `"${unit.name}" is not leader of "${unit.application}"`;
@@ -90,7 +99,10 @@ export class HookContext {
     return tooLarge ? `max allowed size (${MAX_STATE_BYTES}) exceeded` : undefined;
   }
 
-  /** The commit of `config-changed` also renews the addresses in the unit's bags. */
+  /**
+   * The commit of `config-changed` also renews the addresses in the unit's bags.
+   * https://github.com/juju/juju/blob/v3.6-rc1/worker/uniter/runner/context/context.go
+   */
   #unitWrites(): ReadonlyMap<number, Bag> {
     const { world, unit, operation, writes } = this;
     if (operation.kind !== 'hook' || operation.name !== 'config-changed') return writes.unit;
@@ -100,7 +112,10 @@ export class HookContext {
     );
   }
 
-  /** Secrets go first and stay whatever follows; the rest is all or nothing. */
+  /**
+   * Juju writes the secrets first, and keeps them even if the rest fails. The rest is written whole or not at all.
+   * https://github.com/juju/juju/blob/v3.6-rc1/apiserver/facades/agent/uniter/uniter.go
+   */
   commit(): void {
     const { world, unit, writes } = this;
     // Juju looks the relations up before it touches a secret, and one may have been removed by force.

@@ -21,7 +21,10 @@ export function proxyApplication(name: string, proxy: Proxy, endpoints: readonly
   };
 }
 
-/** The offering model knows a consumer only by a token. */
+/**
+ * The offering model never learns a consumer's name. It calls it `remote-` and a token.
+ * https://github.com/juju/juju/blob/v3.6-rc1/apiserver/facades/controller/crossmodelrelations/crossmodelrelations.go
+ */
 function consumerProxy(world: World, far: World, { application, endpoint }: Side, offer: Proxy): Application {
   const model = world.state.settings.uuid;
   const token = createHash('sha256').update(`${model} ${application.name} ${offer.url}`).digest('hex').slice(0, 32);

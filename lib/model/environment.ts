@@ -8,7 +8,10 @@ export function operationName({ operation }: HookContext): string {
   return operation.kind === 'exec' ? 'run-commands' : operation.name;
 }
 
-/** Built from nothing, as Juju's is. Variables that do not apply are mostly empty, not absent. */
+/**
+ * A hook's environment. As in Juju, it inherits nothing, and most variables that do not apply are set but empty.
+ * https://github.com/juju/juju/blob/v3.6-rc1/worker/uniter/runner/context/context.go
+ */
 export function hookEnvironment(context: HookContext): Record<string, string> {
   const { world, unit, operation } = context;
   const { settings } = world.state;

@@ -16,7 +16,10 @@ import type { World } from './world.js';
 type RelationHook = NonNullable<Hook['relation']>;
 type Backlog = Record<'departed' | 'joined' | 'changed', SortedNames>;
 
-/** The remote units that each membership is behind on. Built on first use and kept up to date from then on. */
+/**
+ * For each membership, the remote units whose changes no hook has reported yet. It is built on first use, and then kept
+ * up to date.
+ */
 const backlogs = new WeakMap<Membership, Backlog>();
 
 export function isPeer(relation: Relation): boolean {
@@ -138,7 +141,10 @@ export function relationHook(relation: Relation, unit: Unit, event: RelationHook
   };
 }
 
-/** The next hook after `created` in one relation. */
+/**
+ * The next hook that is due in one relation, once `relation-created` has run.
+ * https://github.com/juju/juju/blob/v3.6-rc1/worker/uniter/relation/resolver.go
+ */
 export function nextRelationHook(
   world: World,
   relation: Relation,

@@ -30,7 +30,10 @@ export class PendingSecrets {
   readonly updated = new Map<string, SecretChanges>();
   /** Read with `--refresh` after an update, so this unit's pin follows to the new revision. */
   readonly followed = new Set<string>();
-  /** By secret, then by relation: Juju keeps only the last grant for each relation. */
+  /**
+   * By secret, then by relation: Juju keeps only the last grant for each relation.
+   * https://github.com/juju/juju/blob/v3.6-rc1/worker/uniter/runner/context/secrets.go
+   */
   readonly #grants = new Map<string, Map<number, Grant>>();
   readonly #revocations = new Map<string, Set<string>>();
   /** Without revisions, the whole secret goes. */
@@ -163,12 +166,16 @@ export class PendingSecrets {
     const secret = this.#managed(id, uri);
     for (const revision of revisions ?? [undefined]) {
       if (revision === undefined || secret.revisions.has(revision)) removeSecret(world, secret, revision);
-      // The spelling is Juju's.
+      // Juju's message has this misspelling.
+      // https://github.com/juju/juju/blob/v3.6-rc1/state/secrets.go
       else if (strict) throw new ModelError(`revison ${revision} for secret "${uri}" not found`);
     }
   }
 
-  /** Each stage is written at once, so a failure keeps the earlier stages and the rest of its own. */
+  /**
+   * Juju writes each kind of change in turn. A failure keeps the earlier kinds, and the other changes of its own kind.
+   * https://github.com/juju/juju/blob/v3.6-rc1/apiserver/facades/agent/uniter/uniter.go
+   */
   commit(): void {
     const { world, unit } = this;
     applyEach('creating secrets', this.created, ([id, secret]) => this.#create(id, secret));

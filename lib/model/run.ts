@@ -38,7 +38,7 @@ export class OperationRun implements Run {
     this.#holdsLock = needsLock(world, unit, operation);
     if (this.#holdsLock) world.locked.add(unit.machine);
     if (operation.kind === 'hook') {
-      // A retry keeps the files that the hook failed with.
+      // A retry of `upgrade-charm` runs on the charm revision that it failed on.
       if (operation.name === 'upgrade-charm' && !unit.failed) unit.charm = world.application(unit.application).charm;
       beginHook(world, unit, operation);
     }

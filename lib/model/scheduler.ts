@@ -38,7 +38,9 @@ function attachSubordinate(world: World, relation: Relation, unit: Unit): void {
 function updateScopes(world: World, unit: Unit, relations: Relation[]): void {
   for (const relation of relations) {
     const membership = unit.memberships.get(relation.id);
-    // A daemon that starts takes `created` for run in every relation that the unit has entered.
+    // After a restart, the unit's daemon assumes that `relation-created` has run in every relation that the unit has
+    // entered.
+    // https://github.com/juju/juju/blob/v3.6-rc1/worker/uniter/relation/statetracker.go
     if (membership?.restored && !isImplicit(relation, unit)) membership.created = true;
     if (relation.life === 'alive' && unit.life === 'alive') {
       if (!membership && mayEnter(world, relation, unit)) enterScope(world, relation, unit);
@@ -113,7 +115,11 @@ function routineHook(world: World, unit: Unit, application: Application): Hook |
   return otherRelationHook(world, unit) ?? (unit.updateStatusDue ? hookNamed('update-status') : undefined);
 }
 
-/** Juju keeps no queue of events: it compares what the unit has handled with the model, and the first difference wins. */
+/**
+ * Juju keeps no queue of events. It compares what the unit has handled with the model, and runs the hook for the first
+ * difference.
+ * https://github.com/juju/juju/blob/v3.6-rc1/worker/uniter/resolver.go
+ */
 export function dueOperation(world: World, unit: Unit): Operation | undefined {
   const application = world.application(unit.application);
   const alive = unit.life === 'alive';
@@ -136,7 +142,9 @@ export function needsLock(world: World, unit: Unit, operation: Operation): boole
   return operation.kind === 'hook' || !unit.charm.actions.get(operation.name)?.parallel;
 }
 
-/** What the unit can begin now. If nothing, it sleeps until something that concerns it wakes it. */
+/**
+ * The operation that the unit can begin now. A unit that has none is not looked at again until a change concerns it.
+ */
 export function nextOperation(world: World, name: string): Operation | undefined {
   const unit = world.state.units.get(name);
   const operation = unit && !unit.running && world.machine(unit.machine).started && dueOperation(world, unit);

@@ -47,7 +47,10 @@ function pairsInFile(path: string, text: string, limit: SecretSize): [string, st
   });
 }
 
-/** Turns `k=v`, `k#base64=`, `k#file=` and a `--file` into content, as `add-secret` and `secret-add` do. */
+/**
+ * Turns `k=v`, `k#base64=`, `k#file=` and a `--file` into content, as `add-secret` and `secret-add` do.
+ * https://github.com/juju/juju/blob/v3.6-rc1/core/secrets/createsecret.go
+ */
 export function secretContent(
   pairs: readonly string[],
   file: string | undefined,

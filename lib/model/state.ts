@@ -89,7 +89,10 @@ export interface Unit {
   updateStatusAt?: number;
   updateStatusDue: boolean;
   tasks: string[];
-  /** Chooses among relations; thrown again for each operation, so that looking ahead changes nothing. */
+  /**
+   * A random number that chooses among relations. It is drawn once for each operation, so that looking ahead changes
+   * nothing.
+   */
   dice: number;
   status: Status;
   charmSetStatus: boolean;
@@ -121,7 +124,7 @@ export interface Relation {
   key: string;
   scope: Endpoint['scope'];
   life: Life;
-  /** The same end twice would not survive saving, so peers have one. */
+  /** A peer relation has one end, since saving would turn two references to it into two copies. */
   ends: [RelationEnd] | [RelationEnd, RelationEnd];
   /** `joining` until a leader has entered. Its removal does not change it. */
   status?: Status;

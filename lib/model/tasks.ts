@@ -52,6 +52,7 @@ function checkParams(schema: Record<string, unknown>, params: Record<string, unk
 function enqueue(world: World, unit: Unit, work: Pick<Task, 'action' | 'exec'>): Task {
   const { tasks } = world.state;
   // Operations and their tasks share a sequence in Juju, so a lone task has an even number.
+  // https://github.com/juju/juju/blob/v3.6-rc1/state/operation.go
   const id = work.exec?.local ? `local-${world.nextNumber('local')}` : String(2 * world.nextNumber('task') + 2);
   const enqueued = world.now();
   const task: Task = { id, unit: unit.name, status: 'pending', ...work, message: '', log: [], results: {}, enqueued };

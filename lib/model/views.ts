@@ -6,7 +6,10 @@ import type { World } from './world.js';
 const STATUS_LOG_LENGTH = 100;
 const SEVERITY = ['unknown', 'terminated', 'active', 'waiting', 'maintenance', 'blocked', 'error'];
 
-/** The error is really the agent's status, so an action or a command that runs meanwhile hides it. */
+/**
+ * Juju stores a hook's error in the agent's status, so an action or a command hides the error while it runs.
+ * https://github.com/juju/juju/blob/v3.6-rc1/state/unitagent.go
+ */
 export function workloadStatus({ failed, running, status }: Unit): Status {
   if (!failed || running) return status;
   return { current: 'error', message: `hook failed: "${failed.hook.name}"`, since: failed.since };
@@ -54,7 +57,7 @@ export function noteStatus(world: World, unit: Unit): void {
   note('workload', unit.status);
   note('juju-unit', shown.current === 'error' ? shown : agentStatus(world, unit));
   if (log.length > 2 * STATUS_LOG_LENGTH) {
-    // The latest workload status stays, so that it is not taken for a change.
+    // The latest workload status is never trimmed away, or the next look would log it again as a change.
     const workload = log.findLast(({ kind }) => kind === 'workload');
     unit.statusLog = log.filter((change, index) => change === workload || index >= log.length - STATUS_LOG_LENGTH);
   }

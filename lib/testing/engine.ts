@@ -18,10 +18,13 @@ import { Network } from './network.js';
 
 /** A wake-up this far off is a periodic check, and only `advance` brings it. */
 const FAR_SECONDS = 60;
-/** After this many wake-ups with no hook anywhere in between, a unit is polling for what only the test can change. */
+/**
+ * After this many wake-ups with no hook in between, a unit is polling for something that only the test can change.
+ * `settle` then stops waking it.
+ */
 const MAX_IDLE_WAKES = 60;
 export const MODEL_UUID = '0f0e0d0c-0b0a-4908-8706-050403c0ffee';
-/** One from each side of every change in `JujuTraits`. Seed 1, the default, gives 3.6.9. */
+/** A version from before and one from after each change in `JujuTraits`. Seed 1, the default, gives 3.6.9. */
 const VERSIONS = ['3.6.0', '3.6.9', '3.6.11'];
 const RETRY_MS = 5000;
 const MAX_WAKE_RETRY_MS = 300_000;
@@ -59,7 +62,7 @@ export interface TestModelOptions {
 /** What runs for a charm revision: a real charm, or a stand-in's reaction to a hook. */
 export type Code = Charm | ((juju: JujuBoundary) => void);
 
-/** Any six seeds in a row give every combination. */
+/** Picks Juju's version and traits by the seed. Any six seeds in a row give every combination. */
 function drawJuju(seed: number, given: TestModelOptions): { jujuVersion: string; traits: Partial<JujuTraits> } {
   const number = seed >>> 0;
   return {
@@ -233,7 +236,7 @@ export class Engine {
   pick(order: 'random' | 'oldest'): { engine: Engine; unit: string } | undefined {
     const { group } = this;
     const first = group.length === 1 ? 0 : this.model.draw(group.length);
-    // Twice round, since looking at one model's units can wake another's.
+    // The models are looked at twice, since looking at one model's units can give work to another's.
     for (const engine of [...group.slice(first), ...group, ...group]) {
       const unit = engine.applied(engine.model.pick(order));
       if (unit !== undefined) return { engine, unit };
@@ -299,7 +302,10 @@ export class Engine {
     else if (operation.kind === 'hook' && result === 'failed') this.#retries.set(unit, this.network.time + RETRY_MS);
   }
 
-  /** As the unit's wake-up service does. `settle` waits for it however long it takes, since nothing else will do its work. */
+  /**
+   * Retries a failed wake-up with a growing delay, as the unit's wake-up service does. `settle` waits however long that
+   * is, since no hook would do the work.
+   */
   #retryWakeUp(unit: string): void {
     const ms = this.#wakeRetries.get(unit) ?? RETRY_MS;
     this.#wakeRetries.set(unit, Math.min(2 * ms, MAX_WAKE_RETRY_MS));

@@ -112,7 +112,7 @@ export async function execute(
     if (!(error instanceof Killed)) throw error;
     exitCode = 'killed';
   }
-  // A charm that swallows the error is no less dead.
+  // A hook that was killed counts as killed even if the charm caught the error.
   if (dead) exitCode = 'killed';
   dead = true;
   const commitFails = exitCode === 0 && faults.pass(unit, name, 'commit').length > 0;

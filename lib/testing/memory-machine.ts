@@ -77,7 +77,7 @@ interface MachineOptions {
 export class MemoryMachine implements Machine {
   readonly id: string;
   readonly address: string;
-  /** The files, by path. Change the map to play an edit by hand, which `effects` does not record. */
+  /** A test can change these directly, as an operator would by hand. Such a change is not recorded in `effects`. */
   readonly files = new Map<string, { content: string; mode: number }>();
   /** The variables of `/etc/environment`. */
   readonly variables = new Map<string, string>();

@@ -31,7 +31,7 @@ export interface HookResult extends Required<Omit<HookState, 'cloud'>>, Pick<Hoo
   task?: Task;
 }
 
-/** Lets all that is due count as run. */
+/** Marks every hook that is due as done, without running it. */
 function skipHooks(model: StagedModel): void {
   for (let unit = model.pick(); unit !== undefined; unit = model.pick()) model.begin(unit)?.finish({ exitCode: 0 });
 }

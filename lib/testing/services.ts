@@ -50,7 +50,7 @@ export class Service {
 
   /** Undefined while it is not running. */
   get process(): ServiceProcess | undefined {
-    // Only a look can tell whether systemd has tried again, so a crash loop costs nothing in between.
+    // systemd's restart is played only when someone looks at the service, so a crash loop costs no time in between.
     if (this.#restartAt !== undefined && this.#restartAt <= this.now()) this.start();
     return this.#process;
   }

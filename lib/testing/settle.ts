@@ -41,7 +41,8 @@ async function runUntilQuiet(first: Engine, { order = 'drain', retryFailed, unti
     if (typeof hook !== 'object') continue;
     total++;
     const failed = hook.result === 'failed' && !hook.faulted;
-    // A wake-up is where the framework makes the writes that Juju may refuse. Its next pass must leave them out.
+    // The framework makes the writes that Juju may refuse in a wake-up. So one refusal there is expected, and two in a
+    // row are a fault.
     const expected = hook.name === WAKE_HOOK && hook.refused && !lastFailed.has(key);
     if (failed && !expected && !retryFailed) throw engine.hookFailure(hook);
     if (failed) lastFailed.add(key);
@@ -60,7 +61,10 @@ export async function settle(engine: Engine, options: SettleOptions): Promise<nu
   }
 }
 
-/** The framework counts every hook that has a handler, since it cannot see what that wrote. */
+/**
+ * Leaves out the framework's count of hooks, which rises with every hook that has a handler, even one that changes
+ * nothing.
+ */
 function withoutHookCount({ [UNIT_STATE_KEY]: framework = '{}', ...rest }: Record<string, string>): unknown {
   return [rest, { ...(JSON.parse(framework) as object), hooks: undefined }];
 }

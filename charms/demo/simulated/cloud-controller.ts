@@ -1,4 +1,5 @@
-// cloud-controller-manager: ready as soon as it runs, it reads its config only on winning the lease.
+// cloud-controller-manager. A pod is ready as soon as it runs, and reads its config only when it wins the leader's
+// lease.
 import type { Azure } from '../../../lib/local/azure/index.js';
 import { controllerManagerError, type CloudConfig } from './cloud-config.js';
 import type { ObjectStore, Stored } from './store.js';
@@ -28,7 +29,7 @@ interface Holder extends Candidate {
   renewedAt: number;
 }
 
-/** It never hands the lease back, so the next holder waits this long. */
+/** A pod that ends does not release the leader's lease, so the next one waits this long for it. */
 const LEASE_MS = 15_000;
 const PANIC = 'panic: runtime error: invalid memory address or nil pointer dereference\n\ngoroutine 1 [running]:';
 
@@ -100,7 +101,7 @@ export class CloudControllerManager {
     return { config, exit: error ? { exitCode: 255, message: `F0101 00:00:00 1 azure.go:1] ${error}\n` } : undefined };
   }
 
-  /** Of the candidates whose time has come, the first that survives keeps the lease. The others crash, again and again. */
+  /** The lease goes to the first waiting pod that does not crash on its config. Those that do crash keep restarting. */
   private elect(): Holder | undefined {
     const [now, candidates] = [this.now(), this.candidates()];
     if (this.holder && candidates.some(({ key }) => key === this.holder?.key)) {

@@ -69,7 +69,10 @@ export class Controllers {
     return this.store.list(resource, namespace).map((object) => this.current(object));
   }
 
-  /** For a pod that was stored as such. Nothing replaces it, and any budget that selects it allows no disruption. */
+  /**
+   * Evicts a pod that a test stored directly. Nothing replaces it, and any disruption budget that selects it refuses
+   * the eviction.
+   */
   evict(name: string, namespace?: string): object {
     const pod = this.store.get('pods', name, namespace);
     if (!pod) throw new ApiError(404, 'NotFound', `pods "${name}" not found`);
@@ -81,7 +84,7 @@ export class Controllers {
     return {};
   }
 
-  /** Only cloud-controller-manager has one. */
+  /** A pod's log. Only cloud-controller-manager's pods have one. */
   log(name: string, namespace?: string): string {
     const owner = this.workloads(namespace).find((each) => this.podsOf(each).some((pod) => pod.metadata.name === name));
     const candidate = owner && this.candidate(owner);
@@ -91,7 +94,7 @@ export class Controllers {
     return isControllerManager(spec) ? this.cloud.alone(spec).log : '';
   }
 
-  /** A pod that was stored as such stays as it is, unless it runs cloud-controller-manager. */
+  /** A pod that was stored directly keeps its status, unless it runs cloud-controller-manager. */
   private pod(pod: Stored<PodSpec>): Stored {
     const { spec } = pod;
     if (!spec?.containers || !isControllerManager(spec)) return pod;

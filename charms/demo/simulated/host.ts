@@ -27,7 +27,7 @@ export function reply(status: number, body: unknown): HttpResponse {
 
 export const REFUSED = reply(0, 'connect ECONNREFUSED');
 
-/** Or YAML, as the Python charms write. */
+/** Reads JSON, as our charms write it, or YAML, as the Python charms do. */
 export function readJson<T>(host: Host, path: string | undefined): T | undefined {
   const parsed = parseYaml(host.readFile(path ?? '') ?? '');
   return parsed.problem === undefined ? ((parsed.value as T | null) ?? undefined) : undefined;

@@ -142,7 +142,7 @@ export class SimulatedKubernetes {
     return this.readyApiServers().find((server) => backends.includes(`https://${server.host.address}:6443`));
   }
 
-  /** Authenticates as the token webhook does. Whoever passes may do anything. */
+  /** Authenticates as the token webhook does. Authorization is not simulated, so a known token may do anything. */
   private accepts(via: Host, token: string | undefined): boolean {
     const host = this.serverVia(via)?.host;
     if (!token || !host?.isRunning(WEBHOOK)) return false;

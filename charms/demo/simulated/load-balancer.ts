@@ -26,7 +26,10 @@ function addFrontend(azure: Azure, config: CloudConfig, name: string): { ip: str
   }
 }
 
-/** Either Azure provider, for a new internal LoadBalancer Service: it gets an address, or a warning. */
+/**
+ * Does what both of Azure's cloud providers do for a new internal LoadBalancer Service: gives it an address, or a
+ * warning.
+ */
 export function ensureLoadBalancer(
   store: ObjectStore,
   azure: Azure,

@@ -5,7 +5,10 @@ import { readFlags } from './binaries.js';
 import type { Host } from './host.js';
 import type { SimulatedKubernetes } from './kubernetes.js';
 
-/** `releases` has a channel's newest version, or `null` if it is closed. Any other is at its `.0`. */
+/**
+ * `releases` gives a channel's newest version, or `null` if the channel is closed. A channel that it lacks has patch
+ * release 0.
+ */
 export function equipForUpgrades(
   machine: MemoryMachine,
   host: Host,

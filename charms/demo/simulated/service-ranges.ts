@@ -72,7 +72,7 @@ export class ServiceRanges {
     return new Set(addresses.filter((address) => address !== 'None'));
   }
 
-  /** Once there are ServiceCIDRs, the flag only seeds the default one. */
+  /** Once ServiceCIDR objects exist, the API server's flag only gives the default one its first value. */
   private openRanges({ serviceRanges, minor }: Server): string[] {
     if (minor < SERVICE_CIDR_MINOR) return serviceRanges;
     const objects = this.store.list<ServiceCidr>('servicecidrs');

@@ -10,7 +10,9 @@ import { relationTools } from './relation-tools.js';
 import { secretTools } from './secret-tools.js';
 import { unitTools } from './unit-tools.js';
 
-/** Linux's limit, which a hook in the same process would otherwise never meet. */
+/**
+ * Linux's limit on one argument of a command. It is checked here because a hook that runs in process starts no command.
+ */
 const MAX_ARGUMENT_BYTES = 131_071;
 
 const tools = new Map(

@@ -54,7 +54,10 @@ function portTool(verb: 'open' | 'close'): Tool {
   };
 }
 
-/** Formats other than JSON repeat some keys under their old names. */
+/**
+ * Formats other than JSON repeat some keys under their old names.
+ * https://github.com/juju/juju/blob/v3.6-rc1/worker/uniter/runner/jujuc/network-get.go
+ */
 function device({ name, cidr, mac = '02:00:00:00:ff:ff' }: Link, withOldKeys: boolean): unknown {
   const [address, length] = cidr.split('/');
   const network = `${ipaddr.IPv4.networkAddressFromCIDR(cidr).toString()}/${length}`;

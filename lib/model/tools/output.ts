@@ -21,7 +21,7 @@ function escaped(character: string): string {
 
 const printedBags = new WeakMap<object, string>();
 
-/** A bag is replaced and never changed, and a thousand units may read the same one. */
+/** Prints a bag once, however many units read it. That is safe because a write replaces a bag and never changes it. */
 export function formattedBag(bag: Bag, format: Format): string {
   if (format !== 'json') return formatted(bag, format);
   if (!printedBags.has(bag)) printedBags.set(bag, formatted(bag, format));

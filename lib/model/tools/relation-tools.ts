@@ -48,7 +48,11 @@ function goalOf(unit: Unit): ReturnType<typeof goal> {
   return goal({ ...workloadStatus(unit), ...(unit.life === 'dying' && { current: 'dying' }) });
 }
 
-/** It does not show that a relation is dying. It shows an offer by its URL, without units, and a consumer not at all. */
+/**
+ * `goal-state` does not show that a relation is dying. It shows an offer by its URL and without units, and leaves out a
+ * consumer.
+ * https://github.com/juju/juju/blob/v3.6-rc1/apiserver/facades/agent/uniter/uniter.go
+ */
 function goalState(context: HookContext): unknown {
   const { world, unit, application } = context;
   const relations = new Map<string, Map<string, unknown>>();

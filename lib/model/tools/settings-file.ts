@@ -50,7 +50,10 @@ function fromYaml(given: string): Map<string, string> {
   return new Map();
 }
 
-/** The `--file` of `relation-set` and `state-set`: a YAML map whose scalars keep their source text. */
+/**
+ * The `--file` of `relation-set` and `state-set`: a YAML map whose scalars keep their source text.
+ * https://github.com/juju/juju/blob/v3.6-rc1/worker/uniter/runner/jujuc/relation-set.go
+ */
 export function parseSettings(text: string): Map<string, string> {
   if (text === '') return new Map();
   if (FORBIDDEN.test(text)) throw new ModelError('yaml: control characters are not allowed');

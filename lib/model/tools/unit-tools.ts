@@ -37,7 +37,10 @@ function jujuLog(context: HookContext, call: Call): void {
   world.log(unit.name, level ?? 'INFO', module, prefix + call.args.join(' '));
 }
 
-/** Juju's type has no YAML tags, so that format has Go's field names and keeps empty values. */
+/**
+ * Juju's type for a cloud has no YAML tags, so the YAML output has Go's field names and keeps empty values.
+ * https://github.com/juju/juju/blob/v3.6-rc1/rpc/params/cloud.go
+ */
 function cloudAsYaml(cloud: CloudSpec): unknown {
   const { credential } = cloud;
   return {
