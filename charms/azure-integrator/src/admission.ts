@@ -1,9 +1,10 @@
-// Which clients can be served at all. One that already is stays so, since turning it away would cure nothing.
+// Decides which clients can be served. A client that is served already stays served, since dropping it would fix
+// nothing.
 import type { Account } from '../../shared/azure/account.js';
 import { sameName } from '../../shared/azure/names.js';
 import { NO_IDENTITY_HERE, cannotUseIdentity, methodInUse } from './client-login.js';
 import type { Client } from './clients.js';
-import type { Observing } from './declaration.js';
+import type { ReadContext } from './declaration.js';
 
 const CLUSTER_TAG = 'k8s-io-cluster-name';
 const CONTROL_PLANE_TAG = 'k8s-io-role-master';
@@ -16,8 +17,11 @@ export interface Admission {
   notes: string[];
 }
 
-/** Azure's cloud provider looks for every Node's VM in the control plane's group, and takes one elsewhere for gone. */
-function strayGroup(client: Client, controlPlanes: readonly Client[]): string | undefined {
+/**
+ * Azure's cloud provider looks for every Node's VM in the control plane's resource group, and treats a VM elsewhere as
+ * deleted.
+ */
+function wrongGroup(client: Client, controlPlanes: readonly Client[]): string | undefined {
   const { tags, group, charm } = client;
   if (charm !== 'kubernetes-worker' || !tags[CLUSTER_TAG]) return undefined;
   const own = controlPlanes.filter((each) => each.tags[CLUSTER_TAG] === tags[CLUSTER_TAG]);
@@ -28,38 +32,38 @@ function strayGroup(client: Client, controlPlanes: readonly Client[]): string | 
   );
 }
 
-function straySubscription({ subscriptionId }: Client, account: Account | undefined): string | undefined {
+function wrongSubscription({ subscriptionId }: Client, account: Account | undefined): string | undefined {
   const own = account?.credential.subscriptionId;
   if (!own || !subscriptionId || sameName(own, subscriptionId)) return undefined;
   return `its VM is in subscription ${subscriptionId}, but the credential is for ${own}; give a credential for that one`;
 }
 
-function unusableLogin(context: Observing, client: Client): string | undefined {
+function unusableLogin(context: ReadContext, client: Client): string | undefined {
   const { appState, unit } = context;
   if (!cannotUseIdentity(context, client)) return undefined;
   if (methodInUse(Object.values(appState.answers ?? {})) !== 'managed-identity') return undefined;
   return `${NO_IDENTITY_HERE}; run: juju config ${unit.application} managed-identity=false`;
 }
 
-/** By this charm, or by the Python one before it. */
-function isServed({ appState, relations }: Observing, { relation, vmId }: Client): boolean {
+/** Whether the client has had an answer, from this charm or from the Python charm before it. */
+function isServed({ appState, relations }: ReadContext, { relation, vmId }: Client): boolean {
   const completed =
     appState.answers?.[relation]?.completed ?? relations.clients.find(({ id }) => id === relation)?.own.data.completed;
   return completed?.[vmId] !== undefined;
 }
 
-export function admit(context: Observing, all: readonly Client[], account: Account | undefined): Admission {
+export function admit(context: ReadContext, all: readonly Client[], account: Account | undefined): Admission {
   const controlPlanes = all.filter(({ tags }) => tags[CONTROL_PLANE_TAG] !== undefined);
   const admission: Admission = { clients: [], problems: [], notes: [] };
   for (const client of all) {
     const reason =
-      straySubscription(client, account) ?? strayGroup(client, controlPlanes) ?? unusableLogin(context, client);
+      wrongSubscription(client, account) ?? wrongGroup(client, controlPlanes) ?? unusableLogin(context, client);
     if (reason && !isServed(context, client)) {
       admission.problems.push(`cannot serve ${client.unit}: ${reason}`);
       continue;
     }
     admission.clients.push(client);
-    // The other units of its application have the same trouble.
+    // One note is enough, since the other units of its application have the same problem.
     if (reason && admission.notes.length === 0) admission.notes.push(`${client.unit} may not work: ${reason}`);
   }
   return admission;

@@ -6,29 +6,29 @@ import { sameName } from '../../shared/azure/names.js';
 import { azureSettings, decodeResponse, encodeResponse } from '../../shared/interfaces/azure-integration.js';
 import type { ResponseBag } from '../../shared/interfaces/azure-integration.js';
 import type { Client } from './clients.js';
-import type { AcceptedNetwork, Answer, ClientRelation, LoginMethod, Serial, Wish } from './declaration.js';
+import type { AcceptedNetwork, Answer, ClientRelation, LoginMethod, Serial, IdentityOption } from './declaration.js';
 import { namesDigest } from './names.js';
 
-/** All that has been verified. */
+/** The credential, network and login method that the leader has verified in Azure. */
 export interface Accepted {
   account: Account;
   network: AcceptedNetwork;
   method: LoginMethod;
   /** The `managed-identity` option, where it says more than the credential does. */
-  override?: Wish;
+  override?: IdentityOption;
   /** The clients whose resource group has been looked up. */
   clients: Client[];
 }
 
 /** How far Azure has been prepared for a client. */
 export interface Progress {
-  /** All that it asked for is there. */
+  /** The identity, tags and roles that it asked for all exist. */
   served(client: Client): boolean;
   /** It has what it needs to use the accepted network and way of logging in. */
   canMove(client: Client): boolean;
 }
 
-/** Our own clients never get a password that they would not use. */
+/** The login to publish. A client that runs these charms gets no password if it uses a managed identity. */
 export function loginFor({ credential, cloud, tenantId }: Account, { useManagedIdentity, extended }: Answer): Login {
   return {
     cloud: cloud.name,
@@ -46,7 +46,10 @@ export function bagFor(account: Account, answer: Answer, secretUri = '', serial 
   return encodeResponse({ completed, network, login: loginFor(account, answer), extension });
 }
 
-/** Rises with all that our own clients read from the bag. The password is not there, and stays out of the digest. */
+/**
+ * The serial rises whenever a value in the bag changes, so that clients can tell the newest bag. The password is left
+ * out of the digest, since it is not in the bag.
+ */
 export function nextSerial(account: Account, answer: Answer, before: Serial | undefined): Serial {
   const of = digest([answer, { ...loginFor(account, answer), clientSecret: '' }]);
   return before?.of === of ? before : { count: (before?.count ?? 0) + 1, of };
@@ -66,7 +69,7 @@ function keepSpelling(network: Network, before: Network | undefined): Network {
   return kept;
 }
 
-/** The answer that a relation should come to have. Undefined while none of its units can be answered. */
+/** The answer that a relation should end up with. Undefined while none of its units can be answered. */
 export function wantedAnswer(accepted: Accepted, relation: string, before: Answer | undefined): Answer | undefined {
   const { names, places } = accepted.network;
   const clients = accepted.clients.filter((client) => client.relation === relation);
@@ -87,7 +90,7 @@ export function wantedAnswer(accepted: Accepted, relation: string, before: Answe
   };
 }
 
-/** Whether every relation has the answer that it should come to have. */
+/** Whether every relation already has its `wantedAnswer`. */
 export function allAnswered(accepted: Accepted, answers: Record<string, Answer>): boolean {
   const relations = new Set(accepted.clients.map(({ relation }) => relation));
   return [...relations].every((id) => digest(wantedAnswer(accepted, id, answers[id])) === digest(answers[id]));
@@ -120,7 +123,10 @@ export function inheritedAnswer(accepted: Accepted, relation: ClientRelation): A
   };
 }
 
-/** The units of a relation share one bag, so its values move only when every unit that uses them can follow. */
+/**
+ * The answer to publish next. All units of a relation read the same bag, so its values change only when every unit that
+ * uses them has the roles for the new ones.
+ */
 export function nextAnswer(
   accepted: Accepted,
   relation: ClientRelation,
@@ -135,7 +141,7 @@ export function nextAnswer(
   if (!before && served.length === 0) return undefined;
   const tokens = { ...before?.completed, ...Object.fromEntries(served.map(({ vmId, token }) => [vmId, token])) };
   const present = new Set(clients.map(({ vmId }) => vmId));
-  // Dropping a departed VM is a write, which would restart Python clients.
+  // A departed VM stays in the list for Python clients, because any write to the bag restarts them.
   const completed = Object.fromEntries(
     Object.entries(tokens).filter(([vmId]) => !wanted.extended || present.has(vmId)),
   );

@@ -6,17 +6,17 @@ import { AzureFailure, attempt } from '../../shared/azure/failure.js';
 import { lackForIdentities } from '../../shared/azure/rights.js';
 import { decodeResponse } from '../../shared/interfaces/azure-integration.js';
 import type { Client } from './clients.js';
-import type { AcceptedNetwork, Answer, ClientLogin, LoginMethod, Observing, Wish } from './declaration.js';
+import type { AcceptedNetwork, Answer, ClientLogin, LoginMethod, ReadContext, IdentityOption } from './declaration.js';
 import { rolesOf } from './grant.js';
-import { needsOf } from './needs.js';
-import { connect, routeOf, stopFor } from './session.js';
+import { needsByHolder } from './needs.js';
+import { connect, routeOf, stopFor } from './connection.js';
 
 const OPTION = 'managed-identity';
-const WISHES: readonly Wish[] = ['auto', 'true', 'false'];
+const OPTION_VALUES: readonly IdentityOption[] = ['auto', 'true', 'false'];
 
-/** All that the choice depends on. */
-export interface Situation {
-  wish: Wish;
+/** Everything that the choice of login method depends on. */
+export interface LoginInputs {
+  wish: IdentityOption;
   account: Account;
   network: AcceptedNetwork;
   clients: Client[];
@@ -28,16 +28,22 @@ interface Obstacle {
   remedy: string;
 }
 
-/** Not an `option.choice`: that gives way to its default when mistyped, and `auto` could then move the clients. */
-export function readOption({ config, unit }: Observing): Wish | Stop {
+/**
+ * This is not an `option.choice`, which falls back to its default when mistyped. Falling back to `auto` could change
+ * how the clients log in.
+ */
+export function readOption({ config, unit }: ReadContext): IdentityOption | Stop {
   const value = config[OPTION];
-  const wish = WISHES.find((each) => each === (value.trim().toLowerCase() || 'auto'));
+  const wish = OPTION_VALUES.find((each) => each === (value.trim().toLowerCase() || 'auto'));
   const remedy = `set another with: juju config ${unit.application} ${OPTION}=auto`;
   return wish ?? refuse({ option: OPTION, value, rule: 'it must be auto, true or false', remedy });
 }
 
-/** Under `auto` the credential has its say. One with no password leaves no choice. */
-export function wishOf(option: Wish, { credential }: Account): Wish {
+/**
+ * Combines the option with the credential. Under `auto`, the credential's own `managed-identity` key decides. A
+ * credential with no password forces managed identities.
+ */
+export function effectiveOption(option: IdentityOption, { credential }: Account): IdentityOption {
   if (credential.identityPath) return 'true';
   return option === 'auto' && credential.managedIdentity !== undefined ? `${credential.managedIdentity}` : option;
 }
@@ -50,34 +56,39 @@ export function methodInUse(answers: Pick<Answer, 'completed' | 'useManagedIdent
 
 const runsKubernetes = ({ charm }: Client): boolean => /^(kubernetes-|azure-cloud-provider$)/.test(charm);
 
-export function basisOf({ wish, account, network, clients }: Situation): string {
+export function basisOf({ wish, account, network, clients }: LoginInputs): string {
   const { applicationId, identityPath } = account.credential;
   const groups = Object.keys(network.places).sort();
   return digest([wish, applicationId, identityPath, groups, clients.length > 0, clients.some(runsKubernetes)]);
 }
 
-/** Whether this client's programs would look for a token where this machine says that there is none. */
-export function cannotUseIdentity({ machine }: Observing, client: Client): boolean {
+/**
+ * Whether the client runs Kubernetes, and this machine says that Kubernetes cannot get a managed identity's token here.
+ */
+export function cannotUseIdentity({ machine }: ReadContext, client: Client): boolean {
   return runsKubernetes(client) && machine.environment(KUBERNETES_IDENTITY_VARIABLE) === 'false';
 }
 
 export const NO_IDENTITY_HERE = 'Kubernetes cannot use a managed identity on these machines';
 
 async function missingRight(
-  context: Observing,
-  { account, network, clients }: Situation,
+  context: ReadContext,
+  { account, network, clients }: LoginInputs,
 ): Promise<Obstacle | undefined> {
   const arm = await connect(routeOf(context), account);
-  const needs = needsOf(clients, network.names, account, 'managed-identity');
-  // A preview makes no role.
+  const needs = needsByHolder(clients, network.names, account, 'managed-identity');
+  // Checking the roles creates the custom ones, which a preview must not do.
   const grants = context.preview ? [] : [...needs.values()].flatMap((need) => need.grants);
   const lack = await lackForIdentities(arm, rolesOf(context, arm), Object.keys(network.places), grants);
   return lack && { reason: `the credential cannot ${lack.ability}`, remedy: `allow it with: ${lack.command}` };
 }
 
-export async function findObstacle(context: Observing, situation: Situation): Promise<Obstacle | Stop | undefined> {
-  const { wish, account, clients } = situation;
-  const lack = await attempt(() => missingRight(context, situation));
+export async function findObstacle(
+  context: ReadContext,
+  loginInputs: LoginInputs,
+): Promise<Obstacle | Stop | undefined> {
+  const { wish, account, clients } = loginInputs;
+  const lack = await attempt(() => missingRight(context, loginInputs));
   if (lack instanceof AzureFailure) return stopFor("check the credential's rights", lack);
   if (lack) return lack;
   if (clients.some((client) => cannotUseIdentity(context, client))) {
@@ -87,7 +98,7 @@ export async function findObstacle(context: Observing, situation: Situation): Pr
   return { reason: 'this cloud is taken for Azure Stack', remedy: '' };
 }
 
-function refusal({ config, unit }: Observing, { account }: Situation, { reason, remedy }: Obstacle): Stop {
+function refusal({ config, unit }: ReadContext, { account }: LoginInputs, { reason, remedy }: Obstacle): Stop {
   if (account.credential.identityPath) {
     const rule = `it has no password, so clients need managed identities, and ${reason}`;
     return refuse({ option: 'the credential', rule, remedy });
@@ -101,8 +112,8 @@ function refusal({ config, unit }: Observing, { account }: Situation, { reason, 
   });
 }
 
-/** What the Python charm published counts too. */
-function runningMethod({ appState, relations }: Observing): LoginMethod | undefined {
+/** The login method that the clients use now, whether this charm or the Python charm published it. */
+function runningMethod({ appState, relations }: ReadContext): LoginMethod | undefined {
   const answers = relations.clients.flatMap(({ id, own }) => {
     const recorded = appState.answers?.[id];
     const response = recorded ? undefined : decodeResponse(own.data);
@@ -111,24 +122,26 @@ function runningMethod({ appState, relations }: Observing): LoginMethod | undefi
   return methodInUse(answers);
 }
 
-/** Clients that run are moved only when the operator's wish changes, never because the credential's rights did. */
-export async function chooseLogin(context: Observing, situation: Situation): Promise<ClientLogin | Stop> {
-  const { wish } = situation;
-  const chosen = { wish, basis: basisOf(situation) };
+/**
+ * Running clients change their login method only when the operator asks for it, never because the credential's rights
+ * have changed.
+ */
+export async function chooseLogin(context: ReadContext, loginInputs: LoginInputs): Promise<ClientLogin | Stop> {
+  const { wish } = loginInputs;
+  const chosen = { wish, basis: basisOf(loginInputs) };
   if (wish === 'false') return { ...chosen, method: 'service-principal' };
   const running = runningMethod(context);
   const before = running && (context.appState.clientLogin ?? { wish: 'auto', method: running });
-  if (before && (wish === 'auto' ? before.wish === 'auto' : before.method === 'managed-identity')) {
-    return { ...before, ...chosen };
-  }
-  const obstacle = await findObstacle(context, situation);
+  const staysAuto = wish === 'auto' && before?.wish === 'auto';
+  const hasIdentities = wish === 'true' && before?.method === 'managed-identity';
+  if (before && (staysAuto || hasIdentities)) return { ...before, ...chosen };
+  const obstacle = await findObstacle(context, loginInputs);
   if (!obstacle) return { ...chosen, method: 'managed-identity' };
   if (isStop(obstacle)) return obstacle;
-  if (wish === 'true') return refusal(context, situation, obstacle);
+  if (wish === 'true') return refusal(context, loginInputs, obstacle);
   return { ...chosen, method: 'service-principal', reason: obstacle.reason };
 }
 
-/** For the status. */
 export function describeLogin(method: LoginMethod, reason?: string): string {
   if (method === 'managed-identity') return 'clients use managed identities';
   return `clients use the service principal${reason ? ` (${reason})` : ''}`;

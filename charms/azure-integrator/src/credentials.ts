@@ -3,7 +3,7 @@ import { accountOf } from '../../shared/azure/account.js';
 import type { Account } from '../../shared/azure/account.js';
 import { credentialFrom, parseCredential } from '../../shared/azure/credential.js';
 import type { Credential, Parsed } from '../../shared/azure/credential.js';
-import type { AcceptedLogin, Observing } from './declaration.js';
+import type { AcceptedLogin, ReadContext } from './declaration.js';
 
 /** The application's own copy of the last credential that Azure accepted. */
 export const ACCOUNT_SECRET = 'azure-account';
@@ -11,7 +11,7 @@ const ACCOUNT_VERSION = '1';
 const GRANT_RETRY_SECONDS = 60;
 
 /** The credential that the operator has chosen, which Azure may not have seen yet. */
-export interface Offer {
+export interface OfferedCredential {
   credential: Credential;
   stamp: string;
   /** For messages: `credentials`, `credentials-secret` or `the cloud credential`. */
@@ -22,16 +22,16 @@ export interface Offer {
   fromTrust?: boolean;
 }
 
-export function untrusted({ unit }: Pick<Observing, 'unit'>): Stop {
+export function untrusted({ unit }: Pick<ReadContext, 'unit'>): Stop {
   return blocked(`missing credentials access; grant with: juju trust ${unit.application}`);
 }
 
 /** Neither option gives a credential, and Juju gives none. */
-export function lacksTrust({ config, cloud }: Observing): boolean {
+export function lacksTrust({ config, cloud }: ReadContext): boolean {
   return !config['credentials-secret'] && config.credentials.trim() === '' && !cloud();
 }
 
-function chosen(context: Observing): (Omit<Offer, 'credential' | 'stamp'> & { parsed: Parsed }) | Stop {
+function chosen(context: ReadContext): (Omit<OfferedCredential, 'credential' | 'stamp'> & { parsed: Parsed }) | Stop {
   const { config, secrets, unit } = context;
   const uri = config['credentials-secret'];
   if (uri) {
@@ -59,8 +59,11 @@ function chosen(context: Observing): (Omit<Offer, 'credential' | 'stamp'> & { pa
   return { parsed, source: 'the cloud credential', remedy: 'correct it with: juju update-credential', fromTrust: true };
 }
 
-/** There is no falling back from one source to the next: a mistake must not quietly log in as someone else. */
-export function readOffer(context: Observing): Offer | Stop {
+/**
+ * Reads the credential from the first source that is set. If that one is unusable, the next is not tried: a mistake
+ * must not silently log in as someone else.
+ */
+export function readOffer(context: ReadContext): OfferedCredential | Stop {
   const found = chosen(context);
   if (isStop(found)) return found;
   const { parsed, ...origin } = found;
@@ -80,8 +83,8 @@ export function accountSecret(account: Account): SecretContent {
 
 /** The last credential that Azure accepted. */
 export function readAccount(
-  context: Observing,
-  offer: Offer | Stop,
+  context: ReadContext,
+  offer: OfferedCredential | Stop,
   login?: AcceptedLogin,
 ): Account | Stop | undefined {
   const kept = context.secrets.owned(ACCOUNT_SECRET);

@@ -12,7 +12,7 @@ const names = {
   securityGroupResourceGroup: text,
 };
 
-/** The credential that Azure last accepted, but for its secret part. */
+/** The credential that Azure last accepted, without its secret part. */
 const acceptedLogin = schema.object({
   stamp: text,
   fromTrust: schema.optional(schema.boolean()),
@@ -23,7 +23,7 @@ const acceptedLogin = schema.object({
 
 const wish = schema.oneOf(['auto', 'true', 'false']);
 
-/** How the clients are to log in, and the wish that led there. */
+/** How the clients log in. `wish` is the value of `managed-identity` that the method was chosen for. */
 const clientLogin = schema.object({
   method: schema.oneOf(['managed-identity', 'service-principal']),
   wish,
@@ -45,14 +45,17 @@ const holder = schema.object({
   units: schema.array(text),
   /** The resource groups of the VMs that log in as it. */
   groups: schema.array(text),
-  /** Digests of the last need that was met in full, of its roles, and of its roles outside the VM's group. */
+  /**
+   * Digests of what it was last given in full: the whole need, the roles, and the roles outside the resource group of
+   * the VM.
+   */
   met: schema.optional(schema.object({ need: text, grants: text, foreign: text })),
-  /** When its roles last changed, until those that it no longer needs are gone. */
+  /** When its roles last changed. It is cleared once the roles that it no longer needs are revoked. */
   changedAt: schema.optional(schema.number()),
   failing: schema.optional(schema.boolean()),
 });
 
-/** What every unit publishes on one relation, but for the login. */
+/** What every unit publishes on one relation, apart from the login. */
 const answer = schema.object({
   network: schema.object({ ...names, location: text }),
   subnetPrefixes: schema.array(text),
@@ -70,10 +73,10 @@ const serial = schema.object({ count: schema.integer(), of: text });
 const balancer = schema.object({
   relation: text,
   application: text,
-  /** The request's. */
+  /** The name of the request. */
   name: text,
   address: schema.optional(text),
-  /** The ids of those that may hold a rule for it. */
+  /** The ids of the security groups that may have a rule for it. */
   securityGroups: schema.array(text),
   /** The subnet of its frontend, while that is not the one in the options. */
   leftIn: schema.optional(text),
@@ -88,7 +91,7 @@ const responses = schema.record(schema.record(text));
 
 export type BalancerRecord = Infer<typeof balancer>;
 export type AcceptedLogin = Infer<typeof acceptedLogin>;
-export type Wish = Infer<typeof wish>;
+export type IdentityOption = Infer<typeof wish>;
 export type ClientLogin = Infer<typeof clientLogin>;
 export type LoginMethod = ClientLogin['method'];
 export type AcceptedNetwork = Infer<typeof acceptedNetwork>;
@@ -208,7 +211,7 @@ export const declaration = {
 } satisfies Declaration;
 
 export type Declared = typeof declaration;
-export type Observing = Context<Declared>;
-export type Acting = EffectContext<Declared>;
-export type ClientRelation = Observing['relations']['clients'][number];
-export type ConsumerRelation = Observing['relations']['lb-consumers'][number];
+export type ReadContext = Context<Declared>;
+export type StepContext = EffectContext<Declared>;
+export type ClientRelation = ReadContext['relations']['clients'][number];
+export type ConsumerRelation = ReadContext['relations']['lb-consumers'][number];

@@ -4,22 +4,24 @@ import type { Arm } from '../../shared/azure/arm.js';
 import { AzureFailure, attempt } from '../../shared/azure/failure.js';
 import { permits } from '../../shared/azure/rights.js';
 import { Roles } from '../../shared/azure/roles.js';
-import type { Grant } from '../../shared/azure/roles.js';
+import type { ScopedRole } from '../../shared/azure/roles.js';
 import { prepareMachine } from '../../shared/azure/virtual-machine.js';
-import type { Acting, Holder, Observing } from './declaration.js';
+import type { StepContext, Holder, ReadContext } from './declaration.js';
 import type { Need } from './needs.js';
-import { connect, routeOf, stopFor } from './session.js';
+import { connect, routeOf, stopFor } from './connection.js';
 
-/** Azure takes many seconds to give a VM an identity, so several are in hand at once. */
+/** Azure takes many seconds to give a VM an identity, so several VMs are prepared at once. */
 const AT_ONCE = 8;
 
-export function rolesOf({ model, unit }: Observing, arm: Arm): Roles {
+export function rolesOf({ model, unit }: ReadContext, arm: Arm): Roles {
   return new Roles(arm, `${model.uuid}/${unit.application}`);
 }
 
-/** A service principal usually has these rights already, and then needs no right to assign roles. */
-async function lacking(arm: Arm, purposes: NonNullable<Need['purposes']>): Promise<Grant[]> {
-  const lacks: Grant[] = [];
+/**
+ * The roles whose rights the service principal lacks. It usually lacks none, and then needs no right to assign roles.
+ */
+async function lacking(arm: Arm, purposes: NonNullable<Need['purposes']>): Promise<ScopedRole[]> {
+  const lacks: ScopedRole[] = [];
   for (const { grant, right } of purposes) if (!(await permits(arm, right))) lacks.push(grant);
   return lacks;
 }
@@ -37,9 +39,12 @@ async function meet(arm: Arm, roles: Roles, { vm, grants, purposes, digests }: N
   holder.met = digests;
 }
 
-/** Meets the needs that are new, as far as time allows, and updates `holders`. One that fails holds up no other. */
+/**
+ * Grants what each principal still lacks, as far as time allows, and updates `holders`. A failure for one principal
+ * does not stop the others.
+ */
 export async function grantRoles(
-  context: Acting,
+  context: StepContext,
   account: Account,
   needs: Map<string, Need>,
   holders: Record<string, Holder>,

@@ -2,12 +2,15 @@ import { digest } from 'charmkit';
 import type { Account } from '../../shared/azure/account.js';
 import type { NetworkNames } from '../../shared/azure/network.js';
 import type { Right } from '../../shared/azure/rights.js';
-import type { Grant, Role } from '../../shared/azure/roles.js';
+import type { ScopedRole, Role } from '../../shared/azure/roles.js';
 import type { Feature } from '../../shared/interfaces/azure-integration.js';
 import type { Client } from './clients.js';
 import type { Holder, LoginMethod } from './declaration.js';
 
-/** `dns` has none: granting it would give every Kubernetes node a right that it has never had. */
+/**
+ * The role for each feature. `dns` has none, since granting it would give every Kubernetes node a right that it has
+ * never had.
+ */
 const ROLES: Partial<Record<Feature, Role>> = {
   'instance-inspection': 'vm-reader',
   'network-management': 'Network Contributor',
@@ -24,23 +27,23 @@ export interface Need {
   /** Absent for the service principal, which clients share when managed identity is off. */
   vm?: { group: string; name: string; tags: Record<string, string> };
   clients: Client[];
-  grants: Grant[];
+  grants: ScopedRole[];
   /** For the service principal: what each of the grants is for. */
-  purposes?: { grant: Grant; right: Right }[];
+  purposes?: { grant: ScopedRole; right: Right }[];
   digests: NonNullable<Holder['met']>;
 }
 
 /** The roles outside the VM's own resource group. */
-function foreignGrants({ features, group }: Client, names: NetworkNames): Grant[] {
+function foreignGrants({ features, group }: Client, names: NetworkNames): ScopedRole[] {
   if (!features.includes('loadbalancer-management')) return [];
-  const grants: Grant[] = [
+  const grants: ScopedRole[] = [
     { role: 'lb-manager', group: names.vnetResourceGroup.toLowerCase() },
     { role: 'nsg-manager', group: names.securityGroupResourceGroup.toLowerCase() },
   ];
   return grants.filter((grant) => grant.group !== '' && grant.group !== group);
 }
 
-function rightOf({ role, group }: Grant, names: NetworkNames): Right {
+function rightOf({ role, group }: ScopedRole, names: NetworkNames): Right {
   const [parent, type, name, action] =
     role === 'lb-manager'
       ? [`virtualNetworks/${names.vnetName}`, 'subnets', names.subnetName, 'virtualNetworks/subnets/join/action']
@@ -48,11 +51,11 @@ function rightOf({ role, group }: Grant, names: NetworkNames): Right {
   return { group, parent, type, name, action: `Microsoft.Network/${action}` };
 }
 
-function ownGrants({ features, group }: Client): Grant[] {
+function ownGrants({ features, group }: Client): ScopedRole[] {
   return features.flatMap((feature) => ROLES[feature] ?? []).map((role) => ({ role, group }));
 }
 
-function distinct(grants: Grant[]): Grant[] {
+function distinct(grants: ScopedRole[]): ScopedRole[] {
   const byKey = new Map(grants.map((grant) => [`${grant.group}/${grant.role}`, grant]));
   return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, grant]) => grant);
 }
@@ -69,7 +72,7 @@ export function holderKey(
 }
 
 /** By holder key. Units that share a VM share its identity, which gets what any of them asks for. */
-export function needsOf(
+export function needsByHolder(
   all: readonly Client[],
   names: NetworkNames,
   account: Account,
@@ -89,7 +92,7 @@ export function needsOf(
     const grants = distinct([...foreign, ...(vm ? clients.flatMap(ownGrants) : [])]);
     const tokens = vm && clients.map(({ token }) => token).sort();
     const purposes = vm ? undefined : grants.map((grant) => ({ grant, right: rightOf(grant, names) }));
-    // A right on one subnet says nothing of the next, so the service principal's need changes with the names.
+    // A right on one subnet does not imply a right on another, so the service principal's need changes with the names.
     const rights = purposes && JSON.stringify(purposes).toLowerCase();
     const digests = {
       need: digest(rights ?? { vm, grants, tokens }),

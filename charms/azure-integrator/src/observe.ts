@@ -8,36 +8,36 @@ import type { Accepted } from './answers.js';
 import { balancerNotes } from './balancers/operator.js';
 import { readOrders } from './balancers/orders.js';
 import type { Order } from './balancers/orders.js';
-import { basisOf, chooseLogin, methodInUse, readOption, wishOf } from './client-login.js';
-import type { Situation } from './client-login.js';
+import { basisOf, chooseLogin, methodInUse, readOption, effectiveOption } from './client-login.js';
+import type { LoginInputs } from './client-login.js';
 import { readClients } from './clients.js';
 import type { Client } from './clients.js';
 import { ACCOUNT_SECRET, lacksTrust, readAccount, readOffer } from './credentials.js';
-import type { Offer } from './credentials.js';
+import type { OfferedCredential } from './credentials.js';
 import type {
   AcceptedLogin,
   AcceptedNetwork,
   Answer,
   ClientLogin,
   LoginMethod,
-  Observing,
-  Wish,
+  ReadContext,
+  IdentityOption,
 } from './declaration.js';
 import { readNames } from './names.js';
 import { verifyLogin, verifyNetwork } from './verify.js';
 
-/** What our own clients log in with. */
+/** The label of the secret that gives the service principal to clients that run these charms. */
 export const CLIENT_SECRET = 'azure-client-login';
 
 export interface Facts {
   /** What is wrong with the config, as far as can be told without Azure. In a preview, Azure's verdict too. */
   refusal?: Stop;
-  offer?: Offer;
+  offer?: OfferedCredential;
   untrusted: boolean;
   names?: NetworkNames;
   verifyNetwork: boolean;
   /** The `managed-identity` option, unless it is refused. */
-  identityOption?: Wish;
+  identityOption?: IdentityOption;
   clientLogin?: ClientLogin;
   clients: Client[];
   clientProblems: string[];
@@ -57,19 +57,22 @@ function placedClients({ clients, network }: Facts): Client[] {
   return clients.filter(({ group }) => network?.places[group]);
 }
 
-export function situationOf(facts: Facts): Situation | undefined {
+export function loginInputsOf(facts: Facts): LoginInputs | undefined {
   const { identityOption, account, network } = facts;
   if (!identityOption || !account || !network) return undefined;
-  return { wish: wishOf(identityOption, account), account, network, clients: placedClients(facts) };
+  return { wish: effectiveOption(identityOption, account), account, network, clients: placedClients(facts) };
 }
 
 /** Whether the leader's choice of login was made for things as they are now. */
 export function loginIsChosen(facts: Facts): boolean {
-  const situation = situationOf(facts);
-  return situation !== undefined && facts.clientLogin?.basis === basisOf(situation);
+  const loginInputs = loginInputsOf(facts);
+  return loginInputs !== undefined && facts.clientLogin?.basis === basisOf(loginInputs);
 }
 
-/** Clients that run have a last good method to go on with. The first ones wait for a choice that is made for them. */
+/**
+ * Running clients go on with the last good method. New clients wait until the leader has chosen one for the current
+ * inputs.
+ */
 function methodOf(facts: Facts): LoginMethod | undefined {
   const running = methodInUse(Object.values(facts.answers));
   return running || loginIsChosen(facts) ? (facts.clientLogin?.method ?? running) : undefined;
@@ -80,7 +83,7 @@ export function acceptedOf(facts: Facts): Accepted | undefined {
   const method = methodOf(facts);
   if (!account || !network || !method) return undefined;
   const wish = facts.clientLogin?.wish;
-  const override = wish === wishOf('auto', account) ? undefined : wish;
+  const override = wish === effectiveOption('auto', account) ? undefined : wish;
   return { account, network, method, override, clients: placedClients(facts) };
 }
 
@@ -88,8 +91,8 @@ export function groupsOf({ clients }: Facts): string[] {
   return [...new Set(clients.map(({ group }) => group))].sort();
 }
 
-/** The options that are set and do nothing, so that `applied` is not taken to include them. */
-function idleOptions({ config }: Observing): string[] {
+/** Notes on options that are set but have no effect, so that `applied` in the status does not mislead. */
+function idleOptions({ config }: ReadContext): string[] {
   const ignored = (['install_sources', 'install_keys'] as const).filter((name) => config[name].trim() !== '');
   const overridden = config['credentials-secret'] && config.credentials.trim() !== '';
   return [
@@ -99,27 +102,27 @@ function idleOptions({ config }: Observing): string[] {
 }
 
 /** The facts as they would be once the leader had verified the config and granted the roles. */
-async function foresee(context: Observing, facts: Facts): Promise<Facts> {
+async function previewFacts(context: ReadContext, facts: Facts): Promise<Facts> {
   const { offer, names } = facts;
   if (facts.refusal || !offer || !names) return facts;
   const login = offer.stamp === facts.login?.stamp ? facts.login : await verifyLogin(context, offer);
   if (isStop(login)) return { ...facts, refusal: login };
   const account = accountOf(offer.credential, login);
   const { network, stop } = await verifyNetwork(context, account, names, groupsOf(facts));
-  const foreseen = { ...facts, login, account, network, answers: { ...facts.answers } };
-  const situation = situationOf(foreseen);
-  if (stop || !situation) return { ...facts, refusal: stop };
-  const clientLogin = await chooseLogin(context, situation);
+  const previewed = { ...facts, login, account, network, answers: { ...facts.answers } };
+  const loginInputs = loginInputsOf(previewed);
+  if (stop || !loginInputs) return { ...facts, refusal: stop };
+  const clientLogin = await chooseLogin(context, loginInputs);
   if (isStop(clientLogin)) return { ...facts, refusal: clientLogin };
-  foreseen.clientLogin = clientLogin;
-  const accepted = { ...situation, method: clientLogin.method };
+  previewed.clientLogin = clientLogin;
+  const accepted = { ...loginInputs, method: clientLogin.method };
   for (const [relation, before] of Object.entries(facts.answers)) {
-    foreseen.answers[relation] = wantedAnswer(accepted, relation, before) ?? before;
+    previewed.answers[relation] = wantedAnswer(accepted, relation, before) ?? before;
   }
-  return foreseen;
+  return previewed;
 }
 
-export async function observe(context: Observing): Promise<Facts> {
+export async function observe(context: ReadContext): Promise<Facts> {
   const { appState, config, secrets } = context;
   const offer = readOffer(context);
   const names = readNames(config, context.unit.application);
@@ -145,5 +148,5 @@ export async function observe(context: Observing): Promise<Facts> {
     answers: appState.answers ?? {},
     secrets: { [ACCOUNT_SECRET]: secrets.owned(ACCOUNT_SECRET), [CLIENT_SECRET]: secrets.owned(CLIENT_SECRET) },
   };
-  return context.preview ? foresee(context, facts) : facts;
+  return context.preview ? previewFacts(context, facts) : facts;
 }

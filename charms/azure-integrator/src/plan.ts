@@ -12,7 +12,10 @@ import { CLIENT_SECRET, acceptedOf, loginIsChosen } from './observe.js';
 import type { Facts } from './observe.js';
 import { RECHECK_SECONDS, catchUp, leaderSteps } from './steps.js';
 
-/** What has been verified, for the record of generations. The plan follows the leader's answers, not these. */
+/**
+ * What the leader has verified. These settings only feed the rollout history: the plan is made from the leader's
+ * answers in `appState`.
+ */
 export interface Settings {
   network?: NetworkNames;
   credential?: string;
@@ -69,7 +72,7 @@ export function awaitingAdoption(facts: Facts, relations: readonly ClientRelatio
   });
 }
 
-/** Only the leader knows why a change is not through, so the other units stay active on the last good values. */
+/** What a change still waits for. Only the leader can tell, so the other units stay active on the last good values. */
 function unfinished(facts: Facts, leader: boolean): string[] {
   const { offer, login, names, answers } = facts;
   const accepted = acceptedOf(facts);

@@ -4,29 +4,37 @@ import type { Arm } from '../../shared/azure/arm.js';
 import { AzureFailure, attempt } from '../../shared/azure/failure.js';
 import { frontendGroups } from '../../shared/azure/network.js';
 import type { Roles } from '../../shared/azure/roles.js';
-import type { Acting, Holder } from './declaration.js';
+import type { StepContext, Holder } from './declaration.js';
 import { rolesOf } from './grant.js';
 import type { Need } from './needs.js';
-import { connect, routeOf, stopFor } from './session.js';
+import { connect, routeOf, stopFor } from './connection.js';
 
-/** Python clients never say that they have moved on, and a new role can take this long to work. */
+/**
+ * How long an old role is kept. Python clients never report that they have applied a change, and a new role can take
+ * this long to work.
+ */
 const GRACE_MS = 10 * 60_000;
 
 /**
- * Tells whether a client unit may still be there, and is not being removed. Relation hooks cannot tell: a new leader may not have seen them all
- * yet, and a unit that is itself being removed sees every client depart. For that one, undefined.
+ * Gives a test of whether a client unit still exists, or undefined if this unit is itself being removed. It uses the
+ * goal state, because relation hooks mislead: a new leader may not have seen them all, and a dying unit sees every
+ * client depart.
  */
-function livingUnits(context: Acting): ((unit: string) => boolean) | undefined {
+function livingUnits(context: StepContext): ((unit: string) => boolean) | undefined {
   const { units, relations } = context.goalState();
   if ((units[context.unit.name]?.status ?? 'dying') === 'dying') return undefined;
   const listed = relations.clients ?? {};
   // goal-state leaves out the applications of other models, so their units keep their roles through the grace period.
+  // https://github.com/juju/juju/blob/3.6/apiserver/facades/agent/uniter/uniter.go
   const unlisted = context.relations.clients.map(({ application }) => application).filter((name) => !(name in listed));
   return (unit) =>
     (listed[unit]?.status ?? 'dying') !== 'dying' || unlisted.some((name) => unit.startsWith(`${name}/`));
 }
 
-/** Says whether all are gone. Azure checks the right to a subnet on each change to a load balancer that is in it. */
+/**
+ * Revokes the roles that the holder no longer needs, and returns whether all of them are gone. A role on a subnet stays
+ * while a load balancer is in that subnet, since Azure checks the role on each change to the load balancer.
+ */
 async function revokeSurplus(
   arm: Arm,
   roles: Roles,
@@ -48,17 +56,19 @@ async function revokeSurplus(
  * `settled` says that every client has been given, and has applied, the values that the needs are for.
  */
 export async function revokeRoles(
-  context: Acting,
+  context: StepContext,
   account: Account,
   needs: Map<string, Need>,
   holders: Record<string, Holder>,
   settled: boolean,
 ): Promise<Stop | undefined> {
-  const suspects = Object.entries(holders).filter(([key, { changedAt }]) => changedAt !== undefined || !needs.has(key));
-  const living = suspects.length > 0 ? livingUnits(context) : undefined;
+  const candidates = Object.entries(holders).filter(
+    ([key, { changedAt }]) => changedAt !== undefined || !needs.has(key),
+  );
+  const living = candidates.length > 0 ? livingUnits(context) : undefined;
   if (!living) return undefined;
   const now = context.machine.now();
-  const due = suspects.flatMap(([key, holder]) => {
+  const due = candidates.flatMap(([key, holder]) => {
     const need = needs.get(key);
     const inUse = need !== undefined || holder.units.some(living);
     // Its roles are about to go, so it must be served afresh if it is needed again.

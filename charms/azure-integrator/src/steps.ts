@@ -9,12 +9,12 @@ import { BalancersRun } from './balancers/step.js';
 import { basisOf, chooseLogin, findObstacle } from './client-login.js';
 import type { Client } from './clients.js';
 import { untrusted } from './credentials.js';
-import type { Offer } from './credentials.js';
-import type { Acting, Answer, Declared, Holder, Observing, Serial } from './declaration.js';
+import type { OfferedCredential } from './credentials.js';
+import type { StepContext, Answer, Declared, Holder, ReadContext, Serial } from './declaration.js';
 import { grantRoles } from './grant.js';
 import { namesDigest } from './names.js';
-import { holderKey, needsOf } from './needs.js';
-import { acceptedOf, groupsOf, situationOf } from './observe.js';
+import { holderKey, needsByHolder } from './needs.js';
+import { acceptedOf, groupsOf, loginInputsOf } from './observe.js';
 import type { Facts } from './observe.js';
 import { patient } from './patience.js';
 import { revokeRoles } from './revoke.js';
@@ -24,13 +24,16 @@ export const RECHECK_SECONDS = 300;
 
 const CATCH_UP_MS = 120_000;
 
-type Known = Pick<Observing, 'relations' | 'appState'>;
+type Known = Pick<ReadContext, 'relations' | 'appState'>;
 
 function unitsOn(relations: readonly { units: readonly { name: string }[] }[]): string[] {
   return relations.flatMap(({ units }) => units.map(({ name }) => name));
 }
 
-/** A new unit learns of the clients one hook at a time. As leader, it would take the rest for departed. */
+/**
+ * A new unit learns of the clients one hook at a time. It waits until it has seen them all, because as leader it would
+ * treat the unseen ones as departed.
+ */
 export const catchUp: Step<Declared> = {
   name: 'catch-up',
   inputs: null,
@@ -49,13 +52,13 @@ export const catchUp: Step<Declared> = {
   },
 };
 
-function holdersOf(context: Acting): Record<string, Holder> {
+function holdersOf(context: StepContext): Record<string, Holder> {
   const { holders = {} } = context.pendingAppState();
   return Object.fromEntries(Object.entries(holders).map(([key, holder]) => [key, { ...holder }]));
 }
 
-/** Clients that log in as the service principal get a new one as soon as it is accepted, so its roles come first. */
-async function prepareSuccessor(context: Acting, facts: Facts, account: Account): Promise<Stop | undefined> {
+/** Grants a new service principal its roles before it is accepted, since the clients switch to it at once. */
+async function prepareSuccessor(context: StepContext, facts: Facts, account: Account): Promise<Stop | undefined> {
   const { applicationId, password } = account.credential;
   if (password === '' || applicationId === facts.account?.credential.applicationId) return undefined;
   const holders = holdersOf(context);
@@ -63,14 +66,14 @@ async function prepareSuccessor(context: Acting, facts: Facts, account: Account)
   for (const [id, { network, useManagedIdentity, completed }] of Object.entries(facts.answers)) {
     if (useManagedIdentity) continue;
     const clients = facts.clients.filter(({ relation, vmId }) => relation === id && completed[vmId] !== undefined);
-    stop ??= await grantRoles(context, account, needsOf(clients, network, account, 'service-principal'), holders);
+    stop ??= await grantRoles(context, account, needsByHolder(clients, network, account, 'service-principal'), holders);
   }
   context.setAppState({ holders });
   return stop;
 }
 
 /** A credential with no password would strand the clients that use one, unless it can give them identities. */
-async function checkPasswordless(context: Acting, facts: Facts, account: Account): Promise<Stop | undefined> {
+async function checkPasswordless(context: StepContext, facts: Facts, account: Account): Promise<Stop | undefined> {
   const accepted = acceptedOf(facts);
   if (account.credential.password !== '' || accepted?.method !== 'service-principal') return undefined;
   const obstacle = await findObstacle(context, { ...accepted, account, wish: 'true' });
@@ -78,7 +81,7 @@ async function checkPasswordless(context: Acting, facts: Facts, account: Account
   return blocked(`it has no password for the clients, and ${obstacle.reason}; ${obstacle.remedy}`);
 }
 
-export async function logIn(context: Acting, facts: Facts, offer: Offer): Promise<Stop | undefined> {
+export async function logIn(context: StepContext, facts: Facts, offer: OfferedCredential): Promise<Stop | undefined> {
   const login = await verifyLogin(context, offer);
   if (isStop(login)) return login;
   if (!context.unit.leader || !context.state.caughtUp) return undefined;
@@ -89,9 +92,9 @@ export async function logIn(context: Acting, facts: Facts, offer: Offer): Promis
   return undefined;
 }
 
-async function serveClients(context: Acting, accepted: Accepted): Promise<Stop | undefined> {
+async function serveClients(context: StepContext, accepted: Accepted): Promise<Stop | undefined> {
   const { account, network, method, clients } = accepted;
-  const needs = needsOf(clients, network.names, account, method);
+  const needs = needsByHolder(clients, network.names, account, method);
   const holders = holdersOf(context);
   const stop = await grantRoles(context, account, needs, holders);
   const has = (part: 'need' | 'foreign') => (client: Client) => {
@@ -113,7 +116,7 @@ async function serveClients(context: Acting, accepted: Accepted): Promise<Stop |
   return stop;
 }
 
-async function revokeUnused(context: Acting, accepted: Accepted): Promise<Stop | undefined> {
+async function revokeUnused(context: StepContext, accepted: Accepted): Promise<Stop | undefined> {
   const { account, network, method, clients } = accepted;
   const { answers = {} } = context.appState;
   const applied = context.relations.clients.every((relation) => {
@@ -121,7 +124,7 @@ async function revokeUnused(context: Acting, accepted: Accepted): Promise<Stop |
     return !answer || context.unitsBehind(relation, expectation(account, answer)) === 0;
   });
   const holders = holdersOf(context);
-  const needs = needsOf(clients, network.names, account, method);
+  const needs = needsByHolder(clients, network.names, account, method);
   const stop = await revokeRoles(context, account, needs, holders, applied && allAnswered(accepted, answers));
   context.setAppState({ holders });
   return stop;
@@ -154,12 +157,15 @@ function balancerSteps(facts: Facts, { relations, appState }: Known): Step<Decla
   return [step];
 }
 
-/** Asked in the step, so that a hook with no work does not read the cloud. */
+/** Checks `juju trust` inside the step, so that a hook with no work does not call `credential-get`. */
 function whileTrusted(step: Step<Declared>): Step<Declared> {
   return { ...step, run: async (context) => (context.cloud() ? step.run(context) : untrusted(context)) };
 }
 
-/** The kept credential serves while another is refused. After `juju trust --remove`, Azure is left alone. */
+/**
+ * While a new credential is refused, the steps use the last good one. After `juju trust --remove`, they do not call
+ * Azure at all.
+ */
 export function leaderSteps(facts: Facts, view: Known): Step<Declared>[] {
   const { offer, login, account } = facts;
   if (facts.untrusted) return [];
@@ -178,15 +184,15 @@ export function leaderSteps(facts: Facts, view: Known): Step<Declared>[] {
       },
     });
   }
-  const situation = situationOf(facts);
-  if (situation) {
+  const loginInputs = loginInputsOf(facts);
+  if (loginInputs) {
     steps.push({
       name: 'choose-login',
-      inputs: basisOf(situation),
+      inputs: basisOf(loginInputs),
       // Until a client is served, the choice follows the credential's rights.
       everySeconds: RECHECK_SECONDS,
       async run(context) {
-        const clientLogin = await chooseLogin(context, situation);
+        const clientLogin = await chooseLogin(context, loginInputs);
         if (isStop(clientLogin)) return clientLogin;
         context.setAppState({ clientLogin });
         return undefined;

@@ -7,10 +7,10 @@ import { readInstance } from '../../shared/azure/index.js';
 import { findNetwork } from '../../shared/azure/network.js';
 import type { NetworkNames } from '../../shared/azure/network.js';
 import type { Route } from '../../shared/azure/transport.js';
-import type { Offer } from './credentials.js';
-import type { AcceptedLogin, AcceptedNetwork, Observing } from './declaration.js';
+import type { OfferedCredential } from './credentials.js';
+import type { AcceptedLogin, AcceptedNetwork, ReadContext } from './declaration.js';
 import { namesDigest, refuseMissing } from './names.js';
-import { connect, routeOf, stopFor } from './session.js';
+import { connect, routeOf, stopFor } from './connection.js';
 
 type Places = AcceptedNetwork['places'];
 
@@ -25,7 +25,7 @@ async function checkReach(arm: Arm, groups: string[]): Promise<void> {
   if (failure) throw failure;
 }
 
-export async function verifyLogin(context: Observing, offer: Offer): Promise<AcceptedLogin | Stop> {
+export async function verifyLogin(context: ReadContext, offer: OfferedCredential): Promise<AcceptedLogin | Stop> {
   const { credential, stamp, source, remedy, fromTrust } = offer;
   const route = routeOf(context);
   const result = await attempt(async () => {
@@ -40,7 +40,7 @@ export async function verifyLogin(context: Observing, offer: Offer): Promise<Acc
 }
 
 async function findPlace(
-  context: Observing,
+  context: ReadContext,
   arm: Arm,
   names: NetworkNames,
   group: string,
@@ -57,7 +57,7 @@ async function findPlace(
 }
 
 async function findPlaces(
-  context: Observing,
+  context: ReadContext,
   arm: Arm,
   names: NetworkNames,
   groups: string[],
@@ -79,11 +79,12 @@ async function ownGroup({ machine }: Route): Promise<string[]> {
 }
 
 /**
- * New names are accepted only if they hold for every resource group that is already served, so the clients never
- * split between old and new. A newcomer's group fails alone, and gets the last good names while new ones are refused.
+ * Accepts new names only if they are valid for every resource group that is already served, so that the clients never
+ * split between old and new. A failure in the group of a new client affects that client alone. While new names are
+ * refused, a new client gets the last good ones.
  */
 export async function verifyNetwork(
-  context: Observing,
+  context: ReadContext,
   account: Account,
   wanted: NetworkNames,
   clientGroups: string[],

@@ -1,6 +1,6 @@
 import { combineParts, preparation } from '../../shared/kube-node/parts.js';
 import { certificateWork, findCertificate, issueCertificates } from '../../shared/kubernetes/certificates.js';
-import type { Order } from '../../shared/kubernetes/certificates.js';
+import type { CertificateOrder } from '../../shared/kubernetes/certificates.js';
 import { API_CLIENT_NAME } from '../../shared/kubernetes/components/api-server.js';
 import type { KeyPair } from '../../shared/kubernetes/pki.js';
 import { namesMissingFrom } from '../../shared/kubernetes/trust.js';
@@ -17,7 +17,7 @@ const PURPOSES = ['server', 'client', 'etcdMember', 'etcdClient'] as const;
 type Purpose = (typeof PURPOSES)[number];
 export type Certificates = Record<Purpose, KeyPair>;
 
-/** A preview issues nothing. With this in a new certificate's place, it can still tell what would restart. */
+/** A preview issues no certificate. It plans with this placeholder, so that it can still tell what would restart. */
 const TO_BE_ISSUED: KeyPair = { certificate: '(a new certificate)\n', key: '(a new key)\n' };
 
 /** The names that every API server answers to. */
@@ -38,7 +38,7 @@ export function ordersOf(
   host: Host,
   { ca, etcdCa }: ClusterIdentity,
   publicNames: readonly string[] = [],
-): Record<Purpose, Order> {
+): Record<Purpose, CertificateOrder> {
   const own = [host.nodeName, host.address, host.ingressAddress].flatMap((name) => name ?? []);
   const sorted = (names: string[]): string[] => [...new Set(names)].sort();
   const { nodeName: commonName } = host;
@@ -61,10 +61,10 @@ export function ordersOf(
 }
 
 /**
- * The orders with the unit's public address. A cluster that was founded without that name must not restart for it, so
- * there it is added only to a certificate that has to be issued anyway.
+ * The certificates to order. In a cluster that was founded without the public address in its certificates, that name is
+ * added only when a certificate has to be issued anyway, so that nothing restarts for it.
  */
-function ordersFor(input: Input, settings: Settings, identity: ClusterIdentity): Record<Purpose, Order> {
+function ordersFor(input: Input, settings: Settings, identity: ClusterIdentity): Record<Purpose, CertificateOrder> {
   const { facts, agreed, state } = input;
   const publicNames = state.publicAddress === undefined ? [] : [state.publicAddress];
   const withName = ordersOf({ settings, agreed }, facts.host, identity, publicNames);
@@ -72,7 +72,7 @@ function ordersFor(input: Input, settings: Settings, identity: ClusterIdentity):
 
   const without = ordersOf({ settings, agreed }, facts.host, identity);
   const { authority } = facts.providers;
-  const isMet = ({ server }: Record<Purpose, Order>): boolean =>
+  const isMet = ({ server }: Record<Purpose, CertificateOrder>): boolean =>
     authority
       ? namesMissingFrom(authority.installed?.certificate ?? '', server.subject.names).length === 0
       : findCertificate(facts.certificates, server)?.due === false;

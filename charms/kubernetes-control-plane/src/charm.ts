@@ -16,7 +16,7 @@ import { leaveEtcd } from './etcd/leave.js';
 import { plan } from './plan.js';
 import { notePublicAddress } from './public-address.js';
 import { migrateServiceCidr } from './service-range/action.js';
-import { takeOver } from './take-over/role.js';
+import { takeOver } from './take-over/spec.js';
 import { unsupported } from './take-over/unsupported.js';
 
 export default defineCharm({

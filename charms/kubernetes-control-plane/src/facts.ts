@@ -9,9 +9,9 @@ import { observeRelated } from '../../shared/kube-node/related/facts.js';
 import type { NodeFacts } from '../../shared/kube-node/settings.js';
 import { observeOrigin, type Origin } from '../../shared/migration/legacy.js';
 import { observeUpgrade } from '../../shared/kube-node/upgrade/settings.js';
-import { observeClients, type ClientFacts } from './clients/ledger.js';
+import { observeClients, type ClientFacts } from './clients/roster.js';
 import type { ControlPlane } from './declaration.js';
-import { seatRecord, type Seat } from './etcd/seat.js';
+import { ownMemberRecord, type OwnMember } from './etcd/own-member.js';
 import { clusterNameOf, observeIdentity, adminApi, type ClusterIdentity } from './identity.js';
 import { observeBalancers, type Balancer } from './related/load-balancers.js';
 import { expectedEndpoints, observeProviders, withAuthority, type ProviderFacts } from './related/providers.js';
@@ -24,20 +24,26 @@ export interface Facts extends NodeFacts {
   /** Undefined until Juju has committed the leader's secret. */
   identity?: ClusterIdentity;
   certificates: CertificateStore;
-  /** This unit's place in etcd. */
-  seat?: Seat;
-  /** The leader's alone: no other unit reads the workers' bags. */
+  /** Undefined until this unit has joined the built-in etcd. */
+  ownMember?: OwnMember;
+  /** Set only on the leader: no other unit reads the workers' bags. */
   clients?: ClientFacts;
   dnsAddress?: string;
   proxy: Context<ControlPlane>['proxy'];
   serviceRange: RangeFacts;
   providers: ProviderFacts;
   balancers: Balancer[];
-  /** From the option. A fact too, since the webhook is replaced before a take-over has any settings. */
+  /**
+   * From `authn-webhook-endpoint`. It is a fact as well as a setting, since a take-over replaces the webhook before
+   * there are any settings.
+   */
   tokenEndpoint: string | undefined | Stop;
 }
 
-/** Every release has recorded the providers as it founded a cluster, so without them there is no cluster yet. */
+/**
+ * Every release of this charm records `providers` when it founds a cluster. So `providers` without `founding` means the
+ * first edition, and neither means a new cluster.
+ */
 function observeEdition({ appState }: Context<ControlPlane>, origin: Origin): number {
   if (origin.inherited) return FIRST_EDITION;
   return appState.founding?.edition ?? (appState.providers ? FIRST_EDITION : CURRENT_EDITION);
@@ -79,7 +85,7 @@ export async function observe(context: Context<ControlPlane>): Promise<Facts> {
     dnsAddress: await observeDnsAddress(context, identity),
     proxy: context.proxy,
     certificates: readCertificates(machine),
-    seat: seatRecord.read(machine),
+    ownMember: ownMemberRecord.read(machine),
     clients: context.unit.leader ? observeClients(context) : undefined,
   };
 }

@@ -1,6 +1,7 @@
-// What makes this cluster this cluster: its CAs, its keys and its name. The leader makes them once.
+// The cluster's identity: its CAs, its keys and its name. The leader makes them once.
 import { hash, randomBytes } from 'node:crypto';
-import type { Context, MachineReader, SecretContent, Plan } from 'charmkit';
+import type { Context, MachineReader, SecretContent, Plan, Machine } from 'charmkit';
+import type { Cluster } from '../../shared/kubernetes/addons/cluster.js';
 import { KubernetesApi } from '../../shared/kubernetes/api.js';
 import type { Access } from '../../shared/kubernetes/kubeconfig.js';
 import { LOCAL_API } from '../../shared/kubernetes/paths.js';
@@ -11,7 +12,7 @@ import type { ControlPlane } from './declaration.js';
 const LABEL = 'cluster-identity';
 
 export interface ClusterIdentity {
-  /** A related CA keeps its key, which is then empty here. */
+  /** With a related CA the key is empty, since that charm keeps it. */
   ca: KeyPair;
   /** A CA of its own, so that nothing the cluster's CA signs can reach etcd. */
   etcdCa: KeyPair;
@@ -24,7 +25,7 @@ export interface ClusterIdentity {
   encryptionConfig?: string;
 }
 
-/** It tags cloud resources, and is known before any secret is. */
+/** The name tags cloud resources. It is derived, so that it is known before any secret exists. */
 export function clusterNameOf({ model, unit }: Pick<Context<ControlPlane>, 'model' | 'unit'>): string {
   return `kubernetes-${hash('sha256', `${model.uuid} ${unit.application}`).slice(0, 32)}`;
 }
@@ -63,7 +64,7 @@ export function identityPart(now: number, inherited?: SecretContent): Plan<Contr
   return { secrets: [{ label: LABEL, content }] };
 }
 
-/** To this unit's own API server. */
+/** How `who` reaches this unit's own API server. */
 export function accessOf({ ca, tokenSeed, adminToken }: ClusterIdentity, who: Identity): Access {
   const token = (who === ADMIN && adminToken) || tokenFor(tokenSeed, who);
   return { server: LOCAL_API, ca: ca.certificate, user: who.user, token };
@@ -71,4 +72,8 @@ export function accessOf({ ca, tokenSeed, adminToken }: ClusterIdentity, who: Id
 
 export function adminApi(machine: MachineReader, identity: ClusterIdentity): KubernetesApi {
   return new KubernetesApi(machine, accessOf(identity, ADMIN));
+}
+
+export function adminCluster(machine: Machine, identity: ClusterIdentity): Cluster {
+  return { api: adminApi(machine, identity), clock: machine };
 }

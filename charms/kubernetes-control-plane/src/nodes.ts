@@ -18,7 +18,7 @@ interface Marks {
   taints?: readonly Taint[];
 }
 
-/** A Node that is not there is passed over, so that one lost worker holds nothing up. */
+/** A Node that does not exist is skipped, so that one lost worker does not hold up the others. */
 export async function labelNodes(
   context: StepContext,
   identity: ClusterIdentity,

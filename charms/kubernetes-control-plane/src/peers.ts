@@ -10,7 +10,7 @@ export interface Peer {
   voter: boolean;
 }
 
-/** Those that have introduced themselves, as far as this unit's hooks have told it. */
+/** The peers that have published their address, as far as this unit's hooks have seen. */
 export function peersOf({ relations }: Pick<Input, 'relations'>): Peer[] {
   return (relations.peer[0]?.units ?? []).flatMap(({ name, data }) =>
     data.address === undefined
@@ -25,19 +25,22 @@ export function peersOf({ relations }: Pick<Input, 'relations'>): Peer[] {
   );
 }
 
-/** The application's units that are staying. Only this may decide a removal: a unit's view of its peers can lag. */
+/**
+ * The application's units that are not being removed, from the goal state. Only this may decide a removal, since a
+ * unit's view of its peers can lag.
+ */
 export function stayingUnits(context: Pick<Context<ControlPlane>, 'goalState'>): string[] {
   return Object.entries(context.goalState().units).flatMap(([unit, { status }]) => (isLeaving(status) ? [] : unit));
 }
 
 export const isLeaving = (status: string): boolean => status === 'dying' || status === 'terminated';
 
-export function peerPart({ relations, state, facts: { host, seat } }: Input): ControlPlanePart {
+export function peerPart({ relations, state, facts: { host, ownMember } }: Input): ControlPlanePart {
   const unit = {
     address: host.address,
     'public-address': state.publicAddress === host.address ? undefined : state.publicAddress,
     'node-name': host.nodeName,
-    'etcd-voter': seat?.voter || undefined,
+    'etcd-voter': ownMember?.voter || undefined,
   };
   return { publish: relations.peer.map((relation) => relation.publish({ unit })) };
 }

@@ -1,10 +1,10 @@
 import { combineParts } from '../../shared/kube-node/parts.js';
 import { snapOf } from '../../shared/kubernetes/components/component.js';
 import { API_PORT } from '../../shared/kubernetes/paths.js';
-import { controlPlaneLeap } from '../../shared/kubernetes/upgrade/skew.js';
+import { minorChangeProblem } from '../../shared/kubernetes/upgrade/skew.js';
 import { idleOptionsPart } from '../../shared/kube-node/options/idle.js';
 import { sysctlSteps } from '../../shared/kube-node/options/plan.js';
-import { groundwork, versionPart } from '../../shared/kube-node/plan.js';
+import { prerequisitesPart, versionPart } from '../../shared/kube-node/plan.js';
 import { podNetworkPart } from '../../shared/kube-node/pod-network.js';
 import { runtimePart } from '../../shared/kube-node/related/runtime.js';
 import { followingRelease, upgradePart } from '../../shared/kube-node/upgrade/plan.js';
@@ -63,7 +63,7 @@ export function plan(input: Input, amendments: ApiAmendments = {}): ControlPlane
     foundingPart(input),
     providersPart(input),
     runtimePart(input.unit.application, settings.runtime, facts.related.runtime, settings.imageRegistry),
-    groundwork(settings, facts),
+    prerequisitesPart(settings, facts),
     podNetworkPart(input.unit.application, settings, settings, facts),
     { steps: sysctlSteps(input) },
     identityPart(facts.now),
@@ -75,5 +75,8 @@ export function plan(input: Input, amendments: ApiAmendments = {}): ControlPlane
   );
   const { components = [] } = whole;
   const idle = idleOptionsPart(input, components, idleOptions(input, components));
-  return followingRelease(input, combineParts<ControlPlane>(whole, idle, upgradePart(input, whole, controlPlaneLeap)));
+  return followingRelease(
+    input,
+    combineParts<ControlPlane>(whole, idle, upgradePart(input, whole, minorChangeProblem)),
+  );
 }

@@ -3,7 +3,10 @@ import type { HandlerContext } from 'charmkit';
 import { hostOf } from '../../shared/kubernetes/api-access.js';
 import type { ControlPlane } from './declaration.js';
 
-/** For `install`, and for `config-changed`, which Juju runs whenever a machine's addresses change. */
+/**
+ * For `install`, and for `config-changed`, which Juju runs whenever a machine's addresses change.
+ * https://github.com/juju/juju/blob/3.6/worker/uniter/resolver.go
+ */
 export function notePublicAddress({
   tools,
   setState,

@@ -9,7 +9,10 @@ const REGISTRY = /^[a-z0-9][a-z0-9.-]*(:\d{1,5})?(\/[a-z0-9][a-z0-9._-]*)*$/;
 
 const isRetired = (registry: string): boolean => /^rocks\.canonical\.com[:/]/.test(registry);
 
-/** An older cluster stays on its first default until it is moved, and never goes back there. */
+/**
+ * An older cluster keeps the retired registry as its default until the operator sets another. After that, the default
+ * is the new one.
+ */
 function defaultRegistry({ relations }: SettingsInput<ControlPlane, Facts>, node: HasEdition, inUse?: string): string {
   if (takesDefault(node, 'ghcr-registry')) return DEFAULT_REGISTRY;
   // The Python charm's default moved too. What it told the runtime shows which one this cluster has.

@@ -42,7 +42,8 @@ export function reloaderPart({ settings, unit }: Input, identity: ClusterIdentit
       return failure && `waiting to apply reload-workloads=${mode}: ${failure.message}`;
     });
   }
-  // Only the leader looks again: in a halted rollout, units would otherwise take turns at setting their own mode.
+  // Only the leader repeats the step. In a halted rollout, units with different modes would otherwise keep overwriting
+  // each other.
   const everySeconds = unit.leader ? RECHECK_SECONDS : undefined;
   return combine<ControlPlane>(
     { steps: [{ name: STEP, inputs: [mode, RELOADER_RIGHTS], after: [ACCESS_READY], everySeconds, run }] },

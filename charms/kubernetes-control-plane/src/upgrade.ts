@@ -5,7 +5,7 @@ import type { ControlPlanePart, ControlPlaneStep, Input } from './types.js';
 
 /** Each unit saves the built-in etcd as its turn begins, so the copy is fresh and no single machine holds the only one. */
 export function snapshotPart(input: Input): ControlPlanePart {
-  if (!input.facts.seat || !changesRelease(input)) return {};
+  if (!input.facts.ownMember || !changesRelease(input)) return {};
   const run: ControlPlaneStep['run'] = async ({ machine, log }) => {
     const path = await snapshotEtcd(machine, input.applied.channel.minor);
     return isStop(path) ? path : log(`saved etcd in ${path}`);

@@ -13,7 +13,10 @@ import type { Settings } from './settings.js';
 
 type Input = PlanInput<Worker, Facts, Settings>;
 
-/** Holds back a kubelet's first start until its version is known to suit. Later, the `upgrade` action checks. */
+/**
+ * Delays a kubelet's first start until its version is known to be compatible with the API server's. After that, the
+ * `upgrade` action checks.
+ */
 export function skewPart({ unit, settings, state, facts }: Input, access: Access): Part<Worker> | undefined {
   const { name, minor } = settings.channel;
   if (facts.host.hasKubelet || state.suitableMinor === minor) return undefined;

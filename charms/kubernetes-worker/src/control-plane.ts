@@ -30,11 +30,11 @@ export interface ControlPlaneFacts {
   cluster?: ClusterSettings;
   /** `null` from a control plane that has no such options; undefined while no leader says. */
   clusterKubelet?: Tuning | null;
-  /** Of every unit. */
+  /** The API endpoints that the units of the control plane name. */
   endpoints: string[];
-  /** The same without load balancers, where the units say. */
+  /** The units' own API servers where they publish them, and otherwise their endpoints. */
   apiServers: string[];
-  /** Undefined unless a control plane of ours says. */
+  /** Whether the control plane is related to Azure. The Python control plane does not say. */
   hasAzure?: boolean;
   credentials?: WorkerCredentials;
   secretUri?: string;
@@ -80,7 +80,8 @@ export function observeControlPlane(context: Context<Worker>, nodeName: string):
   const [relation] = context.relations['kube-control'];
   if (!relation) return { endpoints: [], apiServers: [] };
   const bags = relation.units.map(({ data }) => data);
-  // The units may be a hook apart. Every worker goes by the leader, which alone sends credentials.
+  // The units' bags can differ for a moment, so every worker reads the leader's, which is the only one with
+  // credentials.
   const leading = bags.find(({ creds }) => creds) ?? bags.find(clusterSettingsOf);
   const entry = bags.map(({ creds }) => creds?.[nodeUser(nodeName)]).find((each) => each?.scope === context.unit.name);
   const secretUri = entry ? (entry['secret-id'] ?? undefined) : context.state.credentialsSecret;

@@ -29,14 +29,18 @@ export interface Facts extends NodeFacts {
   authority?: AuthorityFacts;
 }
 
-/** A worker has no option for its CA: it goes by its control plane. Undefined while that signs, or has not spoken. */
+/**
+ * A worker follows its control plane in the choice of CA. Undefined if the control plane signs the certificates itself,
+ * or has sent no credentials yet.
+ */
 function observeWorkerAuthority(
   context: Context<Worker>,
   related: RelatedFacts,
   { credentials }: ControlPlaneFacts,
 ): AuthorityFacts | undefined {
   if (!credentials || (credentials.ca && !credentials.caIsRelated)) return undefined;
-  // The Python control plane does not name its CA. The one that has worked here is then the cluster's.
+  // The Python control plane does not name its CA, so the CA that the kubelet has already run with is taken as the
+  // cluster's.
   const hasWorked = related.inherited || context.state.kubeletVersion !== undefined;
   const ca = credentials.ca ?? (hasWorked ? context.machine.readFile(PATHS.ca) : undefined);
   return observeAuthority(context, related.certificates, authorityId(ca));

@@ -8,7 +8,7 @@ import { cloudOf } from '../../shared/kube-node/azure.js';
 import { idleCloudConfig, idleOptionsPart } from '../../shared/kube-node/options/idle.js';
 import { sysctlSteps } from '../../shared/kube-node/options/plan.js';
 import { combineParts, preparation, type Part } from '../../shared/kube-node/parts.js';
-import { groundwork, nodeLabels, nodeServices, servingFiles, versionPart } from '../../shared/kube-node/plan.js';
+import { prerequisitesPart, nodeLabels, nodeServices, servingFiles, versionPart } from '../../shared/kube-node/plan.js';
 import { podNetworkPart } from '../../shared/kube-node/pod-network.js';
 import { runtimePart } from '../../shared/kube-node/related/runtime.js';
 import { drainSteps } from '../../shared/kube-node/upgrade/drain.js';
@@ -109,7 +109,7 @@ export function plan(input: Input): Part<Worker> {
   const { settings, facts, state } = input;
   const whole = combineParts<Worker>(
     runtimePart(input.unit.application, settings.runtime, facts.related.runtime, settings.cluster?.imageRegistry),
-    groundwork(settings, facts),
+    prerequisitesPart(settings, facts),
     podNetworkPart(input.unit.application, settings, settings.cluster, facts),
     { steps: sysctlSteps(input) },
     requestPart(input),

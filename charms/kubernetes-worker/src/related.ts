@@ -47,7 +47,10 @@ export function servingOf(input: Input): { part: Part<Worker>; serving?: { ca: s
   return { part: { blocked: idle }, serving: { ca, pair: { certificate, key: servingKey.key } } };
 }
 
-/** Each write to the bag restarts the services of a Python control plane, so only ours is sent what may change. */
+/**
+ * Whether the control plane runs this charm. Each write to the bag restarts the services of a Python control plane, so
+ * values that may change are not sent to one.
+ */
 export function isServedByUs({ facts, relations }: Input): boolean {
   const { credentials } = facts.controlPlane;
   if (credentials) return credentials.ca !== undefined;

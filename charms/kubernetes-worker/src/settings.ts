@@ -5,7 +5,7 @@ import type { Worker } from './declaration.js';
 import type { Facts } from './facts.js';
 
 export interface Settings extends NodeSettings, Pick<ClusterSettings, 'clusterKubelet'> {
-  /** Undefined until the control plane has first spoken. */
+  /** Undefined until the control plane has first published them. */
   cluster?: ClusterSettings;
 }
 

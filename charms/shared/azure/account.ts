@@ -7,7 +7,7 @@ import { readInstance } from './metadata.js';
 import { send } from './transport.js';
 import type { Route } from './transport.js';
 
-/** What a credential leaves unsaid. None of it is secret. */
+/** What has to be looked up for a credential before it can log in. None of it is secret. */
 export interface Directory {
   cloud: Cloud;
   tenantId: string;

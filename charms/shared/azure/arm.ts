@@ -37,7 +37,7 @@ function refusal(what: string, status: number, code: string | undefined): AzureF
   return new AzureFailure(kind, `Azure refused to ${what} (${[status, code].join(' ').trim()})`, { code });
 }
 
-function senseless(what: string): AzureFailure {
+function unreadable(what: string): AzureFailure {
   return new AzureFailure('unavailable', `the answer to a request to ${what} made no sense`);
 }
 
@@ -122,11 +122,11 @@ export class Arm {
     }
   }
 
-  /** A proxy's own page must not pass for a resource with nothing in it. */
+  /** Requires an id, so that a proxy's error page is not mistaken for an empty resource. */
   private async read<T extends { id?: string }>(what: string, work: () => Promise<T>): Promise<T> {
     const resource = await this.call(what, work);
     if (resource.id) return resource;
-    throw senseless(what);
+    throw unreadable(what);
   }
 
   get(resource: ResourceName): Promise<GenericResource> {
@@ -147,9 +147,9 @@ export class Arm {
       const { value, nextLink, error } = parseObject(bodyAsText ?? '') ?? {};
       if (status >= 400) throw refusal(what, status, isObject(error) ? textOf(error.code) : undefined);
       url = textOf(nextLink);
-      // The token goes with the next request.
+      // The next request carries the token, so its URL must be ARM's own.
       const staysInArm = url === '' || (URL.canParse(url) && new URL(url).origin === new URL(this.endpoint).origin);
-      if (!Array.isArray(value) || !staysInArm) throw senseless(what);
+      if (!Array.isArray(value) || !staysInArm) throw unreadable(what);
       items.push(...(value as T[]));
     }
     return items;

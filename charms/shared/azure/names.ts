@@ -15,7 +15,9 @@ const RULES = {
   'security group': { min: 1, max: 80, ...NETWORK_NAME },
 };
 
-/** Fits every rule, and spares a hook the compiling of a Unicode pattern. */
+/**
+ * A name that matches this has valid characters for every kind, which saves a hook from compiling a Unicode pattern.
+ */
 const PLAIN = /^[a-z0-9]([\w-]*[a-z0-9])?$/i;
 
 export type NameKind = keyof typeof RULES;
@@ -27,7 +29,10 @@ const COLLECTIONS: Record<NameKind, string> = {
   'security group': 'networkSecurityGroups',
 };
 
-/** The rule that a name breaks, or undefined when Azure allows it. */
+/**
+ * The rule that a name breaks, or undefined when Azure allows it.
+ * https://github.com/MicrosoftDocs/azure-docs/blob/main/articles/azure-resource-manager/management/resource-name-rules.md
+ */
 export function nameProblem(kind: NameKind, name: string): string | undefined {
   const { min, max, pattern, characters } = RULES[kind];
   if (name.length >= min && name.length <= max && (PLAIN.test(name) || pattern.test(name))) return undefined;

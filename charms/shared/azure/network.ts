@@ -65,14 +65,8 @@ export async function findNetwork(
   const subnet = subnets.find(({ name }) => sameName(name, names.subnetName));
   if (!subnet) {
     const lookedIn = `virtual network ${names.vnetName} of resource group ${vnetGroup}`;
-    return {
-      missing: 'subnetName',
-      lookedIn,
-      nearest: nearest(
-        names.subnetName,
-        subnets.map(({ name }) => name),
-      ),
-    };
+    const others = subnets.map(({ name }) => name);
+    return { missing: 'subnetName', lookedIn, nearest: nearest(names.subnetName, others) };
   }
   const name = names.securityGroupName;
   const group = names.securityGroupResourceGroup || vmGroup;

@@ -1,7 +1,7 @@
 // What the credential itself may do, and the command that lets it do more.
 import type { Arm } from './arm.js';
 import { AzureFailure, attempt } from './failure.js';
-import { ASSIGNS_ROLES, grantCommand, type Grant, type Roles } from './roles.js';
+import { ASSIGNS_ROLES, grantCommand, type ScopedRole, type Roles } from './roles.js';
 
 const PREPARES_MACHINES = ['Microsoft.Compute/virtualMachines/write', 'Microsoft.Resources/tags/write'];
 
@@ -39,8 +39,9 @@ function permissionsIn(arm: Arm, group: string): Promise<Permissions> {
 }
 
 /**
- * Juju's own role may do anything to any network, but may not list its own permissions. Every built-in role that can
- * read a network may, so one that reads the resource and not the permissions is taken for Juju's.
+ * Guesses for a credential that may not list its own permissions. Every built-in role that can read a network can list
+ * them. So one that can read the resource but cannot list them is taken to be Juju's own role, which may do anything to
+ * any network.
  */
 async function seemsToPermit(arm: Arm, { group, parent, type, name }: Right): Promise<boolean> {
   const [topType = type, topName = name] = parent ? parent.split('/') : [];
@@ -70,7 +71,7 @@ export async function lackForIdentities(
   arm: Arm,
   roles: Roles,
   groups: readonly string[],
-  grants: readonly Grant[],
+  grants: readonly ScopedRole[],
 ): Promise<Lack | undefined> {
   const noRoles = { ability: 'assign roles', command: grantCommand(arm, ASSIGNS_ROLES) };
   const lack = await attempt(async () => {

@@ -40,13 +40,16 @@ const CUSTOM = {
   ],
 };
 
-/** New identities and roles take a while to reach every part of Azure. */
+/**
+ * New identities and roles take a while to reach every part of Azure.
+ * https://github.com/MicrosoftDocs/azure-docs/blob/main/articles/role-based-access-control/troubleshooting.md
+ */
 const NOT_YET = new Set(['PrincipalNotFound', 'RoleDefinitionDoesNotExist']);
 const NOT_YET_SECONDS = [1, 2, 4];
 
 export type Role = keyof typeof BUILT_IN | keyof typeof CUSTOM;
 
-export interface Grant {
+export interface ScopedRole {
   role: Role;
   /** The resource group that it covers. */
   group: string;
@@ -87,13 +90,13 @@ export class Roles {
   ) {}
 
   /** Makes the assignments that are missing. One that somebody else made counts. */
-  async grant(principalId: string, grants: readonly Grant[]): Promise<void> {
+  async grant(principalId: string, grants: readonly ScopedRole[]): Promise<void> {
     if (grants.length === 0) return;
     const failure = await attempt(async () => {
-      const held = await this.assignments(principalId);
+      const existing = await this.assignments(principalId);
       for (const grant of grants) {
         const roleId = await this.idOf(grant.role);
-        if (!held.some((each) => each.roleId === roleId && sameName(each.group, grant.group))) {
+        if (!existing.some((each) => each.roleId === roleId && sameName(each.group, grant.group))) {
           await this.assign(principalId, grant, roleId);
         }
       }
@@ -105,12 +108,12 @@ export class Roles {
   }
 
   /** Makes the custom roles among these that the subscription lacks. */
-  async define(grants: readonly Grant[]): Promise<void> {
+  async define(grants: readonly ScopedRole[]): Promise<void> {
     for (const { role } of grants) await this.idOf(role);
   }
 
   /** The assignments of ours that the principal has beyond `grants`. */
-  async surplus(principalId: string, grants: readonly Grant[]): Promise<Assignment[]> {
+  async surplus(principalId: string, grants: readonly ScopedRole[]): Promise<Assignment[]> {
     const wanted = new Set<string>();
     for (const { role, group } of grants) wanted.add(guid(this.owner, principalId, group, await this.idOf(role)));
     return (await this.assignments(principalId)).filter(
@@ -138,7 +141,7 @@ export class Roles {
     });
   }
 
-  private async assign(principalId: string, { role, group }: Grant, roleId: string): Promise<void> {
+  private async assign(principalId: string, { role, group }: ScopedRole, roleId: string): Promise<void> {
     const { arm } = this;
     const roleDefinitionId = `/${arm.scope()}/providers/Microsoft.Authorization/roleDefinitions/${roleId}`;
     const name = guid(this.owner, principalId, group, roleId);

@@ -15,7 +15,7 @@ export interface Route {
   caCertificates: readonly string[];
   /** No request or wait goes past this time on the machine's clock. */
   deadline: number;
-  /** Without it, nothing is tried twice. */
+  /** Without `sleep`, no request is retried. */
   sleep?: (ms: number) => Promise<void>;
 }
 
@@ -30,7 +30,11 @@ function trustedRoots({ machine, caCertificates }: Route): string | undefined {
   return [machine.readFile(TRUST_STORE), ...caCertificates].filter(Boolean).join('\n') || undefined;
 }
 
-/** Retries here, not in the SDK, whose timers know neither the hook's deadline nor the machine's clock. */
+/**
+ * Retries here, not in the SDK, whose timers know neither the hook's deadline nor the machine's clock. Azure's
+ * throttling sends `Retry-After`:
+ * https://github.com/MicrosoftDocs/azure-docs/blob/main/articles/azure-resource-manager/management/request-limits-and-throttling.md
+ */
 export async function send(route: Route, request: HttpRequest): Promise<HttpResponse> {
   const { host, hostname } = new URL(request.url);
   const way = { proxy: proxyFor(hostname, route.proxy), tls: { ca: trustedRoots(route) } };

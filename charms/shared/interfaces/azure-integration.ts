@@ -1,5 +1,6 @@
-// The `azure-integration` interface: unit databags in both directions, every value JSON text.
-// Keys that start with `x-charmkit` are ours. The integrator writes them only where every client has sent one.
+// The `azure-integration` interface: unit databags in both directions, every value JSON text. Keys that start with
+// `x-charmkit` are ours. The integrator writes them only where every client has sent one.
+// https://github.com/charmed-kubernetes/interface-azure-integration/tree/4a9ddaf
 import { hash } from 'node:crypto';
 import { defineInterface, digest, field, schema } from 'charmkit';
 import type { Bag, Publication, Relation, Secrets } from 'charmkit';
@@ -33,7 +34,10 @@ const CONTROL_PLANE_FEATURES: Feature[] = [
   'block-storage-management',
 ];
 
-/** As Python writes it. Another spelling of the same value would count as a change, and restart Python clients. */
+/**
+ * Spells JSON exactly as Python does. Another spelling of the same value would count as a change, and restart Python
+ * clients.
+ */
 function encode(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(encode).join(', ')}]`;
   if (isObject(value)) {
@@ -51,7 +55,9 @@ const lenient = {
   decode: (raw: string): unknown => (raw === 'null' ? '' : raw[0] === '"' ? JSON.parse(raw) : raw),
 };
 
-/** Python passes on whatever JSON it was given, and takes it for its truth value. A word means what it says. */
+/**
+ * Python passes on whatever JSON it was given, and uses its truth value. Here the string "false" counts as false too.
+ */
 function decodeFlag(raw: string): boolean {
   const value: unknown = JSON.parse(raw);
   return typeof value === 'string' ? !/^\s*(false)?\s*$/i.test(value) : Boolean(value);
@@ -288,8 +294,8 @@ export function azureClient(
   const request = relation.publish({ unit: bag });
   const responses = relation.units.flatMap(({ data }) => decodeResponse(data) ?? []);
   const served = responses.find(({ completed }) => completed[unit.vm.vmId] === bag.requested);
-  // The newest, since a unit that is down keeps its old bag. Among equals always the same unit's, so that units that
-  // are a hook apart do not look like two changes.
+  // Takes the bag with the highest serial, since a unit that is down keeps its old bag. A tie always goes to the same
+  // unit, so that units which publish one after another do not look like two changes.
   const [response] = responses.toSorted((a, b) => (b.extension?.serial ?? 0) - (a.extension?.serial ?? 0));
   if (!response) return { request, secrets: [] };
   const { network, extension } = response;

@@ -1,5 +1,6 @@
 // The `kube-control` interface: unit databags in both directions. `node`, `api-server`, `cluster-kubelet` and
 // `has-azure` are keys of our own.
+// https://github.com/charmed-kubernetes/interface-kube-control/tree/9e7b13e
 import { defineInterface, field, schema, type Bag, type Infer } from 'charmkit';
 
 const open = { additionalProperties: true };

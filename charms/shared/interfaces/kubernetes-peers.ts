@@ -1,4 +1,5 @@
 // The peer interfaces keep the Python charms' names: a refresh drops a peer relation whose name has changed.
+// https://github.com/juju/juju/blob/3.6/state/application.go
 import { defineInterface, field, schema } from 'charmkit';
 
 export const controlPlanePeers = defineInterface({
@@ -7,7 +8,9 @@ export const controlPlanePeers = defineInterface({
     unit: {
       /** Where the unit's etcd member and API server listen. */
       address: field.text(),
-      /** When it is another. The unit's certificate has it, so no worker may be given one that does. */
+      /**
+       * Set when it differs from `address`. It is in the unit's certificate, so no worker's certificate may have it.
+       */
       'public-address': field.text(),
       'node-name': field.text(),
       /** Its etcd member has a vote, and so can admit others. */

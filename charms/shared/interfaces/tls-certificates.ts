@@ -1,4 +1,5 @@
 // The `tls-certificates` interface, as easyrsa speaks it. There is no signing request: the provider makes the key too.
+// https://github.com/charmed-kubernetes/interface-tls-certificates/tree/236e089
 import { defineInterface, field, schema, validator, type Relation } from 'charmkit';
 import type { KeyPair } from '../kubernetes/pki.js';
 

@@ -13,7 +13,7 @@ interface AzureAccess {
   login: Login;
 }
 
-/** Lets the last good settings be rendered through a gap in the relation's data, and until they are replaced. */
+/** The last VM and login. With them the last good settings can still be rendered while the relation has no data. */
 const lastAccess = machineRecord<AzureAccess>('azure');
 
 /** The settings that `cloud-config.conf` is made from. */

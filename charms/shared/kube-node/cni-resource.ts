@@ -19,7 +19,7 @@ export async function unpackCniResource(
   context: Pick<HandlerContext<NodeDeclaration, unknown, unknown>, 'tools' | 'machine' | 'setState' | 'unit'>,
 ): Promise<void> {
   const archive = context.tools.resourceGet(NAME);
-  // A download that failed is not told from a resource that was never attached, so it clears nothing.
+  // A failed download looks the same as a resource that was never attached, so an earlier problem stays in the state.
   if (archive === undefined) return;
   const reason = await unpackPlugins(context.machine, archive);
   const remedy = `run: juju attach-resource ${context.unit.application} ${NAME}=<a .tar.gz of the plugins>`;

@@ -7,6 +7,7 @@ import { relatedDeclaration } from './related/declaration.js';
 /** What both Kubernetes charms declare. */
 export const nodeDeclaration = {
   // Juju refuses a refresh to a charm that lacks the machines' base.
+  // https://github.com/juju/juju/blob/3.6/state/application.go
   bases: ['24.04', '22.04'],
   config: {
     channel: option.string({
@@ -29,7 +30,7 @@ export const nodeDeclaration = {
   requires: { azure: { interface: azureIntegration, limit: 1, optional: true }, ...relatedDeclaration.requires },
   state: {
     ...relatedDeclaration.state,
-    /** The kubelet's, once it has been healthy. */
+    /** The kubelet's version, set once it has been healthy. */
     kubeletVersion: schema.string(),
     /** Why the `cni-plugins` resource that is attached was not unpacked. */
     cniResourceProblem: schema.string(),

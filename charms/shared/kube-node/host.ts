@@ -1,7 +1,7 @@
 import type { Context } from 'charmkit';
 import { ADDED_THRESHOLDS } from '../kubernetes/components/kubelet.js';
 import { CNI_PLUGINS } from '../kubernetes/cni-plugins.js';
-import { readLease, type Lease } from '../kubernetes/flannel-lease.js';
+import { readLease, type FlannelLease } from '../kubernetes/flannel-lease.js';
 import { PATHS } from '../kubernetes/paths.js';
 import { observePulls, type PullFacts } from './containerd/facts.js';
 import type { NodeDeclaration } from './declaration.js';
@@ -24,14 +24,17 @@ export interface Host {
   cniPlugins: string[];
   cniResourceProblem?: string;
   /** There once flannel has run here since the machine booted. */
-  flannelLease?: Lease;
+  flannelLease?: FlannelLease;
   pulls: PullFacts;
   resolvConf?: string;
   /** A kubelet has been set up here, now or earlier. */
   hasKubelet: boolean;
-  /** It has been healthy too. Until then no choice is final, since it may be the one that keeps it from starting. */
+  /**
+   * The kubelet has been healthy. Until then any setting may still change, since it may be what keeps the kubelet from
+   * starting.
+   */
   kubeletHasRun: boolean;
-  /** It runs with eviction thresholds that the charm added to the operator's. */
+  /** The kubelet runs with eviction thresholds that the charm added to the operator's. */
   hasAddedThresholds: boolean;
 }
 

@@ -26,7 +26,7 @@ type Unit = PlanInput<unknown, unknown, unknown>['unit'];
 const LABEL_VALUE = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
 
 /** What needs nothing from the cluster, and so is done while the unit waits for the rest. */
-export function groundwork(settings: NodeSettings, { host, azure }: NodeFacts): NodePart {
+export function prerequisitesPart(settings: NodeSettings, { host, azure }: NodeFacts): NodePart {
   return combineParts<NodeDeclaration>(azurePart(settings, azure), {
     packages: ['conntrack', 'iptables'],
     snaps: ['kubelet', 'kube-proxy', 'kubectl'].map((name) => snapOf(name, settings.channel)),
@@ -39,7 +39,7 @@ export function servingFiles(ca: string, pair: KeyPair): NodePart {
   return { files: [{ path: PATHS.ca, content: ca }, ...pairFiles(PATHS.serverCertificate, PATHS.serverKey, pair)] };
 }
 
-export interface Membership {
+export interface NodeAccess {
   address: string;
   kubelet: Access;
   proxy: Access;
@@ -51,7 +51,7 @@ export interface Membership {
   after: readonly string[];
 }
 
-/** What the kubelet needs of its runtime. Undefined until a related one has spoken. */
+/** What the kubelet needs of its runtime. Undefined until a related runtime has named its socket. */
 function runtimeFor(
   settings: NodeSettings & ClusterSettings,
   { host, related }: NodeFacts,
@@ -69,7 +69,7 @@ function runtimeFor(
   };
 }
 
-export function nodeServices(settings: NodeSettings & ClusterSettings, facts: NodeFacts, member: Membership): NodePart {
+export function nodeServices(settings: NodeSettings & ClusterSettings, facts: NodeFacts, member: NodeAccess): NodePart {
   const { nodeName, inContainer, hasCni, resolvConf } = facts.host;
   const runtime = runtimeFor(settings, facts);
   if (!runtime) return { waiting: ['waiting for the container runtime to name its socket'] };

@@ -31,7 +31,9 @@ function pluginsPart({ cniPlugins }: Host): NodePart {
   return { packages: [PLUGINS_PACKAGE], steps: [step] };
 }
 
-/** The config is a step's work and no planned file, since it must stay through a reboot, which takes the lease away. */
+/**
+ * A step writes the CNI config. As a planned file it would be removed after a reboot, which deletes flannel's lease.
+ */
 function flannelConfigPart(range: string, { flannelLease: lease, cniPlugins, cniFiles, hasKubelet }: Host): NodePart {
   const isThere = cniFiles.includes(FLANNEL_CONFIG);
   if (lease?.network !== range || lacksPlugins(cniPlugins)) {
@@ -61,7 +63,7 @@ function flannelPart(application: string, range: string, { host, related: { cni 
   });
 }
 
-/** `cluster` is undefined on a worker until its control plane has spoken. */
+/** `cluster` is undefined on a worker until its control plane has published its settings. */
 export function podNetworkPart(
   application: string,
   { node }: NodeSettings,

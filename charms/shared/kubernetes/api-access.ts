@@ -85,7 +85,7 @@ export function readAuthorizationMode(text: string, extra: FlagLayer): string | 
   return modes.join(',');
 }
 
-interface Needs {
+interface PrivilegeSigns {
   cniFiles: readonly string[];
   nvidia: boolean;
   /** The cluster was taken over from the Python charms. */
@@ -96,10 +96,10 @@ interface Needs {
  * `auto` allows them, since a CNI plugin is installed as privileged pods before the machine shows any sign of it.
  * An inherited cluster keeps the stricter rule that it was built under. `previous` is what runs now.
  */
-export function allowsPrivileged(choice: string, needs: Needs, previous?: boolean): boolean | Stop {
-  const [plugin] = PRIVILEGED_CNI.exec(needs.cniFiles.join(' ')) ?? [];
-  if (choice === 'auto' && needs.inherited) {
-    return needs.cniFiles.length > 0 ? plugin !== undefined || needs.nvidia : (previous ?? true);
+export function allowsPrivileged(choice: string, signs: PrivilegeSigns, previous?: boolean): boolean | Stop {
+  const [plugin] = PRIVILEGED_CNI.exec(signs.cniFiles.join(' ')) ?? [];
+  if (choice === 'auto' && signs.inherited) {
+    return signs.cniFiles.length > 0 ? plugin !== undefined || signs.nvidia : (previous ?? true);
   }
   if (choice !== 'false') return true;
   if (!plugin || previous !== true) return false;

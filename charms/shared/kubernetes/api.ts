@@ -68,7 +68,7 @@ export function refOf({ apiVersion, kind, metadata }: KubeObject<unknown>): Obje
   return { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
 }
 
-/** Right for every built-in kind, which spares each hook a discovery request. */
+/** The plural of a kind. The rule holds for every built-in kind, which saves each hook a discovery request. */
 function resourceOf(kind: string): string {
   const word = kind.toLowerCase();
   if (word === 'endpoints') return word;

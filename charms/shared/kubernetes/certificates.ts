@@ -6,7 +6,7 @@ import { machineRecord } from './records.js';
 
 const KEPT = 24;
 
-export interface Order {
+export interface CertificateOrder {
   authority: KeyPair;
   subject: Subject;
 }
@@ -19,19 +19,22 @@ interface Issued extends KeyPair {
 export type CertificateStore = readonly (Issued & { due: boolean })[];
 
 const record = machineRecord<Issued[]>('certificates');
-const idOf = ({ authority, subject }: Order): string => digest([authority.certificate, subject]);
+const idOf = ({ authority, subject }: CertificateOrder): string => digest([authority.certificate, subject]);
 
 export function readCertificates(machine: MachineReader): CertificateStore {
   return (record.read(machine) ?? []).map((issued) => ({ ...issued, due: issued.renewAt <= machine.now() }));
 }
 
-export function findCertificate(store: CertificateStore, order: Order): CertificateStore[number] | undefined {
+export function findCertificate(
+  store: CertificateStore,
+  order: CertificateOrder,
+): CertificateStore[number] | undefined {
   const wanted = idOf(order);
   return store.find(({ id }) => id === wanted);
 }
 
 /** Changes whenever `issueCertificates` has something new to do. */
-export function certificateWork(store: CertificateStore, orders: readonly Order[]): unknown {
+export function certificateWork(store: CertificateStore, orders: readonly CertificateOrder[]): unknown {
   return orders.map((order) => {
     const found = findCertificate(store, order);
     return [idOf(order), found?.renewAt, found?.due];
@@ -39,7 +42,7 @@ export function certificateWork(store: CertificateStore, orders: readonly Order[
 }
 
 /** Issues those that are missing or near their end. */
-export async function issueCertificates(machine: Machine, orders: readonly Order[]): Promise<void> {
+export async function issueCertificates(machine: Machine, orders: readonly CertificateOrder[]): Promise<void> {
   const store = readCertificates(machine);
   const fresh = new Map<string, Issued>();
   for (const order of orders) {

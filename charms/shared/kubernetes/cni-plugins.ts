@@ -31,17 +31,8 @@ export async function unpackPlugins(machine: Machine, archive: string): Promise<
     machine.remove(STAGING);
     const unpacked = await machine.run('tar', ['-xzf', archive, '--no-same-owner', `--one-top-level=${STAGING}`]);
     if (unpacked.exitCode !== 0) return `it cannot be unpacked (${said(unpacked.stderr)})`;
-    const found = await machine.run('find', [
-      STAGING,
-      '-maxdepth',
-      '1',
-      '-type',
-      'f',
-      '-perm',
-      '-u+x',
-      '-printf',
-      '%f\\0',
-    ]);
+    const programs = ['-maxdepth', '1', '-type', 'f', '-perm', '-u+x'];
+    const found = await machine.run('find', [STAGING, ...programs, '-printf', '%f\\0']);
     const names = found.stdout.split('\0').filter(Boolean);
     if (names.length === 0) return 'it has no program at its top level';
     for (const name of names) machine.copyFile(`${STAGING}/${name}`, `${CNI_PLUGINS}/${name}`, 0o755);

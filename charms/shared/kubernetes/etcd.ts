@@ -7,7 +7,7 @@ const ETCD_PEER_PORT = 2380;
 export const LOCAL_ETCD = httpsUrl('127.0.0.1', ETCD_CLIENT_PORT);
 
 export interface Member {
-  /** 64 bits, so text. */
+  /** A 64-bit number, which the gateway sends as text. */
   ID: string;
   /** Absent until the member has started. */
   name?: string;
@@ -65,7 +65,10 @@ export class Etcd {
     return this.members('list', {});
   }
 
-  /** A learner has no vote, so one that never starts costs no quorum. etcd takes only one at a time. */
+  /**
+   * A learner has no vote, so one that never starts does not endanger the quorum. etcd allows only one at a time.
+   * https://etcd.io/docs/v3.5/learning/design-learner/
+   */
   addLearner(url: string): Promise<EtcdAnswer<Member[]>> {
     return this.members('add', { peerURLs: [url], isLearner: true });
   }

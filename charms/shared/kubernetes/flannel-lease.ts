@@ -6,16 +6,16 @@ export const LEASE_FILE = '/run/flannel/subnet.env';
 /** The flannel charm's file is `10-flannel.conflist`. */
 export const FLANNEL_CONFIG = '10-charmkit-flannel.conflist';
 
-export interface Lease {
+export interface FlannelLease {
   /** The range of all pods. */
   network: string;
   /** The range of this Node's pods. */
   subnet: string;
-  /** What VXLAN leaves of the link's. */
+  /** The link's MTU, less the VXLAN overhead. */
   mtu: number;
 }
 
-export function readLease(machine: MachineReader): Lease | undefined {
+export function readLease(machine: MachineReader): FlannelLease | undefined {
   const text = machine.readFile(LEASE_FILE);
   if (text === undefined) return undefined;
   const value = (name: string): string => new RegExp(`^FLANNEL_${name}=(.*)$`, 'm').exec(text)?.[1] ?? '';
@@ -23,7 +23,7 @@ export function readLease(machine: MachineReader): Lease | undefined {
   return network && subnet && mtu > 0 ? { network, subnet, mtu } : undefined;
 }
 
-export function cniConfigOf({ network, subnet, mtu }: Lease): string {
+export function cniConfigOf({ network, subnet, mtu }: FlannelLease): string {
   const bridge = {
     type: 'bridge',
     bridge: 'cni0',

@@ -29,7 +29,10 @@ async function startTime(machine: Machine, service: string): Promise<number> {
   return day ? Date.parse(`${day}T${time}Z`) : machine.now();
 }
 
-/** A Node stays Ready for 40 s after its kubelet was last heard. Its lease shows whether the new process has been. */
+/**
+ * Checks that the new kubelet process has renewed the Node's lease. Ready does not show that, since a Node stays Ready
+ * for 40 s after its kubelet last reported.
+ */
 export function heardSinceStart(connection: Connection, node: string, service: string): Probe {
   const ref = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', namespace: 'kube-node-lease', name: node };
   return async (machine) => {

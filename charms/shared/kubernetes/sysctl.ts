@@ -103,7 +103,10 @@ export async function unknownParameter(machine: MachineReader, sysctl: Sysctl): 
   return undefined;
 }
 
-/** The service sets them as it starts and passes over a failure, so they are set once more to hear the kernel. */
+/**
+ * Sets the parameters once more, to see whether the kernel rejects one. The service sets them as it starts, but ignores
+ * a failure.
+ */
 export async function rejectedKey(
   machine: Machine,
   sysctl: Sysctl,

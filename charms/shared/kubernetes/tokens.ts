@@ -3,8 +3,10 @@ import { createHmac, hash } from 'node:crypto';
 import { refOf, type ApiFailure, type KubeObject, type KubernetesApi } from './api.js';
 import { nodeRef } from './nodes.js';
 
-const SECRETS = { apiVersion: 'v1', kind: 'Secret', namespace: 'kube-system' };
-const OURS = 'charmkit.io/token';
+export const TOKEN_SECRETS = { apiVersion: 'v1', kind: 'Secret', namespace: 'kube-system' };
+export const TOKEN_TYPE = 'juju.is/token-auth';
+/** The label of a token that the charm derives, and would make again. */
+export const CHARM_TOKEN = 'charmkit.io/token';
 const OWNER = 'charmkit.io/unit';
 const USER = 'charmkit.io/user';
 const NODE_USER = 'system:node:';
@@ -40,23 +42,19 @@ export function tokenFor(seed: string, { uid, user, group = '' }: Identity): str
   return `${uid}::${code.digest('hex').slice(0, 32)}`;
 }
 
+/** The Secret from which the token webhook reads one token. `password` is the token. */
+export function secretFor(values: { uid: string; username: string; groups: string; password: string }): KubeObject {
+  const { apiVersion, kind, namespace } = TOKEN_SECRETS;
+  const name = `auth-${values.uid.toLowerCase().replace(/[^a-z0-9]+/g, '-')}-${hash('sha256', values.password).slice(0, 10)}`;
+  const encoded = Object.entries(values).map(([key, value]) => [key, Buffer.from(value).toString('base64')]);
+  return { apiVersion, kind, metadata: { name, namespace }, type: TOKEN_TYPE, data: Object.fromEntries(encoded) };
+}
+
 function tokenSecret(seed: string, identity: Identity): KubeObject {
   const { uid, user, group = '', unit } = identity;
-  const password = tokenFor(seed, identity);
-  const name = `auth-${uid.toLowerCase().replace(/[^a-z0-9]+/g, '-')}-${hash('sha256', password).slice(0, 10)}`;
-  const values = Object.entries({ uid, username: user, groups: group, password });
-  return {
-    apiVersion: SECRETS.apiVersion,
-    kind: SECRETS.kind,
-    metadata: {
-      name,
-      namespace: SECRETS.namespace,
-      labels: { [OURS]: 'true' },
-      annotations: { [USER]: user, ...(unit && { [OWNER]: unit }) },
-    },
-    type: 'juju.is/token-auth',
-    data: Object.fromEntries(values.map(([key, value]) => [key, Buffer.from(value).toString('base64')])),
-  };
+  const secret = secretFor({ uid, username: user, groups: group, password: tokenFor(seed, identity) });
+  const annotations = { [USER]: user, ...(unit && { [OWNER]: unit }) };
+  return { ...secret, metadata: { ...secret.metadata, labels: { [CHARM_TOKEN]: 'true' }, annotations } };
 }
 
 export async function createMissing(api: KubernetesApi, object: KubeObject): Promise<ApiFailure | undefined> {
@@ -78,26 +76,26 @@ export async function deleteToken(
 }
 
 /** One request, which is safe to repeat. */
-export type Change = () => Promise<ApiFailure | undefined>;
+export type TokenChange = () => Promise<ApiFailure | undefined>;
 
 /**
- * What it takes for exactly `wanted` to have tokens, apart from the units that `spare` names. A Node goes with the last
- * token for it, and first, so that an interruption cannot leave it behind.
+ * The requests that leave exactly `wanted` with tokens, apart from the units that `isKept` accepts. A Node is deleted
+ * with its last token, and before it, so that an interruption cannot leave the Node behind.
  */
 export async function tokenChanges(
   api: KubernetesApi,
   seed: string,
   wanted: readonly Identity[],
-  spare: (unit: string) => boolean,
-): Promise<Change[] | ApiFailure> {
-  const listed = await api.list(SECRETS, { labelSelector: OURS });
+  isKept: (unit: string) => boolean,
+): Promise<TokenChange[] | ApiFailure> {
+  const listed = await api.list(TOKEN_SECRETS, { labelSelector: CHARM_TOKEN });
   if (!listed.ok) return listed;
   const secrets = wanted.map((identity) => tokenSecret(seed, identity));
   const wantedNames = new Set(secrets.map(({ metadata }) => metadata.name));
   const existing = new Set(listed.value.map(({ metadata }) => metadata.name));
   const isStale = ({ metadata }: KubeObject): boolean => {
     const unit = metadata.annotations?.[OWNER];
-    return unit !== undefined && !spare(unit) && !wantedNames.has(metadata.name);
+    return unit !== undefined && !isKept(unit) && !wantedNames.has(metadata.name);
   };
   const userOf = ({ metadata }: KubeObject): string => metadata.annotations?.[USER] ?? '';
   const remainingUsers = new Set([...secrets, ...listed.value.filter((secret) => !isStale(secret))].map(userOf));

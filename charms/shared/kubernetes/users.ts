@@ -1,9 +1,7 @@
 // Every holder of a token Secret: people, and the programs of this charm and of the Python one.
-import { hash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { refOf, type ApiResult, type KubernetesApi, type ObjectRef } from './api.js';
-
-const SECRETS = { apiVersion: 'v1', kind: 'Secret', namespace: 'kube-system' };
-const TYPE = 'juju.is/token-auth';
+import { CHARM_TOKEN, secretFor, TOKEN_SECRETS, TOKEN_TYPE } from './tokens.js';
 
 export interface User {
   name: string;
@@ -17,15 +15,15 @@ export const newToken = (name: string): string => `${name}::${randomBytes(16).to
 
 export async function listUsers(api: KubernetesApi): Promise<ApiResult<User[]>> {
   type Body = { type?: string; data?: Record<string, string> };
-  const listed = await api.list<Body>(SECRETS, { fieldSelector: `type=${TYPE}` });
+  const listed = await api.list<Body>(TOKEN_SECRETS, { fieldSelector: `type=${TOKEN_TYPE}` });
   if (!listed.ok) return listed;
   const users = listed.value.flatMap((secret) => {
     const value = (key: string): string =>
       Buffer.from(secret.data?.[key] ?? '', 'base64')
         .toString()
         .trim();
-    const ofCharm = secret.metadata.labels?.['charmkit.io/token'] !== undefined;
-    return secret.type === TYPE
+    const ofCharm = secret.metadata.labels?.[CHARM_TOKEN] !== undefined;
+    return secret.type === TOKEN_TYPE
       ? { name: value('username'), token: value('password'), secret: refOf(secret), ofCharm }
       : [];
   });
@@ -39,13 +37,5 @@ export function storeUser(
   groups: string,
   password: string,
 ): Promise<ApiResult<unknown>> {
-  const name = `auth-${user.toLowerCase().replace(/[^a-z0-9]+/g, '-')}-${hash('sha256', password).slice(0, 10)}`;
-  const values = Object.entries({ uid: user, username: user, groups, password });
-  return api.create({
-    apiVersion: SECRETS.apiVersion,
-    kind: SECRETS.kind,
-    metadata: { name, namespace: SECRETS.namespace },
-    type: TYPE,
-    data: Object.fromEntries(values.map(([key, value]) => [key, Buffer.from(value).toString('base64')])),
-  });
+  return api.create(secretFor({ uid: user, username: user, groups, password }));
 }

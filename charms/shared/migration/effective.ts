@@ -58,7 +58,7 @@ export function kubeconfigIn(text: string | undefined): { server?: string; autho
   };
 }
 
-/** Stands for the certificates or keys in a text, without what surrounds them. */
+/** A digest of the certificates or keys in a text, ignoring white space and whatever surrounds them. */
 export function fingerprint(text: string): string {
   const blocks = text.match(/-----BEGIN [\s\S]*?-----END /g) ?? [text];
   return digest(blocks.map((block) => block.replace(/\s/g, '')));

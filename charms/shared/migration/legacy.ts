@@ -22,7 +22,10 @@ export interface Legacy {
   channel: string;
   minor?: number;
   controlPlane?: LegacyControlPlane;
-  /** What a healthy unit would have. While there is any, nothing is recorded, so that it can be put right. */
+  /**
+   * What a healthy unit would have and this one lacks. The record is not written until this is empty, so the operator
+   * can still restore it.
+   */
   missing: string[];
 }
 
@@ -62,7 +65,7 @@ async function readLegacy(machine: MachineReader, isControlPlane: boolean): Prom
 export interface Origin {
   /** Only on a machine that a Python charm set up. */
   legacy?: Legacy;
-  /** Also on a unit that was added to such an application later. */
+  /** The application was taken over. This is also true on a unit that was added to it later. */
   inherited: boolean;
 }
 

@@ -15,7 +15,7 @@ import type { Component } from '../kubernetes/flags/index.js';
 import { cloudConfigPath, PATHS } from '../kubernetes/paths.js';
 import { effectiveText } from './effective.js';
 import { ENCRYPTION_CONFIG, legacyRecord, type Legacy } from './legacy.js';
-import { lostTraits, plannedTraits } from './traits.js';
+import { brokenInvariants, plannedInvariants } from './invariants.js';
 import type { AdoptionStage, OwnFacts, PlanContext, TakeOverFacts, TakeOverSpec } from './types.js';
 import type { Unadopted } from './unadopted.js';
 
@@ -36,15 +36,18 @@ async function stoppedServices(machine: MachineReader, components: readonly Comp
   return stopped;
 }
 
-/** Such a key is written after `args`, and so would beat every flag that this charm sets. */
-function strayFlags(snap: string, args: string, file: string): string[] {
+/**
+ * Finds flags that were set with `snap set`. The snap writes them after `args`, so they would override every flag of
+ * this charm.
+ */
+function overridingFlags(snap: string, args: string, file: string): string[] {
   const keys = [...file.replace(args, '').matchAll(/^--([a-z0-9-]+)[ =]/gm)].map(([, key]) => key);
   if (keys.length === 0) return [];
   const remedy = `move them to its extra-args option, and run on the machine: snap unset ${snap} ${keys.join(' ')}`;
   return [`${snap} has flags that were set with snap set, and would override this charm's; ${remedy}`];
 }
 
-/** What only the machine can tell: whether the unit is healthy, and whether the plan keeps what it must. */
+/** Lists the obstacles that only the machine shows: the unit is unhealthy, or the plan would change an invariant. */
 export async function inspect<D, F, S>(
   machine: Machine,
   spec: TakeOverSpec<D, F, S>,
@@ -53,15 +56,15 @@ export async function inspect<D, F, S>(
 ): Promise<string[]> {
   const stopped = await stoppedServices(machine, spec.components);
   const problem = stopped.length > 0 ? `${stopped.join(', ')} not running` : await spec.health(legacy)(machine);
-  const stray: string[] = [];
+  const overriding: string[] = [];
   for (const name of spec.components) {
     const args = (await machine.snapOption(name, 'args')) ?? '';
-    stray.push(...strayFlags(name, args, machine.readFile(`/var/snap/${name}/current/args`) ?? ''));
+    overriding.push(...overridingFlags(name, args, machine.readFile(`/var/snap/${name}/current/args`) ?? ''));
   }
   return [
-    ...stray,
+    ...overriding,
     ...(problem === undefined ? [] : [`this unit is not healthy (${problem}); put that right first`]),
-    ...(plan.waiting?.length ? [] : await lostTraits(machine, plannedTraits(plan))),
+    ...(plan.waiting?.length ? [] : await brokenInvariants(machine, plannedInvariants(plan))),
   ];
 }
 
@@ -101,7 +104,7 @@ export function unadoptedPlan<D, F extends OwnFacts, S extends object>(
   );
 }
 
-/** snapd would otherwise go on refreshing them, on every machine at once. */
+/** Holds the snaps, which snapd would otherwise go on refreshing on every machine at once. */
 function holdSnaps<D>(names: readonly string[]): Step<D> {
   return {
     name: 'hold-snaps',
@@ -127,7 +130,7 @@ export function adoptedPlan<D, F extends OwnFacts, S>(
   const plan = combine<D>(toPlan(spec.adoptedPlan(input, stage)), { message });
   if (!legacy) return plan;
 
-  // A drop-in says how to start a process, so the running one has no need of it.
+  // A drop-in matters only when a process starts, so writing it needs no restart.
   const dropIns = spec.components.map(dropInPath);
   const files = plan.files?.map((file) => (dropIns.includes(file.path) ? { ...file, immediate: true } : file));
   const steps = [...(plan.steps ?? []), holdSnaps<D>(plan.snaps?.map(({ name }) => name) ?? [])];
@@ -135,8 +138,8 @@ export function adoptedPlan<D, F extends OwnFacts, S>(
 
   const check: Step<D> = {
     name: CHECKED,
-    inputs: [digest(input.settings), plannedTraits(plan), plan.waiting],
-    // A unit may wait long for its turn, and an old verdict would not do.
+    inputs: [digest(input.settings), plannedInvariants(plan), plan.waiting],
+    // A unit may wait a long time for its turn, so the check is repeated.
     everySeconds: RECHECK_SECONDS,
     when: 'ahead',
     async run({ machine }) {

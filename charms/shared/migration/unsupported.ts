@@ -1,5 +1,6 @@
-// Juju drops the value of an option that a new charm lacks, and refuses a refresh that would break a relation.
-// So all of the Python charms' names are declared, and those that are not implemented block when they are used.
+// Juju drops the value of an option that a new charm lacks, and refuses a refresh that would break a relation. So all
+// of the Python charms' names are declared, and those that are not implemented block when they are used.
+// https://github.com/juju/juju/blob/3.6/state/application.go
 import { defineInterface, digest, option, blocked, type Declaration, type Infer, type Stop } from 'charmkit';
 import type { takeOverDeclaration } from './declaration.js';
 
@@ -61,12 +62,12 @@ export function unsupportedHandlers({ actions }: Unsupported): Record<string, ()
   return Object.fromEntries(handlers);
 }
 
-/** Taking one of these away would cut the workers off from the API, or lock the encrypted Secrets. */
-const LOAD_BEARING = ['ha', 'ha-cluster-vip', 'ha-cluster-dns', 'vault-kv'];
+/** Removing one of these would cut the workers off from the API, or make the encrypted Secrets unreadable. */
+const UNSAFE_TO_REMOVE = ['ha', 'ha-cluster-vip', 'ha-cluster-dns', 'vault-kv'];
 
 const notImplemented = (kind: string, name: string, command: string): string =>
   `${kind} ${name} is not implemented; ` +
-  (LOAD_BEARING.includes(name)
+  (UNSAFE_TO_REMOVE.includes(name)
     ? `if the cluster runs on it, go back to the Python charm and move off it there; only otherwise ${command}`
     : command);
 

@@ -1,10 +1,10 @@
 // What an operator sees of the load balancers, and can do to them.
 import { blocked, type ActionResults, type Stop } from 'charmkit';
-import type { Acting, Observing } from '../declaration.js';
+import type { StepContext, ReadContext } from '../declaration.js';
 import { namesDigest } from '../names.js';
 import { titleOf } from './orders.js';
 
-export function balancerNotes({ appState, unit }: Observing): string[] {
+export function balancerNotes({ appState, unit }: ReadContext): string[] {
   const left = Object.values(appState.balancers ?? {}).flatMap((record) =>
     record.leftIn ? [`${titleOf(record)} is still in subnet ${record.leftIn}`] : [],
   );
@@ -12,8 +12,10 @@ export function balancerNotes({ appState, unit }: Observing): string[] {
   return [`${left.join(', ')} (for a new address, run: juju run ${unit.application}/leader move-load-balancers)`];
 }
 
-/** Records the order, for the names as they are now. The leader's step carries it out. */
-export function moveBalancers(context: Acting): ActionResults | Stop {
+/**
+ * Records that the load balancers are to move to the subnet that the options name now. A step of the leader moves them.
+ */
+export function moveBalancers(context: StepContext): ActionResults | Stop {
   const { unit, appState } = context;
   if (!unit.leader) {
     return blocked(`only the leader can move them; run: juju run ${unit.application}/leader move-load-balancers`);

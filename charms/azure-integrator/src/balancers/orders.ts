@@ -1,7 +1,7 @@
 import type { Service } from '../../../shared/azure/balancers/shape.js';
 import { readRequests } from '../../../shared/interfaces/loadbalancer-provider.js';
 import type { ReceivedRequest } from '../../../shared/interfaces/loadbalancer-provider.js';
-import type { ConsumerRelation, Observing } from '../declaration.js';
+import type { ConsumerRelation, ReadContext } from '../declaration.js';
 import { objectionsTo, serviceOf } from './service.js';
 import type { Objections } from './service.js';
 
@@ -31,7 +31,6 @@ export type Order = Origin & { hash: string } & (Feasible | Refused);
 
 export const sameOrigin = (a: Origin, b: Origin): boolean => a.relation === b.relation && a.name === b.name;
 
-/** For messages. */
 export const titleOf = ({ name, application }: Origin): string =>
   `load balancer ${name.slice(0, 60)} of ${application}`;
 
@@ -46,8 +45,11 @@ function judge(received: ReceivedRequest, { units }: ConsumerRelation): Feasible
   return { balancer: `integrator-${request.id.toLowerCase()}`, service: serviceOf(request), backends };
 }
 
-/** A consumer chooses the id, and must not get another's load balancer by it. The one that has it keeps it. */
-function withoutTwins(orders: Order[], owners: Readonly<Record<string, Origin>>): Order[] {
+/**
+ * Refuses a request whose id is already in use. Consumers choose their ids, and one must not get another's load
+ * balancer that way.
+ */
+function refuseDuplicateIds(orders: Order[], owners: Readonly<Record<string, Origin>>): Order[] {
   return orders.map((order) => {
     if (!('balancer' in order)) return order;
     const recorded = owners[order.balancer];
@@ -61,7 +63,7 @@ function withoutTwins(orders: Order[], owners: Readonly<Record<string, Origin>>)
   });
 }
 
-export function readOrders({ relations, appState }: Observing): Order[] {
+export function readOrders({ relations, appState }: ReadContext): Order[] {
   const orders = relations['lb-consumers'].flatMap((relation) =>
     readRequests(relation).map((received, index): Order => {
       const { name, hash } = received;
@@ -72,5 +74,5 @@ export function readOrders({ relations, appState }: Observing): Order[] {
       return { relation: relation.id, application: relation.application, name, hash, ...verdict };
     }),
   );
-  return withoutTwins(orders, appState.balancers ?? {});
+  return refuseDuplicateIds(orders, appState.balancers ?? {});
 }

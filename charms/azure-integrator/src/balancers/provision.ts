@@ -34,7 +34,7 @@ export class Provisioner {
     return this.api.id(group, `networkSecurityGroups/${securityGroupName}`);
   }
 
-  /** Gives the address. */
+  /** Creates or updates the load balancer and its security rules, and returns its address. */
   async provide(order: Order & Feasible, record: BalancerRecord): Promise<string> {
     const { api, names } = this;
     const { resourceGroup: group, location } = this.home;
@@ -43,13 +43,14 @@ export class Provisioner {
     const subnet = `${vnet}/subnets/${names.subnetName}`;
     const backends = await locateBackends(api, group, order.backends, vnet);
 
-    // A group that guards the backends keeps its rule when the option moves on, or the API would be shut off.
+    // The backends' own security groups get a rule as well as the group in the options. Otherwise a change of that
+    // option would cut the API off.
     const isOpen = service.exposure === 'public' && backends.addresses.length > 0;
-    const guards = isOpen ? distinct([...backends.guards, this.namedSecurityGroup()]) : [];
+    const securityGroups = isOpen ? distinct([...backends.securityGroups, this.namedSecurityGroup()]) : [];
     const opening = { ...backends, protocol: service.protocol, ports: service.ports.map(({ back }) => back) };
-    for (const guard of guards) {
-      record.securityGroups = distinct([...record.securityGroups, guard]);
-      await openPorts(api, guard, name, opening);
+    for (const securityGroup of securityGroups) {
+      record.securityGroups = distinct([...record.securityGroups, securityGroup]);
+      await openPorts(api, securityGroup, name, opening);
     }
 
     const made = await ensureBalancer(api, {
@@ -69,15 +70,15 @@ export class Provisioner {
     record.moveTo = undefined;
 
     for (const former of record.securityGroups) {
-      if (!guards.some((guard) => sameName(guard, former))) await closePorts(api, former, name);
+      if (!securityGroups.some((securityGroup) => sameName(securityGroup, former))) await closePorts(api, former, name);
     }
-    record.securityGroups = guards;
+    record.securityGroups = securityGroups;
     return made.address;
   }
 
   async withdraw(name: string, { securityGroups }: BalancerRecord): Promise<void> {
     await removeBalancer(this.api, this.home.resourceGroup, name);
-    // A hook that failed may have made a rule and lost the note of it.
+    // With no group on record, a failed hook may still have made a rule in the group that the options name.
     for (const group of securityGroups.length > 0 ? securityGroups : [this.namedSecurityGroup()]) {
       await closePorts(this.api, group, name);
     }

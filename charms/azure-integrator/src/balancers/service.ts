@@ -8,7 +8,7 @@ const MAX_BACKENDS = 1000;
 const DISTRIBUTIONS = ['Default', 'SourceIP', 'SourceIPProtocol'] as const;
 const PROBE_PROTOCOLS = { tcp: 'Tcp', http: 'Http', https: 'Https' } as const;
 
-/** By the request's key. */
+/** Why a request cannot be met, by the key of the request that is at fault. */
 export type Objections = Partial<Record<keyof BalancerRequest, string>>;
 
 const isPort = (port: number, highest = 65535): boolean => Number.isInteger(port) && port >= 1 && port <= highest;

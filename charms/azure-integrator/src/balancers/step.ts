@@ -6,13 +6,13 @@ import { readInstance } from '../../../shared/azure/index.js';
 import type { NetworkNames } from '../../../shared/azure/network.js';
 import { addressGiven, encodeResponse, responseKey } from '../../../shared/interfaces/loadbalancer-provider.js';
 import type { BalancerResponse } from '../../../shared/interfaces/loadbalancer-provider.js';
-import type { Acting, BalancerRecord } from '../declaration.js';
-import { connect, routeOf, stopFor } from '../session.js';
+import type { StepContext, BalancerRecord } from '../declaration.js';
+import { connect, routeOf, stopFor } from '../connection.js';
 import { sameOrigin, titleOf } from './orders.js';
 import type { Feasible, Order } from './orders.js';
 import type { Provisioner } from './provision.js';
 
-async function provisioner(context: Acting, account: Account, names: NetworkNames): Promise<Provisioner> {
+async function provisioner(context: StepContext, account: Account, names: NetworkNames): Promise<Provisioner> {
   const home = await readInstance(context.machine);
   if ('problem' in home) throw new AzureFailure('unavailable', home.problem);
   const { Provisioner } = await import('./provision.js');
@@ -28,7 +28,7 @@ export class BalancersRun {
   private azure?: Promise<Provisioner>;
 
   constructor(
-    private readonly context: Acting,
+    private readonly context: StepContext,
     private readonly account: Account,
     private readonly names: NetworkNames,
     private readonly orders: readonly Order[],
@@ -54,7 +54,10 @@ export class BalancersRun {
     (this.responses[relation] ??= {})[responseKey(name)] = encodeResponse({ ...response, hash });
   }
 
-  /** A request that was met stays met: its load balancer still runs, and the trouble is the operator's to see. */
+  /**
+   * Records a failure. A consumer that already has an address keeps it, since its load balancer still runs; only the
+   * status shows the failure.
+   */
   private fail(order: Order, stop: Stop, error: BalancerResponse['error']): void {
     this.stops.push(stop);
     if (stop.kind === 'waiting' || this.addressGiven(order)) return;
@@ -62,7 +65,10 @@ export class BalancersRun {
     this.respond(order, { address, error });
   }
 
-  /** Nothing is made until Juju has committed its record, or a failed hook could leave it with no one to remove it. */
+  /**
+   * Creates nothing until Juju has committed the record. Otherwise a failed hook could leave a load balancer that
+   * nobody removes.
+   */
   private async provide(order: Order & Feasible): Promise<void> {
     const { relation, application, name, hash, balancer } = order;
     const inherited = this.addressGiven(order) === undefined ? undefined : hash;
@@ -102,7 +108,7 @@ export class BalancersRun {
     this.context.setAppState({ balancers: this.records, responses: this.responses });
     const passing = this.stops.find(({ kind }) => kind === 'waiting');
     const worst = this.stops.find(({ kind }) => kind === 'blocked') ?? passing;
-    // One that is blocked must not slow down another that only needs time.
+    // The status shows the blocked load balancer, but the step is retried as soon as the waiting one needs.
     return worst && passing ? { ...worst, retrySeconds: passing.retrySeconds ?? 5 } : worst;
   }
 }

@@ -14,7 +14,7 @@ export type Outcome = Promise<ActionResults | Stop>;
 
 export const failed = (doing: string, { message }: ApiFailure): Stop => blocked(`cannot ${doing}: ${message}`);
 
-/** Also before a take-over is approved. */
+/** Runs `act` with the administrator's access. Before a take-over is approved, that is the Python charm's token. */
 export async function asAdmin(
   { facts: { identity, origin }, settings, machine }: ActionContext,
   act: (api: KubernetesApi, access: Access) => Outcome,

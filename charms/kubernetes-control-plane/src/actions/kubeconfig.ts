@@ -12,12 +12,12 @@ import { apiEndpoint } from '../options/endpoints.js';
 import type { Settings } from '../settings.js';
 import type { ActionContext } from './admin.js';
 
-/** Every API server's certificate has it, under these charms and under the Python ones. */
+/** A name that is in every API server's certificate, under these charms and under the Python ones. */
 const COMMON_NAME = 'kubernetes';
 const SERVER = /^(?<scheme>https:\/\/)?(?<host>\[[^\]]+\]|[^:/*]+)(?::(?<port>\d{1,5}))?\/?$/i;
 const HTTPS_PORT = 443;
 
-export interface Route extends Pick<Access, 'server' | 'serverName'> {
+export interface ServerAddress extends Pick<Access, 'server' | 'serverName'> {
   /** What the operator may yet have to do. */
   note?: string;
 }
@@ -50,7 +50,7 @@ function reachNote(
 }
 
 /** How a client finds and checks the API server. `given` is the action's `server`. */
-export function routeOf(context: ActionContext, given: string): Route | Stop {
+export function serverAddressOf(context: ActionContext, given: string): ServerAddress | Stop {
   const { facts, state, machine, unit } = context;
   const settings = ownSettings(context.settings);
   const own = state.publicAddress ?? facts.host.ingressAddress;
@@ -75,8 +75,8 @@ export function routeOf(context: ActionContext, given: string): Route | Stop {
 export function getKubeconfig(context: ActionContext, params: { server: string }): ActionResults | Stop {
   const { identity } = context.facts;
   if (!identity) return blocked('the cluster is not set up yet; see juju status');
-  const route = routeOf(context, params.server);
-  if (isStop(route)) return route;
-  const text = kubeconfig({ ...accessOf(identity, ADMIN), ...route });
-  return { kubeconfig: JSON.stringify(JSON.parse(text)), note: route.note };
+  const address = serverAddressOf(context, params.server);
+  if (isStop(address)) return address;
+  const text = kubeconfig({ ...accessOf(identity, ADMIN), ...address });
+  return { kubeconfig: JSON.stringify(JSON.parse(text)), note: address.note };
 }

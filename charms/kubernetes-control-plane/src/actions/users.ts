@@ -2,7 +2,7 @@ import { blocked, isStop, refuse, type Stop } from 'charmkit';
 import { kubeconfig } from '../../../shared/kubernetes/kubeconfig.js';
 import { listUsers, newToken, storeUser, type User } from '../../../shared/kubernetes/users.js';
 import { asAdmin, failed, type ActionContext, type Outcome } from './admin.js';
-import { routeOf } from './kubeconfig.js';
+import { serverAddressOf } from './kubeconfig.js';
 
 const USER_NAME = /^[a-z0-9][a-z0-9:@.-]{0,127}$/i;
 const RESERVED = /^(admin|kubelet.*|kube-(controller-manager|scheduler|proxy)|system:.*)$/;
@@ -36,8 +36,8 @@ export const userActions = {
   'user-create': (context: ActionContext, params: { name: string; groups: string; server: string }): Outcome =>
     asAdmin(context, async (api, access) => {
       const { machine, unit } = context;
-      const route = routeOf(context, params.server);
-      if (isStop(route)) return route;
+      const address = serverAddressOf(context, params.server);
+      if (isStop(address)) return address;
       const name = params.name.trim();
       const groups = params.groups
         .split(',')
@@ -50,7 +50,7 @@ export const userActions = {
 
       const token = newToken(name);
       context.conceal(token);
-      machine.writeFile(pathOf(name), kubeconfig({ ...access, ...route, user: name, token }), 0o600);
+      machine.writeFile(pathOf(name), kubeconfig({ ...access, ...address, user: name, token }), 0o600);
       const stored = await storeUser(api, name, groups, token);
       if (!stored.ok) {
         machine.remove(pathOf(name));
@@ -65,7 +65,7 @@ export const userActions = {
           exitCode === 0
             ? `juju scp ${unit.name}:${pathOf(name)} .`
             : `juju exec -u ${unit.name} -- cat ${pathOf(name)}`,
-        note: route.note,
+        note: address.note,
       };
     }),
 
@@ -74,10 +74,10 @@ export const userActions = {
       const name = params.name.trim();
       const users = await listUsers(api);
       if (!users.ok) return failed('list the users', users);
-      const doomed = users.value.filter((user) => user.name === name);
-      if (doomed.length === 0) return blocked(`user "${name}" does not exist; see the user-list action`);
-      if (RESERVED.test(name) || doomed.some(({ ofCharm }) => ofCharm)) return reserved(name);
-      for (const { secret } of doomed) {
+      const matching = users.value.filter((user) => user.name === name);
+      if (matching.length === 0) return blocked(`user "${name}" does not exist; see the user-list action`);
+      if (RESERVED.test(name) || matching.some(({ ofCharm }) => ofCharm)) return reserved(name);
+      for (const { secret } of matching) {
         const deleted = await api.delete(secret);
         if (!deleted.ok) return failed(`delete user "${name}"`, deleted);
       }

@@ -7,21 +7,15 @@ import {
   tryCloudControllers,
   type CloudControllers,
 } from '../../../shared/kubernetes/addons/cloud-controllers.js';
-import type { Session } from '../../../shared/kubernetes/addons/session.js';
 import { LAST_IN_TREE_MINOR } from '../../../shared/kubernetes/flags/index.js';
 import { cloudOf } from '../../../shared/kube-node/azure.js';
-import { adminApi, type ClusterIdentity } from '../identity.js';
+import { adminCluster, type ClusterIdentity } from '../identity.js';
 import { peersOf } from '../peers.js';
 import type { Settings } from '../settings.js';
 import { RECHECK_SECONDS } from '../steps.js';
-import type { ControlPlaneStep, Input, StepContext } from '../types.js';
+import type { ControlPlaneStep, Input } from '../types.js';
 
 const CONTROLLERS = 'cloud-controllers';
-
-const sessionOf = ({ machine }: StepContext, identity: ClusterIdentity): Session => ({
-  api: adminApi(machine, identity),
-  clock: machine,
-});
 
 /** The controllers that these settings call for, if any. */
 function controllersFor(
@@ -45,19 +39,24 @@ function controllersFor(
   };
 }
 
-const wayToPull = ({ imageRegistry, pulls, runtime }: Settings): string => digest({ imageRegistry, pulls, runtime });
+const pullSettingsDigest = ({ imageRegistry, pulls, runtime }: Settings): string =>
+  digest({ imageRegistry, pulls, runtime });
 
-/** For every unit. A repair keeps the settings and so has no trial, which must not hold back a new certificate. */
+/**
+ * Every unit tries a changed cloud config at the start of its turn. A turn that keeps the settings, such as for a
+ * renewed certificate, has no trial that could hold it back.
+ */
 export function cloudTrialSteps(input: Input, identity: ClusterIdentity): ControlPlaneStep[] {
   const cloud = input.settings === input.applied ? undefined : controllersFor(input, identity, input.settings);
   if (!cloud || digest(cloud) === digest(controllersFor(input, identity, input.applied) ?? null)) return [];
-  // The trial would pull in the old way, and so halt the very change that cures that. The leader's trial comes later.
-  if (wayToPull(input.settings) !== wayToPull(input.applied)) return [];
-  const run: ControlPlaneStep['run'] = (context) => tryCloudControllers(sessionOf(context, identity), cloud);
+  // The trial would pull its image with the old settings, and so could halt the very change that fixes pulling. The
+  // leader still makes its own trial later.
+  if (pullSettingsDigest(input.settings) !== pullSettingsDigest(input.applied)) return [];
+  const run: ControlPlaneStep['run'] = (context) => tryCloudControllers(adminCluster(context.machine, identity), cloud);
   return [{ name: 'try-cloud-config', inputs: null, when: 'turn-start', run }];
 }
 
-/** For the leader. */
+/** The leader's steps, which run the cloud controllers, remove them, or hand them over to another charm. */
 export function cloudSteps(input: Input, identity: ClusterIdentity, after: readonly string[]): ControlPlaneStep[] {
   const { settings, agreed, facts, relations } = input;
   if (!cloudOf(settings, facts.azure, facts.host)) return [];
@@ -68,7 +67,7 @@ export function cloudSteps(input: Input, identity: ClusterIdentity, after: reado
   if (successor && settings.azure && !settings.externalCloud) {
     const run: ControlPlaneStep['run'] = async (context) => {
       const name = successor.application || 'the external-cloud-provider charm';
-      const stop = await handOverCloudControllers(sessionOf(context, identity), name, cloud);
+      const stop = await handOverCloudControllers(adminCluster(context.machine, identity), name, cloud);
       if (!stop) context.setAppState({ cloudHandedOverOn: successor.id });
       return stop;
     };
@@ -76,7 +75,9 @@ export function cloudSteps(input: Input, identity: ClusterIdentity, after: reado
   }
   if (!cloud) {
     const inputs = { successor: settings.externalCloud };
-    return [{ ...common, inputs, run: (context) => removeCloudControllers(sessionOf(context, identity), inputs) }];
+    return [
+      { ...common, inputs, run: (context) => removeCloudControllers(adminCluster(context.machine, identity), inputs) },
+    ];
   }
   const everySeconds = RECHECK_SECONDS;
   return [
@@ -84,14 +85,14 @@ export function cloudSteps(input: Input, identity: ClusterIdentity, after: reado
       ...common,
       inputs: digest(cloud),
       everySeconds,
-      run: (context) => convergeCloudControllers(sessionOf(context, identity), cloud),
+      run: (context) => convergeCloudControllers(adminCluster(context.machine, identity), cloud),
     },
     {
       name: 'initialise-nodes',
       inputs: [cloud.replicas, facts.clients?.labels.map(({ node }) => node)],
       after: [CONTROLLERS],
       everySeconds,
-      run: (context) => initializeNodes(sessionOf(context, identity)),
+      run: (context) => initializeNodes(adminCluster(context.machine, identity)),
     },
   ];
 }

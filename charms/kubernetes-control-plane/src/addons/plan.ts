@@ -7,7 +7,10 @@ import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
 import { cloudSteps, cloudTrialSteps } from './cloud.js';
 import { applyDns } from './dns.js';
 
-/** Before there is a Node, watching for pods would only slow the bring-up down. */
+/**
+ * The add-ons wait for the kubelet, since watching for pods before there is a Node would only slow the first start
+ * down.
+ */
 const after = [ACCESS_READY, serviceOf('kubelet')];
 
 function dnsSteps({ settings, facts }: Input, identity: ClusterIdentity): ControlPlaneStep[] {

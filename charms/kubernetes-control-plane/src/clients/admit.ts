@@ -7,7 +7,7 @@ import { nodeOfUser, NODES_GROUP, tokenFor, unitIdentity } from '../../../shared
 import type { ClusterIdentity } from '../identity.js';
 import { isLeaving } from '../peers.js';
 import type { StepContext } from '../types.js';
-import { ledgerRecord, secretLabel, type Client, type ClientFacts, type ClientRequest, type Ledger } from './ledger.js';
+import { rosterRecord, secretLabel, type Client, type ClientFacts, type ClientRequest, type Roster } from './roster.js';
 
 /** How Juju names a unit of another model. */
 const REMOTE_UNIT = /^remote-[0-9a-f]{32}\//;
@@ -21,12 +21,15 @@ function objection(request: ClientRequest, reserved: ReadonlySet<string>): strin
   if (name === undefined || group !== NODES_GROUP) return `a worker is system:node:<name> in ${NODES_GROUP}`;
   if (!isNodeName(name) || isIP(name)) return `${JSON.stringify(name)} is not a Node name; rename the machine`;
   if (!isIP(node.address)) return `${JSON.stringify(node.address)} is not an IP address`;
-  // With such a certificate it could pass for an API server.
+  // With a certificate for one of the control plane's names, a worker could pose as an API server.
   const taken = [name, node.address].find((each) => reserved.has(each));
   return taken && `${taken} belongs to the control plane; give the worker a machine of its own`;
 }
 
-/** Sorts the requests into those to serve and the reasons against the rest. A user name stays with its `holder`. */
+/**
+ * Sorts the requests into those to serve and the reasons for refusing the rest. A user name stays with the unit in
+ * `holders` that has it.
+ */
 export function screen(
   requests: readonly ClientRequest[],
   holders: readonly ClientRequest[],
@@ -65,7 +68,7 @@ async function certify(
 }
 
 /** The units that Juju knows on the relations, and whose hooks have not reached this leader yet. */
-export function unheardUnits(context: StepContext, requests: readonly ClientRequest[]): Ledger['unheard'] {
+export function unheardUnits(context: StepContext, requests: readonly ClientRequest[]): Roster['unheard'] {
   const heard = new Set(requests.map(({ unit }) => unit));
   const relations = new Map(context.relations['kube-control'].map(({ application, id }) => [application, id]));
   return Object.entries(context.goalState().relations['kube-control'] ?? {}).flatMap(([unit, { status }]) => {
@@ -75,7 +78,7 @@ export function unheardUnits(context: StepContext, requests: readonly ClientRequ
   });
 }
 
-/** Brings the ledger up to date with the requests. `reserved` are the control plane's names and addresses. */
+/** Brings the roster up to date with the requests. `reserved` are the control plane's names and addresses. */
 export async function admit(
   context: StepContext,
   facts: ClientFacts,
@@ -83,7 +86,7 @@ export async function admit(
   reserved: readonly string[],
 ): Promise<Stop | void> {
   const { machine } = context;
-  const known = new Map(facts.ledger?.clients.map((client) => [client.unit, client]));
+  const known = new Map(facts.roster?.clients.map((client) => [client.unit, client]));
   const { accepted, refusals } = screen(facts.requests, [...known.values()], new Set(reserved));
   const clients: Client[] = [];
   let finished = true;
@@ -91,9 +94,9 @@ export async function admit(
     const { unit, user, group, node } = asked;
     const client = { ...asked, token: tokenFor(tokenSeed, unitIdentity(unit, user, group)) };
     const request = digest([ca.certificate, user, node]);
-    const sound = (serving: Client['serving']): Client['serving'] =>
+    const valid = (serving: Client['serving']): Client['serving'] =>
       serving?.request === request && serving.renewAt > machine.now() ? serving : undefined;
-    const serving = sound(known.get(unit)?.serving);
+    const serving = valid(known.get(unit)?.serving);
     if (!node || serving || !ca.key) {
       clients.push({ ...client, serving });
     } else if (context.secondsLeft() === 0) {
@@ -101,13 +104,13 @@ export async function admit(
       clients.push({ ...client, serving: known.get(unit)?.serving });
     } else if (isPublicKey(node.publicKey)) {
       // An earlier leader may have issued one, and a second would restart the kubelet for nothing.
-      const earlier = sound(servingFromSecret(context, unit));
+      const earlier = valid(servingFromSecret(context, unit));
       clients.push({ ...client, serving: earlier ?? (await certify(ca, user, node, request, machine.now())) });
     } else {
       refusals.push(`${unit} gets no credentials: its public key is not an EC key`);
     }
   }
   const unheard = unheardUnits(context, facts.requests).filter(({ unit }) => context.secretUri(secretLabel(unit)));
-  ledgerRecord.write(machine, { answers: finished ? facts.requestsHash : '', clients, unheard, refusals });
+  rosterRecord.write(machine, { answers: finished ? facts.requestsHash : '', clients, unheard, refusals });
   return finished ? undefined : waiting("issuing the workers' certificates", 1);
 }

@@ -1,7 +1,7 @@
 import type { SecretPlan } from 'charmkit';
 import { SECRET_KEYS } from '../../../shared/interfaces/kube-control.js';
 import type { ClusterIdentity } from '../identity.js';
-import type { Client } from './ledger.js';
+import type { Client } from './roster.js';
 
 /** The Python control plane's label for it too. */
 export const CA_LABEL = 'ca-certificate';

@@ -18,7 +18,7 @@ import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
 import { admit, unheardUnits } from './admit.js';
 import { authoritySecret, CA_LABEL } from './authority.js';
-import { secretLabel, type Client, type ClientFacts } from './ledger.js';
+import { secretLabel, type Client, type ClientFacts } from './roster.js';
 
 const TOKENS_READY = 'client-tokens';
 const ENDPOINT = 'kube-control';
@@ -67,7 +67,7 @@ function credentialsOf(input: Input, client: Client, tokensOf: (client: Client) 
   return uri ? { scope, kubelet_token: '', proxy_token: '', client_token: '', 'secret-id': uri } : undefined;
 }
 
-/** Only what every unit has applied is told to others. */
+/** Publishes the `agreed` settings, so that workers never hear of a change that may still be rolled back. */
 function clusterBag(input: Input, address: string): ControlPlaneBag {
   const { agreed, facts } = input;
   return {
@@ -92,13 +92,13 @@ function clusterBag(input: Input, address: string): ControlPlaneBag {
 
 /** Makes the clients' tokens, and removes the tokens and Nodes of units that are gone, the control plane's included. */
 async function syncTokens(context: StepContext, identity: ClusterIdentity, facts: ClientFacts): Promise<Stop | void> {
-  const wanted = (facts.ledger?.clients ?? []).flatMap(({ unit, user, group, cni }) => [
+  const wanted = (facts.roster?.clients ?? []).flatMap(({ unit, user, group, cni }) => [
     unitIdentity(unit, user, group),
     ...(cni ? [cniIdentity(unit)] : []),
   ]);
-  const spared = new Set([...stayingUnits(context), ...unheardUnits(context, facts.requests).map(({ unit }) => unit)]);
+  const kept = new Set([...stayingUnits(context), ...unheardUnits(context, facts.requests).map(({ unit }) => unit)]);
   const api = adminApi(context.machine, identity);
-  const changes = await tokenChanges(api, identity.tokenSeed, wanted, (unit) => spared.has(unit));
+  const changes = await tokenChanges(api, identity.tokenSeed, wanted, (unit) => kept.has(unit));
   if ('ok' in changes) return waiting(`waiting to list the tokens: ${changes.message}`);
   for (const change of changes) {
     if (context.secondsLeft() === 0) return waiting("storing the workers' tokens", 1);
@@ -107,8 +107,12 @@ async function syncTokens(context: StepContext, identity: ClusterIdentity, facts
   }
 }
 
-function leaderPart(input: Input, identity: ClusterIdentity, facts: ClientFacts, current: boolean): ControlPlanePart {
+/** Whether the roster was made from the requests as they are now. */
+const isCurrent = ({ roster, requestsHash }: ClientFacts): boolean => roster?.answers === requestsHash;
+
+function leaderPart(input: Input, identity: ClusterIdentity, facts: ClientFacts): ControlPlanePart {
   const { host } = input.facts;
+  const current = isCurrent(facts);
   const peers = peersOf(input);
   const machines = [host, ...peers].flatMap(({ nodeName, address }) => [nodeName, address ?? '']);
   const publicAddresses = [input.state, ...peers].flatMap(({ publicAddress }) => publicAddress ?? []);
@@ -124,7 +128,7 @@ function leaderPart(input: Input, identity: ClusterIdentity, facts: ClientFacts,
   if (!current) return admitting;
   const tokens: ControlPlaneStep = {
     name: TOKENS_READY,
-    inputs: [facts.requestsHash, facts.ledger?.refusals, peers.map(({ unit }) => unit)],
+    inputs: [facts.requestsHash, facts.roster?.refusals, peers.map(({ unit }) => unit)],
     after: [ACCESS_READY],
     everySeconds,
     run: (context) => syncTokens(context, identity, facts),
@@ -139,9 +143,9 @@ function leaderPart(input: Input, identity: ClusterIdentity, facts: ClientFacts,
   return combineParts<ControlPlane>(admitting, { steps: [tokens, labels] });
 }
 
-/** A worker speaks only for the Node that it was admitted as. */
-function servedLabels({ labels, ledger }: ClientFacts): ClientFacts['labels'] {
-  const admitted = new Set(ledger?.clients.map(({ unit }) => unit));
+/** Only an admitted worker gets labels, so that no unit can label the Node of another. */
+function servedLabels({ labels, roster }: ClientFacts): ClientFacts['labels'] {
+  const admitted = new Set(roster?.clients.map(({ unit }) => unit));
   return labels.filter(({ unit }) => admitted.has(unit));
 }
 
@@ -152,18 +156,18 @@ export function clientsPart(input: Input, address: string, identity: ClusterIden
   if (!facts)
     return { publish: relations.map((relation) => relation.publish({ unit: bag }, { after: [ACCESS_READY] })) };
 
-  const ledger = facts.ledger?.answers === facts.requestsHash ? facts.ledger : undefined;
-  const leading = leaderPart(input, identity, facts, ledger !== undefined);
-  if (!ledger) return { ...leading, waiting: ["issuing the workers' credentials"] };
+  const roster = isCurrent(facts) ? facts.roster : undefined;
+  const leading = leaderPart(input, identity, facts);
+  if (!roster) return { ...leading, waiting: ["issuing the workers' credentials"] };
 
   const tokensOf = tokenSource(identity);
-  const authority = authoritySecret(identity, ledger.clients);
+  const authority = authoritySecret(identity, roster.clients);
   const publish = relations.map((relation) => {
-    const entries = ledger.clients.flatMap((client) => {
+    const entries = roster.clients.flatMap((client) => {
       const credentials = client.relation === relation.id ? credentialsOf(input, client, tokensOf) : undefined;
       return credentials ? [[client.user, credentials] as const] : [];
     });
-    const hasOurWorkers = ledger.clients.some((client) => client.relation === relation.id && client.node);
+    const hasOurWorkers = roster.clients.some((client) => client.relation === relation.id && client.node);
     const tuning = input.agreed.clusterKubelet;
     const ours = { 'cluster-kubelet': tuning && toClusterKubelet(tuning), 'has-azure': input.facts.azure.related };
     const isGranted = authority?.grants?.some((grant) => grant.relation === relation.id);
@@ -174,14 +178,14 @@ export function clientsPart(input: Input, address: string, identity: ClusterIden
   });
   const secrets = [
     ...(authority ? [authority] : []),
-    ...ledger.clients
+    ...roster.clients
       .filter(({ viaSecret }) => viaSecret)
       .map((client) => secretOf(client, tokensOf(client), identity.ca)),
-    ...ledger.unheard.map((grant) => ({
+    ...roster.unheard.map((grant) => ({
       label: secretLabel(grant.unit),
       content: () => ({ [SECRET_KEYS.endpoint]: ENDPOINT }),
       grants: [grant],
     })),
   ];
-  return { ...leading, publish, secrets, blocked: ledger.refusals };
+  return { ...leading, publish, secrets, blocked: roster.refusals };
 }

@@ -4,7 +4,7 @@ import type { KeyPair } from '../../../shared/kubernetes/pki.js';
 import type { Peer } from '../peers.js';
 
 /** What the steps need to talk to etcd. */
-export interface Membership {
+export interface EtcdAccess {
   unit: string;
   address: string;
   peers: readonly Peer[];
@@ -13,7 +13,7 @@ export interface Membership {
 }
 
 /** Asks this unit's own member first, or last. */
-export function etcdOf(machine: MachineReader, { peers, ca, client }: Membership, own: 'first' | 'last'): Etcd {
+export function etcdOf(machine: MachineReader, { peers, ca, client }: EtcdAccess, own: 'first' | 'last'): Etcd {
   const others = peers.filter(({ voter }) => voter).map(({ address }) => clientUrl(address));
   const urls = own === 'first' ? [LOCAL_ETCD, ...others] : [...others, LOCAL_ETCD];
   return new Etcd(machine, urls, { ca, cert: client.certificate, key: client.key });

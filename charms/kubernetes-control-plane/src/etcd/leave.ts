@@ -12,8 +12,8 @@ import {
 import { PATHS } from '../../../shared/kubernetes/paths.js';
 import { stayingUnits } from '../peers.js';
 import type { StepContext } from '../types.js';
-import { etcdOf, type Membership } from './client.js';
-import { seatRecord } from './seat.js';
+import { etcdOf, type EtcdAccess } from './client.js';
+import { ownMemberRecord } from './own-member.js';
 
 /** The members that belong to none of `units`. One that has not started has no name, only an address. */
 export function strayMembers(
@@ -31,12 +31,15 @@ export function strayMembers(
   );
 }
 
-/** The leader's part. A dying unit takes its own member out, after stopping its API server; a forced one cannot. */
-export async function clearUp(context: StepContext, membership: Membership): Promise<Stop | void> {
-  const etcd = etcdOf(context.machine, membership, 'first');
+/**
+ * The leader removes the members of units that are gone. A dying unit removes its own member, but one that was removed
+ * with `--force` cannot.
+ */
+export async function removeStrayMembers(context: StepContext, access: EtcdAccess): Promise<Stop | void> {
+  const etcd = etcdOf(context.machine, access, 'first');
   const { value: members, problem } = await etcd.list();
   if (!members) return waiting(`waiting to list the etcd members: ${problem}`);
-  const addresses = new Map([membership, ...membership.peers].map(({ unit, address }) => [unit, address]));
+  const addresses = new Map([access, ...access.peers].map(({ unit, address }) => [unit, address]));
   for (const member of strayMembers(members, Object.keys(context.goalState().units), addresses)) {
     const { problem: refusal } = await etcd.remove(member);
     if (refusal !== undefined) return waiting(`waiting to take ${member.name ?? member.ID} out of etcd: ${refusal}`);
@@ -46,7 +49,10 @@ export async function clearUp(context: StepContext, membership: Membership): Pro
   return leaving && waiting(`waiting for ${leaving.name ?? leaving.peerURLs.join()} to leave etcd`, 2);
 }
 
-/** For the `stop` hook. By then the unit has left its relations and cannot find the secret, so it goes by its files. */
+/**
+ * For the `stop` hook. By then the unit has left its relations and cannot find the secret, so it reads the TLS files on
+ * its machine.
+ */
 export async function leaveEtcd(context: StepContext): Promise<void> {
   const { machine, unit } = context;
   const tls = {
@@ -54,14 +60,15 @@ export async function leaveEtcd(context: StepContext): Promise<void> {
     cert: machine.readFile(PATHS.etcdClientCertificate),
     key: machine.readFile(PATHS.etcdClientKey),
   };
-  if (!seatRecord.read(machine) || !tls.key || stayingUnits(context).every((name) => name === unit.name)) return;
+  if (!ownMemberRecord.read(machine) || !tls.key || stayingUnits(context).every((name) => name === unit.name)) return;
 
   const isOwn = ({ name }: Member): boolean => name === memberName(unit.name);
   const { value: members } = await new Etcd(machine, [LOCAL_ETCD], tls).list();
   // The leader clears up after a member that is down, or that is only a learner.
   if (!members?.some(isOwn)) return;
   const others = members.filter((member) => !isOwn(member) && !member.isLearner);
-  // Juju runs a failed hook again. Going now would take the only copy of the data, or the quorum, with this unit.
+  // Leaving now would take the only copy of the data with this unit. The hook fails on purpose, so that Juju runs it
+  // again.
   if (others.length === 0) throw new Error('this unit cannot leave etcd yet: no other unit has the data');
 
   // Stopped while it still has its etcd, an API server takes itself out of the Service `kubernetes`.

@@ -1,6 +1,6 @@
 import { convergeFlannel } from '../../../shared/kubernetes/addons/flannel.js';
 import { serviceOf } from '../../../shared/kubernetes/components/component.js';
-import { adminApi, type ClusterIdentity } from '../identity.js';
+import { adminCluster, type ClusterIdentity } from '../identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
 
@@ -14,8 +14,7 @@ export function flannelPart({ unit, settings, agreed }: Input, identity: Cluster
     after: [ACCESS_READY, serviceOf('kubelet')],
     everySeconds: RECHECK_SECONDS,
     unshared: true,
-    run: ({ machine }) =>
-      convergeFlannel({ api: adminApi(machine, identity), clock: machine }, flannelRange, imageRegistry),
+    run: ({ machine }) => convergeFlannel(adminCluster(machine, identity), flannelRange, imageRegistry),
   };
   return { steps: [step] };
 }

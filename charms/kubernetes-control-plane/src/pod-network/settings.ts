@@ -14,7 +14,7 @@ type Input = SettingsInput<ControlPlane, Facts>;
 const [WIDEST_PREFIX, NARROWEST_PREFIX] = [8, 22];
 
 /** What provides, or is about to provide, another pod network. */
-function rivalOf({ facts: { host, related } }: Input): string | undefined {
+function otherPodNetwork({ facts: { host, related } }: Input): string | undefined {
   if (related.cni.relations.length > 0 || related.expected.includes('cni')) return 'a CNI charm is related';
   const file = host.cniFiles.find((name) => name !== FLANNEL_CONFIG);
   return file && `${PATHS.cniConfigs}/${file} sets up another pod network`;
@@ -25,7 +25,7 @@ function isFlannelByDefault(input: Input): boolean {
   const { appState, config, facts } = input;
   if (!takesDefault({ edition: facts.clusterEdition }, 'flannel')) return false;
   if (facts.providers.fixed) return appState.founding?.flannel ?? false;
-  return rivalOf(input) === undefined && !config['ignore-missing-cni'];
+  return otherPodNetwork(input) === undefined && !config['ignore-missing-cni'];
 }
 
 function refuseRange({ config }: Input, rule: string, remedy: string): Stop {
@@ -43,10 +43,10 @@ function readRange(input: Input): string | Stop {
 function newNetwork(input: Input, range: string, serviceRanges: readonly string[]): string | Stop {
   const { config, facts } = input;
   const value = config['pod-network'];
-  // Once a cluster is founded with flannel, a later rival is what has to go.
-  const rival = facts.providers.fixed && isFlannelByDefault(input) ? undefined : rivalOf(input);
-  if (rival)
-    return refuse({ option: 'pod-network', value, rule: rival, remedy: 'set it to auto, or remove the other' });
+  // In a cluster that was founded with flannel, another pod network is the one to remove, so flannel is not refused.
+  const other = facts.providers.fixed && isFlannelByDefault(input) ? undefined : otherPodNetwork(input);
+  if (other)
+    return refuse({ option: 'pod-network', value, rule: other, remedy: 'set it to auto, or remove the other' });
   if (familyOf(serviceRanges[0] ?? '') === 6) {
     const remedy = 'set it to none, and relate a CNI charm';
     return refuse({ option: 'pod-network', value, rule: 'the built-in flannel carries only IPv4', remedy });
@@ -60,7 +60,10 @@ function newNetwork(input: Input, range: string, serviceRanges: readonly string[
   return clash ? refuseRange(input, clash, 'choose a range that nothing else uses') : range;
 }
 
-/** The pods' range if the cluster is to have flannel. `inUse` is that of a cluster whose Nodes have their shares of it. */
+/**
+ * The pods' range, if the cluster is to have flannel. `inUse` is the range that the Nodes already have their subnets
+ * from.
+ */
 export function flannelRange(
   input: Input,
   serviceRanges: readonly string[],

@@ -8,8 +8,8 @@ import type { ControlPlane } from '../declaration.js';
 type EtcdRelation = Relations<ControlPlane>['etcd'][number];
 type Access = ApiServer['etcd'];
 
-export interface StoreFacts {
-  /** Undefined until the etcd that holds the cluster's data has spoken. */
+export interface RelatedEtcdFacts {
+  /** Undefined until the etcd that holds the cluster's data has sent its address and a client certificate. */
   access?: Access;
   /** For the leader to remember. */
   seen?: { relation: string; urls: string[] };
@@ -22,8 +22,11 @@ function offersOf({ units }: EtcdRelation): Access[] {
   );
 }
 
-/** What is on the machine stays in use whenever the relation has nothing better. */
-export function observeStore(context: Context<ControlPlane>, relation: EtcdRelation | undefined): StoreFacts {
+/** Falls back to the certificates on the machine whenever the relation offers nothing usable. */
+export function observeRelatedEtcd(
+  context: Context<ControlPlane>,
+  relation: EtcdRelation | undefined,
+): RelatedEtcdFacts {
   const { machine, unit } = context;
   const known = context.appState.providers?.store;
   const ca = machine.readFile(PATHS.etcdClientCa);
@@ -32,9 +35,9 @@ export function observeStore(context: Context<ControlPlane>, relation: EtcdRelat
   if (!relation) return { ...kept, blocked: notRelated('etcd', unit.application, 'etcd', 'etcd') };
 
   const offers = offersOf(relation);
-  const sound = offers.filter((offer) => isIssuedBy(offer.ca, offer.client));
+  const valid = offers.filter((offer) => isIssuedBy(offer.ca, offer.client));
   // Each etcd unit may have its own client certificate, and changing to another would restart the API server.
-  const access = sound.find((offer) => offer.client.certificate === client?.certificate) ?? sound[0];
+  const access = valid.find((offer) => offer.client.certificate === client?.certificate) ?? valid[0];
   if (!access) {
     const mismatch = offers.length > 0 && 'client_cert does not fit client_key or client_ca';
     const problem = relation.units.flatMap(({ problems }) => problems)[0] ?? mismatch;

@@ -14,7 +14,7 @@ export interface Balancer {
   blocked?: string;
 }
 
-/** A setting, so that an address is in every API server's certificate before anyone is sent there. */
+/** The addresses are settings, so that each is in every API server's certificate before any client is sent there. */
 export type BalancerAddresses = Partial<Record<Side, string>>;
 
 function observeBalancer(side: Side, relation: Balancer['relation']): Balancer {

@@ -40,7 +40,8 @@ export function providersPart(input: Input): ControlPlanePart {
 }
 
 export function balancersPart({ unit, facts }: Input): ControlPlanePart {
-  // One that has an address is left alone: a Python charm may have asked for it, and a new id would make another.
+  // A load balancer that has an address is not asked for again. A Python charm may have asked for it, and a new id
+  // would create a second one.
   const open = facts.balancers.filter(({ address }) => address === undefined);
   const publish = (unit.leader ? open : []).map(({ side, relation }) => {
     const name = `api-server-${side}`;

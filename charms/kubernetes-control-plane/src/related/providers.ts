@@ -1,4 +1,5 @@
-// Where the CA and etcd come from. The leader fixes that for good, as soon as both can be had.
+// Where the CA and etcd come from. The leader records the choice as soon as both are available, and it cannot change
+// afterwards.
 import { refuse, type Config, type Context, type Stop } from 'charmkit';
 import { API_CLIENT_NAME } from '../../../shared/kubernetes/components/api-server.js';
 import { PATHS } from '../../../shared/kubernetes/paths.js';
@@ -9,7 +10,7 @@ import type { RelatedFacts } from '../../../shared/kube-node/related/facts.js';
 import { notUsed } from '../../../shared/kube-node/related/messages.js';
 import type { ControlPlane } from '../declaration.js';
 import type { ClusterIdentity } from '../identity.js';
-import { observeStore, type StoreFacts } from './etcd.js';
+import { observeRelatedEtcd, type RelatedEtcdFacts } from './etcd.js';
 
 export interface ProviderFacts {
   ca: Provider;
@@ -18,7 +19,7 @@ export interface ProviderFacts {
   fixed: boolean;
   /** Each is there only when its provider is the related one. */
   authority?: AuthorityFacts;
-  store?: StoreFacts;
+  store?: RelatedEtcdFacts;
   /** About relations that a built-in provider leaves idle. */
   idle: string[];
   /** Ubuntu 22.04 has etcd 3.3, whose members cannot join as learners. */
@@ -28,6 +29,7 @@ export interface ProviderFacts {
 /**
  * A bundle makes its relations before its units, but a unit enters them only after `install`. Juju's goal state has
  * them from the start, so nothing built in is installed or fixed in the meantime.
+ * https://github.com/juju/juju/blob/3.6/apiserver/facades/agent/uniter/uniter.go
  */
 export function expectedEndpoints(context: Context<ControlPlane>): string[] {
   if (context.machine.fileMode(PATHS.kubeletConfig) !== undefined) return [];
@@ -57,7 +59,7 @@ export function observeProviders(context: Context<ControlPlane>, related: Relate
     etcd,
     fixed: recorded !== undefined || related.inherited,
     authority: ca === 'related' ? observeAuthority(context, caRelation, trusted, API_CLIENT_NAME) : undefined,
-    store: etcd === 'related' ? observeStore(context, etcdRelation) : undefined,
+    store: etcd === 'related' ? observeRelatedEtcd(context, etcdRelation) : undefined,
     etcdIsTooOld: etcd === 'built-in' && /^VERSION_ID="22\.04"$/m.test(machine.readFile('/etc/os-release') ?? ''),
     idle: [
       ...idle(ca, "this cluster's CA", 'certificates', caRelation?.application),
@@ -76,7 +78,7 @@ export function withAuthority(
   return authority.ca === undefined ? undefined : { ...identity, ca: { certificate: authority.ca, key: '' } };
 }
 
-const STAKES = {
+const WHY_FIXED = {
   ca: (provider: Provider) => `every Node, pod and kubeconfig of this cluster trusts the ${provider} CA`,
   etcd: (provider: Provider) => `this cluster's data is in the ${provider} etcd`,
 };
@@ -96,7 +98,7 @@ export function refuseProviders(config: Config<ControlPlane>, facts: ProviderFac
     const value = config[option];
     if (!facts.fixed || value === 'auto' || value === facts[what]) continue;
     const remedy = 'set it back to auto; only a new cluster can use the other';
-    return refuse({ option, value, rule: STAKES[what](facts[what]), remedy });
+    return refuse({ option, value, rule: WHY_FIXED[what](facts[what]), remedy });
   }
   return undefined;
 }

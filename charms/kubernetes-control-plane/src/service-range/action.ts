@@ -1,16 +1,16 @@
 import { blocked, isStop, type ActionResults, type HandlerContext, type Stop } from 'charmkit';
-import { attempt, must, type Session } from '../../../shared/kubernetes/addons/session.js';
+import { withTitle, must, type Cluster } from '../../../shared/kubernetes/addons/cluster.js';
 import { saveBackup } from '../../../shared/kubernetes/backups.js';
 import { firstClash, podAddresses } from '../../../shared/kubernetes/service-range/networks.js';
 import { SERVICE_CIDR_MINOR } from '../../../shared/kubernetes/service-range/ranges.js';
-import * as cluster from '../../../shared/kubernetes/service-range/readdress.js';
+import * as readdress from '../../../shared/kubernetes/service-range/readdress.js';
 import * as rules from '../../../shared/kubernetes/service-range/services.js';
 import * as stages from '../../../shared/kubernetes/service-range/stages.js';
 import { isUpgrading } from '../../../shared/kube-node/upgrade/settings.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
+import { adminCluster } from '../identity.js';
 import type { Settings } from '../settings.js';
-import { sessionOf } from './plan.js';
 import { possibleRanges, refuseMove } from './settings.js';
 
 type ActionContext = HandlerContext<ControlPlane, Facts, Settings>;
@@ -31,11 +31,13 @@ function describe(service: rules.Service, to: readonly string[]): string {
   return service.spec.type === 'LoadBalancer' ? `${line} (its external address may change too)` : line;
 }
 
-async function afterwards(session: Session, { dns }: Settings, release: boolean): Promise<Outcome> {
-  const services = (await cluster.listServices(session)).filter((service) => rules.formerAddresses(service).length > 0);
+async function afterMove(cluster: Cluster, { dns }: Settings, release: boolean): Promise<Outcome> {
+  const services = (await readdress.listServices(cluster)).filter(
+    (service) => rules.formerAddresses(service).length > 0,
+  );
   if (services.length === 0) return { result: 'nothing to do: service-cidr asks for no move' };
   const addresses = services.flatMap(rules.formerAddresses).join(', ');
-  const pods = (await cluster.podsFromBefore(session, services)).map(
+  const pods = (await readdress.podsFromBefore(cluster, services)).map(
     ({ metadata }) => `${metadata.namespace}/${metadata.name}`,
   );
   if (!release) {
@@ -48,26 +50,26 @@ async function afterwards(session: Session, { dns }: Settings, release: boolean)
   if (pods.length > 0) {
     return blocked(`${pods.length} pod(s) may still use ${addresses}, such as ${pods[0]}; replace them first`);
   }
-  await cluster.releaseFormerAddresses(session, services);
+  await readdress.releaseFormerAddresses(cluster, services);
   return { result: `released ${addresses}` };
 }
 
 async function move(
   context: ActionContext,
-  session: Session,
+  cluster: Cluster,
   state: stages.RangeState,
   change: Omit<stages.Change, 'stage'>,
   confirm: boolean,
 ): Promise<Outcome> {
   const { to, minor } = change;
   const from = state.ranges;
-  const services = await cluster.listServices(session);
+  const services = await readdress.listServices(cluster);
   const fresh = to.filter((range) => !from.includes(range));
   const problem =
-    firstClash(fresh, must(await podAddresses(session.api), 'list the pods')) ?? rules.misfit(services, { from, to });
+    firstClash(fresh, must(await podAddresses(cluster.api), 'list the pods')) ?? rules.misfit(services, { from, to });
   if (problem) return blocked(`${problem}; set other ranges in service-cidr`);
   const affected = rules.affectedServices(services, { from, to });
-  await cluster.rehearse(session, affected, { from, to, resolver: context.settings?.dns.address });
+  await readdress.rehearse(cluster, affected, { from, to, resolver: context.settings?.dns.address });
 
   const titles = stages.stagesOf(state, change).map((stage) => stages.STAGE_TITLES[stage]);
   if (affected.some((service) => rules.titleOf(service) === rules.DNS_SERVICE_TITLE)) {
@@ -112,15 +114,8 @@ export async function migrateServiceCidr(
   if (moves && release) return blocked('release=true is for after a move, and service-cidr asks for a new one');
   if (moves && isUpgrading(facts, settings)) return blocked('an upgrade is under way; wait for it to end');
 
-  const session = sessionOf(context, facts.identity);
-  let results: ActionResults = {};
-  const stop = await attempt('nothing was changed', async () => {
-    const outcome = await (moves
-      ? move(context, session, state, { to, minor }, confirm)
-      : afterwards(session, settings, release));
-    if (isStop(outcome)) return outcome;
-    results = outcome;
-    return undefined;
-  });
-  return stop ?? results;
+  const cluster = adminCluster(context.machine, facts.identity);
+  return withTitle('nothing was changed', () =>
+    moves ? move(context, cluster, state, { to, minor }, confirm) : afterMove(cluster, settings, release),
+  );
 }

@@ -50,7 +50,8 @@ export async function observeRanges(
 
   const api = adminApi(context.machine, identity);
   const grows = isGrowth(from, wanted);
-  // A move can stay blocked for days, and pods are many. Its action looks at them.
+  // For a move, the pods are not listed here but in its action: a move can stay blocked for days, and listing every pod
+  // in every hook is costly.
   for (const lookUp of grows ? [nodeNetworks, podAddresses] : [nodeNetworks]) {
     const networks = await lookUp(api);
     if (!networks.ok) return { wanted, unknown: networks.message };

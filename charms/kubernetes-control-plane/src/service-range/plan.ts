@@ -1,7 +1,7 @@
 // The leader takes a change from stage to stage. A stage is either a rollout, which is over when all units agree on
 // its settings, or work on the cluster's objects, which is safe to repeat.
 import { digest, isStop, waiting, type Stop } from 'charmkit';
-import { attempt, type Session } from '../../../shared/kubernetes/addons/session.js';
+import { withTitle, type Cluster } from '../../../shared/kubernetes/addons/cluster.js';
 import { addedRanges, dnsAddressOf, offers } from '../../../shared/kubernetes/service-range/ranges.js';
 import { listServices, readdress } from '../../../shared/kubernetes/service-range/readdress.js';
 import { closeOldRanges, openRanges, retireOldRanges } from '../../../shared/kubernetes/service-range/service-cidrs.js';
@@ -14,17 +14,12 @@ import {
 import * as stages from '../../../shared/kubernetes/service-range/stages.js';
 import type { Change, RangeState } from '../../../shared/kubernetes/service-range/stages.js';
 import { isUpgrading } from '../../../shared/kube-node/upgrade/settings.js';
-import { adminApi, type ClusterIdentity } from '../identity.js';
+import { adminCluster, type ClusterIdentity } from '../identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
 import { possibleRanges } from './settings.js';
 
 const NAME = 'service-cidr';
-
-export const sessionOf = ({ machine }: StepContext, identity: ClusterIdentity): Session => ({
-  api: adminApi(machine, identity),
-  clock: machine,
-});
 
 function record(serviceRange: RangeState): ControlPlaneStep {
   return {
@@ -34,21 +29,21 @@ function record(serviceRange: RangeState): ControlPlaneStep {
   };
 }
 
-async function moveServices(context: StepContext, session: Session, move: Move): Promise<Stop | void> {
+async function moveServices(context: StepContext, cluster: Cluster, move: Move): Promise<Stop | void> {
   const { to } = move;
-  await retireOldRanges(session, to);
-  const stop = await readdress(session, move, context.secondsLeft);
+  await retireOldRanges(cluster, to);
+  const stop = await readdress(cluster, move, context.secondsLeft);
   if (stop) return stop;
-  const service = (await listServices(session)).find((each) => titleOf(each) === DNS_SERVICE_TITLE);
+  const service = (await listServices(cluster)).find((each) => titleOf(each) === DNS_SERVICE_TITLE);
   const [address = context.appState.dnsAddress] = service ? addressesOf(service) : [];
   const usable = address === undefined || service !== undefined || to.some((range) => offers(range, address));
   context.setAppState({ dnsAddress: usable ? address : dnsAddressOf(to[0] ?? '') });
 }
 
-function workOf(context: StepContext, session: Session, move: Move, stage: stages.Stage): Promise<Stop | void> {
+function workOf(context: StepContext, cluster: Cluster, move: Move, stage: stages.Stage): Promise<Stop | void> {
   const { from, to } = move;
-  if (stage === 'open') return openRanges(session, stages.changesFlag(from, to) ? to : addedRanges(to));
-  return stage === 'services' ? moveServices(context, session, move) : closeOldRanges(session, to);
+  if (stage === 'open') return openRanges(cluster, stages.changesFlag(from, to) ? to : addedRanges(to));
+  return stage === 'services' ? moveServices(context, cluster, move) : closeOldRanges(cluster, to);
 }
 
 function changeSteps(input: Input, identity: ClusterIdentity, state: RangeState, change: Change): ControlPlaneStep[] {
@@ -62,9 +57,9 @@ function changeSteps(input: Input, identity: ClusterIdentity, state: RangeState,
   }
   const move = { from: state.ranges, to: change.to, resolver: input.settings.dns.address };
   async function run(context: StepContext): Promise<Stop | void> {
-    const work = async (): Promise<Stop | undefined> =>
-      (await workOf(context, sessionOf(context, identity), move, change.stage)) ?? undefined;
-    const stop = await attempt(stages.progressOf(state, change), work);
+    const stop = await withTitle(stages.progressOf(state, change), () =>
+      workOf(context, adminCluster(context.machine, identity), move, change.stage),
+    );
     if (stop) return stop;
     context.setAppState({ serviceRange: next });
   }
@@ -82,7 +77,7 @@ function restingSteps({ facts, agreed }: Input, identity: ClusterIdentity, state
   }
   const added = addedRanges(state.ranges);
   const run: ControlPlaneStep['run'] = (context) =>
-    attempt(NAME, () => openRanges(sessionOf(context, identity), added));
+    withTitle(NAME, () => openRanges(adminCluster(context.machine, identity), added));
   const keep = { name: 'added-service-ranges', inputs: added, after: [ACCESS_READY], everySeconds: RECHECK_SECONDS };
   return added.length > 0 ? [{ ...keep, run }] : [];
 }

@@ -19,7 +19,7 @@ const INHERITED = [
 
 export const dnsStamp = ({ builtInDns, imageRegistry }: Settings): string => digest([builtInDns, imageRegistry]);
 
-/** The add-on removes only what carries its label. */
+/** Labels the Python charm's objects as the add-on's own, since the add-on removes only what carries its label. */
 async function claim(api: KubernetesApi): Promise<Stop | undefined> {
   const { labels } = marked(DNS_ADDON, { ...DNS_SERVICE, metadata: { name } }).metadata;
   for (const ref of INHERITED) {

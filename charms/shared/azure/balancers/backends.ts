@@ -4,7 +4,7 @@ import { sameName } from '../names.js';
 import { describe, nameOf } from './api.js';
 import type { NetworkApi, Reference, Resource } from './api.js';
 
-interface Card {
+interface NetworkInterface {
   networkSecurityGroup?: Reference;
   ipConfigurations?: Resource<{ privateIPAddress?: string; subnet?: Reference }>[];
 }
@@ -21,7 +21,7 @@ export interface Backends {
   /** The id of their virtual network. */
   vnet: string;
   /** The ids of the security groups that traffic to them passes through. */
-  guards: string[];
+  securityGroups: string[];
 }
 
 export const vnetOf = (subnet: string): string => subnet.replace(/\/subnets\/[^/]+$/i, '');
@@ -34,8 +34,8 @@ function holds({ properties }: Resource<Subnet>, address: string): boolean {
 }
 
 /**
- * The network cards in `group` say where the backends really are, which the options need not. Without a card there for
- * any of them, they are looked for in `namedVnet`.
+ * Finds the backends through the network interfaces in `group`, since they may not be where the options say. If none of
+ * them has an interface there, they are looked for in `namedVnet`.
  */
 export async function locateBackends(
   api: NetworkApi,
@@ -43,26 +43,26 @@ export async function locateBackends(
   addresses: string[],
   namedVnet: string,
 ): Promise<Backends> {
-  if (addresses.length === 0) return { addresses, vnet: namedVnet, guards: [] };
-  const cards = await api.list<Card>(api.id(group, 'networkInterfaces'));
-  const attached = cards.flatMap(({ properties: card }) =>
-    (card.ipConfigurations ?? []).flatMap(({ properties: { privateIPAddress: address = '', subnet } }) =>
-      subnet && addresses.includes(address) ? [{ address, subnet: subnet.id, guard: card.networkSecurityGroup }] : [],
+  if (addresses.length === 0) return { addresses, vnet: namedVnet, securityGroups: [] };
+  const nics = await api.list<NetworkInterface>(api.id(group, 'networkInterfaces'));
+  const attached = nics.flatMap(({ properties: nic }) =>
+    (nic.ipConfigurations ?? []).flatMap(({ properties: { privateIPAddress: address = '', subnet } }) =>
+      subnet && addresses.includes(address)
+        ? [{ address, subnet: subnet.id, securityGroup: nic.networkSecurityGroup }]
+        : [],
     ),
   );
   const vnets = attached.map(({ subnet }) => vnetOf(subnet));
   const vnet = vnets.find((each) => sameName(each, namedVnet)) ?? vnets[0] ?? namedVnet;
   const subnets = (await api.find<{ subnets?: Resource<Subnet>[] }>(vnet))?.properties.subnets ?? [];
 
-  const guards = addresses.flatMap((address) => {
-    const card = attached.find((each) => each.address === address && sameName(vnetOf(each.subnet), vnet));
-    const subnet = subnets.find((each) =>
-      card ? sameName(each.name ?? '', nameOf(card.subnet)) : holds(each, address),
-    );
-    if (card || subnet) return [card?.guard?.id ?? [], subnet?.properties.networkSecurityGroup?.id ?? []].flat();
+  const securityGroups = addresses.flatMap((address) => {
+    const nic = attached.find((each) => each.address === address && sameName(vnetOf(each.subnet), vnet));
+    const subnet = subnets.find((each) => (nic ? sameName(each.name ?? '', nameOf(nic.subnet)) : holds(each, address)));
+    if (nic || subnet) return [nic?.securityGroup?.id ?? [], subnet?.properties.networkSecurityGroup?.id ?? []].flat();
     throw new AzureFailure('invalid', `the backend ${address} is not in the virtual network ${describe(vnet)}`, {
       remedy: 'an Azure load balancer reaches one virtual network only, so ask for backends in that one',
     });
   });
-  return { addresses, vnet, guards };
+  return { addresses, vnet, securityGroups };
 }

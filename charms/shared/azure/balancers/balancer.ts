@@ -60,8 +60,8 @@ async function fillPool(api: NetworkApi, id: string, balancer: Resource<Balancer
   const { addresses, vnet } = wanted.backends;
   const name = poolName(wanted.name);
   const pool = balancer.properties.backendAddressPools?.find((each) => each.name === name);
-  const held = (pool?.properties.loadBalancerBackendAddresses ?? []).map(({ properties }) => properties.ipAddress);
-  if (held.length === addresses.length && addresses.every((address) => held.includes(address))) return;
+  const existing = (pool?.properties.loadBalancerBackendAddresses ?? []).map(({ properties }) => properties.ipAddress);
+  if (existing.length === addresses.length && addresses.every((address) => existing.includes(address))) return;
   await api.put(`${id}/backendAddressPools/${name}`, { properties: poolOf(addresses, vnet) });
 }
 
@@ -86,7 +86,7 @@ export async function ensureBalancer(api: NetworkApi, wanted: Wanted): Promise<M
     : await internalFrontend(api, wanted, kept?.properties);
   const fromOutside = isPublic ? await publicAddress(api, addressId, wanted) : undefined;
   if (balancer && !kept) {
-    // A load balancer is public or internal for life.
+    // Azure cannot change a load balancer between public and internal, so it is made again.
     await api.remove(id);
     balancer = undefined;
   }

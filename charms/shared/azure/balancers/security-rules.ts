@@ -1,11 +1,15 @@
 // A public Standard load balancer passes nothing until a security group allows it.
+// https://github.com/MicrosoftDocs/azure-docs/blob/main/articles/load-balancer/load-balancer-overview.md#securebydefault
 import { isDeepStrictEqual } from 'node:util';
 import { AzureFailure } from '../failure.js';
 import { sameName } from '../names.js';
 import { describe } from './api.js';
 import type { NetworkApi, Resource } from './api.js';
 
-/** Juju's rules begin at 100 and 200, and those of Kubernetes' Services at 500. */
+/**
+ * Juju's rules begin at 100 and 200, and those of Kubernetes' Services at 500.
+ * https://github.com/juju/juju/blob/3.6/provider/azure/networking.go
+ */
 const PRIORITIES = Array.from({ length: 200 }, (_, index) => 300 + index);
 
 type Rule = Resource<{ priority?: number; direction?: string } & Record<string, unknown>>;

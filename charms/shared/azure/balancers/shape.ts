@@ -41,7 +41,10 @@ export const FRONTEND_NAME = 'LoadBalancerFrontEnd';
 export const poolName = (balancer: string): string => `${balancer}-pool`;
 export const publicAddressName = (balancer: string): string => `${balancer}-public-ip`;
 
-/** By address, not by network card: a card can be behind only one load balancer of a kind, and Services need that. */
+/**
+ * The pool lists addresses, not network interfaces. An interface can be behind only one load balancer of a kind, and
+ * Kubernetes Services need that one.
+ */
 export function poolOf(addresses: readonly string[], vnet: string): Pool {
   const loadBalancerBackendAddresses = addresses.map((ipAddress) => ({
     name: `addr-${ipAddress.replaceAll('.', '-')}`,
@@ -76,15 +79,15 @@ export function rulesOf(
 }
 
 /** Azure adds its defaults to what it was sent, and may change the case of an id. */
-function isAsSent(held: unknown, sent: unknown): boolean {
-  if (typeof sent !== 'object' || sent === null) return held === sent;
-  return (held as Reference | undefined)?.id?.toLowerCase() === (sent as Reference).id.toLowerCase();
+function isAsSent(existing: unknown, sent: unknown): boolean {
+  if (typeof sent !== 'object' || sent === null) return existing === sent;
+  return (existing as Reference | undefined)?.id?.toLowerCase() === (sent as Reference).id.toLowerCase();
 }
 
-export function hasParts(held: readonly Part[] = [], wanted: readonly Part[]): boolean {
+export function hasParts(existing: readonly Part[] = [], wanted: readonly Part[]): boolean {
   const has = ({ name, properties }: Part): boolean => {
-    const twin = held.find((each) => each.name === name);
+    const twin = existing.find((each) => each.name === name);
     return Object.entries(properties).every(([key, value]) => isAsSent(twin?.properties[key], value));
   };
-  return held.length === wanted.length && wanted.every(has);
+  return existing.length === wanted.length && wanted.every(has);
 }

@@ -3,7 +3,7 @@ import type { Proxy } from '../../kubernetes/components/containerd.js';
 import type { NodeDeclaration } from '../declaration.js';
 import { observeLogin, type LoginFacts } from './login.js';
 
-/** How the machine reaches registries. These may hold passwords, so they are no settings. */
+/** How the machine reaches registries. These may hold passwords, so they are facts and not settings. */
 export interface PullFacts extends LoginFacts {
   /** Undefined when the model has none. */
   proxy?: Proxy;

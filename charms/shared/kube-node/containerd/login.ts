@@ -13,7 +13,10 @@ const HOST = /^(?:https?:\/\/)?([a-z0-9][a-z0-9.-]*(?::\d{1,5})?)(?:\/\S*)?$/;
 /** containerd looks a login up by the host that it connects to. */
 const DOCKER_HUB = { names: ['docker.io', 'index.docker.io'], host: 'registry-1.docker.io' };
 
-/** Keeps containerd's config whole while the secret is unusable, and until a turn has taken the login away. */
+/**
+ * The last good login. containerd's config keeps it while the secret is unusable, and until a turn has removed the
+ * login.
+ */
 export const lastLogin = machineRecord<RegistryLogin>('registry-login');
 
 export interface LoginFacts {

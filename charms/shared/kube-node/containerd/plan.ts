@@ -18,7 +18,7 @@ function usesProxy(settings: Settings): boolean {
   return runtimeProxy ? runtimeProxy === 'juju' : takesDefault(settings, 'runtime-proxy');
 }
 
-/** What a cluster of the first edition is missing, and how it gets there. */
+/** Status messages on the newer defaults that a cluster of the first edition lacks, and how to get them. */
 function advice(settings: Settings, { pulls }: Host): NodePart[] {
   const ignoresProxy = pulls.proxy && !usesProxy(settings) && !settings.pulls?.runtimeProxy;
   const disagrees = chosenDriver(settings)?.driver === 'systemd' && !settings.cgroupDriver;

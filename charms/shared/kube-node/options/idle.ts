@@ -42,7 +42,7 @@ function idleProxy({ settings, facts }: Input): IdleOption[] {
   return isIdle ? [{ option: 'runtime-proxy', reason: 'the model has no proxy' }] : [];
 }
 
-/** A turn rolls such a value back, but a first start has none. */
+/** Reports a kernel parameter that the kernel rejects. A turn would roll it back, but a first start has no turn. */
 function sysctlPart({ settings, state }: Input): { steps: Step<NodeDeclaration>[]; idle: IdleOption[] } {
   const { sysctl } = settings.node;
   const keys = chosenKeys(sysctl);
@@ -61,7 +61,7 @@ function sysctlPart({ settings, state }: Input): { steps: Step<NodeDeclaration>[
   };
 }
 
-/** `own` are those that only one of the two charms can tell. */
+/** `own` are the idle options that only the calling charm knows about. */
 export function idleOptionsPart(
   input: Input,
   components: readonly ComponentSetup[],

@@ -5,7 +5,9 @@ import { yieldingTo } from '../../kubernetes/config/layers.js';
 import { chosenKeys, noteOriginals, restoreOriginals } from '../../kubernetes/sysctl.js';
 import type { NodeOptions, Tuning } from './settings.js';
 
-/** From the weakest source to the strongest. A source's flags give way to what a stronger one has in the file. */
+/**
+ * Later sources win. A flag of an earlier source is dropped if a later source sets the same thing in the config file.
+ */
 export function extrasOf(...sources: (Tuning | undefined)[]): Pick<Launch, 'extraFlags' | 'extraConfig'> {
   const given = sources.flatMap((source) => source ?? []);
   const extraConfig = given.map(({ config }) => config);

@@ -1,4 +1,4 @@
-// Certificates from a related CA. What is on the machine stays in use whenever the relation has nothing better.
+// Certificates from a related CA. Those on the machine stay in use whenever the relation offers nothing usable.
 import { digest, type Context, type Step } from 'charmkit';
 import { answerTo, wireName, type CertificatesRelation } from '../../interfaces/tls-certificates.js';
 import { PATHS } from '../../kubernetes/paths.js';
@@ -12,14 +12,14 @@ export interface AuthorityFacts {
   relation?: CertificatesRelation;
   /** Undefined until the CA that the cluster trusts is known here. */
   ca?: string;
-  /** Sound pairs from that CA: the relation's first, then the machine's. */
+  /** Valid server certificates from that CA: those in the relation first, then the one on the machine. */
   servers: KeyPair[];
   installed?: KeyPair;
   client?: KeyPair;
   /** The common name that `client` is asked for by. */
   clientName?: string;
   blocked?: string;
-  /** Changes with any option, and so when a change of names is taken back. */
+  /** A digest of all options. It makes the request step run again when a change of names is taken back. */
   configStamp: string;
 }
 
@@ -45,7 +45,7 @@ export function observeAuthority(
   const offeredClients = answers.flatMap(({ clients }) => clients.get(clientName ?? '') ?? []);
   const offered = [...offeredServers, ...offeredClients];
   for (const { key } of offered) context.conceal(key);
-  const sound = (...pairs: (KeyPair | undefined)[]): KeyPair[] =>
+  const valid = (...pairs: (KeyPair | undefined)[]): KeyPair[] =>
     pairs.flatMap((pair) => (pair && ca && isIssuedBy(ca, pair) ? pair : []));
 
   function objection(): string | undefined {
@@ -55,18 +55,18 @@ export function observeAuthority(
       if (!bags.some(({ data }) => authorityId(data.ca))) return unusable(other, 'ca is not a certificate');
       return `${other} offers another CA than this cluster's, which no Node or pod would trust; relate the original CA`;
     }
-    const mismatch = sound(...offered).length < offered.length && 'a certificate does not fit its key or its CA';
+    const mismatch = valid(...offered).length < offered.length && 'a certificate does not fit its key or its CA';
     const problem = answers.find((answer) => answer.problem)?.problem ?? mismatch;
     return problem ? unusable(other, problem) : undefined;
   }
 
-  const installed = sound(readPair(machine, PATHS.serverCertificate, PATHS.serverKey));
+  const installed = valid(readPair(machine, PATHS.serverCertificate, PATHS.serverKey));
   return {
     relation,
     ca,
-    servers: [...sound(...offeredServers), ...installed],
+    servers: [...valid(...offeredServers), ...installed],
     installed: installed[0],
-    client: sound(...offeredClients, readPair(machine, PATHS.clientCertificate, PATHS.clientKey))[0],
+    client: valid(...offeredClients, readPair(machine, PATHS.clientCertificate, PATHS.clientKey))[0],
     clientName,
     blocked: objection(),
     configStamp: digest(context.config),
@@ -80,11 +80,14 @@ export function authorityNotice({ relation, ca, blocked }: AuthorityFacts): Noti
   };
 }
 
-type Asker = Pick<Context<Related>, 'unit' | 'model' | 'state'>;
+type RequestView = Pick<Context<Related>, 'unit' | 'model' | 'state'>;
 
-/** Only the applied settings are published, so a step that runs ahead of a change notes the names that it needs. */
+/**
+ * Only the plan of the applied settings is published. So a step that runs ahead of a change stores the new names in
+ * `state`, and the request is made from there.
+ */
 function requestPart(
-  { unit, model, state }: Asker,
+  { unit, model, state }: RequestView,
   facts: AuthorityFacts,
   own: string[],
   address: string,
@@ -122,11 +125,11 @@ export interface ServerNeed {
 
 /** Asks for a server certificate, and gives one that has the names. An old one stays in the bag until it is replaced. */
 export function relatedServer(
-  asker: Asker,
+  view: RequestView,
   facts: AuthorityFacts,
   { address, names, isApplied }: ServerNeed,
 ): { part: Part<Related>; server?: KeyPair } {
-  const part = requestPart(asker, facts, names, address);
+  const part = requestPart(view, facts, names, address);
   const server = facts.servers.find(({ certificate }) => namesMissingFrom(certificate, names).length === 0);
   if (server) return { part, server };
   const current = facts.servers[0];

@@ -42,10 +42,10 @@ export function runtimeOf(
 ): Provider | Stop {
   const { inherited, runtime } = facts.related;
   const current = inherited ? 'related' : previous;
-  const isOpen = current === undefined || !facts.host.hasKubelet;
-  if (chosen === 'auto' && isOpen) return inherited || runtime.isExpected ? 'related' : 'built-in';
+  const canChoose = current === undefined || !facts.host.hasKubelet;
+  if (chosen === 'auto' && canChoose) return inherited || runtime.isExpected ? 'related' : 'built-in';
   if (chosen === 'auto') return current ?? 'built-in';
-  if (isOpen || chosen === current) return chosen;
+  if (canChoose || chosen === current) return chosen;
   return refuse({
     option: 'runtime-provider',
     value: chosen,

@@ -28,12 +28,16 @@ export interface UpgradeParams {
 }
 
 type Approving = Pick<EffectContext<Upgradable>, 'appState' | 'setAppState'>;
-type Survey = Versions & { own: Versioned[] };
+type RunningVersions = Versions & { own: Versioned[] };
 
 const plain = (version: string): string => /\d+\.\d+\.\d+/.exec(version)?.[0] ?? version;
 
 /** Asks the programs themselves, so it is right for units of the Python charms too. */
-async function survey(machine: MachineReader, servers: readonly string[], application: string): Promise<Survey | Stop> {
+async function readVersions(
+  machine: MachineReader,
+  servers: readonly string[],
+  application: string,
+): Promise<RunningVersions | Stop> {
   const connection = connectionFrom(machine, PATHS.proxyKubeconfig);
   if (!connection || servers.length === 0) return blocked('this unit is not part of a cluster yet; see juju status');
   const apiServers: Versioned[] = [];
@@ -71,7 +75,7 @@ async function tryRelease<D>(
   return (await trialVersion(machine, 'kubelet', name)) ?? blocked(`the kubelet from ${name} does not run`);
 }
 
-/** A patch release has no option to set back. */
+/** Withdraws a patch release. That needs an action, since no option names the patch release. */
 function cancel({ appState, setAppState }: Approving, dryRun: boolean): ActionResults | Stop {
   const { upgrade: approval } = appState;
   if (approval?.patchRelease === undefined || approval.patchRelease === approval.replaces) {
@@ -97,7 +101,7 @@ export async function upgrade<D, Facts extends NodeFacts, Settings extends NodeS
   if (!applied) return blocked('this unit is not set up yet; see juju status');
   const refusal = ({ message }: Stop): Stop => blocked(`cannot upgrade to ${wanted.name}: ${message}`);
 
-  const versions = await survey(machine, upgrader.apiServers, unit.application);
+  const versions = await readVersions(machine, upgrader.apiServers, unit.application);
   if (isStop(versions)) return refusal(versions);
   const skew = upgrader.skew(wanted.minor, versions);
   if (skew) return refusal(blocked(skew));

@@ -1,13 +1,13 @@
 import { blocked, keepTrying, type EffectContext, type Step, type Stop } from 'charmkit';
-import { attempt } from '../../kubernetes/addons/session.js';
+import { withTitle } from '../../kubernetes/addons/cluster.js';
 import { KubernetesApi } from '../../kubernetes/api.js';
 import { PATHS } from '../../kubernetes/paths.js';
-import { drainRecord, evictPods, hasRefuge, setCordon, type OwnNode } from '../../kubernetes/upgrade/drain.js';
+import { drainRecord, evictPods, canPodsMove, setCordon, type OwnNode } from '../../kubernetes/upgrade/drain.js';
 import { connectionFrom } from '../../kubernetes/upgrade/node-access.js';
 import { changesMinor, type UpgradeInput } from './plan.js';
 
-/** Within the 10 minutes after which a leader calls a unit silent. */
-const PATIENCE_MINUTES = 8;
+/** A drain gives up before the 10 minutes after which the leader reports a unit as silent. */
+const TIMEOUT_MINUTES = 8;
 
 type StepContext = EffectContext<unknown>;
 type Work = (context: StepContext, node: OwnNode) => Promise<Stop | undefined>;
@@ -19,7 +19,7 @@ function onOwnNode(name: string, doing: string, work: Work): Step<unknown>['run'
       return connection && new KubernetesApi(context.machine, connection);
     });
     if (!kubelet || !proxy) return blocked(`${doing} Node ${name}: its kubeconfigs cannot be read`);
-    return attempt(`${doing} Node ${name}`, () => work(context, { name, kubelet, proxy }));
+    return withTitle(`${doing} Node ${name}`, () => work(context, { name, kubelet, proxy }));
   };
 }
 
@@ -27,7 +27,7 @@ const drain: Work = async (context, node) => {
   const { machine } = context;
   let record = drainRecord.read(machine);
   if (!record) {
-    if (!(await hasRefuge(node))) {
+    if (!(await canPodsMove(node))) {
       context.log(`Node ${node.name} is upgraded with its pods in place, since no other Node would take them`);
       return undefined;
     }
@@ -36,8 +36,8 @@ const drain: Work = async (context, node) => {
   }
   await setCordon(node, true);
   const stop = await keepTrying(context, 10, evictPods.bind(undefined, node, machine, record));
-  if (!stop || machine.now() - record.startedAt < PATIENCE_MINUTES * 60_000) return stop;
-  return blocked(`gave up after ${PATIENCE_MINUTES} minutes, since ${stop.message}`);
+  if (!stop || machine.now() - record.startedAt < TIMEOUT_MINUTES * 60_000) return stop;
+  return blocked(`gave up after ${TIMEOUT_MINUTES} minutes, since ${stop.message}`);
 };
 
 const reopen: Work = async ({ machine }, node) => {

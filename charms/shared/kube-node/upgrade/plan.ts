@@ -13,7 +13,7 @@ export type UpgradeInput = Pick<
 >;
 type UpgradeStep = Step<Upgradable>;
 
-/** Stands for the patch release among each daemon's inputs. */
+/** Names the patch release. Each Kubernetes service lists it, and so restarts when the release changes. */
 const RELEASE_FILE = '/var/lib/charmkit-kubernetes/patch-release';
 
 export const changesMinor = ({ settings, applied }: UpgradeInput): boolean =>
@@ -24,16 +24,16 @@ export const changesRelease = (input: UpgradeInput): boolean =>
 
 export const componentsOf = <D>({ components = [] }: Part<D>): Component[] => components.map((each) => each.component);
 
-/** What stands between the option and this unit's version, if anything does. */
+/** Tells the operator why this unit does not run the minor version that `channel` names. */
 function reminder(
   { unit, settings, facts }: UpgradeInput,
-  leap: (from: number, to: number) => string | undefined,
+  minorProblem: (from: number, to: number) => string | undefined,
 ): string[] {
   const { wanted, approval } = facts.upgrade;
   const { minor } = settings.channel;
   if (isStop(wanted) || [minor, approval?.minor].includes(wanted.minor) || !facts.host.hasKubelet) return [];
   const upgrade = `this unit runs 1.${minor}; upgrade with: juju run ${unit.application}/leader upgrade`;
-  return [`channel is ${wanted.name}, but ${leap(minor, wanted.minor) ?? upgrade}`];
+  return [`channel is ${wanted.name}, but ${minorProblem(minor, wanted.minor) ?? upgrade}`];
 }
 
 async function refresh({ machine }: EffectContext<unknown>, snaps: readonly string[]): Promise<Stop | void> {
@@ -53,7 +53,7 @@ function releaseSteps<D>(input: UpgradeInput, part: Part<D>): UpgradeStep[] {
     when: 'ahead',
     run: ({ machine }) => fetchTrials(machine, components, channel.name),
   };
-  // A new channel is an input, which the turn itself writes and can take back.
+  // The turn itself switches a snap to a new channel, and can switch it back. Only a patch release needs this step.
   if (channel.name !== input.applied.channel.name) return [fetch];
   return [fetch, { name: 'refresh-snaps', inputs: null, when: 'turn-start', run: (each) => refresh(each, snaps) }];
 }
@@ -76,10 +76,10 @@ function tidyingSteps({ unit, applied, facts }: UpgradeInput): UpgradeStep[] {
 export function upgradePart<D>(
   input: UpgradeInput,
   whole: Part<D>,
-  leap: (from: number, to: number) => string | undefined = () => undefined,
+  minorProblem: (from: number, to: number) => string | undefined = () => undefined,
 ): Plan<Upgradable> {
   const { patchRelease } = input.settings;
-  const reminders = reminder(input, leap);
+  const reminders = reminder(input, minorProblem);
   return {
     files: patchRelease ? [{ path: RELEASE_FILE, content: `${patchRelease}\n` }] : [],
     steps: [...(changesRelease(input) ? releaseSteps(input, whole) : []), ...tidyingSteps(input)],

@@ -3,7 +3,7 @@ import { refOf, type KubeObject } from '../api.js';
 import { KINDS, NAMESPACE } from './manifest.js';
 import { belongsTo, isWorkload, PODS, someNames, titleOf, type PodBody } from './objects.js';
 import { unready } from './readiness.js';
-import { must, notYet, type Session } from './session.js';
+import { must, notYet, type Cluster } from './cluster.js';
 
 export interface Addon {
   name: string;
@@ -31,7 +31,7 @@ export function marked(addon: string, original: KubeObject, contentHash: string 
   const object = structuredClone(original);
   const { metadata } = object;
   metadata.labels = { ...metadata.labels, [ADDON_LABEL]: addon };
-  // The hash already rolls the pods, and once is enough.
+  // The content hash already restarts the pods, so the reloader must not restart them again.
   if (isContent(object)) metadata.annotations = { ...metadata.annotations, 'reloader.stakater.com/ignore': 'true' };
   if (isWorkload(object)) {
     const pod = object.spec.template.metadata;
@@ -42,28 +42,29 @@ export function marked(addon: string, original: KubeObject, contentHash: string 
 }
 
 /** Has the API server try every object, and changes nothing. */
-export async function dryRun({ api }: Session, { name, objects }: Addon): Promise<void> {
+export async function dryRun({ api }: Cluster, { name, objects }: Addon): Promise<void> {
   for (const object of objects) {
     must(await api.apply(marked(name, object), { dryRun: true }), `apply ${titleOf(object)}`);
   }
 }
 
 /** Applies the objects, and says why their workloads are not ready yet. */
-export async function apply(session: Session, { name, objects }: Addon): Promise<Stop | undefined> {
+export async function apply(cluster: Cluster, { name, objects }: Addon): Promise<Stop | undefined> {
   const content: unknown[] = [];
   const stops: Stop[] = [];
   for (const object of objects.toSorted((a, b) => rankOf(a) - rankOf(b))) {
-    const live = must(await session.api.apply(marked(name, object, digest(content))), `apply ${titleOf(object)}`);
-    // With the uid in the hash, someone who may only read pods cannot test guesses at a Secret against it.
+    const live = must(await cluster.api.apply(marked(name, object, digest(content))), `apply ${titleOf(object)}`);
+    // The hash includes the uid, so that someone who can read only pods cannot use it to test guesses at a Secret's
+    // content.
     if (isContent(object)) content.push([live.metadata.uid, object.data]);
-    const stop = isWorkload(live) ? await unready(session, live) : undefined;
+    const stop = isWorkload(live) ? await unready(cluster, live) : undefined;
     if (stop) stops.push(stop);
   }
   return stops.find(({ kind }) => kind === 'blocked') ?? stops[0];
 }
 
 /** What the add-on once made and no longer wants, workloads first. */
-export async function leftovers({ api }: Session, { name, objects }: Addon): Promise<KubeObject[]> {
+export async function leftovers({ api }: Cluster, { name, objects }: Addon): Promise<KubeObject[]> {
   const wanted = new Set(objects.map(titleOf));
   const owned: KubeObject[] = [];
   for (const kind of KINDS.toReversed()) {
@@ -74,11 +75,11 @@ export async function leftovers({ api }: Session, { name, objects }: Addon): Pro
 
 /** Deletes the leftovers, and waits until their pods are gone. */
 export async function prune(
-  session: Session,
+  cluster: Cluster,
   addon: Addon,
   unwanted: readonly KubeObject[],
 ): Promise<Stop | undefined> {
-  const { api, clock } = session;
+  const { api, clock } = cluster;
   for (const object of unwanted) must(await api.delete(refOf(object)), `delete ${titleOf(object)}`);
   const labelSelector = `${ADDON_LABEL}=${addon.name}`;
   const pods = must(await api.list<PodBody>({ ...PODS, namespace: NAMESPACE }, { labelSelector }), 'list pods');
@@ -92,7 +93,7 @@ export async function prune(
 }
 
 /** The whole life of an add-on. Nothing is written unless all of it is accepted, and nothing goes until all is ready. */
-export async function converge(session: Session, addon: Addon): Promise<Stop | undefined> {
-  await dryRun(session, addon);
-  return (await apply(session, addon)) ?? prune(session, addon, await leftovers(session, addon));
+export async function converge(cluster: Cluster, addon: Addon): Promise<Stop | undefined> {
+  await dryRun(cluster, addon);
+  return (await apply(cluster, addon)) ?? prune(cluster, addon, await leftovers(cluster, addon));
 }

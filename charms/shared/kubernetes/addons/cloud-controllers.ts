@@ -1,13 +1,14 @@
 import type { Stop } from 'charmkit';
 import { refOf } from '../api.js';
+import { NODES } from '../nodes.js';
 import { leftovers, prune } from './addon.js';
 import { handOver } from './cloud/hand-over.js';
 import { forgetHistory } from './cloud/history.js';
 import { ADDON, USUAL, type CloudControllers } from './cloud/manifests.js';
 import { runControllers, tryBeforeTurn } from './cloud/roll.js';
 import { endTrials } from './cloud/trial.js';
-import { isReady, NODES, someNames, type Node, type NodeBody } from './objects.js';
-import { attempt, must, notYet, type Session } from './session.js';
+import { isReady, someNames, type Node, type NodeBody } from './objects.js';
+import { withTitle, must, notYet, type Cluster } from './cluster.js';
 
 export type { CloudControllers };
 
@@ -18,37 +19,37 @@ const BATCH_SHARE = 0.1;
 
 const isUninitialized = ({ spec }: Node): boolean => spec?.taints?.some(({ key }) => key === UNINITIALIZED) ?? false;
 
-async function setUninitialized({ api }: Session, node: Node, wanted: boolean): Promise<void> {
+async function setUninitialized({ api }: Cluster, node: Node, wanted: boolean): Promise<void> {
   const others = node.spec?.taints?.filter(({ key }) => key !== UNINITIALIZED) ?? [];
   const taints = wanted ? [...others, { key: UNINITIALIZED, value: 'true', effect: 'NoSchedule' }] : others;
   const patch = { metadata: { resourceVersion: node.metadata.resourceVersion }, spec: { taints } };
   must(await api.patch(refOf(node), patch), `change the taints of Node ${node.metadata.name}`);
 }
 
-export function tryCloudControllers(session: Session, cloud: CloudControllers): Promise<Stop | undefined> {
-  return attempt(TITLE, () => tryBeforeTurn(session, cloud));
+export function tryCloudControllers(cluster: Cluster, cloud: CloudControllers): Promise<Stop | undefined> {
+  return withTitle(TITLE, () => tryBeforeTurn(cluster, cloud));
 }
 
-export function convergeCloudControllers(session: Session, cloud: CloudControllers): Promise<Stop | undefined> {
-  return attempt(TITLE, () => runControllers(session, cloud, USUAL));
+export function convergeCloudControllers(cluster: Cluster, cloud: CloudControllers): Promise<Stop | undefined> {
+  return withTitle(TITLE, () => runControllers(cluster, cloud, USUAL));
 }
 
 export function handOverCloudControllers(
-  session: Session,
+  cluster: Cluster,
   successor: string,
   cloud: CloudControllers | undefined,
 ): Promise<Stop | undefined> {
-  return attempt(TITLE, () => handOver(session, successor, cloud));
+  return withTitle(TITLE, () => handOver(cluster, successor, cloud));
 }
 
 /** cloud-node-manager sets a provider id only on a Node with the taint, which a kubelet adds only as it registers. */
-export function initializeNodes(session: Session): Promise<Stop | undefined> {
-  return attempt(TITLE, async () => {
-    const nodes = must(await session.api.list<NodeBody>(NODES), 'list the Nodes').filter(isReady);
+export function initializeNodes(cluster: Cluster): Promise<Stop | undefined> {
+  return withTitle(TITLE, async () => {
+    const nodes = must(await cluster.api.list<NodeBody>(NODES), 'list the Nodes').filter(isReady);
     const pending = nodes.filter(isUninitialized);
     const room = Math.max(0, Math.ceil(nodes.length * BATCH_SHARE) - pending.length);
     const next = nodes.filter((node) => !node.spec?.providerID && !isUninitialized(node)).slice(0, room);
-    for (const node of next) await setUninitialized(session, node, true);
+    for (const node of next) await setUninitialized(cluster, node, true);
     if (pending.length + next.length === 0) return undefined;
     const names = someNames([...pending, ...next]);
     return notYet(`cloud-node-manager has not initialised Node ${names}; if this lasts, read its log there`);
@@ -56,17 +57,17 @@ export function initializeNodes(session: Session): Promise<Stop | undefined> {
 }
 
 /** Without a `successor` to initialise them, the Nodes that were still waiting are opened to pods. */
-export function removeCloudControllers(session: Session, { successor = false } = {}): Promise<Stop | undefined> {
-  return attempt(TITLE, async () => {
+export function removeCloudControllers(cluster: Cluster, { successor = false } = {}): Promise<Stop | undefined> {
+  return withTitle(TITLE, async () => {
     const addon = { name: ADDON, objects: [] };
-    const unwanted = await leftovers(session, addon);
+    const unwanted = await leftovers(cluster, addon);
     // If we ran no controllers, a taint is for one of the operator's own to remove.
     if (unwanted.length > 0 && !successor) {
-      const nodes = must(await session.api.list<NodeBody>(NODES), 'list the Nodes');
-      for (const node of nodes.filter(isUninitialized)) await setUninitialized(session, node, false);
+      const nodes = must(await cluster.api.list<NodeBody>(NODES), 'list the Nodes');
+      for (const node of nodes.filter(isUninitialized)) await setUninitialized(cluster, node, false);
     }
-    await endTrials(session, 'roll');
-    await forgetHistory(session);
-    return prune(session, addon, unwanted);
+    await endTrials(cluster, 'roll');
+    await forgetHistory(cluster);
+    return prune(cluster, addon, unwanted);
   });
 }

@@ -4,7 +4,7 @@ import { apply, converge, dryRun, leftovers, marked, prune, type Addon } from '.
 import { dnsImages } from './images.js';
 import { MANIFEST, NAMESPACE } from './manifest.js';
 import type { WorkloadBody } from './objects.js';
-import { attempt, must, notYet, type Session } from './session.js';
+import { withTitle, must, notYet, type Cluster } from './cluster.js';
 
 export type DnsProvider = 'core-dns' | 'kube-dns' | 'none';
 
@@ -54,7 +54,7 @@ function serviceOf({ workload, title }: Provider, address: string | undefined): 
   return { name: DNS_ADDON, objects: serviceTemplate.parsed(values) as KubeObject[] };
 }
 
-async function workloadOf({ api }: Session, provider: Provider, dns: DnsAddon): Promise<Addon> {
+async function workloadOf({ api }: Cluster, provider: Provider, dns: DnsAddon): Promise<Addon> {
   const ref = { apiVersion: 'apps/v1', kind: 'Deployment', namespace: NAMESPACE };
   const all = must(await api.list<WorkloadBody>(ref), 'list each Deployment');
   const names = Object.values(PROVIDERS).map(({ workload }) => workload);
@@ -67,15 +67,15 @@ async function workloadOf({ api }: Session, provider: Provider, dns: DnsAddon): 
 }
 
 /** Gives the address that the Service got: any free one, if the wanted one is taken or out of range. */
-async function createService(session: Session, provider: Provider, address: string | undefined): Promise<string> {
+async function createService(cluster: Cluster, provider: Provider, address: string | undefined): Promise<string> {
   const [service] = serviceOf(provider, address).objects as [KubeObject];
-  const result = await session.api.apply(marked(DNS_ADDON, service) as KubeObject<ServiceBody>);
-  if (!result.ok && address && result.message.includes('clusterIP')) return createService(session, provider, undefined);
+  const result = await cluster.api.apply(marked(DNS_ADDON, service) as KubeObject<ServiceBody>);
+  if (!result.ok && address && result.message.includes('clusterIP')) return createService(cluster, provider, undefined);
   return must(result, `apply Service ${DNS_SERVICE.name}`).spec.clusterIP ?? '';
 }
 
 /** Both providers' pods carry `k8s-app=kube-dns`. What tells them apart is which are behind the Service. */
-async function servesAlone({ api }: Session, { workload }: Provider): Promise<boolean> {
+async function servesAlone({ api }: Cluster, { workload }: Provider): Promise<boolean> {
   const slices = { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', namespace: NAMESPACE };
   const labelSelector = `kubernetes.io/service-name=${DNS_SERVICE.name}`;
   const serving = must(await api.list<SliceBody>(slices, { labelSelector }), "list the Service's endpoints")
@@ -85,47 +85,47 @@ async function servesAlone({ api }: Session, { workload }: Provider): Promise<bo
 }
 
 async function switchTo(
-  session: Session,
+  cluster: Cluster,
   provider: Provider,
   dns: DnsAddon,
   onAddress: (address: string) => void,
 ): Promise<Stop | undefined> {
-  const live = must(await session.api.get<ServiceBody>(DNS_SERVICE), `read Service ${DNS_SERVICE.name}`);
-  const workload = await workloadOf(session, provider, dns);
-  await dryRun(session, {
+  const live = must(await cluster.api.get<ServiceBody>(DNS_SERVICE), `read Service ${DNS_SERVICE.name}`);
+  const workload = await workloadOf(cluster, provider, dns);
+  await dryRun(cluster, {
     name: DNS_ADDON,
     objects: [...workload.objects, ...serviceOf(provider, live?.spec.clusterIP).objects],
   });
-  const address = live?.spec.clusterIP ?? (await createService(session, provider, dns.address));
+  const address = live?.spec.clusterIP ?? (await createService(cluster, provider, dns.address));
   onAddress(address);
   const service = serviceOf(provider, address);
 
-  const stop = await apply(session, workload);
+  const stop = await apply(cluster, workload);
   if (stop) {
     const serving = live?.spec.selector?.['app.kubernetes.io/name'];
     const isSwitch = serving !== undefined && serving !== provider.workload;
     return isSwitch ? { ...stop, message: `${serving} keeps serving, since ${stop.message}` } : stop;
   }
 
-  await apply(session, service);
+  await apply(cluster, service);
   const whole = { name: DNS_ADDON, objects: [...workload.objects, ...service.objects] };
-  const unwanted = await leftovers(session, whole);
+  const unwanted = await leftovers(cluster, whole);
   if (unwanted.length > 0) {
-    await session.clock.sleep(DRAIN_MS);
-    if (!(await servesAlone(session, provider))) return notYet(`the Service does not lead to ${provider.workload} yet`);
+    await cluster.clock.sleep(DRAIN_MS);
+    if (!(await servesAlone(cluster, provider))) return notYet(`the Service does not lead to ${provider.workload} yet`);
   }
-  return prune(session, whole, unwanted);
+  return prune(cluster, whole, unwanted);
 }
 
 /** Brings cluster DNS one stage nearer to `dns`. `onAddress` is told the Service's address as soon as it has one. */
 export function convergeDns(
-  session: Session,
+  cluster: Cluster,
   dns: DnsAddon,
   onAddress: (address: string) => void,
 ): Promise<Stop | undefined> {
-  return attempt(`dns-provider=${dns.provider}`, () =>
+  return withTitle(`dns-provider=${dns.provider}`, () =>
     dns.provider === 'none'
-      ? converge(session, { name: DNS_ADDON, objects: [] })
-      : switchTo(session, PROVIDERS[dns.provider], dns, onAddress),
+      ? converge(cluster, { name: DNS_ADDON, objects: [] })
+      : switchTo(cluster, PROVIDERS[dns.provider], dns, onAddress),
   );
 }

@@ -4,7 +4,7 @@ import { API_PORT } from '../paths.js';
 import { converge } from './addon.js';
 import { flannelImage } from './images.js';
 import { MANIFEST } from './manifest.js';
-import { attempt, type Session } from './session.js';
+import { withTitle, type Cluster } from './cluster.js';
 
 const ADDON = 'flannel';
 
@@ -15,10 +15,10 @@ const render = template<{ image: string; networkConfig: string; apiPort: string 
 );
 
 /** VXLAN, since Azure neither routes pod addresses nor passes IP-in-IP. */
-export function convergeFlannel(session: Session, range: string, registry: string): Promise<Stop | undefined> {
-  return attempt(ADDON, () => {
+export function convergeFlannel(cluster: Cluster, range: string, registry: string): Promise<Stop | undefined> {
+  return withTitle(ADDON, () => {
     const networkConfig = JSON.stringify({ Network: range, Backend: { Type: 'vxlan' } });
     const values = { image: flannelImage(registry), networkConfig, apiPort: String(API_PORT) };
-    return converge(session, { name: ADDON, objects: render.parsed(values) as KubeObject[] });
+    return converge(cluster, { name: ADDON, objects: render.parsed(values) as KubeObject[] });
   });
 }

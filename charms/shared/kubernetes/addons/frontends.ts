@@ -29,12 +29,8 @@ export async function strandedFrontends(
   const services = await api.list<ServiceBody>({ apiVersion: 'v1', kind: 'Service' });
   if (!services.ok) return services;
   const value = services.value.flatMap(({ metadata: { namespace, name, annotations = {} }, spec, status }) => {
-    if (
-      spec.type !== 'LoadBalancer' ||
-      annotations[INTERNAL]?.toLowerCase() !== 'true' ||
-      annotations[SUBNET_ANNOTATION]
-    )
-      return [];
+    const isInternal = spec.type === 'LoadBalancer' && annotations[INTERNAL]?.toLowerCase() === 'true';
+    if (!isInternal || annotations[SUBNET_ANNOTATION]) return [];
     return (status?.loadBalancer?.ingress ?? [])
       .flatMap(({ ip }) => (ip && !prefixes.some((prefix) => isInside(ip, prefix)) ? [ip] : []))
       .map((address) => ({ service: `${namespace}/${name}`, address }));

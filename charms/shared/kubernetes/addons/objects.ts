@@ -1,8 +1,7 @@
 import type { KubeObject } from '../api.js';
+import type { Labels } from '../nodes.js';
 
 // The fields that the add-ons read.
-
-export type Labels = Record<string, string>;
 
 export interface Condition {
   type: string;
@@ -15,7 +14,7 @@ export interface WorkloadBody {
   spec: {
     replicas?: number;
     selector: { matchLabels: Labels };
-    template: { metadata: { labels: Labels; annotations?: Labels } };
+    template: { metadata: { labels: Labels; annotations?: Labels }; spec: { containers: { args?: string[] }[] } };
   };
   status?: {
     observedGeneration?: number;
@@ -28,7 +27,7 @@ export interface WorkloadBody {
     numberAvailable?: number;
   };
 }
-export type Workload = KubeObject<WorkloadBody>;
+export type KubeWorkload = KubeObject<WorkloadBody>;
 
 export interface Exit {
   exitCode: number;
@@ -56,11 +55,10 @@ export interface NodeBody {
 }
 export type Node = KubeObject<NodeBody>;
 
-export const NODES = { apiVersion: 'v1', kind: 'Node' };
 export const PODS = { apiVersion: 'v1', kind: 'Pod' };
 export const SECRETS = { apiVersion: 'v1', kind: 'Secret' };
 
-export function isWorkload(object: KubeObject<unknown>): object is Workload {
+export function isWorkload(object: KubeObject<unknown>): object is KubeWorkload {
   return object.apiVersion === 'apps/v1';
 }
 
@@ -68,12 +66,15 @@ export function isReady({ status }: Pod | Node): boolean {
   return status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
 }
 
-/** Its kubelet has not been heard from. A Node that is merely not ready still runs pods on the host's network. */
+/**
+ * Whether the Node's kubelet has stopped reporting. A Node that is merely not Ready still runs pods on the host's
+ * network.
+ */
 export function isUnreachable({ status }: Node): boolean {
   return status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'Unknown') ?? false;
 }
 
-export function belongsTo(pod: Pod, workload: Workload): boolean {
+export function belongsTo(pod: Pod, workload: KubeWorkload): boolean {
   return Object.entries(workload.spec.selector.matchLabels).every(
     ([key, value]) => pod.metadata.labels?.[key] === value,
   );

@@ -1,12 +1,13 @@
 import { blocked, type Stop } from 'charmkit';
+import { NODES } from '../nodes.js';
 import { NAMESPACE } from './manifest.js';
-import { isReady, NODES, PODS, titleOf } from './objects.js';
-import type { ContainerStatus, Exit, NodeBody, Pod, PodBody, Workload } from './objects.js';
-import { must, notYet, type Session } from './session.js';
+import { isReady, PODS, titleOf } from './objects.js';
+import type { ContainerStatus, Exit, NodeBody, Pod, PodBody, KubeWorkload } from './objects.js';
+import { must, notYet, type Cluster } from './cluster.js';
 
 /** A pod that is this old and not ready needs an operator, whatever the cause. */
-const PATIENCE_MS = 5 * 60_000;
-const HOPELESS = ['ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
+const STARTUP_MS = 5 * 60_000;
+const LASTING_REASONS = ['ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
 /** A crash or two is normal while a new cluster's network comes up. */
 const RESTARTS_ALLOWED = 2;
 
@@ -15,17 +16,13 @@ interface Trouble {
   lasting: boolean;
 }
 
-function progress({ kind, metadata, spec, status = {} }: Workload): { wanted: number; done: number } {
+function progress({ kind, metadata, spec, status = {} }: KubeWorkload): { wanted: number; done: number } {
   const isCurrent = (status.observedGeneration ?? 0) >= (metadata.generation ?? 1);
-  const [wanted = 0, all = 0, updated = 0, available = 0] =
-    kind === 'DaemonSet'
-      ? [
-          status.desiredNumberScheduled,
-          status.desiredNumberScheduled,
-          status.updatedNumberScheduled,
-          status.numberAvailable,
-        ]
-      : [spec.replicas ?? 1, status.replicas, status.updatedReplicas, status.availableReplicas];
+  const isDaemonSet = kind === 'DaemonSet';
+  const wanted = isDaemonSet ? (status.desiredNumberScheduled ?? 0) : (spec.replicas ?? 1);
+  const all = (isDaemonSet ? status.desiredNumberScheduled : status.replicas) ?? 0;
+  const updated = (isDaemonSet ? status.updatedNumberScheduled : status.updatedReplicas) ?? 0;
+  const available = (isDaemonSet ? status.numberAvailable : status.availableReplicas) ?? 0;
   if (!isCurrent) return { wanted: Math.max(wanted, 1), done: 0 };
   // The count of available pods includes old ones.
   return { wanted, done: Math.max(0, Math.min(updated, available - (all - updated))) };
@@ -44,11 +41,11 @@ export function exitText({ exitCode, message = '' }: Exit): string {
 function containerTrouble({ name, state, lastState, restartCount = 0 }: ContainerStatus): Trouble {
   const { reason = '', message } = state?.waiting ?? {};
   const exit = lastState?.terminated;
-  if (exit && !HOPELESS.includes(reason)) {
+  if (exit && !LASTING_REASONS.includes(reason)) {
     return { reason: `container ${name} ${exitText(exit)}`, lasting: restartCount >= RESTARTS_ALLOWED };
   }
   const text = reason ? [reason, message?.slice(0, 200)].filter(Boolean).join(': ') : 'running, but not ready';
-  return { reason: `container ${name}: ${text}`, lasting: HOPELESS.includes(reason) };
+  return { reason: `container ${name}: ${text}`, lasting: LASTING_REASONS.includes(reason) };
 }
 
 export function podTrouble({ metadata, status }: Pod, now: number): Trouble {
@@ -56,12 +53,12 @@ export function podTrouble({ metadata, status }: Pod, now: number): Trouble {
   const containers = (status?.containerStatuses ?? []).filter(({ ready }) => !ready).map(containerTrouble);
   const { reason, lasting } = containers.find((each) => each.lasting) ??
     containers[0] ?? { reason: unscheduled?.message?.slice(0, 200) ?? 'not started yet', lasting: false };
-  const isOld = now - Date.parse(metadata.creationTimestamp ?? '') > PATIENCE_MS;
+  const isOld = now - Date.parse(metadata.creationTimestamp ?? '') > STARTUP_MS;
   return { reason: `pod ${metadata.name}: ${reason}`, lasting: lasting || isOld };
 }
 
 /** What the controller says when it cannot even make a pod, or has given up. */
-function controllerTrouble({ status }: Workload): Trouble[] {
+function controllerTrouble({ status }: KubeWorkload): Trouble[] {
   const failures = status?.conditions?.filter(
     ({ type, reason }) => type === 'ReplicaFailure' || reason === 'ProgressDeadlineExceeded',
   );
@@ -69,13 +66,13 @@ function controllerTrouble({ status }: Workload): Trouble[] {
 }
 
 /** A Node that is down must not keep every later change from counting as applied. */
-async function onlyNodesAreDown({ api }: Session, missing: number): Promise<boolean> {
+async function onlyNodesAreDown({ api }: Cluster, missing: number): Promise<boolean> {
   const nodes = must(await api.list<NodeBody>(NODES), 'list the Nodes');
   const down = nodes.filter((node) => !isReady(node)).length;
   return missing <= down && down < nodes.length;
 }
 
-export async function podsOf({ api }: Session, { spec }: Workload): Promise<Pod[]> {
+export async function podsOf({ api }: Cluster, { spec }: KubeWorkload): Promise<Pod[]> {
   const labelSelector = Object.entries(spec.selector.matchLabels)
     .map((pair) => pair.join('='))
     .join(',');
@@ -83,14 +80,14 @@ export async function podsOf({ api }: Session, { spec }: Workload): Promise<Pod[
 }
 
 /** Why the workload, as the API server last gave it, does not yet run its current template everywhere. */
-export async function unready(session: Session, workload: Workload): Promise<Stop | undefined> {
+export async function unready(cluster: Cluster, workload: KubeWorkload): Promise<Stop | undefined> {
   const { wanted, done } = progress(workload);
   if (done >= wanted) return undefined;
-  if (workload.kind === 'DaemonSet' && done > 0 && (await onlyNodesAreDown(session, wanted - done))) return undefined;
+  if (workload.kind === 'DaemonSet' && done > 0 && (await onlyNodesAreDown(cluster, wanted - done))) return undefined;
 
-  const troubles = (await podsOf(session, workload))
+  const troubles = (await podsOf(cluster, workload))
     .filter((pod) => !isReady(pod) && !pod.metadata.deletionTimestamp)
-    .map((pod) => podTrouble(pod, session.clock.now()))
+    .map((pod) => podTrouble(pod, cluster.clock.now()))
     .concat(controllerTrouble(workload));
   const worst = troubles.find(({ lasting }) => lasting) ?? troubles[0];
   const message = `${titleOf(workload)} has ${done} of ${wanted} new pods ready${worst ? ` (${worst.reason})` : ''}`;

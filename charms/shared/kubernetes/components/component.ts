@@ -64,7 +64,7 @@ export const dropInPath = (component: Component): string =>
   `/etc/systemd/system/${serviceOf(component)}.service.d/always-restart.conf`;
 
 export function snapOf(name: string, channel: Channel): SnapPlan {
-  // With no flags a daemon runs on its defaults, and a kubelet's let anyone start containers.
+  // A daemon must not start before it has its flags: with its defaults, a kubelet lets anyone start containers.
   return { name, channel: channel.name, classic: CLASSIC.includes(name), start: 'when-planned' };
 }
 

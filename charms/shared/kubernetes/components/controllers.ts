@@ -5,9 +5,12 @@ import { PATHS } from '../paths.js';
 import { SERVING_FILES, SERVING_FLAGS } from './api-server.js';
 import { configFile, snapDaemon, type ComponentPlan, type Launch } from './component.js';
 
-/** A holder rides out the restart of its API server, about 5 s, and a stopped one is replaced within 13 s. */
+/**
+ * With these times the leader keeps its lease through a restart of its API server (about 5 s), and a stopped leader is
+ * replaced within 13 s.
+ */
 const ELECTION = { leaseDuration: '12s', renewDeadline: '10s', retryPeriod: '1s' };
-/** The scheduler hands its lease back when stopped. So a longer one, which outlasts a stall, costs only in a crash. */
+/** The scheduler releases its lease when it is stopped, so a long lease delays a new leader only after a crash. */
 const SCHEDULER_ELECTION = { leaseDuration: '30s', renewDeadline: '25s', retryPeriod: '2s' };
 
 export interface ControllerManager {

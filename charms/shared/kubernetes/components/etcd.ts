@@ -30,7 +30,10 @@ export interface EtcdMember {
   founds: boolean;
 }
 
-/** A powered-off unit still reports as healthy, so the members are asked. With one or two, no restart keeps a quorum. */
+/**
+ * Why restarting this member would lose the quorum, if it would. The members are asked directly, since a powered-off
+ * unit still reports as healthy. With one or two members no restart keeps a quorum, so none is refused.
+ */
 async function quorumAtRisk(
   machine: MachineReader,
   name: string,

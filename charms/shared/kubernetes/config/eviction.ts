@@ -1,4 +1,6 @@
-// A kubelet that is given any hard eviction threshold drops its defaults for all the others, and then lets the disk fill.
+// A kubelet that is given any hard eviction threshold drops its defaults for all the others, and then lets the disk
+// fill.
+// https://kubernetes.io/docs/concepts/scheduling-eviction/node-pressure-eviction/#hard-eviction-thresholds
 import type { Launch } from '../components/component.js';
 import { isMap } from '../extra-config.js';
 import { listEntries, mergeFlags } from '../flags/merge.js';
@@ -7,7 +9,7 @@ import { mergeLayers } from './layers.js';
 
 const FLAG = 'eviction-hard';
 
-/** The kubelet's own. It has had the last since 1.29. */
+/** The kubelet's default thresholds. It has had `imagefs.inodesFree` since 1.29. */
 const DEFAULTS = {
   'memory.available': '100Mi',
   'nodefs.available': '10%',

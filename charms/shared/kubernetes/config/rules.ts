@@ -1,14 +1,10 @@
 // What the programs would accept in their config files, and then fail on or ignore. They judge the rest: see trial.ts.
 import { canonicalJson, isStop, refuse, type Stop } from 'charmkit';
 import { isMap, readConfigMap, type ConfigMap } from '../extra-config.js';
+import { NEW_UNITS, TAKE_OUT, type Objection } from '../flags/objection.js';
 import { leavesOf, type ConfigLayer } from './layers.js';
 
 export type Configurable = 'kubelet' | 'kube-proxy';
-
-interface Objection {
-  rule: string;
-  remedy: string;
-}
 
 /** The values travel in relation data, to every unit. */
 const MAX_BYTES = 32 * 1024;
@@ -24,8 +20,6 @@ const FILES = {
   },
 };
 
-const TAKE_OUT = 'take it out';
-const NEW_UNITS = 'put it back, and deploy a new application that has it from the start';
 const OTHER_STATE = 'the kubelet does not start on the state of another policy';
 
 /** Keys that can be chosen at deployment only, each with what the kubelet takes when it is absent. */
@@ -61,7 +55,7 @@ const reservations = {
   values: AMOUNT,
   form: 'a quantity such as "500m" or "1Gi"',
 };
-/** The kubelet reads these only when it is well under way. */
+/** The kubelet checks these maps only late in its start, after the point where a trial run stops. */
 const LATE_MAPS = {
   evictionHard: thresholds,
   evictionSoft: thresholds,

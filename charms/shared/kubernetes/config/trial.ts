@@ -7,8 +7,9 @@ import { leavesOf, mergeLayers, operatorLayers, type ConfigLayer, type LayeredCo
 const TIMEOUT_MS = 15_000;
 const NO_FILE = '/dev/null/none';
 
-const STOPPERS: Partial<Record<Component, string[]>> = {
-  // It loads the client CA right after validating. With a serving pair named, it does not make one first.
+const STOP_EARLY_FLAGS: Partial<Record<Component, string[]>> = {
+  // These flags stop a trial run early. The kubelet fails to load the client CA right after it has validated its
+  // config, and the other paths keep it from generating a certificate first.
   kubelet: ['tls-cert-file', 'tls-private-key-file', 'client-ca-file', 'kubeconfig'].map(
     (name) => `--${name}=${NO_FILE}`,
   ),
@@ -29,7 +30,7 @@ function failureOf({ exitCode, stderr }: CommandResult): string | undefined {
     .slice(0, 300);
 }
 
-/** A key that the program does not know costs only a line in its log. */
+/** The program only logs a key that it does not know, and carries on. */
 function unknownKeys({ stderr }: CommandResult): string[] {
   return [...stderr.matchAll(/unknown field \\"(.*?)\\"/g)].map(([, key = '']) => key);
 }
@@ -62,13 +63,13 @@ function configCheck(component: Component, flags: readonly Flag[], config: Layer
   const either = (options: string[]): string => [...new Set(options)].join(' or ');
 
   return async (machine) => {
-    const stoppers = STOPPERS[component];
-    if (!stoppers || layers.length + chosen.length === 0) return undefined;
+    const stopEarly = STOP_EARLY_FLAGS[component];
+    if (!stopEarly || layers.length + chosen.length === 0) return undefined;
     if (!isRead && layers.length > 0) {
       return `${either(origins)} would be ignored, since ${component} is not given ${config.path}; reset it, or take config out of the extra flags`;
     }
     const text = isRead ? JSON.stringify(mergeLayers(config.layers)) : undefined;
-    const result = await runOn(machine, binary, [...commandLine(flags), ...stoppers], text);
+    const result = await runOn(machine, binary, [...commandLine(flags), ...stopEarly], text);
     if (result.ended !== 'exited') return undefined;
     const [unknown] = layers.length > 0 ? unknownKeys(result) : [];
     const reason = failureOf(result);

@@ -1,8 +1,9 @@
 // Lists that replace a default which the cluster needs, though the program stays healthy without it.
 import { listEntries, mergeFlags } from './merge.js';
+import type { Objection } from './objection.js';
 import type { Component, FlagLayer } from './types.js';
 
-/** Of service account tokens. By default it is their audience too. */
+/** The issuer of service account tokens. By default it is their audience too. */
 export const TOKEN_ISSUER = 'https://kubernetes.default.svc';
 
 /** Undefined without the flag. Its repeats add up. */
@@ -16,16 +17,11 @@ export function droppedDefault(
   component: Component,
   layer: FlagLayer,
   previous: FlagLayer | undefined,
-): { rule: string; remedy: string } | undefined {
+): Objection | undefined {
   if (component === 'kube-controller-manager') {
     const controllers = entriesOf(layer, 'controllers');
-    if (
-      !controllers ||
-      controllers.includes('*') ||
-      controllers.join() === entriesOf(previous, 'controllers')?.join()
-    ) {
-      return undefined;
-    }
+    const isUnchanged = controllers?.join() === entriesOf(previous, 'controllers')?.join();
+    if (!controllers || controllers.includes('*') || isUnchanged) return undefined;
     return {
       rule: 'without *, --controllers turns off every controller that it does not name',
       remedy: `write controllers=${['*', ...controllers].join(',')}, with -<name> for each that should be off`,

@@ -1,15 +1,10 @@
 import { canonicalJson, isStop, refuse, type Stop } from 'charmkit';
 import { droppedDefault } from './defaults.js';
+import { NEW_UNITS, TAKE_OUT, type Objection } from './objection.js';
 import { parseExtraArgs } from './parse.js';
 import { PROXY_CONFIG_KEYS } from './proxy-keys.js';
 import type { Component, FlagEdit, FlagLayer } from './types.js';
 
-interface Objection {
-  rule: string;
-  remedy: string;
-}
-
-const TAKE_OUT = 'take it out';
 const FALSE = /^(false|f|0)$/i;
 const ONE_SHOT = ['h', 'help', 'version', 'write-config-to', 'cleanup', 'init-only'];
 
@@ -71,7 +66,6 @@ function neverWorks(component: Component, edit: FlagEdit, layer: FlagLayer): Obj
   return withoutConfig ? undefined : ignored(component, edit);
 }
 
-const NEW_UNITS = 'put it back, and deploy a new application that has it from the start';
 const AT_REGISTRATION = 'a Node takes it only when it first registers';
 
 /** Flags that can be chosen at deployment, but that a restart does not bring into effect, or not safely. */

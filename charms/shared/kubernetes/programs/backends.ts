@@ -14,7 +14,7 @@ type Health = (typeof HEALTH)[number];
 const WRONG_NAME = "its certificate is not for the proxy's address";
 
 /** After this many bad probes in a row, a server's clients are sent to a ready one. */
-const PATIENCE = 3;
+const MAX_BAD_PROBES = 3;
 
 export const timeoutOf = (config: ApiProxyConfig): number => config.timeoutMs ?? 3000;
 
@@ -90,7 +90,7 @@ export class Backends {
     backend.mark(healthOf(status, body), status === 0 ? body : `HTTP ${status}`);
     backend.badProbes = status === 200 ? 0 : backend.badProbes + 1;
     // A kubelet keeps one connection for ever, so it would stay with a server that hangs.
-    if (backend.badProbes >= PATIENCE && this.inOrder()[0]?.health === 'ready') backend.dropClients();
+    if (backend.badProbes >= MAX_BAD_PROBES && this.inOrder()[0]?.health === 'ready') backend.dropClients();
     setTimeout(() => void this.probe(backend), config.probeIntervalMs ?? 2000);
   }
 }

@@ -31,7 +31,8 @@ export interface ApiProxyConfig {
   timeoutMs?: number;
 }
 
-const fileText = (config: object): string => `${JSON.stringify({ version: CONFIG_VERSION, ...config }, null, 2)}\n`;
+export const configText = (config: object): string =>
+  `${JSON.stringify({ version: CONFIG_VERSION, ...config }, null, 2)}\n`;
 
-export const tokenWebhookConfig: (config: TokenWebhookConfig) => string = fileText;
-export const apiProxyConfig: (config: ApiProxyConfig) => string = fileText;
+export const tokenWebhookConfig: (config: TokenWebhookConfig) => string = configText;
+export const apiProxyConfig: (config: ApiProxyConfig) => string = configText;

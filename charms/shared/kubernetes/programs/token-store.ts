@@ -59,7 +59,7 @@ function secretEntry({ metadata, type, data }: Secret): (Entry & { secret: strin
   return entryOf(fields.map((field) => field.toString().trim())).map((entry) => ({ ...entry, secret: metadata.name }));
 }
 
-/** The API server caches each verdict for a minute, so a verdict here is never older than its question. */
+/** Looks a token up afresh for every request, since the API server already caches each answer for a minute. */
 export class TokenStore {
   private readonly agent = new Agent({ keepAlive: true, maxSockets: 16 });
   private listed: (Entry & { secret: string })[] = [];
@@ -93,7 +93,7 @@ export class TokenStore {
     return status === 0 || status === 429 || status >= 500 ? entry.user : undefined;
   }
 
-  /** All who ask before the next list starts share it. */
+  /** Waits for a listing that starts after this call. All callers until then share that listing. */
   private listAfterNow(): Promise<void> {
     this.nextList ??= this.rested.then(() => {
       this.nextList = undefined;

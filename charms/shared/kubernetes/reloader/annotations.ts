@@ -1,4 +1,5 @@
 // Stakater Reloader's annotations, so that manifests written for it work unchanged.
+// https://github.com/stakater/Reloader/blob/655a2b3/README.md
 import { namesIn, splitList, type Names } from './names.js';
 import type { ContentKind } from './references.js';
 
@@ -11,7 +12,7 @@ export const MATCH = `${DOMAIN}/match`;
 type Annotations = Record<string, string | undefined>;
 
 /** What a workload asks for, for one kind of object. */
-export interface Wish {
+export interface ReloadPolicy {
   /** Undefined leaves it to the mode. */
   auto?: boolean;
   search: boolean;
@@ -24,7 +25,7 @@ export const isTrue = (value = ''): boolean => /^(true|t|1)$/i.test(value.trim()
 const isFalse = (value: string): boolean => /^(false|f|0)$/i.test(value.trim());
 
 /** Those on the pod template count only if the workload has none of its own, as in Reloader. */
-export function wishOf(kind: ContentKind, own: Annotations = {}, template: Annotations = {}): Wish {
+export function policyOf(kind: ContentKind, own: Annotations = {}, template: Annotations = {}): ReloadPolicy {
   if (isTrue(own[IGNORE])) return { auto: false, search: false, named: namesIn(''), excluded: [], problems: [] };
   const word = kind.toLowerCase();
   const [kindAuto, reload] = [`${word}.${AUTO}`, `${word}.${DOMAIN}/reload`];

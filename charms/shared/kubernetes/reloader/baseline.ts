@@ -20,7 +20,10 @@ export function fingerprint(key: string, uid: string, id: string, hash: string):
   return createHmac('sha256', key).update(`${uid} ${id} ${hash}`).digest('base64url').slice(0, 16);
 }
 
-/** `after` makes each write differ from the text before it, without which the field would not become ours again. */
+/**
+ * `after` makes each write differ from the last. An identical write would not make this program the manager of the
+ * field again.
+ */
 export function baselineText(baseline: Baseline, after: string): string {
   return JSON.stringify({ version: BASELINE_VERSION, after, ...baseline });
 }

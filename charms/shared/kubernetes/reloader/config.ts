@@ -1,5 +1,5 @@
 // What the charm and the program agree on.
-import { CONFIG_VERSION, type Address } from '../programs/config.js';
+import { configText, type Address } from '../programs/config.js';
 
 export const MODES = ['annotated', 'all', 'off'] as const;
 export type Mode = (typeof MODES)[number];
@@ -24,9 +24,7 @@ export interface ReloaderConfig {
   token: string;
 }
 
-export function reloaderConfig(config: ReloaderConfig): string {
-  return `${JSON.stringify({ version: CONFIG_VERSION, ...config }, null, 2)}\n`;
-}
+export const reloaderConfig: (config: ReloaderConfig) => string = configText;
 
 /** From the data of the control Secret. A text says why it cannot be used. */
 export function readControl(data: Record<string, string>): Control | string {

@@ -12,7 +12,7 @@ import {
   succeeding,
   WORKLOAD_KINDS,
   workloadOf,
-  type Workload,
+  type WatchedWorkload,
   type WorkloadKind,
   type WorkloadObject,
 } from './workload.js';
@@ -26,7 +26,7 @@ const RETRY_MS = { first: 250, most: 60_000 };
 const CONCURRENT_WORKLOADS = 8;
 
 interface Tracked {
-  workload: Workload;
+  workload: WatchedWorkload;
   seenAt: number;
   rollAt?: number;
   restoreAt?: number;
@@ -38,11 +38,11 @@ interface Tracked {
 
 const NOTHING: Decision = { action: { kind: 'none' }, warnings: [] };
 
-const titleOf = ({ kind, namespace, name }: Workload): string => `${kind} ${namespace}/${name}`;
+const titleOf = ({ kind, namespace, name }: WatchedWorkload): string => `${kind} ${namespace}/${name}`;
 
-function mayConcern({ uses, needs, wishes }: Workload, kind: ContentKind, name: string): boolean {
+function mayConcern({ uses, needs, policies }: WatchedWorkload, kind: ContentKind, name: string): boolean {
   const isIt = (reference: Reference): boolean => reference.kind === kind && reference.name === name;
-  return uses.some(isIt) || needs.some(isIt) || wishes[kind].named.includes(name);
+  return uses.some(isIt) || needs.some(isIt) || policies[kind].named.includes(name);
 }
 
 export class Controller {
@@ -188,7 +188,7 @@ export class Controller {
   }
 
   /** Decides again until every object that the decision looks at has been read from the API server. */
-  private async decideAfresh(workload: Workload, seenAt: number): Promise<Decision | ApiFailure> {
+  private async decideAfresh(workload: WatchedWorkload, seenAt: number): Promise<Decision | ApiFailure> {
     const secret = await this.fresh.after(seenAt, CONTROL.kind, CONTROL.namespace, CONTROL.name);
     if (!secret.ok) return secret;
     const control = secret.value?.control;
@@ -219,7 +219,7 @@ export class Controller {
     for (const warning of unsaid) await this.tell(each.workload, warning, 'warning');
   }
 
-  private async tell(workload: Workload, notice: Notice, occasion: string): Promise<void> {
+  private async tell(workload: WatchedWorkload, notice: Notice, occasion: string): Promise<void> {
     this.log(`${titleOf(workload)}: ${notice.message}`);
     const created = await this.api.create(eventFor(workload, notice, occasion, new Date()));
     if (!created.ok && created.reason !== 'AlreadyExists') this.log(`cannot record an Event: ${created.message}`);

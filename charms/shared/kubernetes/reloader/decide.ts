@@ -3,7 +3,7 @@ import { BASELINE, BASELINE_VERSION, fingerprint, MAX_BASELINE_LENGTH, type Base
 import type { Control } from './config.js';
 import type { Content } from './content.js';
 import { CONTENT_KINDS, idOf, titleOf, type ContentKind, type Reference } from './references.js';
-import type { Workload } from './workload.js';
+import type { WatchedWorkload } from './workload.js';
 
 /** Its workloads run the cluster, and the charm's add-ons there roll themselves. */
 const SYSTEM_NAMESPACE = 'kube-system';
@@ -47,7 +47,7 @@ export function someTitles(references: readonly Reference[]): string {
 
 function followedOf(
   kind: ContentKind,
-  workload: Workload,
+  workload: WatchedWorkload,
   { mode }: Control,
   contents: Contents,
   before: Fingerprints,
@@ -57,7 +57,7 @@ function followedOf(
     named,
     excluded,
     auto = mode === 'all' && workload.namespace !== SYSTEM_NAMESPACE,
-  } = workload.wishes[kind];
+  } = workload.policies[kind];
   const uses = workload.uses.filter((use) => use.kind === kind);
   const isFound = (use: Reference): boolean => contents.get(kind, use.name)?.matches ?? idOf(use) in before;
   const used = uses.filter((use) => auto || named.includes(use.name) || (search && isFound(use)));
@@ -80,12 +80,15 @@ function hashOf({ kind, name, key }: Reference, contents: Contents): string | un
   return key === undefined ? content?.whole : content?.byKey.get(key);
 }
 
-/** Then the edit's own rollout brings the content. All kinds share one etcd, so their versions can be compared. */
-function predatesEdit({ kind, name }: Reference, { editedAt }: Workload, contents: Contents): boolean {
+/**
+ * Whether the object last changed before the pod template did. If so, the new pods already have its content. All kinds
+ * share one etcd, so their resource versions can be compared.
+ */
+function predatesEdit({ kind, name }: Reference, { editedAt }: WatchedWorkload, contents: Contents): boolean {
   return Number(contents.get(kind, name)?.resourceVersion) < Number(editedAt);
 }
 
-function compare(workload: Workload, control: Control, contents: Contents): Action | Warning {
+function compare(workload: WatchedWorkload, control: Control, contents: Contents): Action | Warning {
   const sign = (id: string, hash: string): string => fingerprint(control.key, workload.uid, id, hash);
   const seal = sign('', '');
   const before = workload.baseline?.seal === seal ? workload.baseline.fingerprints : {};
@@ -120,14 +123,14 @@ function compare(workload: Workload, control: Control, contents: Contents): Acti
   return isRecorded && workload.baseline?.seal === seal ? { kind: 'none' } : { kind: 'record', baseline };
 }
 
-export function decide(workload: Workload, control: Control, contents: Contents): Decision {
+export function decide(workload: WatchedWorkload, control: Control, contents: Contents): Decision {
   const none = { kind: 'none' } as const;
   if (workload.deleting) return { action: none, warnings: [] };
   if (workload.annotation === 'newer') {
     const message = `${BASELINE} is newer than version ${BASELINE_VERSION}; refresh the charm, or remove the annotation`;
     return { action: none, warnings: [{ reason: 'ReloadFailed', message }] };
   }
-  const problems = new Set(CONTENT_KINDS.flatMap((kind) => workload.wishes[kind].problems));
+  const problems = new Set(CONTENT_KINDS.flatMap((kind) => workload.policies[kind].problems));
   const warnings = [...problems].map((message): Warning => ({ reason: 'InvalidReloadAnnotation', message }));
   const outcome = compare(workload, control, contents);
   return 'reason' in outcome ? { action: none, warnings: [...warnings, outcome] } : { action: outcome, warnings };

@@ -55,7 +55,7 @@ export async function switchOn(api: KubernetesApi, mode: Control['mode']): Promi
   return patched.ok ? undefined : patched;
 }
 
-/** The key goes too. No baseline fits the next one, so switching on again rolls nothing. */
+/** Deletes the key as well. No recorded baseline matches the next key, so switching on again restarts no pod. */
 export async function switchOff(api: KubernetesApi): Promise<ApiFailure | undefined> {
   for (const ref of [CONTROL, ...RELOADER_RIGHTS.map(refOf).toReversed()]) {
     const deleted = await api.delete(ref);
@@ -66,7 +66,7 @@ export async function switchOff(api: KubernetesApi): Promise<ApiFailure | undefi
 
 const HEALTH_URL = `http://${HEALTH.host}:${HEALTH.port}/healthz`;
 
-/** That it answers is enough: an unhealthy unit would halt every change to the cluster. */
+/** Any answer counts as healthy, since an unhealthy unit would halt every change to the cluster. */
 const health: Probe = async (machine) => {
   const { status, body } = await machine.request({ url: HEALTH_URL });
   return status === 0 ? `port ${HEALTH.port} does not answer (${body})` : undefined;

@@ -9,7 +9,7 @@ import { Watcher } from './watch.js';
 import { WORKLOAD_KINDS } from './workload.js';
 
 /** An API server that restarts is no fault of this program. */
-const PATIENCE_MS = 60_000;
+const GRACE_MS = 60_000;
 /** A ConfigMap or Secret can hold a megabyte. */
 const PAGE_SIZE = { contents: 10, workloads: 100 };
 
@@ -34,7 +34,7 @@ const watchers = [
 function problem(): string | undefined {
   if (typeof controller.control === 'string') return controller.control;
   const troubles = watchers.flatMap(({ trouble }) => trouble ?? []);
-  return troubles.find(({ since }) => performance.now() - since > PATIENCE_MS)?.message;
+  return troubles.find(({ since }) => performance.now() - since > GRACE_MS)?.message;
 }
 
 const health = createServer((request, response) => {

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { ObjectMeta } from '../api.js';
-import { wishOf, type Wish } from './annotations.js';
+import { policyOf, type ReloadPolicy } from './annotations.js';
 import { BASELINE, readBaseline, type Baseline } from './baseline.js';
 import { RELOADER } from './config.js';
 import { referencesOf, type ContentKind, type PodSpec, type References } from './references.js';
@@ -23,7 +23,7 @@ export interface WorkloadObject {
 }
 
 /** What is kept of a Deployment, StatefulSet or DaemonSet. */
-export interface Workload extends References {
+export interface WatchedWorkload extends References {
   kind: WorkloadKind;
   namespace: string;
   name: string;
@@ -32,7 +32,7 @@ export interface Workload extends References {
   deleting: boolean;
   /** Why a new pod template replaces no pod by itself. */
   manual?: 'paused' | 'OnDelete';
-  wishes: Record<ContentKind, Wish>;
+  policies: Record<ContentKind, ReloadPolicy>;
   templateHash: string;
   /** The resource version of the last change to the pod template, if a watch showed it. */
   editedAt?: string;
@@ -48,7 +48,7 @@ function isOurs({ managedFields = [] }: WorkloadObject['metadata']): boolean {
   return managedFields.length === 0 || managedFields.some(owns);
 }
 
-function storedBaseline(metadata: WorkloadObject['metadata']): Pick<Workload, 'annotation' | 'baseline'> {
+function storedBaseline(metadata: WorkloadObject['metadata']): Pick<WatchedWorkload, 'annotation' | 'baseline'> {
   const text = metadata.annotations?.[BASELINE];
   const baseline = readBaseline(text);
   if (baseline === 'newer') return { annotation: 'newer' };
@@ -56,9 +56,9 @@ function storedBaseline(metadata: WorkloadObject['metadata']): Pick<Workload, 'a
   return { annotation: text === undefined ? 'none' : 'foreign' };
 }
 
-export function workloadOf(kind: WorkloadKind, { metadata, spec }: WorkloadObject): Workload {
-  const wish = (content: ContentKind): Wish =>
-    wishOf(content, metadata.annotations, spec.template.metadata?.annotations);
+export function workloadOf(kind: WorkloadKind, { metadata, spec }: WorkloadObject): WatchedWorkload {
+  const policy = (content: ContentKind): ReloadPolicy =>
+    policyOf(content, metadata.annotations, spec.template.metadata?.annotations);
   return {
     kind,
     namespace: metadata.namespace ?? '',
@@ -67,7 +67,7 @@ export function workloadOf(kind: WorkloadKind, { metadata, spec }: WorkloadObjec
     resourceVersion: metadata.resourceVersion ?? '',
     deleting: metadata.deletionTimestamp !== undefined,
     manual: spec.paused ? 'paused' : spec.updateStrategy?.type === 'OnDelete' ? 'OnDelete' : undefined,
-    wishes: { ConfigMap: wish('ConfigMap'), Secret: wish('Secret') },
+    policies: { ConfigMap: policy('ConfigMap'), Secret: policy('Secret') },
     templateHash: hash('sha256', JSON.stringify(spec.template), 'base64'),
     ...referencesOf(spec.template.spec),
     ...storedBaseline(metadata),
@@ -75,7 +75,7 @@ export function workloadOf(kind: WorkloadKind, { metadata, spec }: WorkloadObjec
 }
 
 /** Adds what only an unbroken watch can know: when the template changed, and a baseline that `kubectl replace` took. */
-export function succeeding(before: Workload | undefined, now: Workload): Workload {
+export function succeeding(before: WatchedWorkload | undefined, now: WatchedWorkload): WatchedWorkload {
   if (before?.uid !== now.uid) return { ...now, editedAt: now.resourceVersion };
   const editedAt = before.templateHash === now.templateHash ? before.editedAt : now.resourceVersion;
   return { ...now, editedAt, baseline: now.baseline ?? before.baseline };

@@ -5,7 +5,7 @@ import { BASELINE, baselineText, RELOADED_AT } from './baseline.js';
 import { RELOADER } from './config.js';
 import { someTitles, type Action } from './decide.js';
 import type { Reference } from './references.js';
-import type { Workload } from './workload.js';
+import type { WatchedWorkload } from './workload.js';
 
 const MAX_MESSAGE_LENGTH = 1000;
 
@@ -21,7 +21,11 @@ export interface Notice {
 }
 
 /** One patch rolls and records. The resource version lets it through for only one of several copies. */
-export function patchFor({ resourceVersion, annotation }: Workload, action: Action, now: Date): object | undefined {
+export function patchFor(
+  { resourceVersion, annotation }: WatchedWorkload,
+  action: Action,
+  now: Date,
+): object | undefined {
   if (action.kind === 'none' || (action.kind === 'forget' && annotation === 'none')) return undefined;
   const baseline = action.kind === 'forget' ? null : baselineText(action.baseline, resourceVersion);
   const template = { metadata: { annotations: { [RELOADED_AT]: now.toISOString() } } };
@@ -31,7 +35,7 @@ export function patchFor({ resourceVersion, annotation }: Workload, action: Acti
   };
 }
 
-export function rollNotice({ manual }: Workload, causes: readonly Reference[]): Notice {
+export function rollNotice({ manual }: WatchedWorkload, causes: readonly Reference[]): Notice {
   return {
     reason: manual ? 'ReloadPending' : 'Reloaded',
     message: `${someTitles(causes)} changed; ${EFFECTS[manual ?? 'rolls']}`,
@@ -39,7 +43,12 @@ export function rollNotice({ manual }: Workload, causes: readonly Reference[]): 
 }
 
 /** The same notice on the same `occasion` has the same name, so several copies leave one Event. */
-export function eventFor(workload: Workload, { reason, message }: Notice, occasion: string, now: Date): KubeObject {
+export function eventFor(
+  workload: WatchedWorkload,
+  { reason, message }: Notice,
+  occasion: string,
+  now: Date,
+): KubeObject {
   const { kind, namespace, name, uid } = workload;
   const suffix = hash('sha256', `${uid} ${occasion} ${message}`).slice(0, 16);
   return {

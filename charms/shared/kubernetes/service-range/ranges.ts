@@ -3,7 +3,10 @@ import ipaddr from 'ipaddr.js';
 import { isIP } from 'node:net';
 import { refuse, type Stop } from 'charmkit';
 
-/** The first minor version in which ServiceCIDR objects are served by default. */
+/**
+ * The first minor version in which ServiceCIDR objects are served by default.
+ * https://kubernetes.io/docs/tasks/network/extend-service-ip-ranges/
+ */
 export const SERVICE_CIDR_MINOR = 33;
 
 const MAX_RANGES = 16;
@@ -37,7 +40,10 @@ export function addressAt(range: string, offset: number): string {
 
 /** Where the API server makes the Service `kubernetes`. */
 export const apiAddressOf = (range: string): string => addressAt(range, 1);
-/** Kubernetes hands out a range's lowest addresses last, so kubelets can be given this one before the Service exists. */
+/**
+ * Kubernetes hands out a range's lowest addresses last, so kubelets can be given this one before the Service exists.
+ * https://kubernetes.io/docs/concepts/services-networking/cluster-ip-allocation
+ */
 export const dnsAddressOf = (range: string): string => addressAt(range, 10);
 
 export function overlaps(a: string, b: string): boolean {

@@ -1,12 +1,12 @@
 // Carries a move out on the Services. The cluster itself holds the progress, so any leader can go on with it.
 import { waiting, type Stop } from 'charmkit';
 import { PODS, type Pod, type PodBody } from '../addons/objects.js';
-import { must, type Session } from '../addons/session.js';
+import { must, type Cluster } from '../addons/cluster.js';
 import { pathOf, refOf, type ApiResult, type KubernetesApi } from '../api.js';
 import * as rules from './services.js';
 import type { Move, Service, ServiceBody } from './services.js';
 
-export async function listServices({ api }: Session): Promise<Service[]> {
+export async function listServices({ api }: Cluster): Promise<Service[]> {
   return must(await api.list<ServiceBody>(rules.SERVICES), 'list the Services');
 }
 
@@ -15,7 +15,7 @@ function replace(api: KubernetesApi, service: Service, dryRun = false): Promise<
 }
 
 /** Finds what an admission policy would refuse half-way, and changes nothing. */
-export async function rehearse({ api, clock }: Session, services: readonly Service[], move: Move): Promise<void> {
+export async function rehearse({ api, clock }: Cluster, services: readonly Service[], move: Move): Promise<void> {
   for (const service of services) {
     const title = rules.titleOf(service);
     const trials = [rules.parked(service)];
@@ -28,7 +28,7 @@ export async function rehearse({ api, clock }: Session, services: readonly Servi
   }
 }
 
-async function moveOne({ api, clock }: Session, service: Service, move: Move): Promise<void> {
+async function moveOne({ api, clock }: Cluster, service: Service, move: Move): Promise<void> {
   const title = rules.titleOf(service);
   let current = rules.isParked(service)
     ? service
@@ -45,18 +45,18 @@ async function moveOne({ api, clock }: Session, service: Service, move: Move): P
 }
 
 /** Gives a `Stop` while any Service is left. */
-export async function readdress(session: Session, move: Move, secondsLeft: () => number): Promise<Stop | undefined> {
-  const remaining = async (): Promise<Service[]> => rules.affectedServices(await listServices(session), move);
+export async function readdress(cluster: Cluster, move: Move, secondsLeft: () => number): Promise<Stop | undefined> {
+  const remaining = async (): Promise<Service[]> => rules.affectedServices(await listServices(cluster), move);
   for (const service of await remaining()) {
     if (secondsLeft() === 0 && !rules.isParked(service)) break;
-    await moveOne(session, service, move);
+    await moveOne(cluster, service, move);
   }
   const { length } = await remaining();
   return length > 0 ? waiting(`Services left to move: ${length}`, 1) : undefined;
 }
 
 /** The pods that were given an address which one of these Services has since left. */
-export async function podsFromBefore({ api }: Session, services: readonly Service[]): Promise<Pod[]> {
+export async function podsFromBefore({ api }: Cluster, services: readonly Service[]): Promise<Pod[]> {
   const moved = Math.max(...services.map(rules.movedAt));
   return must(await api.list<PodBody>(PODS), 'list the pods').filter(
     ({ metadata, status }) =>
@@ -64,7 +64,7 @@ export async function podsFromBefore({ api }: Session, services: readonly Servic
   );
 }
 
-export async function releaseFormerAddresses({ api, clock }: Session, services: readonly Service[]): Promise<void> {
+export async function releaseFormerAddresses({ api, clock }: Cluster, services: readonly Service[]): Promise<void> {
   for (const service of services) {
     must(await replace(api, rules.answeringOn(service, [], clock.now())), `change Service ${rules.titleOf(service)}`);
   }

@@ -1,7 +1,9 @@
-// The ServiceCIDR objects. Their ranges cannot be edited, so the default one is replaced while a twin stands in for it.
+// The ServiceCIDR objects. Their ranges cannot be edited, so the default one is deleted and made again while a
+// temporary one covers the new range.
+// https://kubernetes.io/docs/tasks/network/reconfigure-default-service-ip-ranges/
 import type { Stop } from 'charmkit';
 import type { Condition } from '../addons/objects.js';
-import { must, notYet, type Session } from '../addons/session.js';
+import { must, notYet, type Cluster } from '../addons/cluster.js';
 import { refOf, type KubeObject } from '../api.js';
 import { addedRanges, primaryRanges } from './ranges.js';
 import { sameRanges } from './stages.js';
@@ -15,12 +17,12 @@ type ServiceCidr = KubeObject<Body>;
 
 const nameOf = (range: string): string => `charmkit-${range.replace(/[.:/]/g, '-')}`;
 
-async function listAll({ api }: Session): Promise<ServiceCidr[]> {
+async function listAll({ api }: Cluster): Promise<ServiceCidr[]> {
   return must(await api.list<Body>(SERVICE_CIDRS), 'list the ServiceCIDRs');
 }
 
 /** Makes the object if it is missing, and says why it hands out no addresses yet. */
-async function ensure({ api }: Session, metadata: ServiceCidr['metadata'], cidrs: string[]): Promise<Stop | undefined> {
+async function ensure({ api }: Cluster, metadata: ServiceCidr['metadata'], cidrs: string[]): Promise<Stop | undefined> {
   const { name } = metadata;
   const live = must(await api.get<Body>({ ...SERVICE_CIDRS, name }), `read ServiceCIDR ${name}`);
   if (live?.metadata.deletionTimestamp) return notYet(`waiting for the old ServiceCIDR ${name} to go`);
@@ -34,41 +36,41 @@ async function ensure({ api }: Session, metadata: ServiceCidr['metadata'], cidrs
   return undefined;
 }
 
-export async function openRanges(session: Session, ranges: readonly string[]): Promise<Stop | undefined> {
+export async function openRanges(cluster: Cluster, ranges: readonly string[]): Promise<Stop | undefined> {
   let stop: Stop | undefined;
   for (const range of ranges) {
-    const pending = await ensure(session, { name: nameOf(range), labels: { [OURS]: 'true' } }, [range]);
+    const pending = await ensure(cluster, { name: nameOf(range), labels: { [OURS]: 'true' } }, [range]);
     stop ??= pending;
   }
   return stop;
 }
 
 /** Deletes those of ours that are not for `kept`, and a default one that is not for `primary`. */
-async function deleteOthers(session: Session, primary: readonly string[], kept: readonly string[]): Promise<void> {
-  for (const object of await listAll(session)) {
+async function deleteOthers(cluster: Cluster, primary: readonly string[], kept: readonly string[]): Promise<void> {
+  for (const object of await listAll(cluster)) {
     const { metadata, spec } = object;
     const stale =
       metadata.name === DEFAULT
         ? !sameRanges(spec.cidrs, primary)
         : metadata.labels?.[OURS] && !kept.includes(spec.cidrs.join());
     if (!stale || metadata.deletionTimestamp) continue;
-    must(await session.api.delete(refOf(object)), `delete ServiceCIDR ${metadata.name}`);
+    must(await cluster.api.delete(refOf(object)), `delete ServiceCIDR ${metadata.name}`);
   }
 }
 
 /** From here on only `ranges` give out addresses. Kubernetes keeps a deleted object while a Service depends on it. */
-export function retireOldRanges(session: Session, ranges: readonly string[]): Promise<void> {
-  return deleteOthers(session, primaryRanges(ranges), ranges);
+export function retireOldRanges(cluster: Cluster, ranges: readonly string[]): Promise<void> {
+  return deleteOthers(cluster, primaryRanges(ranges), ranges);
 }
 
 /** Every API server must have the new flag by now, since any of them may make the default object again. */
-export async function closeOldRanges(session: Session, ranges: readonly string[]): Promise<Stop | undefined> {
+export async function closeOldRanges(cluster: Cluster, ranges: readonly string[]): Promise<Stop | undefined> {
   const primary = primaryRanges(ranges);
-  await retireOldRanges(session, ranges);
-  const stop = await ensure(session, { name: DEFAULT }, primary);
+  await retireOldRanges(cluster, ranges);
+  const stop = await ensure(cluster, { name: DEFAULT }, primary);
   if (stop) return stop;
-  const made = (await listAll(session)).find(({ metadata }) => metadata.name === DEFAULT);
+  const made = (await listAll(cluster)).find(({ metadata }) => metadata.name === DEFAULT);
   if (!made || !sameRanges(made.spec.cidrs, primary)) return notYet(`ServiceCIDR ${DEFAULT} has the old range`);
-  await deleteOthers(session, primary, addedRanges(ranges));
+  await deleteOthers(cluster, primary, addedRanges(ranges));
   return undefined;
 }

@@ -37,7 +37,7 @@ export interface Move {
 export const titleOf = ({ metadata }: Service): string => `${metadata.namespace}/${metadata.name}`;
 export const isParked = (service: Service): boolean => specOf(service) !== service.spec;
 
-/** Pods are given its address when they start, and never look it up again. */
+/** Whether pods are given the address of this Service when they start, and never look it up again. */
 export function isWellKnown(service: Service, { resolver = '' }: Move): boolean {
   const isBuiltIn = [API_SERVICE, DNS_SERVICE_TITLE].includes(titleOf(service));
   return isBuiltIn || [...addressesOf(service), ...formerAddresses(service)].includes(resolver);
@@ -105,8 +105,8 @@ function annotated(service: Service, changes: Record<string, string | undefined>
 }
 
 /**
- * An address cannot be edited, but an ExternalName Service has none. Unlike deleting the Service, this keeps its uid,
- * its endpoints and what it owns, and saves the way back in the same write.
+ * Turns the Service into an ExternalName one, which frees its address: a cluster IP cannot be edited. Unlike deleting
+ * the Service, this keeps its uid, its endpoints and what it owns. The same write saves the real spec in an annotation.
  */
 export function parked(service: Service): Service {
   const { spec } = service;
@@ -120,7 +120,10 @@ export const formerAddresses = ({ metadata }: Service): string[] =>
 
 export const movedAt = ({ metadata }: Service): number => Date.parse(metadata.annotations?.[MOVED_AT] ?? '') || 0;
 
-/** kube-proxy serves an external address whatever range it is in. With none, the Service forgets those it had. */
+/**
+ * Keeps the Service reachable on its former addresses by listing them as external IPs, which kube-proxy serves whatever
+ * range they are in. An empty list removes them.
+ */
 export function answeringOn(service: Service, former: readonly string[], now: number): Service {
   const before = formerAddresses(service);
   const externalIPs = [...(service.spec.externalIPs ?? []).filter((each) => !before.includes(each)), ...former];

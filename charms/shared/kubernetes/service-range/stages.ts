@@ -17,7 +17,7 @@ export const STAGE_TITLES: Record<Stage, string> = {
 const strings = schema.array(schema.string());
 
 export const rangeStateSchema = schema.object({
-  /** In force. During a change, those that it began with. */
+  /** The ranges in force. During a change, these are the ranges that it began with. */
   ranges: strings,
   /** Every address that the Service `kubernetes` has had or could have had. Running pods never learn a new one. */
   apiAddresses: strings,
@@ -82,7 +82,7 @@ export function nextStage(state: RangeState, change: Change): RangeState {
   return stage ? { ...state, change: { ...change, stage } } : finalNetwork(state, change.to, change.minor);
 }
 
-/** Later, a Service may already have an address from the new range. */
+/** A change can be cancelled only in this stage. After it, a Service may already have an address from the new range. */
 export const canCancel = ({ stage }: Change): boolean => stage === 'certificates';
 
 export function progressOf(state: RangeState, change: Change): string {

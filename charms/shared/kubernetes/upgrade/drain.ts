@@ -1,10 +1,10 @@
 // A Node drains itself. Its kubelet may cordon it and evict its pods, and kube-proxy may read Nodes and endpoints,
 // so no worker needs an administrator's token.
 import type { Machine } from 'charmkit';
-import { isReady, NODES, PODS, type Node, type NodeBody, type PodBody } from '../addons/objects.js';
-import { must } from '../addons/session.js';
+import { isReady, PODS, type Node, type NodeBody, type PodBody } from '../addons/objects.js';
+import { must } from '../addons/cluster.js';
 import { pathOf, refOf, type KubeObject, type KubernetesApi } from '../api.js';
-import { nodeRef } from '../nodes.js';
+import { nodeRef, NODES } from '../nodes.js';
 import { machineRecord } from '../records.js';
 
 /** Tells our cordon from an operator's, which stays. */
@@ -20,7 +20,7 @@ export interface Drain {
   evictedAt: Record<string, number>;
 }
 
-/** There from before the cordon until after its end. */
+/** The record exists from before the Node is cordoned until after it is uncordoned. */
 export const drainRecord = machineRecord<Drain>('drain');
 
 export interface OwnNode {
@@ -36,19 +36,19 @@ type Endpoint = { conditions?: { ready?: boolean }; targetRef?: { uid?: string }
 
 const titleOf = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
 const ownerOf = ({ metadata }: Pod): Owner | undefined => metadata.ownerReferences?.find((each) => each.controller);
-const barriers = ({ spec }: Node): string[] =>
+const blockingTaints = ({ spec }: Node): string[] =>
   spec?.taints?.flatMap(({ key, effect }) => (effect === 'PreferNoSchedule' ? [] : key)) ?? [];
 
 /** Whether another Node would take this one's pods. If none would, evicting them only makes an outage. */
-export async function hasRefuge({ name, proxy }: OwnNode): Promise<boolean> {
+export async function canPodsMove({ name, proxy }: OwnNode): Promise<boolean> {
   const nodes: Schedulable[] = must(await proxy.list<NodeBody>(NODES), 'list the Nodes');
-  const tolerated = nodes.filter(({ metadata }) => metadata.name === name).flatMap(barriers);
+  const tolerated = nodes.filter(({ metadata }) => metadata.name === name).flatMap(blockingTaints);
   return nodes.some(
     (node) =>
       node.metadata.name !== name &&
       isReady(node) &&
       !node.spec?.unschedulable &&
-      barriers(node).every((key) => tolerated.includes(key)),
+      blockingTaints(node).every((key) => tolerated.includes(key)),
   );
 }
 
@@ -92,7 +92,7 @@ export async function evictPods(node: OwnNode, machine: Machine, drain: Drain): 
   const fieldSelector = `spec.nodeName=${node.name}`;
   const all: Pod[] = must(await node.kubelet.list<PodBody>(PODS, { fieldSelector }), 'list the pods');
   const leaving = all.filter((pod) => mustLeave(pod, machine.now()));
-  // Those that serve go last.
+  // Ready pods are evicted last.
   const running = leaving
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .sort((a, b) => Number(isReady(a)) - Number(isReady(b)));

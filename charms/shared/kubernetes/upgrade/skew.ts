@@ -1,4 +1,5 @@
 // Kubernetes' version skew policy, as reasons against an upgrade. Pure.
+// https://kubernetes.io/releases/version-skew-policy/
 import { minorOf } from '../version.js';
 
 /** How many minor versions a kubelet may be behind an API server. */
@@ -18,19 +19,19 @@ export interface Versions {
 const minor = ({ version }: Versioned): number => minorOf(version) ?? 0;
 const oldestFirst = (all: readonly Versioned[]): Versioned[] => all.toSorted((a, b) => minor(a) - minor(b));
 
-/** What needs no look at the cluster. */
-export function controlPlaneLeap(from: number, to: number): string | undefined {
+/** Why a control plane cannot go from one minor version to another, whatever the cluster runs. */
+export function minorChangeProblem(from: number, to: number): string | undefined {
   if (to < from) return `a control plane cannot go back from 1.${from}; set channel to 1.${from} again`;
   if (to > from + 1) return `a control plane cannot skip a minor version; set channel to 1.${from + 1} first`;
   return undefined;
 }
 
 export function controlPlaneSkew(to: number, { apiServers, kubelets }: Versions): string | undefined {
-  const leap = oldestFirst(apiServers)
-    .map((server) => controlPlaneLeap(minor(server), to))
+  const problem = oldestFirst(apiServers)
+    .map((server) => minorChangeProblem(minor(server), to))
     .find(Boolean);
   const [oldest] = oldestFirst(kubelets);
-  if (leap || !oldest || minor(oldest) >= to - KUBELET_LAG) return leap;
+  if (problem || !oldest || minor(oldest) >= to - KUBELET_LAG) return problem;
   return (
     `Node ${oldest.name} runs ${oldest.version}, and a kubelet may be only ${KUBELET_LAG} minor versions behind; ` +
     `upgrade the workers to 1.${to - KUBELET_LAG} or later first`

@@ -2,7 +2,7 @@ import { pathOf, refOf } from '../../api.js';
 import { NAMESPACE } from '../manifest.js';
 import type { Pod } from '../objects.js';
 import { exitText } from '../readiness.js';
-import { must, type Session } from '../session.js';
+import { must, type Cluster } from '../cluster.js';
 
 const LEASE = {
   apiVersion: 'coordination.k8s.io/v1',
@@ -12,15 +12,18 @@ const LEASE = {
 };
 /** Time for a new leader to crash on the Services that are already there. */
 const STEADY_MS = 5000;
-/** It renews the lease while it is still loading its config, so only this line shows that it is done. */
+/**
+ * The controller renews the lease while it is still loading its config, so only this log line shows that it has
+ * finished.
+ */
 const STARTED = /Started "service/;
 const LOG_BYTES = 256 * 1024;
 /** No loading takes this long, and by then the line may have been rotated out of the log. */
-const LONG_HELD_MS = 10 * 60_000;
+const LONG_LEADERSHIP_MS = 10 * 60_000;
 /** A holder renews the lease every 2 s. */
 const RENEWAL_MS = 3000;
 const CRASHES_ALLOWED = 1;
-/** The status of one that lost the election or its API server, which is no fault of its config. */
+/** The exit status of a controller that lost the election or its API server, which is no fault of its config. */
 const LOST_ELECTION = 1;
 
 interface LeaseSpec {
@@ -29,7 +32,7 @@ interface LeaseSpec {
   renewTime?: string;
 }
 
-const heldFor = ({ acquireTime = '', renewTime = '' }: LeaseSpec): number =>
+const leaderFor = ({ acquireTime = '', renewTime = '' }: LeaseSpec): number =>
   Date.parse(renewTime) - Date.parse(acquireTime);
 
 /** The holder's name starts with its host name. All three times come from that machine's clock. */
@@ -40,26 +43,26 @@ function holds({ metadata, spec, status }: Pod, { holderIdentity = '', acquireTi
   return holderIdentity.toLowerCase().startsWith(`${host}_`) && acquired >= started;
 }
 
-async function readLease({ api }: Session): Promise<LeaseSpec> {
+async function readLease({ api }: Cluster): Promise<LeaseSpec> {
   return must(await api.get<{ spec?: LeaseSpec }>(LEASE), `read Lease ${LEASE.name}`)?.spec ?? {};
 }
 
-/** Ready says nothing of a cloud-controller-manager. This tells whether one of the pods does the work. */
-export async function hasLeader(session: Session, pods: readonly Pod[]): Promise<boolean> {
-  const lease = await readLease(session);
-  const holder = heldFor(lease) >= STEADY_MS ? pods.find((pod) => holds(pod, lease)) : undefined;
+/** Whether one of the pods has the lease and has started its controllers. Being Ready does not show that. */
+export async function hasLeader(cluster: Cluster, pods: readonly Pod[]): Promise<boolean> {
+  const lease = await readLease(cluster);
+  const holder = leaderFor(lease) >= STEADY_MS ? pods.find((pod) => holds(pod, lease)) : undefined;
   if (!holder) return false;
-  if (heldFor(lease) >= LONG_HELD_MS) return true;
+  if (leaderFor(lease) >= LONG_LEADERSHIP_MS) return true;
   const query = { sinceTime: lease.acquireTime, limitBytes: String(LOG_BYTES) };
-  const log = await session.api.call('GET', `${pathOf(refOf(holder))}/log`, { query });
+  const log = await cluster.api.call('GET', `${pathOf(refOf(holder))}/log`, { query });
   return log.ok && STARTED.test(String(log.value));
 }
 
 /** A holder that has just been stopped still has its name on the lease, and shares that with its Node's other pods. */
-export async function isLeaseRenewed(session: Session): Promise<boolean> {
-  const before = await readLease(session);
-  await session.clock.sleep(RENEWAL_MS);
-  const after = await readLease(session);
+export async function isLeaseRenewed(cluster: Cluster): Promise<boolean> {
+  const before = await readLease(cluster);
+  await cluster.clock.sleep(RENEWAL_MS);
+  const after = await readLease(cluster);
   return after.holderIdentity === before.holderIdentity && after.renewTime !== before.renewTime;
 }
 

@@ -2,10 +2,10 @@ import { digest, template } from 'charmkit';
 import type { KubeObject } from '../../api.js';
 import { azureImage } from '../images.js';
 import { MANIFEST } from '../manifest.js';
-import { isWorkload, type Workload } from '../objects.js';
+import { isWorkload, type KubeWorkload } from '../objects.js';
 
 /** What decides whether the controllers can start and work. */
-export interface Release {
+export interface ControllerRelease {
   minor: number;
   /** The content of `cloud-config.conf`. */
   config: Readonly<Record<string, unknown>>;
@@ -13,7 +13,7 @@ export interface Release {
   proxy: { http: string; https: string; noProxy: string };
 }
 
-export interface CloudControllers extends Release {
+export interface CloudControllers extends ControllerRelease {
   clusterName: string;
   /** The control plane's Nodes have this as their label `juju-application`. */
   application: string;
@@ -25,14 +25,14 @@ export interface CloudControllers extends Release {
 }
 
 /** The names and the host port that one cloud-controller-manager has to itself. */
-export interface Place {
+export interface Placement {
   name: string;
   secret: string;
   port: number;
 }
 
 export const ADDON = 'cloud-controllers';
-export const USUAL: Place = { name: 'cloud-controller-manager', secret: 'azure-cloud-config', port: 10267 };
+export const USUAL: Placement = { name: 'cloud-controller-manager', secret: 'azure-cloud-config', port: 10267 };
 /** The annotation of a pod that names its release. */
 export const RELEASE_ID = 'charmkit/release';
 
@@ -48,7 +48,7 @@ interface PodValues {
 }
 
 const controllerManager = template<
-  PodValues & Place & Record<'application' | 'clusterNameFlag', string> & { data: object; replicas: number }
+  PodValues & Placement & Record<'application' | 'clusterNameFlag', string> & { data: object; replicas: number }
 >(import.meta.url, '../templates/cloud-controller-manager.yaml.hbs', MANIFEST);
 const nodeManager = template<PodValues & { useInstanceMetadata: boolean }>(
   import.meta.url,
@@ -59,13 +59,13 @@ const nodeManager = template<PodValues & { useInstanceMetadata: boolean }>(
 export const base64 = (text: string): string => Buffer.from(text).toString('base64');
 
 /** These go through the Secret, since a proxy's URL may hold a password. */
-function proxyVariables({ proxy: { http, https, noProxy } }: Release): Record<string, string> {
+function proxyVariables({ proxy: { http, https, noProxy } }: ControllerRelease): Record<string, string> {
   if (!http && !https) return {};
   const exempt = noProxy.split(/[\s,]+/).filter(Boolean);
   return { HTTP_PROXY: http, HTTPS_PROXY: https, JUJU_NO_PROXY: ['localhost', ...exempt].join(',') };
 }
 
-function podValues(program: string, release: Release, secret: string): PodValues {
+function podValues(program: string, release: ControllerRelease, secret: string): PodValues {
   const fromSecret = Object.keys(proxyVariables(release)).map((name) => ({
     name,
     valueFrom: { secretKeyRef: { name: secret, key: name } },
@@ -80,16 +80,16 @@ function podValues(program: string, release: Release, secret: string): PodValues
 interface ControllerManager {
   access: KubeObject[];
   secret: KubeObject;
-  deployment: Workload;
+  deployment: KubeWorkload;
 }
 
-function rendered(cloud: CloudControllers, place: Place): ControllerManager {
+function rendered(cloud: CloudControllers, placement: Placement): ControllerManager {
   // Unlike the in-tree provider, this one takes every VM for part of a scale set unless told otherwise.
   const files = { 'azure.json': JSON.stringify({ vmType: 'standard', ...cloud.config }, null, 2) };
   const texts = Object.entries({ ...files, ...proxyVariables(cloud) });
   const objects = controllerManager.parsed({
-    ...place,
-    ...podValues('cloud-controller-manager', cloud, place.secret),
+    ...placement,
+    ...podValues('cloud-controller-manager', cloud, placement.secret),
     data: Object.fromEntries(texts.map(([key, text]) => [key, base64(text)])),
     clusterNameFlag: `--cluster-name=${cloud.clusterName}`,
     application: cloud.application,
@@ -98,7 +98,7 @@ function rendered(cloud: CloudControllers, place: Place): ControllerManager {
   return {
     access: objects.filter((object) => object.kind !== 'Secret' && !isWorkload(object)),
     secret: objects.find(({ kind }) => kind === 'Secret')!,
-    deployment: objects.find(isWorkload) as unknown as Workload,
+    deployment: objects.flatMap((object) => (isWorkload(object) ? [object] : []))[0]!,
   };
 }
 
@@ -108,19 +108,19 @@ export function releaseId(cloud: CloudControllers): string {
   return digest([cloud.salt, secret.data, deployment.spec.template]);
 }
 
-export function controllerManagerAt(cloud: CloudControllers, place: Place): ControllerManager {
-  const objects = rendered(cloud, place);
+export function controllerManagerAt(cloud: CloudControllers, placement: Placement): ControllerManager {
+  const objects = rendered(cloud, placement);
   objects.deployment.spec.template.metadata.annotations = { [RELEASE_ID]: releaseId(cloud) };
   return objects;
 }
 
 /** The whole add-on. cloud-node-manager reads the usual Secret, wherever cloud-controller-manager runs. */
-export function objectsOf(cloud: CloudControllers, place: Place): KubeObject[] {
-  const { access, secret, deployment } = controllerManagerAt(cloud, place);
+export function objectsOf(cloud: CloudControllers, placement: Placement): KubeObject[] {
+  const { access, secret, deployment } = controllerManagerAt(cloud, placement);
   const nodeObjects = nodeManager.parsed({
     ...podValues('cloud-node-manager', cloud, USUAL.secret),
     useInstanceMetadata: cloud.config.useInstanceMetadata !== false,
   }) as KubeObject[];
-  const secrets = place === USUAL ? [secret] : [rendered(cloud, USUAL).secret, secret];
+  const secrets = placement === USUAL ? [secret] : [rendered(cloud, USUAL).secret, secret];
   return [...access, ...secrets, deployment as KubeObject<object> as KubeObject, ...nodeObjects];
 }

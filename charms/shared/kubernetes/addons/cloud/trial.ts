@@ -5,7 +5,7 @@ import { pathOf, refOf, type KubeObject } from '../../api.js';
 import { NAMESPACE } from '../manifest.js';
 import { PODS, SECRETS, titleOf, type Pod, type PodBody } from '../objects.js';
 import { exitText, podTrouble } from '../readiness.js';
-import { must, notYet, type Session } from '../session.js';
+import { must, notYet, type Cluster } from '../cluster.js';
 import { controllerManagerAt, releaseId, type CloudControllers } from './manifests.js';
 
 /** Before a unit writes a change, or before the leader rolls the pods. The two may be under way at once. */
@@ -17,21 +17,15 @@ const TRIAL_FLAGS = { '--leader-elect': 'false', '--controllers': '-cloud-node' 
 /** It logs this for each controller, after the config is loaded and Azure has answered. */
 const LOADED = /" is disabled/;
 
-interface Container {
-  name: string;
-  image: string;
-  args: string[];
-}
-
 function trialObjects(cloud: CloudControllers, occasion: Occasion, nodeName: string): [KubeObject, KubeObject] {
   const name = `cloud-config-trial-${occasion}-${releaseId(cloud).slice(0, 10)}`;
   const metadata = { name, namespace: NAMESPACE, labels: { [TRIAL_LABEL]: occasion } };
   const { secret, deployment } = controllerManagerAt(cloud, { name, secret: name, port: 0 });
-  const { spec } = deployment.spec.template as unknown as { spec: { containers: Container[] } };
+  const { spec } = deployment.spec.template;
   const containers = spec.containers.map((container) => ({
     ...container,
     args: [
-      ...container.args.filter((arg) => !(arg.split('=')[0]! in TRIAL_FLAGS)),
+      ...(container.args ?? []).filter((arg) => !(arg.split('=')[0]! in TRIAL_FLAGS)),
       ...Object.entries(TRIAL_FLAGS).map((flag) => flag.join('=')),
     ],
     // With requests, a critical pod would evict another from a Node that is full.
@@ -44,7 +38,7 @@ function trialObjects(cloud: CloudControllers, occasion: Occasion, nodeName: str
   ];
 }
 
-export async function endTrials({ api }: Session, occasion: Occasion): Promise<void> {
+export async function endTrials({ api }: Cluster, occasion: Occasion): Promise<void> {
   const labelSelector = `${TRIAL_LABEL}=${occasion}`;
   for (const kind of [PODS, SECRETS]) {
     const objects = must(await api.list({ ...kind, namespace: NAMESPACE }, { labelSelector }), 'list the trials');
@@ -52,7 +46,7 @@ export async function endTrials({ api }: Session, occasion: Occasion): Promise<v
   }
 }
 
-async function verdictOn({ api, clock }: Session, pod: Pod): Promise<Stop | undefined> {
+async function verdictOn({ api, clock }: Cluster, pod: Pod): Promise<Stop | undefined> {
   const [container] = pod.status?.containerStatuses ?? [];
   const log = container?.state?.running && (await api.call('GET', `${pathOf(refOf(pod))}/log`));
   if (log?.ok && LOADED.test(String(log.value))) return undefined;
@@ -65,16 +59,16 @@ async function verdictOn({ api, clock }: Session, pod: Pod): Promise<Stop | unde
 
 /** Starts the trial, or looks at it again. Gives nothing once it has passed. The kubelet repeats one that fails. */
 export async function tryRelease(
-  session: Session,
+  cluster: Cluster,
   cloud: CloudControllers,
   occasion: Occasion,
   node: string,
 ): Promise<Stop | undefined> {
-  const { api } = session;
+  const { api } = cluster;
   const [secret, wanted] = trialObjects(cloud, occasion, node);
   const pod = must(await api.get<PodBody>(refOf(wanted)), `read ${titleOf(wanted)}`);
-  if (pod && pod.spec.nodeName === node) return verdictOn(session, pod);
-  await endTrials(session, occasion);
+  if (pod && pod.spec.nodeName === node) return verdictOn(cluster, pod);
+  await endTrials(cluster, occasion);
   must(await api.apply(secret), `apply ${titleOf(secret)}`);
   must(await api.create(wanted), `create ${titleOf(wanted)}`);
   return notYet('starting a trial of cloud-controller-manager');

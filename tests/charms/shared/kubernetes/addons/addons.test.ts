@@ -7,7 +7,7 @@ import { stillSearched } from '../../../../../charms/shared/kubernetes/addons/dn
 import { dnsImages } from '../../../../../charms/shared/kubernetes/addons/images.js';
 import { MANIFEST } from '../../../../../charms/shared/kubernetes/addons/manifest.js';
 import { unready } from '../../../../../charms/shared/kubernetes/addons/readiness.js';
-import { attempt } from '../../../../../charms/shared/kubernetes/addons/session.js';
+import { withTitle } from '../../../../../charms/shared/kubernetes/addons/cluster.js';
 import { template } from '../../../../../lib/plan/template.js';
 
 const apiWith = (objects) => ({ list: async ({ kind }) => ({ ok: true, value: objects[kind] ?? [] }) });
@@ -25,10 +25,13 @@ describe('a damaged template', () => {
     ['core-dns', '{ name: coredns,', '{ name: Core_DNS,', 'metadata.name'],
   ])('%s with %s turned into %s blocks, naming the field', async (name, good, bad, field) => {
     const file = `${name}.yaml.hbs`;
-    const text = readFileSync(new URL(`../../../../../charms/shared/kubernetes/addons/templates/${file}`, import.meta.url), 'utf8');
+    const text = readFileSync(
+      new URL(`../../../../../charms/shared/kubernetes/addons/templates/${file}`, import.meta.url),
+      'utf8',
+    );
     const tryOut = (source) => {
       writeFileSync(join(folder, file), source);
-      return attempt('dns', async () => void template(pathToFileURL(`${folder}/`).href, file, MANIFEST)(values));
+      return withTitle('dns', async () => void template(pathToFileURL(`${folder}/`).href, file, MANIFEST)(values));
     };
     expect(await tryOut(text)).toBeUndefined();
     const { kind, message } = await tryOut(text.replace(good, bad));

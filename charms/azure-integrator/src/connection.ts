@@ -3,12 +3,12 @@ import type { Account } from '../../shared/azure/account.js';
 import type { Arm } from '../../shared/azure/arm.js';
 import type { AzureFailure } from '../../shared/azure/failure.js';
 import type { Route } from '../../shared/azure/transport.js';
-import type { Acting, Observing } from './declaration.js';
+import type { StepContext, ReadContext } from './declaration.js';
 
 const BUDGET_SECONDS = 20;
 const OUTAGE_RETRY_SECONDS = 30;
 
-export function routeOf(context: Observing | Acting): Route {
+export function routeOf(context: ReadContext | StepContext): Route {
   const { machine, proxy } = context;
   const route = { machine, proxy, caCertificates: context.cloud()?.cacertificates ?? [] };
   if (context.preview || !('secondsLeft' in context))
@@ -23,7 +23,10 @@ export async function connect(route: Route, account: Account): Promise<Arm> {
   return Arm.login(route, account);
 }
 
-/** Says what kind of trouble it is, so that nobody takes an outage or a missing right for a wrong name. */
+/**
+ * Turns a failure into a status that names its kind, so that nobody mistakes an outage or a missing right for a wrong
+ * name.
+ */
 export function stopFor(doing: string, { kind, message, details }: AzureFailure, remedy?: string): Stop {
   if (kind === 'unfinished') return waiting(message);
   const start = `cannot ${doing}`;

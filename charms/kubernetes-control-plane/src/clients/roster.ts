@@ -26,8 +26,8 @@ export interface Client extends ClientRequest {
   serving?: { request: string; certificate: string; renewAt: number };
 }
 
-export interface Ledger {
-  /** The hash of the requests that it answers. */
+export interface Roster {
+  /** The hash of the requests that the roster was made from. It is empty while certificates are still being issued. */
   answers: string;
   clients: Client[];
   /** Units that have a secret, and that this leader has not heard from. The secret stays as it is. */
@@ -35,7 +35,7 @@ export interface Ledger {
   refusals: string[];
 }
 
-export const ledgerRecord = machineRecord<Ledger>('clients');
+export const rosterRecord = machineRecord<Roster>('clients');
 export const secretLabel = (unit: string): string => `${unit.replace('/', '-')}-creds`;
 
 export interface ClientFacts {
@@ -43,7 +43,7 @@ export interface ClientFacts {
   requestsHash: string;
   /** From the workers whose Nodes have registered. */
   labels: { unit: string; node: string; labels: Labels; extraLabels?: Labels }[];
-  ledger?: Ledger;
+  roster?: Roster;
   renewalDue: boolean;
 }
 
@@ -61,13 +61,13 @@ export function observeClients({ relations, machine }: Context<ControlPlane>): C
         labels.push({ unit: name, node: nodeOfUser(user) ?? '', labels: node.labels, extraLabels: node.extraLabels });
     }
   }
-  const ledger = ledgerRecord.read(machine);
+  const roster = rosterRecord.read(machine);
   const now = machine.now();
   return {
     requests,
     requestsHash: hash('sha256', JSON.stringify([relations['kube-control'].map(({ id }) => id), requests])),
     labels,
-    ledger,
-    renewalDue: ledger?.clients.some(({ serving }) => serving !== undefined && serving.renewAt <= now) ?? false,
+    roster,
+    renewalDue: roster?.clients.some(({ serving }) => serving !== undefined && serving.renewAt <= now) ?? false,
   };
 }

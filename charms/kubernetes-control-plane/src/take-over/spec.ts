@@ -35,7 +35,10 @@ function inheritedSecrets({ controlPlane, missing }: Legacy, now: number): reado
   return identityPart(now, kept).secrets;
 }
 
-/** The old webhook also took the token in /root/.kube/config, which a Secret need not hold. */
+/**
+ * Stores the administrator's token in a Secret. The Python webhook also accepted it from /root/.kube/config, so there
+ * may be no Secret for it.
+ */
 async function keepAdminToken({ machine }: StepContext, legacy: Legacy): Promise<Stop | void> {
   const access = legacyAccess(legacy);
   const api = new KubernetesApi(machine, access);

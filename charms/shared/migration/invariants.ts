@@ -5,26 +5,26 @@ import { fingerprint, flagIn, flagsIn, mapIn } from './effective.js';
 
 /** Gives the text of a file by its path, or the flags of a snap by its name. */
 type Source = (name: string) => string | undefined;
-/** The values before and after must have one in common. */
-type Trait = (read: Source) => unknown[];
+/** Reads the values of one invariant. At least one of them must be the same before and after. */
+type Invariant = (read: Source) => unknown[];
 
-export type Traits = Record<string, string[]>;
+export type Invariants = Record<string, string[]>;
 
 const SNAPS = ['kube-apiserver', 'kube-controller-manager', 'kubelet'];
 
 const flag =
-  (snap: string, name: string): Trait =>
+  (snap: string, name: string): Invariant =>
   (read) => [flagIn(read(snap), name)];
 const pem =
-  (path: string): Trait =>
+  (path: string): Invariant =>
   (read) =>
     [read(path)].map((text) => text && `fingerprint ${fingerprint(text)}`);
 const kubelet =
-  (name: string, key: string): Trait =>
+  (name: string, key: string): Invariant =>
   (read) =>
     [flagIn(read('kubelet'), name)?.split(',') ?? mapIn(read(PATHS.kubeletConfig))?.[key]].flat();
 
-const TRAITS: Record<string, Trait> = {
+const INVARIANTS: Record<string, Invariant> = {
   'the CA': pem(PATHS.ca),
   'the service account key': pem(PATHS.serviceAccountKey),
   'the service account issuer': (read) =>
@@ -39,23 +39,25 @@ const TRAITS: Record<string, Trait> = {
   'the cgroup driver': kubelet('cgroup-driver', 'cgroupDriver'),
 };
 
-function traitsOf(read: Source): Traits {
-  return Object.fromEntries(Object.entries(TRAITS).map(([name, of]) => [name, of(read).filter(Boolean).map(String)]));
+function invariantsOf(read: Source): Invariants {
+  return Object.fromEntries(
+    Object.entries(INVARIANTS).map(([name, of]) => [name, of(read).filter(Boolean).map(String)]),
+  );
 }
 
-export function plannedTraits({ files, snaps }: Pick<Plan<unknown>, 'files' | 'snaps'>): Traits {
-  return traitsOf(
+export function plannedInvariants({ files, snaps }: Pick<Plan<unknown>, 'files' | 'snaps'>): Invariants {
+  return invariantsOf(
     (name) =>
       files?.find(({ path }) => path === name)?.content ??
       snaps?.findLast((snap) => snap.name === name && snap.options)?.options?.args,
   );
 }
 
-/** One line for each trait of the machine that the plan would change. */
-export async function lostTraits(machine: MachineReader, planned: Traits): Promise<string[]> {
+/** One line for each invariant that the plan would change. */
+export async function brokenInvariants(machine: MachineReader, planned: Invariants): Promise<string[]> {
   const args = new Map<string, string | undefined>();
   for (const snap of SNAPS) args.set(snap, (await machine.snap(snap)) && (await machine.snapOption(snap, 'args')));
-  const found = traitsOf((name) => (name.startsWith('/') ? machine.readFile(name) : args.get(name)));
+  const found = invariantsOf((name) => (name.startsWith('/') ? machine.readFile(name) : args.get(name)));
   return Object.entries(found).flatMap(([name, was]) => {
     const next = planned[name] ?? [];
     if (was.length === 0 || was.some((value) => next.includes(value))) return [];

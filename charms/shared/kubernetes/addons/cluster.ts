@@ -1,7 +1,8 @@
-import { blocked, TemplateError, waiting, type Machine, type Stop } from 'charmkit';
+import { blocked, TemplateError, waiting, isStop, type Machine, type Stop } from 'charmkit';
 import type { ApiResult, KubernetesApi } from '../api.js';
 
-export interface Session {
+/** What work on the objects of a cluster needs. */
+export interface Cluster {
   api: KubernetesApi;
   clock: Pick<Machine, 'now' | 'sleep'>;
 }
@@ -17,19 +18,22 @@ class RequestFailed extends Error {
   }
 }
 
-/** The value of a request. A failure ends the work that `attempt` runs. `action` follows "cannot". */
+/**
+ * The value of a request. A failure throws, and `withTitle` turns it into a `Stop`. `action` follows "cannot" in the
+ * message.
+ */
 export function must<T>(result: ApiResult<T>, action: string): T {
   if (result.ok) return result.value;
   const message = `cannot ${action}: ${result.message}`;
   throw new RequestFailed(result.transient ? notYet(message) : blocked(message));
 }
 
-/** Runs the work for one add-on, and puts its name before whatever stopped it. */
-export async function attempt(addon: string, work: () => Promise<Stop | undefined>): Promise<Stop | undefined> {
-  const stop = await work().catch((error: unknown) => {
+/** Runs work that uses `must`, and puts the title before the message of whatever stopped it. */
+export async function withTitle<T>(title: string, work: () => Promise<T | Stop>): Promise<T | Stop> {
+  const outcome = await work().catch((error: unknown) => {
     if (error instanceof RequestFailed) return error.stop;
     if (error instanceof TemplateError) return blocked(error.message);
     throw error;
   });
-  return stop && { ...stop, message: `${addon}: ${stop.message}` };
+  return isStop(outcome) ? { ...outcome, message: `${title}: ${outcome.message}` } : outcome;
 }
