@@ -4,8 +4,7 @@ import { moveBalancers } from './balancers/operator.js';
 import { readOffer } from './credentials.js';
 import { declaration } from './declaration.js';
 import { observe } from './observe.js';
-import { awaitingAdoption, plan } from './plan.js';
-import type { Settings } from './plan.js';
+import { awaitingAdoption, plan, type Settings } from './plan.js';
 import { logIn } from './steps.js';
 
 export default defineCharm({

@@ -1,7 +1,6 @@
 // How the clients log in to Azure: each VM with a managed identity of its own, or all as the service principal.
 import { digest, isStop, refuse, type Stop } from 'charmkit';
-import { KUBERNETES_IDENTITY_VARIABLE, isAzureStack } from '../../shared/azure/account.js';
-import type { Account } from '../../shared/azure/account.js';
+import { KUBERNETES_IDENTITY_VARIABLE, isAzureStack, type Account } from '../../shared/azure/account.js';
 import { AzureFailure, attempt } from '../../shared/azure/failure.js';
 import { lackForIdentities } from '../../shared/azure/rights.js';
 import { decodeResponse } from '../../shared/interfaces/azure-integration.js';

@@ -1,6 +1,5 @@
 import { nameProblem } from '../../shared/azure/names.js';
-import { decodeRequest } from '../../shared/interfaces/azure-integration.js';
-import type { AzureRequest } from '../../shared/interfaces/azure-integration.js';
+import { decodeRequest, type AzureRequest } from '../../shared/interfaces/azure-integration.js';
 import type { ClientRelation } from './declaration.js';
 
 export interface Client extends AzureRequest {

@@ -1,8 +1,6 @@
 import { blocked, digest, isStop, refuse, type SecretContent, type Stop } from 'charmkit';
-import { accountOf } from '../../shared/azure/account.js';
-import type { Account } from '../../shared/azure/account.js';
-import { credentialFrom, parseCredential } from '../../shared/azure/credential.js';
-import type { Credential, Parsed } from '../../shared/azure/credential.js';
+import { accountOf, type Account } from '../../shared/azure/account.js';
+import { credentialFrom, parseCredential, type Credential, type Parsed } from '../../shared/azure/credential.js';
 import type { AcceptedLogin, ReadContext } from './declaration.js';
 
 /** The application's own copy of the last credential that Azure accepted. */

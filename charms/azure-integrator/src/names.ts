@@ -1,9 +1,7 @@
 import { blocked, digest, refuse, type Config, type Stop } from 'charmkit';
-import { nameInId, nameProblem } from '../../shared/azure/names.js';
-import type { NameKind } from '../../shared/azure/names.js';
+import { nameInId, nameProblem, type NameKind } from '../../shared/azure/names.js';
 import type { Missing, NetworkNames } from '../../shared/azure/network.js';
-import { declaration } from './declaration.js';
-import type { Declared } from './declaration.js';
+import { declaration, type Declared } from './declaration.js';
 
 const OPTIONS = {
   vnetResourceGroup: ['vnetResourceGroup', 'resource group'],

@@ -1,19 +1,13 @@
 import { isStop, type SecretContent, type Stop } from 'charmkit';
-import { accountOf } from '../../shared/azure/account.js';
-import type { Account } from '../../shared/azure/account.js';
+import { accountOf, type Account } from '../../shared/azure/account.js';
 import type { NetworkNames } from '../../shared/azure/network.js';
 import { admit } from './admission.js';
-import { wantedAnswer } from './answers.js';
-import type { Accepted } from './answers.js';
+import { wantedAnswer, type Accepted } from './answers.js';
 import { balancerNotes } from './balancers/operator.js';
-import { readOrders } from './balancers/orders.js';
-import type { Order } from './balancers/orders.js';
-import { basisOf, chooseLogin, methodInUse, readOption, effectiveOption } from './client-login.js';
-import type { LoginInputs } from './client-login.js';
-import { readClients } from './clients.js';
-import type { Client } from './clients.js';
-import { ACCOUNT_SECRET, lacksTrust, readAccount, readOffer } from './credentials.js';
-import type { OfferedCredential } from './credentials.js';
+import { readOrders, type Order } from './balancers/orders.js';
+import { basisOf, chooseLogin, methodInUse, readOption, effectiveOption, type LoginInputs } from './client-login.js';
+import { readClients, type Client } from './clients.js';
+import { ACCOUNT_SECRET, lacksTrust, readAccount, readOffer, type OfferedCredential } from './credentials.js';
 import type {
   AcceptedLogin,
   AcceptedNetwork,

@@ -8,8 +8,7 @@ import { describeLogin } from './client-login.js';
 import { ACCOUNT_SECRET, accountSecret } from './credentials.js';
 import type { Answer, ClientRelation, Declared, LoginMethod } from './declaration.js';
 import { namesDigest } from './names.js';
-import { CLIENT_SECRET, acceptedOf, loginIsChosen } from './observe.js';
-import type { Facts } from './observe.js';
+import { CLIENT_SECRET, acceptedOf, loginIsChosen, type Facts } from './observe.js';
 import { RECHECK_SECONDS, catchUp, leaderSteps } from './steps.js';
 
 /**

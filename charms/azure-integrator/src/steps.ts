@@ -1,21 +1,17 @@
 // The leader's work. Each step acts on what Juju has committed of the one before: log in, verify, grant, and only
 // then record the answers that every unit publishes.
 import { blocked, digest, isStop, waiting, type Step, type Stop } from 'charmkit';
-import { accountOf } from '../../shared/azure/account.js';
-import type { Account } from '../../shared/azure/account.js';
-import { allAnswered, expectation, inheritedAnswer, nextAnswer, nextSerial } from './answers.js';
-import type { Accepted } from './answers.js';
+import { accountOf, type Account } from '../../shared/azure/account.js';
+import { allAnswered, expectation, inheritedAnswer, nextAnswer, nextSerial, type Accepted } from './answers.js';
 import { BalancersRun } from './balancers/step.js';
 import { basisOf, chooseLogin, findObstacle } from './client-login.js';
 import type { Client } from './clients.js';
-import { untrusted } from './credentials.js';
-import type { OfferedCredential } from './credentials.js';
+import { untrusted, type OfferedCredential } from './credentials.js';
 import type { StepContext, Answer, Declared, Holder, ReadContext, Serial } from './declaration.js';
 import { grantRoles } from './grant.js';
 import { namesDigest } from './names.js';
 import { holderKey, needsByHolder } from './needs.js';
-import { acceptedOf, groupsOf, loginInputsOf } from './observe.js';
-import type { Facts } from './observe.js';
+import { acceptedOf, groupsOf, loginInputsOf, type Facts } from './observe.js';
 import { patient } from './patience.js';
 import { revokeRoles } from './revoke.js';
 import { verifyLogin, verifyNetwork } from './verify.js';

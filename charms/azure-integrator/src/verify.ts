@@ -1,11 +1,9 @@
 import { isStop, refuse, type Stop } from 'charmkit';
-import { accountOf, findDirectory } from '../../shared/azure/account.js';
-import type { Account } from '../../shared/azure/account.js';
+import { accountOf, findDirectory, type Account } from '../../shared/azure/account.js';
 import type { Arm } from '../../shared/azure/arm.js';
 import { AzureFailure, attempt } from '../../shared/azure/failure.js';
 import { readInstance } from '../../shared/azure/index.js';
-import { findNetwork } from '../../shared/azure/network.js';
-import type { NetworkNames } from '../../shared/azure/network.js';
+import { findNetwork, type NetworkNames } from '../../shared/azure/network.js';
 import type { Route } from '../../shared/azure/transport.js';
 import type { OfferedCredential } from './credentials.js';
 import type { AcceptedLogin, AcceptedNetwork, ReadContext } from './declaration.js';

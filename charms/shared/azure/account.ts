@@ -1,11 +1,9 @@
-import { CUSTOM_CLOUD, ENDPOINT_VARIABLE, PUBLIC_CLOUD, knownCloud } from './clouds.js';
-import type { Cloud } from './clouds.js';
+import { CUSTOM_CLOUD, ENDPOINT_VARIABLE, PUBLIC_CLOUD, knownCloud, type Cloud } from './clouds.js';
 import type { Credential } from './credential.js';
 import { AzureFailure } from './failure.js';
 import { isObject, parseObject, textOf } from './json.js';
 import { readInstance } from './metadata.js';
-import { send } from './transport.js';
-import type { Route } from './transport.js';
+import { send, type Route } from './transport.js';
 
 /** What has to be looked up for a credential before it can log in. None of it is secret. */
 export interface Directory {

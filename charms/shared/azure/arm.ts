@@ -7,12 +7,10 @@ import {
 } from '#azure-sdk';
 import type { GenericResource } from '#azure-sdk';
 import type { Account } from './account.js';
-import { AzureFailure } from './failure.js';
-import type { FailureKind } from './failure.js';
+import { AzureFailure, type FailureKind } from './failure.js';
 import { isObject, parseObject, textOf } from './json.js';
 import { fetchToken, principalOf, sdkOptions } from './token.js';
-import { pause, send } from './transport.js';
-import type { Route } from './transport.js';
+import { pause, send, type Route } from './transport.js';
 
 /** Old enough for the sovereign clouds and Azure Stack, which the SDK's network and compute clients are not. */
 const API_VERSIONS = { 'Microsoft.Network': '2018-11-01', 'Microsoft.Compute': '2020-06-01' };

@@ -5,8 +5,7 @@ import { AzureFailure } from './failure.js';
 import { parseObject, textOf } from './json.js';
 import { askMetadata, readInstance } from './metadata.js';
 import { sameName } from './names.js';
-import { send } from './transport.js';
-import type { Route } from './transport.js';
+import { send, type Route } from './transport.js';
 
 /** Options that make an SDK client do all its I/O through one function. */
 export function sdkOptions(exchange: (request: HttpRequest) => Promise<HttpResponse>): {

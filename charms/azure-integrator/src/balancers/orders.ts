@@ -1,9 +1,7 @@
 import type { Service } from '../../../shared/azure/balancers/shape.js';
-import { readRequests } from '../../../shared/interfaces/loadbalancer-provider.js';
-import type { ReceivedRequest } from '../../../shared/interfaces/loadbalancer-provider.js';
+import { readRequests, type ReceivedRequest } from '../../../shared/interfaces/loadbalancer-provider.js';
 import type { ConsumerRelation, ReadContext } from '../declaration.js';
-import { objectionsTo, serviceOf } from './service.js';
-import type { Objections } from './service.js';
+import { objectionsTo, serviceOf, type Objections } from './service.js';
 
 const MAX_REQUESTS = 20;
 

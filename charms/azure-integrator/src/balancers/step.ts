@@ -8,8 +8,7 @@ import { addressGiven, encodeResponse, responseKey } from '../../../shared/inter
 import type { BalancerResponse } from '../../../shared/interfaces/loadbalancer-provider.js';
 import type { StepContext, BalancerRecord } from '../declaration.js';
 import { connect, routeOf, stopFor } from '../connection.js';
-import { sameOrigin, titleOf } from './orders.js';
-import type { Feasible, Order } from './orders.js';
+import { sameOrigin, titleOf, type Feasible, type Order } from './orders.js';
 import type { Provisioner } from './provision.js';
 
 async function provisioner(context: StepContext, account: Account, names: NetworkNames): Promise<Provisioner> {

@@ -1,8 +1,7 @@
 import ipaddr from 'ipaddr.js';
 import { AzureFailure } from '../failure.js';
 import { sameName } from '../names.js';
-import { describe, nameOf } from './api.js';
-import type { NetworkApi, Reference, Resource } from './api.js';
+import { describe, nameOf, type NetworkApi, type Reference, type Resource } from './api.js';
 
 interface NetworkInterface {
   networkSecurityGroup?: Reference;

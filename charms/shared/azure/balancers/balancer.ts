@@ -1,10 +1,8 @@
 // Brings one load balancer to what is wanted. Each call reads first, so it can carry on where an earlier hook stopped.
 import { AzureFailure } from '../failure.js';
 import { sameName } from '../names.js';
-import { describe, nameOf } from './api.js';
-import type { NetworkApi, Resource } from './api.js';
-import { vnetOf } from './backends.js';
-import type { Backends } from './backends.js';
+import { describe, nameOf, type NetworkApi, type Resource } from './api.js';
+import { vnetOf, type Backends } from './backends.js';
 import { FRONTEND_NAME, hasParts, poolName, poolOf, publicAddressName, rulesOf } from './shape.js';
 import type { Balancer, Frontend, Service } from './shape.js';
 

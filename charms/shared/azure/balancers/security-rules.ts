@@ -3,8 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { AzureFailure } from '../failure.js';
 import { sameName } from '../names.js';
-import { describe } from './api.js';
-import type { NetworkApi, Resource } from './api.js';
+import { describe, type NetworkApi, type Resource } from './api.js';
 
 /**
  * Juju's rules begin at 100 and 200, and those of Kubernetes' Services at 500.
