@@ -26,7 +26,7 @@ const longRuns = {
   charms: {
     ...onBuild,
     testMatch: tests(
-      'charms/{azure-integrator,cluster,node,related,take-over}/**/*',
+      'charms/{azure-integrator,cluster,demo,node,related,take-over}/**/*',
       'charms/shared/kubernetes/{programs/*,reloader/program}',
     ),
   },

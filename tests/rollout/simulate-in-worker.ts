@@ -30,7 +30,8 @@ export async function simulateInWorker(from, to, fault) {
   const script = await bundle(
     { source: ENTRY, folder: here },
     {
-      external: /^(?!charmkit|[./])/,
+      // A function, since the bundler does not recognise a RegExp that was made in the sandbox.
+      external: (request) => !/^(charmkit|[./])/.test(request),
       transform: { define: { 'import.meta.url': JSON.stringify(import.meta.url) } },
       plugins: fault ? [sabotage(fault)] : [],
     },

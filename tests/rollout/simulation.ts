@@ -196,7 +196,7 @@ export async function simulate(seed) {
   } catch (error) {
     const shown = trace.filter((line, index) => !line.startsWith(' ') || index >= trace.length - TRACE_LENGTH);
     const statuses = model.units().map(({ name, leader }) => `  ${name}${leader ? '*' : ''} ${model.status(name)}`);
-    const again = `Run it alone: SEED=${seed} npm run test:simulation`;
+    const again = `Run it alone: SEED=${seed} npm run test:simulation -- -t "keep every invariant"`;
     throw Object.assign(
       new Error([`seed ${seed}: ${error.message}`, ...shown, ...statuses, again].join('\n'), { cause: error }),
       { model },

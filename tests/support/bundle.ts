@@ -32,7 +32,9 @@ export async function bundle(
     plugins: [sources, ...plugins],
   });
   try {
-    return (await build.generate({ format, minify, codeSplitting: false })).output[0].code;
+    // The default of `sourcemapIgnoreList` is a RegExp, and the bundler rejects those that are made in Jest's sandbox.
+    const { output } = await build.generate({ format, minify, codeSplitting: false, sourcemapIgnoreList: false });
+    return output[0].code;
   } finally {
     await build.close();
   }
