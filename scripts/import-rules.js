@@ -77,29 +77,34 @@ function targetsOnDisk(root, file) {
   return parsed.get(path).targets;
 }
 
-/** Searches breadth first, so that the message shows the shortest circle. */
-function circle(file, { target }, root) {
-  const routes = new Map([[target, [file, target]]]);
+/** Searches breadth first from all the file's imports at once, and so finds its shortest circle. */
+function circles(file, imports, root) {
+  const routes = new Map(imports.map(({ target }) => [target, [file, target]]));
   for (const [reached, route] of routes) {
-    if (reached === file) return `these files import each other in a circle: ${route.join(' -> ')}`;
+    if (reached === file) {
+      const { offset } = imports.find(({ target }) => target === route[1]);
+      return [{ offset, message: `these files import each other in a circle: ${route.join(' -> ')}` }];
+    }
     for (const next of targetsOnDisk(root, reached)) if (!routes.has(next)) routes.set(next, [...route, next]);
   }
-  return undefined;
+  return [];
 }
 
-const ruleOf = (problemWith) => ({
+const wrongDirections = (file, imports) =>
+  imports.map((each) => ({ ...each, message: wrongDirection(file, each) })).filter(({ message }) => message);
+
+const ruleOf = (problemsOf) => ({
   meta: { type: 'problem', schema: [] },
   create: (context) => ({
     Program() {
       const { cwd, filename, sourceCode } = context;
       const root = context.settings.root ?? cwd;
       const file = relative(root, filename).replaceAll(sep, '/');
-      for (const each of importsIn(file, sourceCode.text)) {
-        const message = problemWith(file, each, root);
-        if (message) context.report({ message, loc: sourceCode.getLocFromIndex(each.offset) });
+      for (const { message, offset } of problemsOf(file, importsIn(file, sourceCode.text), root)) {
+        context.report({ message, loc: sourceCode.getLocFromIndex(offset) });
       }
     },
   }),
 });
 
-export default { rules: { direction: ruleOf(wrongDirection), 'no-circles': ruleOf(circle) } };
+export default { rules: { direction: ruleOf(wrongDirections), 'no-circles': ruleOf(circles) } };
