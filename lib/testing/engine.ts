@@ -178,9 +178,18 @@ export class Engine {
   }
 
   reboot(id: string): void {
+    this.powerOff(id);
+    this.powerOn(id);
+  }
+
+  powerOff(id: string): void {
     this.model.stopMachine(id);
     for (const unit of this.model.machine(id).units) this.#wakeUps.delete(unit);
     this.machines.get(id)?.powerOff();
+  }
+
+  powerOn(id: string): void {
+    if (this.model.machine(id).started) return;
     this.machines.get(id)?.powerOn();
     this.model.startMachine(id, { bridges: this.#bridges(id) });
   }

@@ -91,6 +91,8 @@ export class MemoryMachine implements Machine {
   wakeDelay?: number;
   /** While this is true, a change that needs disk space throws a `MachineError`. */
   diskFull = false;
+  /** How far the machine's date is ahead of the model's. Changing it steps the clock, and moves no timer. */
+  clockOffsetMs = 0;
 
   readonly #options: MachineOptions;
   readonly #network: Network<MemoryMachine>;
@@ -164,16 +166,13 @@ export class MemoryMachine implements Machine {
   #service(name: string): Service {
     const known = this.#services.get(name);
     if (known) return known;
-    const service = new Service(
-      () => this.now(),
-      () => {
-        const [files, options] = [new Map(this.files), new Map(this.#snapOptions)];
-        return {
-          readFile: (path) => files.get(path)?.content,
-          snapOption: (snap, key) => options.get(`${snap} ${key}`),
-        };
-      },
-    );
+    const service = new Service({ now: () => this.now(), steady: () => this.#network.time }, () => {
+      const [files, options] = [new Map(this.files), new Map(this.#snapOptions)];
+      return {
+        readFile: (path) => files.get(path)?.content,
+        snapOption: (snap, key) => options.get(`${snap} ${key}`),
+      };
+    });
     this.#services.set(name, service);
     return service;
   }
@@ -202,7 +201,7 @@ export class MemoryMachine implements Machine {
   }
 
   now(): number {
-    return this.#network.time;
+    return this.#network.time + this.clockOffsetMs;
   }
 
   async sleep(ms: number): Promise<void> {

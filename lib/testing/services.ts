@@ -33,6 +33,13 @@ export type ServiceBehaviour = (process: ServiceProcess) => void;
 
 type Snapshot = Pick<ServiceProcess, 'readFile' | 'snapOption'>;
 
+interface Clock {
+  /** The machine's date, which can be wrong. */
+  now(): number;
+  /** The model's, which never steps. */
+  steady(): number;
+}
+
 /** One systemd service. */
 export class Service {
   behaviour?: ServiceBehaviour;
@@ -44,14 +51,14 @@ export class Service {
   #log: { time: number; line: string }[] = [];
 
   constructor(
-    private readonly now: () => number,
+    private readonly clock: Clock,
     private readonly snapshot: () => Snapshot,
   ) {}
 
   /** Undefined while it is not running. */
   get process(): ServiceProcess | undefined {
     // systemd's restart is played only when someone looks at the service, so a crash loop costs no time in between.
-    if (this.#restartAt !== undefined && this.#restartAt <= this.now()) this.start();
+    if (this.#restartAt !== undefined && this.#restartAt <= this.clock.steady()) this.start();
     return this.#process;
   }
 
@@ -66,15 +73,15 @@ export class Service {
   start(): void {
     const process: ServiceProcess = {
       ...this.snapshot(),
-      startedAt: this.now(),
+      startedAt: this.clock.now(),
       log: (line) => {
-        if (this.#log.push({ time: this.now(), line }) > LOG_LINES) this.#log.shift();
+        if (this.#log.push({ time: this.clock.now(), line }) > LOG_LINES) this.#log.shift();
       },
       exit: (line) => {
         if (this.#process !== process) return;
         if (line !== undefined) process.log(line);
         this.#process = undefined;
-        this.#restartAt = this.now() + RESTART_MS;
+        this.#restartAt = this.clock.steady() + RESTART_MS;
       },
     };
     this.#process = process;

@@ -176,6 +176,16 @@ export class TestModel {
     this.#engine.reboot(this.unit(unit).machine);
   }
 
+  /** Cuts the power of the unit's machine until `powerOn`. A leader stays the leader until you call `setLeader`. */
+  powerOff(unit: string): void {
+    this.#engine.powerOff(this.unit(unit).machine);
+  }
+
+  /** Boots the unit's machine as `reboot` does, if it is off. */
+  powerOn(unit: string): void {
+    this.#engine.powerOn(this.unit(unit).machine);
+  }
+
   /**
    * Restarts Juju's daemons on the unit's machine, and nothing else. Juju then lists the machine's `bridges` before its
    * own address, or before the new `address` that it is told of.

@@ -25,6 +25,27 @@ test('a change reaches the running process of every unit, with one restart each'
   await model.checkIdempotent();
 });
 
+test('a machine with no power runs nothing, and catches up once it is back', async () => {
+  const model = await deployed();
+  model.powerOff('site/1');
+  model.config('site', { port: 81 });
+  await model.settle();
+  expect([running(model), model.counts('site/1').hooks]).toEqual([['port=81 db=', undefined], 0]);
+  model.powerOn('site/1');
+  expect(running(model)[1]).toBe('port=8080 db=');
+  await model.settle();
+  expect(running(model)).toEqual(['port=81 db=', 'port=81 db=']);
+});
+
+test('a clock that steps back does not delay the restart of a service that exited', async () => {
+  const model = await deployed();
+  const machine = model.machine('site/0');
+  machine.process('site').exit();
+  machine.clockOffsetMs = -3_600_000;
+  model.advance(2);
+  expect([machine.running(), model.now() - machine.now()]).toEqual([['site'], 3_600_000]);
+});
+
 test('a stand-in exchanges data, and the machines go with their units', async () => {
   const model = await deployed(site, {}, 1);
   const db = model.deployStandIn('db', { provides: { sql: 'sql' } });

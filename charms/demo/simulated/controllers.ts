@@ -165,7 +165,7 @@ export class Controllers {
 
   private nodeLease(name: string): Stored | undefined {
     const kubelet = this.connectedKubelet(name);
-    const spec = kubelet && { renewTime: new Date(kubelet.host.now()).toISOString() };
+    const spec = kubelet && { renewTime: kubelet.host.date().toISOString() };
     return spec && { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name }, spec };
   }
 

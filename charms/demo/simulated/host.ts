@@ -4,7 +4,10 @@ import { parseYaml, type HttpResponse } from 'charmkit';
 export interface Host {
   readonly name: string;
   readonly address: string;
+  /** The true time, for durations. */
   now(): number;
+  /** What the machine takes the date to be. */
+  date(): Date;
   readFile(path: string): string | undefined;
   listDirectory(path: string): string[];
   snapVersion(snap: string): string | undefined;
@@ -17,6 +20,7 @@ export interface Process {
   readonly service: string;
   readonly flags: ReadonlyMap<string, string>;
   readonly startedAt: number;
+  readonly version?: string;
   /** From its kubeconfig. */
   readonly token?: string;
 }

@@ -1,6 +1,12 @@
 import { PATHS } from '../../shared/kubernetes/paths.js';
 import { TestModel, type MemoryMachine, type TestModelOptions } from '../../../lib/testing/index.js';
-import { addMachine, cloudCredential, createAzure, machineEnvironment, respond } from '../../../lib/local/azure/index.js';
+import {
+  addMachine,
+  cloudCredential,
+  createAzure,
+  machineEnvironment,
+  respond,
+} from '../../../lib/local/azure/index.js';
 import { addCniPlugins, writeLeases } from './flannel.js';
 import type { Host } from './host.js';
 import { SimulatedKubernetes } from './kubernetes.js';
@@ -11,11 +17,12 @@ export { readFlags, splitArgs } from './binaries.js';
 const COMPONENTS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubelet', 'kube-proxy'];
 const SERVICES = ['etcd', ...COMPONENTS.map((component) => `snap.${component}.daemon`)];
 
-function hostOf(machine: MemoryMachine): Host {
+function hostOf(machine: MemoryMachine, model: TestModel): Host {
   return {
     name: machine.hostname(),
     address: machine.address,
-    now: () => machine.now(),
+    now: () => model.now(),
+    date: () => new Date(machine.now()),
     readFile: (path) => machine.readFile(path),
     listDirectory: (path) => machine.listDirectory(path),
     snapVersion: (snap) => machine.snaps.get(snap)?.version,
@@ -54,13 +61,15 @@ export class SimulatedCloud {
       return host && this.kubernetes.request(host, request);
     });
     for (const endpoint of [azure.endpoint, azure.metadataEndpoint]) {
-      this.model.serve(endpoint, (request, from) => respond(azure, request, from));
+      this.model.serve(endpoint, (request, from) =>
+        respond(azure, request, { now: () => this.model.now(), sleep: (ms) => from.sleep(ms) }),
+      );
     }
   }
 
   private equip(machine: MemoryMachine): void {
     const { azure, kubernetes } = this;
-    const host = hostOf(machine);
+    const host = hostOf(machine, this.model);
     this.hosts.set(machine, host);
     addMachine(azure, host.name, host.address);
     for (const [name, value] of Object.entries(machineEnvironment(azure, host.name)))

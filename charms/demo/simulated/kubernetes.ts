@@ -76,7 +76,8 @@ export class SimulatedKubernetes {
     if (error) return `Error: ${error}`;
 
     const kubeconfig = readJson<{ users: { user: { token?: string } }[] }>(host, flags.get('kubeconfig'));
-    const process = { host, service, flags, startedAt: host.now(), token: kubeconfig?.users[0]?.user.token };
+    const token = kubeconfig?.users[0]?.user.token;
+    const process = { host, service, flags, startedAt: host.now(), version: host.snapVersion(component), token };
     started.set(host, process);
     if (component === 'kubelet') this.controllers.kubeletStarted(process);
     if (service === MANAGER) this.elect();
