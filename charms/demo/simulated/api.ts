@@ -39,8 +39,9 @@ export class SimulatedApi {
     const { pathname, searchParams } = new URL(url);
     const [, namespace, resource, named, subresource] = PATH.exec(decodeURIComponent(pathname)) ?? [];
     if (!resource) throw new ApiError(404, 'NotFound', 'the server could not find the requested resource');
+    controllers.workloads.catchUp();
     if (resource === 'services' || resource === 'servicecidrs') this.ranges.catchUp(server);
-    if (subresource === 'eviction') return controllers.evict(named ?? '', namespace);
+    if (subresource === 'eviction') return controllers.workloads.evict(named ?? '', namespace);
     if (subresource === 'log') return controllers.log(named ?? '', namespace);
     if (method === 'GET' && !named) {
       const selector = selectorOf(searchParams.get('labelSelector'));

@@ -7,9 +7,12 @@ import type { CloudConfig } from './cloud-config.js';
 import { CloudControllerManager, isControllerManager, type Candidate, type PodSpec } from './cloud-controller.js';
 import { readJson, type Process } from './host.js';
 import { ensureLoadBalancer, type Service } from './load-balancer.js';
+import { hasEnded, isActive, isHealthy, type Pod } from './pod.js';
+import { limitsOf, PRESSURE_TAINTS, pressuresOf, type Limits, type Pressure, type Shortage } from './pressure.js';
 import { ApiError, hasLabels, type Labels, type ObjectStore, type Stored } from './store.js';
+import { SimulatedWorkloads, type ClusterView, type NodeView } from './workloads.js';
 
-type Node = Stored<{ providerID?: string; taints?: Taint[] }>;
+type Node = Stored<{ providerID?: string; taints?: Taint[]; unschedulable?: boolean }>;
 type Workload = Stored<{
   replicas?: number;
   template: { metadata: { labels: Labels }; spec: PodSpec & { nodeSelector?: Labels } };
@@ -17,15 +20,30 @@ type Workload = Stored<{
 
 const ROLL_MS = 2000;
 const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
-const readiness = (isReady: boolean): object => ({
+const CORDON = 'node.kubernetes.io/unschedulable';
+const readiness = (isReady: boolean): { conditions: object[] } => ({
   conditions: [{ type: 'Ready', status: isReady ? 'True' : 'False' }],
 });
+
+/** The Node controller keeps a taint for each pressure condition, and one for a cordon. */
+function withConditionTaints(node: Node, pressed: readonly string[]): Node {
+  const { taints = [], unschedulable } = node.spec ?? {};
+  const keys = [...new Set(pressed.flatMap((type) => PRESSURE_TAINTS[type] ?? [])), ...(unschedulable ? [CORDON] : [])];
+  const others = taints.filter(({ key }) => key !== CORDON && !Object.values(PRESSURE_TAINTS).includes(key));
+  if (keys.length === 0 && others.length === taints.length) return node;
+  return {
+    ...node,
+    spec: { ...node.spec, taints: [...others, ...keys.map((key) => ({ key, effect: 'NoSchedule' }))] },
+  };
+}
 
 export interface Surroundings {
   azure: Azure;
   now(): number;
   /** Whether the process is up, and its token is accepted. */
   isConnected(process: Process): boolean;
+  /** Whether a copy of this program is running and connected. */
+  works(component: 'kube-controller-manager' | 'kube-scheduler'): boolean;
   /** As the kube-controller-manager that holds the lease loaded it. */
   cloudConfig(): CloudConfig | undefined;
 }
@@ -34,6 +52,9 @@ export class Controllers {
   /** A pod whose image contains one of these never starts. */
   readonly missingImages = new Set<string>();
   readonly cloud: CloudControllerManager;
+  readonly workloads: SimulatedWorkloads;
+  private readonly limits = new Map<string, Limits>();
+  private readonly shortages = new Map<string, Shortage>();
   private readonly kubelets = new Map<string, Process>();
   private readonly registering = new Set<string>();
 
@@ -41,17 +62,20 @@ export class Controllers {
     private readonly store: ObjectStore,
     private readonly around: Surroundings,
   ) {
-    const candidates = (): Candidate[] => this.workloads('kube-system').flatMap((each) => this.candidate(each) ?? []);
+    const candidates = (): Candidate[] => this.addons('kube-system').flatMap((each) => this.candidate(each) ?? []);
     this.cloud = new CloudControllerManager(store, around.azure, around.now, candidates);
+    this.workloads = new SimulatedWorkloads(store, around.now, () => this.view());
   }
 
   kubeletStarted(kubelet: Process): void {
     const name = kubelet.flags.get('hostname-override') ?? kubelet.host.name;
     this.kubelets.set(name, kubelet);
+    this.limits.set(name, limitsOf(kubelet));
     this.registering.add(name);
   }
 
   get(resource: string, name: string, namespace?: string): Stored | undefined {
+    if (resource === 'pods' || resource === 'deployments') this.workloads.catchUp();
     if (resource === 'leases' && namespace === 'kube-node-lease') return this.nodeLease(name);
     if (resource === 'leases' && name === 'cloud-controller-manager') return this.cloud.lease();
     if (resource === 'nodes') this.register(name);
@@ -60,8 +84,9 @@ export class Controllers {
   }
 
   list(resource: string, namespace?: string): Stored[] {
+    if (resource === 'pods' || resource === 'deployments') this.workloads.catchUp();
     if (resource === 'pods') {
-      return [...this.store.list('pods', namespace), ...this.workloads(namespace).flatMap((each) => this.podsOf(each))];
+      return [...this.store.list('pods', namespace), ...this.addons(namespace).flatMap((each) => this.podsOf(each))];
     }
     if (resource === 'endpointslices')
       return this.store.list<Service>('services', namespace).map((each) => this.slice(each));
@@ -69,24 +94,16 @@ export class Controllers {
     return this.store.list(resource, namespace).map((object) => this.current(object));
   }
 
-  /**
-   * Evicts a pod that a test stored directly. Nothing replaces it, and any disruption budget that selects it refuses
-   * the eviction.
-   */
-  evict(name: string, namespace?: string): object {
-    const pod = this.store.get('pods', name, namespace);
-    if (!pod) throw new ApiError(404, 'NotFound', `pods "${name}" not found`);
-    const budgets = this.store.list<Stored<{ selector: { matchLabels: Labels } }>>('poddisruptionbudgets', namespace);
-    if (budgets.some(({ spec }) => hasLabels(pod, spec?.selector.matchLabels ?? {}))) {
-      throw new ApiError(429, 'TooManyRequests', "Cannot evict pod as it would violate the pod's disruption budget.");
-    }
-    this.store.delete('pods', name, namespace);
-    return {};
+  /** Leaves a Node this much of a signal such as `memory.available`, from now on. `undefined` ends the shortage. */
+  setAvailable(node: string, signal: string, available: number | undefined): void {
+    this.workloads.catchUp();
+    if (available === undefined) this.shortages.delete(node);
+    else this.shortages.set(node, { signal, available, since: this.around.now() });
   }
 
   /** A pod's log. Only cloud-controller-manager's pods have one. */
   log(name: string, namespace?: string): string {
-    const owner = this.workloads(namespace).find((each) => this.podsOf(each).some((pod) => pod.metadata.name === name));
+    const owner = this.addons(namespace).find((each) => this.podsOf(each).some((pod) => pod.metadata.name === name));
     const candidate = owner && this.candidate(owner);
     if (candidate) return this.cloud.log(candidate);
     const spec = this.store.get<Stored<PodSpec>>('pods', name, namespace)?.spec;
@@ -160,7 +177,34 @@ export class Controllers {
     const kubelet = this.kubelets.get(name);
     const nodeInfo = { kubeletVersion: `v${kubelet?.host.snapVersion('kubelet')}` };
     const silent = { conditions: [{ type: 'Ready', status: 'Unknown' }] };
-    return { ...node, status: { ...(this.connectedKubelet(name) ? readiness(isReady) : silent), nodeInfo } };
+    const pressed = this.pressures(name).flatMap((each) =>
+      each.reportedAt <= this.around.now() ? each.condition : [],
+    );
+    const conditions = [
+      ...(this.connectedKubelet(name) ? readiness(isReady) : silent).conditions,
+      ...Object.keys(PRESSURE_TAINTS).map((type) => ({ type, status: pressed.includes(type) ? 'True' : 'False' })),
+    ];
+    return { ...withConditionTaints(node, pressed), status: { conditions, nodeInfo } };
+  }
+
+  private pressures(name: string): Pressure[] {
+    const [kubelet, limits] = [this.kubelets.get(name), this.limits.get(name)];
+    if (!kubelet?.host.isRunning(kubelet.service) || !limits) return [];
+    return pressuresOf(limits, kubelet.startedAt, this.shortages.get(name));
+  }
+
+  private view(): ClusterView {
+    const nodes = (this.list('nodes') as Node[]).map((node): [string, NodeView] => {
+      const { name } = node.metadata;
+      const kubelet = this.kubelets.get(name);
+      const runsContainers = ['containerd', kubelet?.service ?? ''].some((each) => kubelet?.host.isRunning(each));
+      const [maxPods, pressures] = [this.limits.get(name)?.maxPods ?? 0, this.pressures(name)];
+      // The pressures have their own times, which may lie within the stretch that is being played.
+      const unpressed = withConditionTaints(node, []);
+      return [name, { node: unpressed, isReady: isHealthy(node as Pod), runsContainers, maxPods, pressures }];
+    });
+    const hasControllers = this.around.works('kube-controller-manager');
+    return { nodes: new Map(nodes), hasControllers, hasScheduler: this.around.works('kube-scheduler') };
   }
 
   private nodeLease(name: string): Stored | undefined {
@@ -169,8 +213,10 @@ export class Controllers {
     return spec && { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name }, spec };
   }
 
-  private workloads(namespace?: string): Workload[] {
-    return ['deployments', 'daemonsets'].flatMap((resource) => this.store.list<Workload>(resource, namespace));
+  /** The workloads whose pods are only counted, and have no Node. */
+  private addons(namespace?: string): Workload[] {
+    const all = ['deployments', 'daemonsets'].flatMap((resource) => this.store.list<Workload>(resource, namespace));
+    return all.filter((each) => !this.workloads.runs(each));
   }
 
   /** The status of the first container whose image is missing. */
@@ -185,6 +231,12 @@ export class Controllers {
   }
 
   private counts(workload: Workload): { wanted: number; available: number } {
+    if (this.workloads.runs(workload)) {
+      return {
+        wanted: workload.spec?.replicas ?? 1,
+        available: this.workloads.podsOf(workload).filter(isHealthy).length,
+      };
+    }
     for (const name of this.registering) this.register(name);
     const nodes = this.store.list('nodes').map(({ metadata }) => metadata.name);
     const wanted = workload.kind === 'DaemonSet' ? nodes.length : (workload.spec?.replicas ?? 1);
@@ -222,12 +274,13 @@ export class Controllers {
   }
 
   private slice({ metadata: { name, namespace }, spec }: Service): Stored & { endpoints: object[] } {
-    const endpoints = this.list('pods', namespace)
+    const endpoints = (this.list('pods', namespace) as Pod[])
       .filter((pod) => spec?.selector && hasLabels(pod, spec.selector))
-      .map(({ metadata, spec, status }) => ({
-        targetRef: { name: metadata.name, uid: metadata.uid },
-        nodeName: (spec as { nodeName?: string }).nodeName,
-        conditions: { ready: (status as { phase: string }).phase === 'Running' },
+      .filter((pod) => !hasEnded(pod))
+      .map((pod) => ({
+        targetRef: { name: pod.metadata.name, uid: pod.metadata.uid },
+        nodeName: pod.spec?.nodeName,
+        conditions: { ready: isHealthy(pod), terminating: !isActive(pod) },
       }));
     const metadata = { name, namespace, labels: { 'kubernetes.io/service-name': name } };
     return { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', metadata, endpoints };

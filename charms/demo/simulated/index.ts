@@ -46,7 +46,12 @@ export class SimulatedCloud {
       network: '192.168.0.0/20',
       cloud: () => cloudCredential(azure),
       ...options,
+      afterEffect: (...effect) => {
+        this.kubernetes.workloads.catchUp();
+        return options.afterEffect?.(...effect);
+      },
       afterHook: (...hook) => {
+        this.kubernetes.workloads.catchUp();
         writeLeases(this.kubernetes, this.hosts);
         return options.afterHook?.(...hook);
       },

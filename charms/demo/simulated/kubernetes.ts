@@ -7,6 +7,7 @@ import { Controllers } from './controllers.js';
 import { SimulatedEtcd } from './etcd.js';
 import { readJson, REFUSED, reply, type Host, type Process } from './host.js';
 import { ObjectStore } from './store.js';
+import type { SimulatedWorkloads } from './workloads.js';
 
 const API_SERVER = 'snap.kube-apiserver.daemon';
 const MANAGER = 'snap.kube-controller-manager.daemon';
@@ -38,10 +39,13 @@ export class SimulatedKubernetes {
 
   constructor(azure: Azure, now: () => number) {
     this.store = new ObjectStore(now);
+    const isConnected = (process: Process): boolean => this.isUp(process) && this.accepts(process.host, process.token);
     this.controllers = new Controllers(this.store, {
       azure,
       now,
-      isConnected: (process) => this.isUp(process) && this.accepts(process.host, process.token),
+      isConnected,
+      works: (component) =>
+        this.readyApiServers().length > 0 && this.running(`snap.${component}.daemon`).some(isConnected),
       cloudConfig: () => this.elect()?.config,
     });
     this.api = new SimulatedApi(this.store, this.controllers);
@@ -50,6 +54,10 @@ export class SimulatedKubernetes {
   /** The running process of a service, such as `snap.kubelet.daemon`. */
   process(host: Host, service: string): Process | undefined {
     return host.isRunning(service) ? this.processes.get(service)?.get(host) : undefined;
+  }
+
+  get workloads(): SimulatedWorkloads {
+    return this.controllers.workloads;
   }
 
   readyApiServers(): Process[] {
@@ -75,7 +83,9 @@ export class SimulatedKubernetes {
       (loads ? loadCloudConfig(host, flags).error : undefined);
     if (error) return `Error: ${error}`;
 
-    const kubeconfig = readJson<{ users: { user: { token?: string } }[] }>(host, flags.get('kubeconfig'));
+    // The scheduler names its own kubeconfig in its config file, and the same one in this other flag.
+    const path = flags.get('kubeconfig') ?? flags.get('authentication-kubeconfig');
+    const kubeconfig = readJson<{ users: { user: { token?: string } }[] }>(host, path);
     const token = kubeconfig?.users[0]?.user.token;
     const process = { host, service, flags, startedAt: host.now(), version: host.snapVersion(component), token };
     started.set(host, process);

@@ -235,7 +235,7 @@ test('the API server gains a load balancer and other options, and loses them', a
     expect(toldToPython().map((bag) => bag['api-endpoints'])).toEqual(Array(2).fill('["https://10.9.9.9:6443"]'));
     const { results } = await cluster.model.run(PLANE_0, 'get-kubeconfig');
     expect(JSON.parse(results.kubeconfig).clusters[0].cluster.server).toBe('https://10.9.9.9:6443');
-    expect(nodeOf(WORKER_0).status.conditions).toEqual([{ type: 'Ready', status: 'True' }]);
+    expect(nodeOf(WORKER_0).status.conditions).toContainEqual({ type: 'Ready', status: 'True' });
   });
 
   await step('keeps a load balancer in its certificate until every unit has applied its removal', async () => {
