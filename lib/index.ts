@@ -1,4 +1,4 @@
-export { defineCharm } from './charm/definition.js';
+export { defineCharm } from './charm/define.js';
 export type {
   ActionHandlers,
   ActionResults,
@@ -11,15 +11,13 @@ export type {
   Plan,
   PlanInput,
   Relations,
-  SecretContent,
-  SecretPlan,
   Secrets,
   SettingsInput,
   Step,
 } from './charm/definition.js';
 export { combine } from './charm/combine.js';
 export { defineInterface, field } from './charm/interface.js';
-export type { Bag, Publication, Relation } from './charm/interface.js';
+export type { Bag, Relation } from './charm/interface.js';
 export { option } from './charm/options.js';
 export type { CloudSpec } from './juju/tools.js';
 export { canonicalJson, digest } from './plan/digest.js';
@@ -29,7 +27,7 @@ export type { CommandResult, HttpRequest, HttpResponse, Machine, MachineReader }
 export { allOf, blocked, isStop, refuse, waiting } from './plan/outcome.js';
 export type { Stop } from './plan/outcome.js';
 export { programCommand } from './plan/plan.js';
-export type { FilePlan, Probe, ServicePlan, SnapPlan } from './plan/plan.js';
+export type { FilePlan, Probe, Publication, SecretContent, SecretPlan, ServicePlan, SnapPlan } from './plan/plan.js';
 export { machineRecord } from './plan/record.js';
 export type { MachineRecord } from './plan/record.js';
 export { schema, validator } from './plan/schema.js';

@@ -269,12 +269,12 @@ config:
     enable-dashboard-addons:
       type: boolean
       description: Of the Python charm's dashboard add-on, which this charm neither installs nor changes, whatever the value.
-        See docs/migration.md.
+        See docs/how-to/migrate-from-python.md.
       default: true
     enable-metrics:
       type: boolean
       description: Of the Python charm's metrics add-on, which this charm neither installs nor changes, whatever the value.
-        See docs/migration.md.
+        See docs/how-to/migrate-from-python.md.
       default: true
     enable-nvidia-plugin:
       type: string
@@ -384,7 +384,7 @@ actions:
     additionalProperties: false
   adopt:
     description: "After a refresh from the Python charm. On the leader: rolls out, in turns, whatever differs from what that
-      charm left. See docs/migration.md."
+      charm left. See docs/how-to/migrate-from-python.md."
     params:
       dry-run:
         type: boolean

@@ -101,42 +101,42 @@ config:
     ingress:
       type: boolean
       description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
-        See docs/migration.md.
+        See docs/how-to/migrate-from-python.md.
       default: true
     ingress-default-ssl-certificate:
       type: string
       description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
-        See docs/migration.md.
+        See docs/how-to/migrate-from-python.md.
       default: ""
     ingress-default-ssl-key:
       type: string
       description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
-        See docs/migration.md.
+        See docs/how-to/migrate-from-python.md.
       default: ""
     ingress-proxy-real-ip-cidr:
       type: string
       description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
-        See docs/migration.md.
+        See docs/how-to/migrate-from-python.md.
       default: 0.0.0.0/0
     ingress-ssl-chain-completion:
       type: boolean
       description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
-        See docs/migration.md.
+        See docs/how-to/migrate-from-python.md.
       default: false
     ingress-ssl-passthrough:
       type: boolean
       description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
-        See docs/migration.md.
+        See docs/how-to/migrate-from-python.md.
       default: false
     ingress-use-forwarded-headers:
       type: boolean
       description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
-        See docs/migration.md.
+        See docs/how-to/migrate-from-python.md.
       default: false
     nginx-image:
       type: string
       description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
-        See docs/migration.md.
+        See docs/how-to/migrate-from-python.md.
       default: auto
     rollout-max-unavailable:
       type: string
@@ -163,7 +163,7 @@ actions:
     additionalProperties: false
   adopt:
     description: "After a refresh from the Python charm. On the leader: rolls out, in turns, whatever differs from what that
-      charm left. See docs/migration.md."
+      charm left. See docs/how-to/migrate-from-python.md."
     params:
       dry-run:
         type: boolean

@@ -1,13 +1,13 @@
-import { hasApplied } from '../rollout/clients.js';
+import { clientsOf, hasApplied } from '../rollout/clients.js';
 import type { Stop } from '../plan/outcome.js';
 import { optionsOf } from './built-ins.js';
-import { clientsOf } from './clients.js';
 import type { Context, Declaration, EffectContext, View } from './definition.js';
 import type { Relation } from './interface.js';
 import { lazy } from './lazy.js';
 import { readConfig } from './options.js';
 import { typedRelation } from './relation.js';
 import type { Session } from './session.js';
+import { checkState } from './state-schema.js';
 import type { Values } from './stored.js';
 
 /** What charm code is handed. */
@@ -66,7 +66,7 @@ function viewOf(session: Session, preview: boolean): View<Declaration> {
   };
 }
 
-/** A spread would read `appState`, and fix `state` as it is now. */
+/** Adds to a view. A spread would call its getters: that costs a hook tool for `appState`, and freezes `state`. */
 export function viewWith<More extends object>(view: View<Declaration>, more: More): View<Declaration> & More {
   const { unit, model, relations, preview, secretUri, unitsBehind } = view;
   return {
@@ -116,6 +116,7 @@ export function contextsOf(session: Session, overrides?: Values): Contexts {
     machine: session.machine,
     secondsLeft: () => session.workload.secondsLeft(),
     setState(values: Values) {
+      checkState('state', charm.state, values);
       store.charmValues = JSON.parse(JSON.stringify({ ...store.charmValues, ...values })) as Values;
       // No pass follows an action, and unit state wakes nobody.
       if (hook.isAction) session.wake(1);

@@ -1,6 +1,7 @@
+import { inUnitOrder } from '../juju/names.js';
 import type { Databag, HookTools } from '../juju/tools.js';
 import { digest } from '../plan/digest.js';
-import { inUnitOrder, type Hook } from './hook.js';
+import type { Hook } from './hook.js';
 import type { KeptBags } from './kept-bags.js';
 import type { KnownRelations } from './known-relations.js';
 import { lazy } from './lazy.js';

@@ -1,12 +1,11 @@
 import type { CloudSpec, GoalState, HookTools, LogLevel, Network } from '../juju/tools.js';
 import type { Machine, MachineReader } from '../plan/machine.js';
 import type { Stop } from '../plan/outcome.js';
-import type { StepPlan, WorkloadPlan } from '../plan/plan.js';
+import type { SecretContent, StepPlan, UnitPlan } from '../plan/plan.js';
 import type { InferShape, Shape } from '../plan/schema.js';
 import type { HookEvent } from './hook.js';
-import type { Endpoint, Publication, Relation } from './interface.js';
+import type { Endpoint, Relation } from './interface.js';
 import type { Option } from './options.js';
-import { paramsValidator } from './params.js';
 
 export type Options = Record<string, Option>;
 export type Endpoints = Record<string, Endpoint>;
@@ -24,13 +23,17 @@ export interface Declaration {
   name: string;
   summary: string;
   description: string;
+  /** Its units are placed beside those of another application, over an endpoint with `scope: 'container'`. */
   subordinate?: boolean;
   /** The Ubuntu releases that it runs on. Default: 24.04 alone. */
   bases?: readonly ('24.04' | '22.04')[];
+  /** Options by name, each made with `option`. */
   config?: Options;
+  /** Endpoints by name, each with its interface. */
   provides?: Endpoints;
   requires?: Endpoints;
   peers?: Endpoints;
+  /** Actions by name. Each needs a handler in `run`. */
   actions?: Actions;
   /** Values that this unit keeps between hooks; 64 KiB in all. */
   state?: Shape;
@@ -51,12 +54,14 @@ type Stored<S> = S extends Shape ? Partial<InferShape<S>> : never;
 export type Config<D> = {
   readonly [K in keyof Part<D, 'config'>]: Part<D, 'config'>[K] extends Option<infer T> ? T : never;
 };
+/** Settings go into peer data, so the default ones leave out the options that are sensitive. */
+export type DefaultSettings<C> = {
+  readonly [K in keyof C as C[K] extends { sensitive: true } ? never : K]: C[K] extends Option<infer T> ? T : never;
+};
 export type Relations<D> = RelationsOf<Part<D, 'provides'>, 'provider', 'requirer'> &
   RelationsOf<Part<D, 'requires'>, 'requirer', 'provider'> &
   RelationsOf<Part<D, 'peers'>, 'provider', 'provider'>;
 type EndpointName<D> = NoInfer<keyof Relations<D> & string>;
-
-export type SecretContent = Readonly<Record<string, string>>;
 
 /** What the pure functions see. */
 export interface View<D> {
@@ -146,36 +151,11 @@ export interface PlanInput<D, Facts, Settings> extends View<D> {
   readonly facts: Facts;
 }
 
-/** A secret that the application owns. Only the leader acts on it. */
-export interface SecretPlan {
-  label: string;
-  /** A secret that an earlier charm left under this label is taken over, and so keeps its URI. */
-  formerLabel?: string;
-  /** A function is called only once, when the secret is made: for a key or a password. */
-  content: SecretContent | (() => SecretContent | Promise<SecretContent>);
-  /** Relation ids, each with one unit or for the whole application. Grants that are left out are revoked. */
-  grants?: readonly { relation: string; unit?: string }[];
-}
-
+/** A step of the plan of a charm with the declaration `D`. */
 export type Step<D> = StepPlan<EffectContext<D>>;
 
-export interface Plan<D> extends WorkloadPlan<EffectContext<D>> {
-  /** A relation that is left out stays as it is. */
-  publish?: readonly Publication[];
-  /** One that is left out is removed, unless the plan is `waiting` or a function made its content. */
-  secrets?: readonly SecretPlan[];
-  /** URIs whose latest revision this unit now uses, which lets the owner drop the older ones. */
-  acceptSecrets?: readonly string[];
-  /** Such as `6443/tcp`. */
-  ports?: readonly string[];
-  /** What an operator must put right. It shows in the status and holds nothing back. */
-  blocked?: readonly string[];
-  /** Shown when the unit is active. */
-  message?: string;
-  workloadVersion?: string;
-  /** Runs the pass again after this many seconds, if no hook comes sooner. */
-  wakeAfter?: number;
-}
+/** What `plan` returns for a charm with the declaration `D`. */
+export type Plan<D> = UnitPlan<EffectContext<D>>;
 
 export interface RolloutOptions<D, Settings> {
   /** The peer endpoint that carries turns and last good settings. Default: one of its own, `charmkit-peers`. */
@@ -223,19 +203,52 @@ type HookName<D> =
   | `${EndpointName<D>}-relation-${'created' | 'joined' | 'changed' | 'departed' | 'broken'}`
   | `${string}-storage-${'attached' | 'detaching'}`;
 
+/** TypeScript shows this name in its error when `plan` or `settings` stands above `observe`. */
+interface WriteObserveAboveSettingsAndPlan {
+  readonly writeObserveAboveSettingsAndPlan: never;
+}
+
 /** The half of a charm that runs. */
 export interface Behaviour<D, Facts, Settings> {
-  /** Reads, and changes nothing. It runs again within a hook after steps or services have made progress. */
-  observe?(context: Context<D>): Awaitable<Facts>;
   /**
-   * Pure. The JSON value that all units share and that is rolled out as one change; it holds no secret.
-   * `previous` is what the unit has applied. Default: the config, without its sensitive options.
+   * Reads what the other two functions need, and returns it as their `facts`. It must change nothing.
+   * It runs in every hook, and again within a hook after a step or a service has made progress.
+   * A fact that is not there yet is a value too, such as `undefined`. Secrets and sensitive options come this way.
+   *
+   * @example
+   * observe: ({ binding, config }) => ({ address: binding('web').address, password: config.password })
+   */
+  observe?(context: Context<D>): Awaitable<Facts | WriteObserveAboveSettingsAndPlan>;
+  /**
+   * Turns config and facts into the JSON value that is rolled out as one change. It must be pure.
+   * The value must be the same on every unit, and must hold no secret, since it goes into peer data.
+   * `previous` is what the unit has applied. A `Stop` refuses the config, and the applied settings stay in force.
+   * Without this function, the settings are the config less its sensitive options.
+   *
+   * @example
+   * settings: ({ config }) =>
+   *   config.port === 22
+   *     ? refuse({ option: 'port', value: 22, rule: 'SSH has that port', remedy: 'choose another' })
+   *     : { port: config.port }
    */
   settings?(input: SettingsInput<D, Facts>, previous: NoInfer<Settings> | undefined): Settings | Stop;
   /** Pure. On a machine that another charm set up: the settings to start from, whatever the options or the peers say. */
   inherited?(facts: Facts): NoInfer<Settings> | undefined;
-  /** Pure. */
+  /**
+   * Says all that the unit should have for these settings and facts. It must be pure.
+   * The framework calls it for the applied settings, for the wanted ones, and for those of a `preview`. It makes the
+   * change from the difference, so `plan` never says how to get there, or how to go back.
+   * A plan with an unknown key, a duplicate, or a name that refers to nothing blocks the unit.
+   *
+   * @example
+   * plan: ({ settings, facts }) => ({
+   *   files: [{ path: '/etc/site.conf', content: `listen ${facts.address}:${settings.port}\n` }],
+   *   services: [{ name: 'site', files: ['/etc/site.conf'] }],
+   *   ports: [`${settings.port}/tcp`],
+   * })
+   */
   plan(input: PlanInput<D, Facts, Settings>): Plan<D>;
+  /** How turns are taken, within this application and across related ones. */
   rollout?: RolloutOptions<D, Settings>;
   /** One handler for each declared action. A `Stop` fails the action with its message. */
   run?: ActionHandlers<D, Facts, Settings>;
@@ -253,37 +266,3 @@ export interface Behaviour<D, Facts, Settings> {
 
 /** A charm, with its own types erased. */
 export type Charm = Declaration & Behaviour<Declaration, unknown, unknown>;
-
-type None = Record<never, never>;
-
-interface Parts<C, P, R, E, A, S, T> {
-  config?: C;
-  provides?: P;
-  requires?: R;
-  peers?: E;
-  actions?: A;
-  state?: S;
-  appState?: T;
-}
-
-export function defineCharm<
-  C extends Options = None,
-  P extends Endpoints = None,
-  R extends Endpoints = None,
-  E extends Endpoints = None,
-  A extends Actions = None,
-  S extends Shape = None,
-  T extends Shape = None,
-  Facts = undefined,
-  Settings = Config<{ config: C }>,
->(
-  charm: Omit<Declaration, keyof Parts<C, P, R, E, A, S, T>> &
-    Parts<C, P, R, E, A, S, T> &
-    Behaviour<NoInfer<Parts<C, P, R, E, A, S, T>>, Facts, Settings>,
-): Charm {
-  const erased = charm as unknown as Charm;
-  const unhandled = Object.keys(erased.actions ?? {}).filter((name) => !erased.run?.[name]);
-  if (unhandled.length > 0) throw new Error(`${charm.name} declares ${unhandled.join(', ')} with no handler in "run"`);
-  for (const action of Object.values(erased.actions ?? {})) paramsValidator(action);
-  return erased;
-}

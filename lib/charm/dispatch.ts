@@ -1,11 +1,10 @@
 import type { JujuBoundary } from '../juju/boundary.js';
 import { GoalStateUnavailable, HookTools } from '../juju/tools.js';
 import { unitDirectory } from '../workload/journal.js';
-import { Killed } from '../workload/killed.js';
 import type { Machine } from '../plan/machine.js';
+import { CharmError } from '../plan/mistake.js';
 import { Redactor } from '../workload/redact.js';
 import { kindOf, writeResource } from '../workload/resources.js';
-import { NewerFormatError } from '../plan/versioned.js';
 import { contextsOf, type Contexts } from './contexts.js';
 import type { Charm } from './definition.js';
 import { handlerContextOf, type AnyHandlerContext } from './handler-context.js';
@@ -24,7 +23,7 @@ function isLeaving({ hook, store, goalState }: Session): boolean {
   try {
     return hook.brokenRelation !== undefined && (goalState().units[hook.unit]?.status ?? 'dying') === 'dying';
   } catch (error) {
-    // That is a reason of its own for the relation to end.
+    // It fails while a related application is being removed, which is then why the relation ends.
     if (error instanceof GoalStateUnavailable) return false;
     throw error;
   }
@@ -43,7 +42,7 @@ async function runPassOrWait(session: Session, contexts: Contexts): Promise<void
 
 /** Leaves no service running and no secret behind, on a machine that may outlive the unit. */
 async function dismantle({ workload, machine, hook }: Session): Promise<void> {
-  const { services, resources } = workload.journal;
+  const { services, resources } = workload.journal.record;
   for (const name of Object.keys(services).reverse()) await machine.stopService(name);
   for (const key of Object.keys(resources)) {
     if (kindOf(key) === 'file' || kindOf(key) === 'program') await writeResource(machine, key, null, hook.charmDir);
@@ -95,9 +94,8 @@ export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machin
     await session.flush();
     return 0;
   } catch (error) {
-    if (error instanceof Killed) throw error;
     const tools = new HookTools(juju);
-    if (!(error instanceof NewerFormatError)) {
+    if (!(error instanceof CharmError)) {
       tools.log('ERROR', redactor.scrub(error instanceof Error ? (error.stack ?? error.message) : String(error)));
       return 1;
     }

@@ -1,4 +1,5 @@
 import type { JujuBoundary } from '../juju/boundary.js';
+import { applicationOf } from '../juju/names.js';
 
 export const WAKE_HOOK = 'charmkit-wake';
 const THOROUGH_HOOKS = ['update-status', 'start', 'leader-elected', 'upgrade-charm'];
@@ -54,14 +55,4 @@ export function hookOf(env: JujuBoundary['env']): Hook {
     storage: env.JUJU_STORAGE_ID ? { id: env.JUJU_STORAGE_ID, location: env.JUJU_STORAGE_LOCATION ?? '' } : undefined,
     brokenRelation: name.endsWith('-relation-broken') ? relation : undefined,
   };
-}
-
-export const applicationOf = (unit: string): string => unit.slice(0, unit.indexOf('/'));
-
-/** Juju's name, in an offer's model, for an application of another model that uses the offer. */
-export const isFromAnotherModel = (application: string): boolean => /^remote-[0-9a-f]{32}$/.test(application);
-
-export function inUnitOrder(units: Iterable<string>): string[] {
-  const numbered = [...units].map((unit) => [Number(unit.slice(unit.indexOf('/') + 1)), unit] as const);
-  return numbered.sort(([a], [b]) => a - b).map(([, unit]) => unit);
 }

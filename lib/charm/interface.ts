@@ -1,5 +1,5 @@
-import { rememberingLarge } from '../juju/large-texts.js';
 import { canonicalJson } from '../plan/digest.js';
+import type { Publication, PublishOptions } from '../plan/plan.js';
 import { schema, validator, type Schema, type Validator } from '../plan/schema.js';
 
 interface Codec<T> {
@@ -33,7 +33,7 @@ function custom<T>(accepted: Schema<T>, { decode, encode, secret = false }: Code
     const problem = validate(value)[0];
     return { value, problem: problem && `is invalid: ${problem}` };
   }
-  return { read: rememberingLarge(read), encode, validate, secret };
+  return { read, encode, validate, secret };
 }
 
 export const field = {
@@ -85,20 +85,6 @@ export interface ReadBag<Data> {
   readonly problems: readonly string[];
   /** The bag as Juju holds it, with its own keys such as `ingress-address`. */
   readonly raw: Readonly<Record<string, string>>;
-}
-
-export interface PublishOptions {
-  /** Steps that must be done first. Until then the bag stays as it is. */
-  after?: readonly string[];
-  /** On an endpoint in `rollout.watches`: what the other side's `rollout.shared` gives once it has applied this. */
-  expects?: Record<string, unknown>;
-}
-
-/** What a plan wants in this side's bags of one relation. Made by `Relation.publish`. */
-export interface Publication extends PublishOptions {
-  readonly relation: string;
-  readonly unit?: Record<string, string>;
-  readonly app?: Record<string, string>;
 }
 
 /** Bags are read from Juju when first used. */

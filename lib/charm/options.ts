@@ -1,3 +1,4 @@
+import { checkKeys } from '../plan/mistake.js';
 import { isStop, refuse, type Stop } from '../plan/outcome.js';
 import { schema, validator, type Schema, type Validator } from '../plan/schema.js';
 
@@ -32,14 +33,24 @@ interface NumberSpec extends Spec<number> {
   maximum?: number;
 }
 type OptionOf<S, T> = Option<S extends { default: unknown } ? T : T | undefined>;
+type StringOption<S> = S extends { sensitive: true } ? OptionOf<S, string> & { sensitive: true } : OptionOf<S, string>;
+
+const SPEC_KEYS = ['description', 'default', 'rule', 'pattern', 'sensitive', 'minimum', 'maximum', 'choices'];
 
 function declare<T>(type: Option['type'], spec: Spec<ConfigValue>, accepted: Schema): Option<T> {
+  checkKeys('an option', spec, SPEC_KEYS);
   return { ...spec, type, validate: validator(accepted) };
 }
 
+/**
+ * Declares a config option. A value that breaks its rule blocks the unit, and the last good config keeps running.
+ *
+ * @example
+ * config: { port: option.int({ description: 'The port to listen on.', default: 80, minimum: 1, maximum: 65535 }) }
+ */
 export const option = {
-  string: <S extends StringSpec>(spec: S): OptionOf<S, string> =>
-    declare('string', spec, schema.string({ pattern: spec.pattern })),
+  string: <S extends StringSpec>(spec: S): StringOption<S> =>
+    declare('string', spec, schema.string({ pattern: spec.pattern })) as StringOption<S>,
   /** One of some lower-case words. Users may type it in any letter case, with stray spaces. */
   choice: <const T extends string>(spec: Spec<NoInfer<T>> & { choices: readonly T[]; default: string }): Option<T> =>
     declare('string', spec, schema.oneOf(spec.choices)),

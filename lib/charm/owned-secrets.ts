@@ -1,26 +1,12 @@
 // The leader's work on the application's secrets: makes, changes and removes them as the plan says.
 import type { Databag } from '../juju/tools.js';
 import { digest } from '../plan/digest.js';
-import { UNSURE } from '../workload/journal.js';
-import type { SecretPlan } from './definition.js';
+import type { SecretPlan } from '../plan/plan.js';
+import { UNSURE } from '../workload/journal-format.js';
+import type { Reconciliation } from './reconciliation.js';
 import { reconcileGrants } from './secret-grants.js';
 import type { OwnedSecret, Register } from './secrets.js';
-import type { Session } from './session.js';
 import { PEER_KEYS } from './stored.js';
-import type { WriteGuard } from './write-guard.js';
-
-export interface Reconciliation {
-  session: Session;
-  guard: WriteGuard;
-  /** The plan is whole, so what it leaves out can go. */
-  complete: boolean;
-  /** Juju may have kept changes to secrets from a hook whose other writes it dropped. */
-  distrust: boolean;
-  /** Called before each such change, with the label if it makes a secret that must not outlast its plan. */
-  changing(made?: string): void;
-  /** The labels of the secrets that have lost a reader in this hook. */
-  revokedFrom: Set<string>;
-}
 
 async function ensure(
   run: Reconciliation,
@@ -74,7 +60,7 @@ export async function reconcileSecrets(
   }
   const planned = new Set(plans.map(({ label }) => label));
   // A lost commit may have left a secret that the register does not have.
-  for (const label of run.distrust ? (run.session.workload.journal.secretsMade ?? []) : []) {
+  for (const label of run.madeEarlier) {
     const stray = label in secrets ? undefined : run.session.tools.secretInfo({ label });
     if (stray) secrets[label] = { uri: `secret:${stray.id}`, digest: UNSURE, grants: [] };
   }

@@ -1,61 +1,37 @@
-import { summariseClients, type Client } from '../rollout/clients.js';
-import { addSummaries } from '../rollout/progress.js';
-import { generationOf, type Summary } from '../rollout/protocol.js';
+import { ordersOf } from '../rollout/controls.js';
+import { exchange } from '../rollout/exchange.js';
+import { turnSourceOf } from '../rollout/follower.js';
+import { mismatchOf } from '../rollout/upstream.js';
 import { correctAddressKeys } from './address-keys.js';
-import { clientsOf } from './clients.js';
+import { budgetIn } from './built-ins.js';
 import type { Contexts } from './contexts.js';
-import { ordersOf } from './controls.js';
 import { Convergence } from './converge.js';
-import { lead } from './lead.js';
+import { participantOf } from './participant.js';
 import { publish } from './publish.js';
-import { receiptOf, reportOf, sendReports, stopsOf } from './report.js';
 import type { Session } from './session.js';
-import { applicationStatus, unitStatus, type StatusInput } from './status.js';
-import type { AnyPlan } from './survey.js';
-import { turnSourceOf } from './turn-source.js';
-import { mismatchOf } from './upstream.js';
-
-export function watchedClients(session: Session, plan: AnyPlan): Client[] {
-  return session
-    .bags(session.charm.rollout?.watches)
-    .flatMap((bags) => clientsOf(bags, plan.publish?.find(({ relation }) => relation === bags.id)?.expects));
-}
 
 /** The one pass that every hook runs: observe, plan, apply, and tell the others. */
 export async function runPass(session: Session, contexts: Contexts): Promise<void> {
-  const orders = ordersOf(session);
-  const source = turnSourceOf(session);
-  const standing = await new Convergence(session, contexts, orders, source).run();
-  const { plan, world, steps } = standing;
-  standing.stops.push(...(await publish(session, standing, orders)), ...mismatchOf(session, world, source));
+  const self = participantOf(session);
+  const orders = ordersOf(self);
+  const source = turnSourceOf(self);
+  const converged = await new Convergence(session, contexts, orders, source).run();
+  const { plan, intent, steps } = converged;
+  const unpublished = await publish(session, plan, steps, orders.retry);
   correctAddressKeys(session);
 
-  const report = reportOf(session, contexts, standing, orders, source);
-  const led = source && session.isLeader() ? lead(session, source, report, orders, world) : [];
-  const ledger = led[0]?.ledger ?? source?.ledger;
-  sendReports(session, report, source, receiptOf(session, standing, report, led));
+  const status = exchange(self, {
+    ...converged,
+    stops: [...converged.stops, ...unpublished, ...mismatchOf(self, intent, source)],
+    journal: session.workload.journal,
+    deniedSecret: session.secrets.denied,
+    budget: budgetIn(contexts.context.config),
+    orders,
+    source,
+  });
+  session.setStatus('unit', status.unit);
+  if (status.application) session.setStatus('app', status.application);
 
-  // A charm that only passes settings on counts its clients, and not itself.
-  const watching = session.charm.rollout?.watches !== undefined;
-  const clients = watchedClients(session, plan);
-  const summaries: Summary[] = clients.length > 0 ? [summariseClients(clients)] : [];
-  if (!watching || plan.services?.length) summaries.push(...led.map(({ summary }) => summary));
-
-  const stops = stopsOf(session, standing);
-  const input: StatusInput = {
-    report,
-    stops,
-    hold: ledger?.hold,
-    message: plan.message,
-    generation: watching ? undefined : generationOf(ledger, report.applied),
-    summary: summaries.length > 0 ? addSummaries(summaries) : undefined,
-    watching,
-  };
-  const status = unitStatus(input);
-  session.setStatus('unit', status);
-  if (session.isLeader()) session.setStatus('app', applicationStatus(input, status));
-
-  for (const { retrySeconds } of stops) session.wake(retrySeconds);
   for (const step of plan.steps ?? []) {
     const due = step.everySeconds === undefined ? undefined : steps.secondsUntilDue(step);
     if (due !== undefined && due > 0) session.wake(due);

@@ -1,15 +1,13 @@
-import { retryCommand } from '../rollout/protocol.js';
-import { MachineError } from '../plan/machine.js';
 import { blocked, waiting, type Stop } from '../plan/outcome.js';
-import type { Orders } from './controls.js';
-import type { Standing } from './converge.js';
+import type { AnyPlan } from '../plan/plan.js';
+import { retryCommand } from '../rollout/protocol.js';
+import type { CharmSteps } from './converge.js';
 import { WAKE_HOOK } from './hook.js';
 import { isRevisionRemoval, removeObsoleteRevisions } from './obsolete-revisions.js';
 import { reconcileSecrets } from './owned-secrets.js';
 import { awaitsGrant } from './secret-grants.js';
 import type { Register } from './secrets.js';
 import type { Session } from './session.js';
-import type { AnyPlan } from './survey.js';
 import { WriteGuard } from './write-guard.js';
 
 /** A grant fires no hook, so a secret that could not be read is tried again this often. */
@@ -41,52 +39,38 @@ function stopsFor({ hook }: Session, { givenUp, postponed }: WriteGuard): Stop[]
   ];
 }
 
-async function writeSecrets(session: Session, plan: AnyPlan, { retry }: Orders): Promise<SecretsOutcome> {
+async function writeSecrets(session: Session, plan: AnyPlan, retry: string): Promise<SecretsOutcome> {
   const { workload, store, hook, machine } = session;
   const { journal } = workload;
   const commit = store.framework.commit + 1;
-  const guard = new WriteGuard(journal.refusable, {
-    commit,
-    now: machine.now(),
-    inWakeUp: hook.name === WAKE_HOOK,
-    retry,
-  });
+  const inWakeUp = hook.name === WAKE_HOOK;
+  const guard = new WriteGuard(journal.record.refusable, { commit, now: machine.now(), inWakeUp, retry });
   const complete = !plan.waiting?.length;
-  const distrust = hook.name === 'leader-elected' || journal.secretsCommit === commit;
-  if (journal.secretsCommit !== commit) delete journal.secretsMade;
-  function changing(made?: string): void {
-    if (made !== undefined) (journal.secretsMade ??= []).push(made);
-    if (journal.secretsCommit === commit) return;
-    journal.secretsCommit = commit;
-    saveIfPossible(session);
-  }
-
-  const run = { session, guard, complete, distrust, changing, revokedFrom: new Set<string>() };
-  const reconciled = session.applied() && session.isLeader() && (await reconcileSecrets(run, plan.secrets ?? []));
+  const isNoted = (): boolean => journal.record.secretsCommit === commit;
+  const made = (): readonly string[] => (isNoted() ? (journal.record.secretsMade ?? []) : []);
+  const run = {
+    ...{ session, guard, complete, revokedFrom: new Set<string>(), madeEarlier: made() },
+    distrust: hook.name === 'leader-elected' || isNoted(),
+    changing: (label?: string) =>
+      journal.secretsNoted({ secretsCommit: commit, secretsMade: made().concat(label ?? []) }),
+  };
+  const reconciled = journal.record.applied && session.isLeader() && (await reconcileSecrets(run, plan.secrets ?? []));
   removeObsoleteRevisions(session, guard);
-  journal.refusable = guard.record(complete);
+  const refusable = guard.record(complete);
+  if (refusable ?? journal.record.refusable) journal.secretsNoted({ refusable });
   store.framework.deferredWrites = guard.postponed.length > 0 || undefined;
   session.wake(guard.wakeSeconds);
   return {
     register: () => reconciled || session.secrets.register(),
-    journalled: (!!reconciled && journal.secretsCommit === commit) || journal.refusable?.attempt !== undefined,
+    journalled: (!!reconciled && isNoted()) || journal.record.refusable?.attempt !== undefined,
     stops: stopsFor(session, guard),
   };
 }
 
-/** For what is only worth remembering: a full disk must not keep the unit from reporting it. */
-function saveIfPossible({ workload }: Session): void {
-  try {
-    workload.save();
-  } catch (error) {
-    if (!(error instanceof MachineError)) throw error;
-  }
-}
-
 /** Carries out the part of the plan that goes to Juju and not to the machine. Gives what is left of it. */
-export async function publish(session: Session, { plan, steps }: Standing, orders: Orders): Promise<Stop[]> {
+export async function publish(session: Session, plan: AnyPlan, steps: CharmSteps, retry: string): Promise<Stop[]> {
   const { framework } = session.store;
-  const { register, journalled, stops } = await writeSecrets(session, plan, orders);
+  const { register, journalled, stops } = await writeSecrets(session, plan, retry);
   const ready = steps.readiness(plan.steps);
   for (const publication of plan.publish ?? []) {
     const { relation, unit, app, after } = publication;
@@ -99,7 +83,6 @@ export async function publish(session: Session, { plan, steps }: Standing, order
   if (journalled || steps.recorded) framework.commit += 1;
   framework.accepted = session.secrets.accept(plan.acceptSecrets ?? [], framework.accepted);
   if (session.secrets.denied) session.wake(DENIED_RETRY_SECONDS);
-  saveIfPossible(session);
 
   setPorts(session, plan.ports);
   if (plan.workloadVersion !== undefined && plan.workloadVersion !== framework.workloadVersion) {

@@ -1,4 +1,5 @@
 import type { Databag } from '../juju/tools.js';
+import { checkKeys, Mistake } from '../plan/mistake.js';
 import type { Redactor } from '../workload/redact.js';
 import type { Databags } from './databags.js';
 import type { Field, Fields, ReadBag, Relation, Side } from './interface.js';
@@ -42,13 +43,14 @@ class DecodedBag implements ReadBag<Values> {
 
 function encode(fields: Fields = {}, values: Values | undefined, redactor: Redactor): Databag | undefined {
   if (!values) return undefined;
+  checkKeys('a published bag', values, Object.keys(fields));
   // Juju merges what it is sent, so a key that is merely left out would stay. An empty value withdraws it.
   const encoded = Object.entries(fields).map(([key, field]) => {
     const value = values[key];
     if (value === undefined) return [key, ''];
     if (field.secret) redactor.conceal(value);
     const [problem] = field.validate(value);
-    if (problem !== undefined) throw new Error(`cannot publish ${key}: ${problem}`);
+    if (problem !== undefined) throw new Mistake(`cannot publish ${key}: ${problem}`);
     return [key, field.encode(value)];
   });
   return Object.fromEntries(encoded) as Databag;
@@ -81,12 +83,11 @@ export function typedRelation(
     get own() {
       return own();
     },
-    publish: (values: { unit?: Values; app?: Values }, options?: object) => ({
-      ...options,
-      relation: bags.id,
-      unit: encode(ours.unit, values.unit, redactor),
-      app: encode(ours.app, values.app, redactor),
-    }),
+    publish(values: { unit?: Values; app?: Values }, options?: object) {
+      checkKeys(`the publication on ${bags.id}`, values, ['unit', 'app']);
+      const [unit, app] = [encode(ours.unit, values.unit, redactor), encode(ours.app, values.app, redactor)];
+      return { ...options, relation: bags.id, unit, app };
+    },
   };
   return relation as unknown as Relation;
 }

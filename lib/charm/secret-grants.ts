@@ -1,8 +1,7 @@
 // Who may read a secret that the application owns.
-import type { SecretPlan } from './definition.js';
-import { isFromAnotherModel } from './hook.js';
-import type { Publication } from './interface.js';
-import type { Reconciliation } from './owned-secrets.js';
+import { endpointOf, isFromAnotherModel } from '../juju/names.js';
+import type { Publication, SecretPlan } from '../plan/plan.js';
+import type { Reconciliation } from './reconciliation.js';
 import type { OwnedSecret, Register } from './secrets.js';
 import type { Session } from './session.js';
 
@@ -29,7 +28,7 @@ function isLeaving(session: Session, { relation, unit }: Grant): boolean {
   const { units, relations } = session.goalState();
   const application = session.bagsById(relation)?.application() ?? '';
   const isPeer = application === session.hook.application;
-  const listed = isPeer ? units : (relations[relation.split(':')[0] ?? ''] ?? {});
+  const listed = isPeer ? units : (relations[endpointOf(relation)] ?? {});
   return unit in listed ? listed[unit]?.status === 'dying' : isPeer || application in listed;
 }
 
@@ -63,16 +62,16 @@ export function reconcileGrants(
   const wanted = grants.map(keyOf);
   const staying = revoke(run, label, secret, wanted);
   const kept = (key: string): boolean => wanted.includes(key) || staying.includes(key);
-  const held = secret.grants.filter((key) => (run.distrust ? staying.includes(key) : kept(key)));
+  const granted = secret.grants.filter((key) => (run.distrust ? staying.includes(key) : kept(key)));
   const ungranted = Object.fromEntries(Object.entries(secret.ungranted ?? {}).filter(([key]) => staying.includes(key)));
   const grantedThrough = new Set<string>();
   let { uri } = secret;
 
-  function attempt(grant: Grant): 'held' | 'pending' | 'withheld' {
+  function attempt(grant: Grant): 'granted' | 'pending' | 'withheld' {
     const reader = readerOf(session, grant);
     if (reader === undefined || isLeaving(session, grant)) return 'withheld';
     // Juju gives a reader one grant, and refuses a second through another relation.
-    if (held.some((key) => readerOf(session, grantOf(key)) === reader)) return 'withheld';
+    if (granted.some((key) => readerOf(session, grantOf(key)) === reader)) return 'withheld';
     // Another model finds a secret only by a URI that names this one.
     if (isFromAnotherModel(reader)) uri = `secret://${session.juju.env.JUJU_MODEL_UUID}/${secretId(uri)}`;
     const write = `grant the secret ${label} to ${reader}`;
@@ -81,16 +80,16 @@ export function reconcileGrants(
     const verdict = mustWait ? guard.postpone(write) : guard.ask(write, 'racy');
     if (verdict === 'go') grantedThrough.add(grant.relation);
     if (verdict === 'later') return 'pending';
-    return verdict === 'go' && session.tools.secretGrant(uri, grant.relation, grant.unit) ? 'held' : 'withheld';
+    return verdict === 'go' && session.tools.secretGrant(uri, grant.relation, grant.unit) ? 'granted' : 'withheld';
   }
 
   for (const grant of grants) {
-    if (held.includes(keyOf(grant))) continue;
+    if (granted.includes(keyOf(grant))) continue;
     const state = attempt(grant);
-    if (state === 'held') held.push(keyOf(grant));
+    if (state === 'granted') granted.push(keyOf(grant));
     else ungranted[keyOf(grant)] = state;
   }
-  return { ...secret, uri, grants: held, ungranted: Object.keys(ungranted).length > 0 ? ungranted : undefined };
+  return { ...secret, uri, grants: granted, ungranted: Object.keys(ungranted).length > 0 ? ungranted : undefined };
 }
 
 /** A grant fires no hook, so a bag that names a secret is sent only once its readers can read that secret. */

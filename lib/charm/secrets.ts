@@ -1,9 +1,10 @@
 import type { HookTools } from '../juju/tools.js';
 import { digest } from '../plan/digest.js';
+import type { SecretContent, SecretPlan } from '../plan/plan.js';
 import type { Redactor } from '../workload/redact.js';
 import { parseVersioned } from '../plan/versioned.js';
 import type { Databags } from './databags.js';
-import type { SecretContent, SecretPlan, Secrets } from './definition.js';
+import type { Secrets } from './definition.js';
 import { lazy, lazyBy } from './lazy.js';
 import { PEER_KEYS } from './stored.js';
 

@@ -1,7 +1,9 @@
 import type { JujuBoundary } from '../juju/boundary.js';
-import { HookTools, type LogLevel, type Network, type StatusName } from '../juju/tools.js';
-import type { StoredSettings } from '../workload/journal.js';
+import { HookTools, type LogLevel, type Network } from '../juju/tools.js';
 import type { Machine } from '../plan/machine.js';
+import type { Status } from '../rollout/status.js';
+import type { StoredSettings } from '../workload/journal-format.js';
+import { Journal } from '../workload/journal.js';
 import type { Redactor } from '../workload/redact.js';
 import { Workload } from '../workload/workload.js';
 import { steadyNetwork } from './addresses.js';
@@ -14,15 +16,11 @@ import { KeptBags } from './kept-bags.js';
 import { KnownRelations } from './known-relations.js';
 import { lazy, lazyBy } from './lazy.js';
 import { SecretStore } from './secrets.js';
+import { checkState } from './state-schema.js';
 import { migratedSettings, PEER_KEYS, readValues, stamped, UnitStore, type Values } from './stored.js';
 import { WakeUps } from './wake-ups.js';
 
 const MAX_STATUS_LENGTH = 700;
-
-export interface Status {
-  name: StatusName;
-  message: string;
-}
 
 /** One hook's connection to Juju and the machine. It caches reads, and holds writes back until `flush`. */
 export class Session {
@@ -77,7 +75,8 @@ export class Session {
     this.kept = new KeptBags(machine, this.hook, this.store.framework);
     this.known = new KnownRelations(this.tools, this.hook, this.store.framework);
     this.secrets = new SecretStore(this.tools, redactor, () => this.peer());
-    this.workload = new Workload(machine, {
+    const journal = Journal.open(machine, this.hook.unit, (settings) => migratedSettings(charm, settings));
+    this.workload = new Workload(machine, journal, {
       ...this.hook,
       log: (message, level) => this.log(message, level),
       scrub: (text) => redactor.scrub(text),
@@ -124,18 +123,13 @@ export class Session {
     return this.bags(peerEndpointOf(this.charm))[0];
   }
 
-  /** The settings that this unit has applied. */
-  applied(): StoredSettings | undefined {
-    const { journal } = this.workload;
-    return (journal.applied &&= migratedSettings(this.charm, journal.applied));
-  }
-
   pendingAppState(): Values {
     return this.nextAppState ?? this.appState();
   }
 
   setAppState(values: Values): Values {
     if (!this.isLeader()) throw new Error('only the leader can set appState');
+    checkState('appState', this.charm.appState, values);
     this.nextAppState = { ...this.pendingAppState(), ...values };
     this.peer()?.putJson('app', PEER_KEYS.appState, stamped(this.charm, this.nextAppState));
     return this.nextAppState;

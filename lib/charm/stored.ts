@@ -1,7 +1,7 @@
 // The formats in which the framework keeps data in Juju. Each has a version.
 import type { HookTools } from '../juju/tools.js';
 import { digest } from '../plan/digest.js';
-import type { StoredSettings } from '../workload/journal.js';
+import type { StoredSettings } from '../workload/journal-format.js';
 import { NewerFormatError, parseVersioned } from '../plan/versioned.js';
 import type { ChosenAddresses } from './addresses.js';
 import type { Charm } from './definition.js';

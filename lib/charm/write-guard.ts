@@ -1,6 +1,6 @@
 // Juju checks a write to a secret only when it commits the hook, and then fails the hook without telling the charm why.
 // A hook that is simply run again would fail for ever. This finds the write that was refused, and stops making it.
-import type { RefusableWrites, SuspectWrite } from '../workload/journal.js';
+import type { RefusableWrites, SuspectWrite } from '../workload/journal-format.js';
 
 /** The wait after each refusal of a write that was alone in its commit. After one more it is given up. */
 const BACKOFF_SECONDS = [2, 10, 40];

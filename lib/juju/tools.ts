@@ -1,5 +1,4 @@
 import type { JujuBoundary, ToolResult } from './boundary.js';
-import { rememberingLarge } from './large-texts.js';
 
 export type Databag = Record<string, string>;
 export type LogLevel = 'DEBUG' | 'INFO' | 'WARNING' | 'ERROR';
@@ -79,7 +78,7 @@ const argument = (text: string): string => text.replaceAll('\0', '').slice(0, MA
 const flags = (options: object): string[] =>
   Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : [`--${name}=${String(value)}`]));
 
-const parseBag = rememberingLarge((text) => (JSON.parse(text || 'null') ?? {}) as Databag);
+const parseBag = (text: string): Databag => (JSON.parse(text || 'null') ?? {}) as Databag;
 
 /** Juju reads `--file` as YAML 1.1, which forbids or folds some characters that JSON leaves raw. */
 export function fileInput(values: Databag): string {

@@ -11,9 +11,8 @@ export function toYaml(value: unknown): string {
 }
 
 function checkNames(kind: string, names: string[], pattern: RegExp, rule: string): void {
-  for (const [index, name] of names.entries()) {
+  for (const name of names) {
     if (!pattern.test(name)) throw new PackError(`Juju would refuse the ${kind} name "${name}": ${rule}`);
-    if (names.indexOf(name) < index) throw new PackError(`the ${kind} name "${name}" is declared twice; rename one`);
   }
 }
 

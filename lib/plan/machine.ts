@@ -75,7 +75,17 @@ export interface MachineReader {
   snapOption(name: string, key: string): Promise<string | undefined>;
 }
 
-/** The unit's machine. A method that changes it throws a `MachineError` when the machine cannot comply. */
+/**
+ * The unit's machine. Charm code reaches files, commands and HTTP only through this, so it also runs in the test kit.
+ * Most charms need it only in probes and steps, since the framework writes the plan's files and restarts its services.
+ * A method that changes the machine throws a `MachineError` when it cannot comply.
+ *
+ * @example
+ * health: async (machine) => {
+ *   const { status } = await machine.request({ url: 'http://127.0.0.1:8080/ready' });
+ *   return status === 200 ? undefined : `it answers ${status}`;
+ * }
+ */
 export interface Machine extends MachineReader {
   sleep(ms: number): Promise<void>;
   /** Atomic and durable. Makes missing directories. */

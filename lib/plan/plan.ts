@@ -1,7 +1,9 @@
 import type { Machine } from './machine.js';
 import type { Stop } from './outcome.js';
 
+/** A file that the framework writes, keeps as planned, and removes once no plan has it. */
 export interface FilePlan {
+  /** An absolute path. Missing directories are made. */
   path: string;
   content: string;
   /** Default: 0o600 with `secret`, else 0o644. */
@@ -12,18 +14,23 @@ export interface FilePlan {
   immediate?: boolean;
 }
 
+/** A snap. It is held against snapd's own refreshes, and stays installed when it leaves the plan. */
 export interface SnapPlan {
   name: string;
+  /** Such as `1.34/stable`. A new one is installed in a turn. */
   channel: string;
+  /** Installs it with `--classic`. */
   classic?: boolean;
   /** `when-planned` stops the daemons that snapd starts at install, until they start as services of the plan. */
   start?: 'at-install' | 'when-planned';
+  /** What `snap set` sets. */
   options?: Record<string, string>;
 }
 
 /** Gives the reason why not, or nothing when all is well. */
 export type Probe = (machine: Machine) => Promise<string | undefined>;
 
+/** A systemd service. It restarts when one of its inputs changes, and only then. */
 export interface ServicePlan {
   /** The systemd unit, without `.service`. */
   name: string;
@@ -37,7 +44,7 @@ export interface ServicePlan {
   after?: readonly string[];
   /** Tries the new inputs before anything is written. A reason refuses the change. */
   check?: Probe;
-  /** Asked before a turn writes anything: can the application do without it now? A reason makes the turn wait. */
+  /** Can the application spare this copy of the service now? It is asked as a turn begins, and a reason delays the turn. */
   spare?: Probe;
   /** Polled after a start, and at `update-status`. Without it, a running service is healthy. */
   health?: Probe;
@@ -45,8 +52,11 @@ export interface ServicePlan {
   verify?: Probe;
   /** How long it may take to become healthy. Default: 120. */
   timeoutSeconds?: number;
+  /** Finds the line of its log that explains a failure. The first pattern that matches any line is used. */
+  errorPatterns?: readonly RegExp[];
 }
 
+/** Work that is neither a file nor a service, such as a call to an API. */
 export interface StepPlan<Context> {
   name: string;
   /** Any JSON value. The step runs when it changes, and again until it succeeds. */
@@ -80,7 +90,12 @@ export interface Inheritance {
   effective?(name: string, text: string): string;
   /** What to back up besides what this plan has. An option is named as `snap:option`. */
   backUp?: { files?: readonly string[]; snapOptions?: readonly string[] };
-  /** While this is given, nothing that is there changes or goes but for a new service, and a difference blocks with it. */
+  /**
+   * While this is given, no existing file or service is changed or removed, though a new service may start.
+   * If the plan differs from the machine, the unit blocks with this message.
+   */
+  freeze?: string;
+  /** The older name of `freeze`. */
   hold?: string;
 }
 
@@ -98,9 +113,70 @@ export interface WorkloadPlan<Context> {
   inherit?: Inheritance;
 }
 
+export interface PublishOptions {
+  /** Steps that must be done first. Until then the bag stays as it is. */
+  after?: readonly string[];
+  /** On an endpoint in `rollout.watches`: what the other side's `rollout.shared` gives once it has applied this. */
+  expects?: Record<string, unknown>;
+}
+
+/** What a plan wants in this side's bags of one relation. Made by `Relation.publish`. */
+export interface Publication extends PublishOptions {
+  readonly relation: string;
+  readonly unit?: Record<string, string>;
+  readonly app?: Record<string, string>;
+}
+
+export type SecretContent = Readonly<Record<string, string>>;
+
+/** A secret that the application owns. Only the leader acts on it. */
+export interface SecretPlan {
+  label: string;
+  /** A secret that an earlier charm left under this label is taken over, and so keeps its URI. */
+  formerLabel?: string;
+  /** A function is called only once, when the secret is made: for a key or a password. */
+  content: SecretContent | (() => SecretContent | Promise<SecretContent>);
+  /** Relation ids, each with one unit or for the whole application. Grants that are left out are revoked. */
+  grants?: readonly { relation: string; unit?: string }[];
+}
+
+/** All that a unit should have: on its machine, and in Juju. */
+export interface UnitPlan<Context> extends WorkloadPlan<Context> {
+  /** A relation that is left out stays as it is. */
+  publish?: readonly Publication[];
+  /** One that is left out is removed, unless the plan is `waiting` or a function made its content. */
+  secrets?: readonly SecretPlan[];
+  /** URIs whose latest revision this unit now uses, which lets the owner drop the older ones. */
+  acceptSecrets?: readonly string[];
+  /** Such as `6443/tcp`. */
+  ports?: readonly string[];
+  /** What an operator must put right. It shows in the status and holds nothing back. */
+  blocked?: readonly string[];
+  /** Shown when the unit is active. */
+  message?: string;
+  workloadVersion?: string;
+  /** Runs the pass again after this many seconds, if no hook comes sooner. */
+  wakeAfter?: number;
+}
+
+/** A plan as the framework reads it, when it does not run the steps. */
+export type AnyPlan = UnitPlan<never>;
+
+/** The reason why the files and services that an earlier charm left must not change yet. */
+export const freezeOf = ({ inherit }: AnyPlan): string | undefined => inherit?.freeze ?? inherit?.hold;
+
+/** Only a complete plan lists everything, so only it can remove what it leaves out. */
+export const isComplete = (plan: AnyPlan): boolean => !plan.waiting?.length && freezeOf(plan) === undefined;
+
+const BROKEN = 'a plan that can be used';
+
+/** Stands in for a plan that could not be made. It blocks the unit, and changes nothing. */
+export const brokenPlan = (reason: string): AnyPlan => ({ waiting: [BROKEN], blocked: [reason] });
+export const isBroken = (plan: AnyPlan): boolean => plan.waiting?.includes(BROKEN) ?? false;
+
 const PROGRAMS = '/opt/charmkit';
 
-/** The command line of one of the charm's `programs`. It lives outside the charm directory, so a refresh spares it. */
+/** The command line of one of the charm's `programs`. It lives outside the charm directory, so a refresh leaves it alone. */
 export function programCommand(name: string): [node: string, script: string] {
   return [`${PROGRAMS}/node`, `${PROGRAMS}/${name}.cjs`];
 }

@@ -1,9 +1,10 @@
 import { declared, templateHelpers, type CompiledTemplate } from './compiler-options.js';
 import { compileTemplate, loadYaml } from './compilers.js';
+import { CharmError } from './mistake.js';
 import { validator, type Schema } from './schema.js';
 
 /** A template could not be filled in, or gave something that its schema refuses. The unit blocks; no hook fails. */
-export class TemplateError extends Error {
+export class TemplateError extends CharmError {
   override name = 'TemplateError';
 }
 

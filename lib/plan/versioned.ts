@@ -1,5 +1,7 @@
+import { CharmError } from './mistake.js';
+
 /** Stored data is from a later release. The unit blocks and touches nothing. */
-export class NewerFormatError extends Error {
+export class NewerFormatError extends CharmError {
   override name = 'NewerFormatError';
 
   constructor(what: string, found: number, known: number) {

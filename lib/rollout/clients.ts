@@ -1,7 +1,9 @@
 // How far the units of other applications are with the settings that this one publishes.
 import { digest } from '../plan/digest.js';
-import { differing } from './progress.js';
-import { pausedHold, type Hold, type Receipt, type Shared, type Summary } from './protocol.js';
+import type { AnyPlan } from '../plan/plan.js';
+import type { Bags, Participant } from './participant.js';
+import { differing, KEYS, parseReport, pausedHold } from './protocol.js';
+import type { Hold, Receipt, Shared, Summary } from './protocol.js';
 
 export interface Client {
   unit: string;
@@ -12,12 +14,36 @@ export interface Client {
   receipt?: Receipt;
 }
 
-type State = 'not reporting' | 'applied' | 'skipped' | 'blocked' | 'paused' | 'restarting' | 'applying';
+type ClientState = 'not reporting' | 'applied' | 'skipped' | 'blocked' | 'paused' | 'restarting' | 'applying';
+
+export function sharedDigests(inputs: Record<string, unknown>): Shared {
+  const present = Object.entries(inputs).filter(([, value]) => value !== undefined && value !== null);
+  return Object.fromEntries(present.map(([source, value]) => [source, digest(value)]));
+}
+
+/** Whether the other side has said that it speaks the protocol. Until then it is told nothing of ours. */
+export const speaksProtocol = (bags: Bags): boolean => [...bags.units().values()].some((bag) => KEYS.hello in bag);
+
+export function clientsOf(bags: Bags, expects: Record<string, unknown> | undefined): Client[] {
+  const expected = expects && sharedDigests(expects);
+  return [...bags.units()].map(([unit, bag]) => ({
+    unit,
+    expected,
+    speaks: KEYS.hello in bag,
+    receipt: parseReport<Receipt>(bag[KEYS.report]),
+  }));
+}
+
+export function watchedClients(self: Participant, plan: AnyPlan): Client[] {
+  return self
+    .related('watches')
+    .flatMap((bags) => clientsOf(bags, plan.publish?.find(({ relation }) => relation === bags.id)?.expects));
+}
 
 export const hasApplied = ({ expected, receipt }: Client): boolean =>
   !!expected && Object.keys(expected).every((source) => receipt?.applied?.[source] === expected[source]);
 
-function stateOf(client: Client, skipped: Set<string>): State {
+function clientStateOf(client: Client, skipped: Set<string>): ClientState {
   const { unit, expected, speaks, receipt } = client;
   if (!speaks) return 'not reporting';
   const applied = hasApplied(client);
@@ -27,16 +53,16 @@ function stateOf(client: Client, skipped: Set<string>): State {
   return receipt?.paused ? 'paused' : applied ? 'restarting' : 'applying';
 }
 
-function statesOf(clients: Client[]): State[] {
+function statesOf(clients: Client[]): ClientState[] {
   const skipped = new Set(clients.flatMap(({ receipt }) => receipt?.skipped ?? []));
-  return clients.map((client) => stateOf(client, skipped));
+  return clients.map((client) => clientStateOf(client, skipped));
 }
 
 export function summariseClients(clients: Client[]): Summary {
   const states = statesOf(clients);
-  const count = (state: State): number => states.filter((each) => each === state).length;
+  const count = (state: ClientState): number => states.filter((each) => each === state).length;
   const [troubled, paused] = (['blocked', 'paused'] as const).map((state) => clients[states.indexOf(state)]);
-  // A stop matters here only while it keeps something from this application waiting.
+  // Their rollout may be stuck on a change of their own. That matters here only if it keeps one of ours waiting.
   const waiting = count('applying') + count('restarting') > 0;
   const stuck = clients.find(({ receipt }, index) => receipt?.stuck && states[index] !== 'skipped')?.receipt?.stuck;
   const hold: Hold | undefined =
@@ -55,7 +81,7 @@ export function summariseClients(clients: Client[]): Summary {
 export function describeClients(clients: Client[]): Record<string, string> {
   const states = statesOf(clients);
   const { problem, hold } = summariseClients(clients);
-  function describe({ receipt }: Client, state: State | undefined): string {
+  function describe({ receipt }: Client, state: ClientState | undefined): string {
     if (state === 'not reporting') return state;
     const held = (state === 'applying' || state === 'restarting') && (problem ?? hold) !== undefined;
     const trouble = receipt?.problem && (state === 'blocked' ? `: ${receipt.problem}` : `, but: ${receipt.problem}`);

@@ -1,13 +1,14 @@
 // When a failure halts a rollout, whom that holds back, and when it ends.
 import { digest } from '../plan/digest.js';
-import type { Group } from './coordinator.js';
+import { blockedBy, GO, WAIT, type Clearance } from './clearance.js';
+import type { Group, Members } from './group.js';
 import { recordHalt } from './history.js';
 import { retryCommand, tokenOf, type Hold, type Ledger, type Report } from './protocol.js';
 
 const FAILURES_KEPT = 8;
 
 /** A halt lasts until all units have a newer change, so that one that hears of the bad change late is kept from it. */
-function haltIsOver({ halt }: Ledger, members: Map<string, Report>, group: Group): boolean {
+function haltIsOver({ halt }: Ledger, members: Members, group: Group): boolean {
   if (!halt) return false;
   const reports = [...members.values()];
   const failed = members.get(halt.unit);
@@ -24,7 +25,7 @@ function haltIsOver({ halt }: Ledger, members: Map<string, Report>, group: Group
   return (retried || wanting.length === 0) && (group.reports.has(halt.unit) || group.isGone(halt.unit));
 }
 
-export function updateHalt(ledger: Ledger, members: Map<string, Report>, group: Group): void {
+export function updateHalt(ledger: Ledger, members: Members, group: Group): void {
   if (haltIsOver(ledger, members, group)) delete ledger.halt;
   ledger.failures &&= ledger.failures.filter(({ id, unit }) => members.get(unit)?.applied !== id);
   const token = ledger.batch && tokenOf(group.relation, ledger);
@@ -57,20 +58,21 @@ export const haltedOn = (unit: string, reason: string): Hold => ({
  * The unit on which this change must start. During a halt that is the unit that failed. Afterwards it is so only for
  * the change that failed, which a unit that hears late may still ask for.
  */
-export function firstUnitFor({ halt, failures }: Ledger, members: Map<string, Report>, id: string): string | undefined {
+export function firstUnitFor({ halt, failures }: Ledger, members: Members, id: string): string | undefined {
   return halt?.unit ?? failures?.find((failure) => failure.id === id && members.has(failure.unit))?.unit;
 }
 
-/** Whether a failure keeps this unit from this change: for a while (`true`), or until it is put right. */
-export function haltOn(ledger: Ledger, members: Map<string, Report>, unit: string, id: string): Hold | boolean {
+/** What earlier failures mean for this unit's request for this change. */
+export function haltOn(ledger: Ledger, members: Members, unit: string, id: string): Clearance {
   const first = firstUnitFor(ledger, members, id);
-  if (first === undefined || first === unit) return false;
+  if (first === undefined || first === unit) return GO;
   const report = members.get(first);
   if (!report) {
     const remedy = `correct or revert the setting, or try it on another unit with: ${retryCommand(unit)}`;
-    return ledger.halt?.id === id && haltedOn(first, `${ledger.halt.reason}; ${remedy}`);
+    return ledger.halt?.id === id ? blockedBy(haltedOn(first, `${ledger.halt.reason}; ${remedy}`)) : GO;
   }
-  if (report.applied === id) return false;
-  if (report.failed?.id === id) return haltedOn(first, report.failed.reason);
-  return report.problem ? { cause: 'halted', message: `rollout waits for ${first}: ${report.problem}` } : true;
+  if (report.applied === id) return GO;
+  if (report.failed?.id === id) return blockedBy(haltedOn(first, report.failed.reason));
+  if (report.problem === undefined) return WAIT;
+  return blockedBy({ cause: 'halted', message: `rollout waits for ${first}: ${report.problem}` });
 }

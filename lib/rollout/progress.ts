@@ -1,41 +1,7 @@
-import type { Decision, Gate } from './coordinator.js';
-import { generationOf, type Ledger, type Report, type Shared, type Summary } from './protocol.js';
+// How far a group of units is with a rollout, in numbers and in words.
+import { differing, generationOf, haveOtherSources, type Ledger, type Report, type Summary } from './protocol.js';
 import { isSkipped, membersOf } from './skips.js';
-
-/** The first input that both have, and that differs. */
-export const differing = (a?: Shared, b?: Shared): string | undefined =>
-  Object.keys(a ?? {}).find((source) => b?.[source] !== undefined && b[source] !== a?.[source]);
-
-/** Units that get their inputs from different applications share none, and must not wait for each other's. */
-export const haveOtherSources = (a: Report, b: Report | undefined): boolean =>
-  a.source !== undefined && b?.source !== undefined && a.source !== b.source;
-
-/** Followers wait while the leading application's units restart, and until those have applied what they share. */
-export function gateBehind(
-  application: string,
-  leaders: ReadonlyMap<string, Report>,
-  { rolling, ledger }: Decision,
-): Gate {
-  const installed = [...leaders].filter(([, report]) => report.installed);
-  return (follower, kind) => {
-    if (rolling) return true;
-    if (kind === 'repair') return false;
-    const isNew = (source: string): boolean => follower.wantedShared?.[source] !== follower.shared?.[source];
-    const sharing = installed.filter(([, leader]) => !haveOtherSources(follower, leader));
-    const behind = sharing.filter(([, { shared, wantedShared }]) =>
-      Object.entries(follower.wantedShared ?? {}).some(
-        ([source, wanted]) =>
-          isNew(source) && (shared?.[source] ?? wantedShared?.[source]) !== undefined && shared?.[source] !== wanted,
-      ),
-    );
-    if (behind.length === 0) return false;
-    if (ledger.hold) return ledger.hold;
-    const [unit, report] = behind.find(([, { problem }]) => problem !== undefined) ?? [];
-    return report
-      ? { cause: 'halted', message: `${application} must apply the change first, but ${unit}: ${report.problem}` }
-      : true;
-  };
-}
+import { runs, unitStateOf } from './unit-state.js';
 
 /** The id that the group is heading for. */
 function targetOf(ledger: Ledger, reports: Report[]): string | undefined {
@@ -43,16 +9,22 @@ function targetOf(ledger: Ledger, reports: Report[]): string | undefined {
   return moving?.wanted ?? reports.find(({ applied }) => applied !== ledger.agreed)?.applied ?? ledger.agreed;
 }
 
-function stateOf(report: Report, { hold }: Ledger, target: string | undefined): string {
-  if (report.busy) return 'in its turn';
-  if (report.failed) return `rolled back: ${report.failed.reason}`;
-  if (report.problem !== undefined) return `blocked: ${report.problem}`;
-  if (!report.installed) return 'installing';
-  if (report.paused && (report.change ?? report.repair)) return 'paused';
-  if (report.change ?? report.repair) return hold ? 'held' : 'waiting for its turn';
-  if (report.down) return 'unhealthy';
-  if (report.pending || report.wanted !== report.applied) return 'applying';
-  return report.applied === target ? 'applied' : 'has not asked for its turn';
+function inWords(report: Report, { hold }: Ledger, target: string | undefined): string {
+  const state = unitStateOf(report);
+  switch (state) {
+    case 'in turn':
+      return 'in its turn';
+    case 'rolled back':
+      return `rolled back: ${report.failed?.reason}`;
+    case 'blocked':
+      return `blocked: ${report.problem}`;
+    case 'asking':
+      return hold ? 'held' : 'waiting for its turn';
+    case 'idle':
+      return report.applied === target ? 'applied' : 'has not asked for its turn';
+    default:
+      return state;
+  }
 }
 
 /** For followers, `leader` tells which shared inputs are wanted: they may not have heard of those yet. */
@@ -60,11 +32,9 @@ export function summarise(ledger: Ledger, reports: ReadonlyMap<string, Report | 
   const members = membersOf(ledger, reports);
   const known = [...members.values()].filter((report) => report !== undefined);
   const target = targetOf(ledger, known);
-  const done = known.filter((report) => {
-    const { installed, applied, shared, busy, repair, down, pending } = report;
-    const behind = !haveOtherSources(report, leader) && differing(shared, leader?.wantedShared) !== undefined;
-    return installed && applied === target && !busy && !repair && !down && !pending && !behind;
-  });
+  const isBehind = (report: Report): boolean =>
+    !haveOtherSources(report, leader) && differing(report.shared, leader?.wantedShared) !== undefined;
+  const done = known.filter((report) => runs(report, target) && !isBehind(report));
   const [unit, troubled] = [...members].find(([, report]) => report?.problem !== undefined) ?? [];
   const problem = troubled?.failed
     ? `rollout halted on ${unit}: ${troubled.failed.reason}`
@@ -98,7 +68,7 @@ export function describeUnits(
   );
   const describe = (unit: string, report: Report | undefined): string => {
     if (!report) return 'not reporting';
-    const state = isSkipped(ledger, unit) ? 'skipped' : stateOf(report, ledger, target);
+    const state = isSkipped(ledger, unit) ? 'skipped' : inWords(report, ledger, target);
     return `generation ${generationOf(ledger, report.applied) ?? 'new'} (${report.applied ?? 'none'}), ${state}`;
   };
   return Object.fromEntries([...reports].map(([unit, report]) => [unit, describe(unit, report)]));

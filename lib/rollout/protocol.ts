@@ -1,5 +1,5 @@
 // What units and leaders tell each other. docs/internals/architecture.md describes the exchange.
-import type { TurnOutcome } from '../workload/journal.js';
+import type { TurnOutcome } from '../workload/journal-format.js';
 
 export const PROTOCOL_VERSION = 1;
 
@@ -21,7 +21,7 @@ export const KEYS = {
 /** Digests of the inputs that came from other applications, by source. */
 export type Shared = Record<string, string>;
 
-/** A unit's account of itself, to whoever gives it turns. */
+/** A unit's account of itself, to whoever gives it turns. `unitStateOf` names the state that these fields stand for. */
 export interface Report {
   version: 1;
   installed: boolean;
@@ -51,7 +51,7 @@ export interface Report {
   paused?: boolean;
   /** The application on which it was paused. */
   pausedBy?: string;
-  /** The token of a skip of this unit. It has seen that, and so is not gone. */
+  /** The token of an order to skip this unit. It has seen that order, and so is not gone. */
   present?: string;
   /** Changes with each `rollout-retry`. */
   retry?: string;
@@ -133,7 +133,7 @@ export interface Ledger {
   batch?: {
     grants: Record<string, string>;
     cancelled?: boolean;
-    /** These turns are for units that are down, though others lack the named services. */
+    /** Present if these turns are for units that are down: the services that are down on other units too. */
     scarce?: string[];
   };
   /** Installed units, so that a new leader knows whom it has yet to hear from. Of a large group, the first few. */
@@ -179,6 +179,14 @@ export function parseReport<T extends Report | Receipt>(text: string | undefined
     return undefined;
   }
 }
+
+/** The first input that both have, and that differs. */
+export const differing = (a?: Shared, b?: Shared): string | undefined =>
+  Object.keys(a ?? {}).find((source) => b?.[source] !== undefined && b[source] !== a?.[source]);
+
+/** Units that get their inputs from different applications share none, and must not wait for each other's. */
+export const haveOtherSources = (a: Report, b: Report | undefined): boolean =>
+  a.source !== undefined && b?.source !== undefined && a.source !== b.source;
 
 export const pausedHold = (application: string | undefined): Hold => ({
   cause: 'paused',

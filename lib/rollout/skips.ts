@@ -1,6 +1,7 @@
 // Units that the operator has told a rollout to go on without.
 import { digest } from '../plan/digest.js';
 import type { Ledger, Report, Skips } from './protocol.js';
+import { isInTurn, needsOperator } from './unit-state.js';
 
 export const isSkipped = (ledger: Ledger, unit: string): boolean => ledger.skipped[unit]?.report !== undefined;
 
@@ -24,10 +25,11 @@ export function membersOf<R>(ledger: Ledger, reports: ReadonlyMap<string, R>): M
 /** A unit that would halt the rollout again goes last. One in a turn is back at once, since others must wait for it. */
 function mayRejoin(ledger: Ledger, unit: string, report: Report, reports: ReadonlyMap<string, Report>): boolean {
   const failedBefore = ledger.failures?.some((failure) => failure.unit === unit && failure.id === report.wanted);
-  if (report.busy || !(report.down || report.problem !== undefined || failedBefore)) return true;
+  const wouldHalt = report.down || needsOperator(report) || failedBefore;
+  if (isInTurn(report) || !wouldHalt) return true;
   return [...membersOf(ledger, reports).values()].every(
-    ({ installed, applied, repair, busy }) =>
-      !installed || (applied === (report.wanted ?? applied) && !repair && !busy),
+    (other) =>
+      !other.installed || (other.applied === (report.wanted ?? other.applied) && !other.repair && !isInTurn(other)),
   );
 }
 

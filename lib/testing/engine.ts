@@ -282,7 +282,7 @@ export class Engine {
 
     this.#running = true;
     const charm = this.#code[Number(run.charm.ref)] as Charm;
-    const { record, reboot } = await execute(
+    const { record, reboot, mistake } = await execute(
       run,
       charm,
       this.machines.get(run.machine) as MemoryMachine,
@@ -294,6 +294,7 @@ export class Engine {
     const alarm = this.#alarm;
     this.#alarm = undefined;
     if (alarm) throw alarm.error;
+    if (mistake) throw this.failure(`${record.name} on ${unit}: ${mistake}`);
     afterHook?.(record);
     return record;
   }

@@ -2,8 +2,8 @@ import { dispatch } from '../charm/dispatch.js';
 import type { Charm } from '../index.js';
 import type { JujuBoundary } from '../juju/boundary.js';
 import type { Run } from '../model/index.js';
-import { Killed } from '../workload/killed.js';
 import { RUNTIME_DIRECTORY, type Machine } from '../plan/machine.js';
+import { MISTAKE } from '../plan/mistake.js';
 import type { Faults } from './faults.js';
 
 export const WAKE_HOOK = 'charmkit-wake';
@@ -32,12 +32,22 @@ export interface HookRecord {
   points: number;
 }
 
+/** Ends a hook as SIGKILL would. Every later call of that hook throws it too, so catching it gains nothing. */
+class Killed extends Error {}
+
+interface Execution {
+  record: HookRecord;
+  reboot: boolean;
+  /** A message about a mistake in the charm, which a real unit would only show in its status. */
+  mistake?: string;
+}
+
 const ONLY_READS = new Set<string | symbol>([
   ...['hostname', 'environment', 'now', 'readFile', 'fileMode', 'listDirectory'],
   ...['serviceState', 'serviceLog', 'snap', 'snapOption'],
 ]);
 
-export function boundaryOf(run: Run, env = run.env, beforeCall?: () => void): JujuBoundary {
+export function boundaryOf(run: Run, env = run.env, beforeCall?: (args: readonly string[]) => void): JujuBoundary {
   const lent = new Map<string, string>();
   const readFile = (path: string): string => {
     const content = lent.get(path);
@@ -47,7 +57,7 @@ export function boundaryOf(run: Run, env = run.env, beforeCall?: () => void): Ju
   return {
     env,
     call(tool, args, stdin) {
-      beforeCall?.();
+      beforeCall?.(args);
       return run.call(tool, args, { stdin, readFile });
     },
     withFile(content, use) {
@@ -63,17 +73,13 @@ export function boundaryOf(run: Run, env = run.env, beforeCall?: () => void): Ju
 }
 
 /** Runs the charm for an operation that has begun, and finishes it. */
-export async function execute(
-  run: Run,
-  charm: Charm,
-  machine: Machine,
-  faults: Faults,
-): Promise<{ record: HookRecord; reboot: boolean }> {
+export async function execute(run: Run, charm: Charm, machine: Machine, faults: Faults): Promise<Execution> {
   const { unit, operation } = run;
   const name = operation.kind === 'exec' ? WAKE_HOOK : operation.name;
   const remoteUnit = operation.kind === 'hook' ? operation.relation?.remoteUnit : undefined;
   const record: HookRecord = { unit, name, remoteUnit, result: 'done', faulted: false, toolCalls: 0, points: 0 };
   let dead = false;
+  let mistake: string | undefined;
 
   const reach = (isPoint: boolean): void => {
     dead ||= run.rebootNow;
@@ -88,8 +94,9 @@ export async function execute(
     if (dead) throw new Killed(`${name} on ${unit} was killed`);
   };
   const env = operation.kind === 'exec' ? { ...run.env, JUJU_DISPATCH_PATH: `hooks/${name}` } : run.env;
-  const juju = boundaryOf(run, env, () => {
+  const juju = boundaryOf(run, env, (args) => {
     reach(true);
+    mistake ??= args.find((arg) => arg.includes(MISTAKE));
     record.toolCalls++;
   });
   const guarded = new Proxy(machine, {
@@ -97,6 +104,9 @@ export async function execute(
       const member: unknown = Reflect.get(target, key);
       if (typeof member !== 'function') return member;
       return (...args: unknown[]): unknown => {
+        // The charm is not packed here, so its directory has no programs to install.
+        const source = key === 'copyFile' ? String(args[0]) : '';
+        if (source.startsWith(`${env.JUJU_CHARM_DIR}/`) && machine.fileMode(source) === undefined) return undefined;
         // The framework's notes to its own wake-ups change nothing that a charm manages.
         const isNote = key === 'writeFile' && String(args[0]).startsWith(`${RUNTIME_DIRECTORY}/`);
         reach(!ONLY_READS.has(key) && !isNote);
@@ -126,5 +136,5 @@ export async function execute(
     record.error = outcome.error ?? `exit status ${exitCode}`;
     record.refused = exitCode === 0;
   }
-  return { record, reboot: outcome.reboot };
+  return { record, reboot: outcome.reboot, mistake };
 }

@@ -4,7 +4,7 @@ import type { Charm } from '../index.js';
 import { fileInput } from '../juju/tools.js';
 import { ModelError, StagedModel, type Hook, type LogEntry, type Run, type Task } from '../model/index.js';
 import { MODEL_UUID } from './engine.js';
-import { boundaryOf, execute, WAKE_HOOK } from './execution.js';
+import { boundaryOf, execute, WAKE_HOOK, type HookRecord } from './execution.js';
 import { Faults } from './faults.js';
 import {
   impossible,
@@ -126,7 +126,7 @@ function secretsAfter(model: StagedModel, name: string): SecretState[] {
  * Runs one hook or action on unit 0 of a charm: state goes in, and state comes out.
  *
  * No other hook runs, so use `TestModel` to follow a change across units. It throws if Juju could not produce the state,
- * or if the hook fails.
+ * if the hook fails, or if the charm has a mistake such as an unknown key in its plan.
  *
  * @example
  * const first = await runHook(charm, 'config-changed', { config: { port: 8080 } });
@@ -164,12 +164,17 @@ export async function runHook(charm: Charm, given: HookEvent, state: HookState =
   if (hook) model.queueHook(unit, hook);
   const [effectsBefore, logBefore] = [machine.effects.length, model.log().length];
   machine.wakeDelay = undefined;
-  let { record } = await execute(model.begin(unit) as Run, charm, machine, new Faults());
+  async function runNext(): Promise<HookRecord> {
+    const { record, mistake } = await execute(model.begin(unit) as Run, charm, machine, new Faults());
+    if (mistake) throw new Error(`${record.name}: ${mistake}`);
+    return record;
+  }
+  let record = await runNext();
   // The framework leaves grants to the wake-up that follows at once. To a test they are part of the hook's outcome.
   if (record.result !== 'failed' && hook && hasDeferredWrites(model.unit(unit).state)) {
     machine.wakeDelay = undefined;
     model.enqueueExec(unit, `JUJU_DISPATCH_PATH=hooks/${WAKE_HOOK} ./dispatch`, { local: true });
-    ({ record } = await execute(model.begin(unit) as Run, charm, machine, new Faults()));
+    record = await runNext();
   }
   const log = model.log().slice(logBefore);
   if (record.result === 'failed') {

@@ -1,9 +1,10 @@
-import { digest, digestText } from '../plan/digest.js';
+import { digest } from '../plan/digest.js';
+import { freezeOf, isComplete, type AnyPlan, type ServicePlan } from '../plan/plan.js';
 import type { Journal } from './journal.js';
-import type { ServicePlan, WorkloadPlan } from '../plan/plan.js';
-import { digestOf, type Changes, type Resources } from './resources.js';
+import { digestOf, inputsOf, type Changes, type Resources } from './resources.js';
 
 export interface PlannedService extends ServicePlan {
+  /** The keys of the resources that it reads. */
   inputs: string[];
 }
 
@@ -13,77 +14,78 @@ export interface Delta {
   changes: Changes;
   /** The keys of `changes` that can be written with no turn. */
   free: string[];
-  /** Established services that must restart, and the new ones that they come after. */
+  /** Those in service that must restart, and the new ones that they come after. */
   restart: PlannedService[];
-  stop: string[];
-  /** Established services that a waiting plan leaves out. */
-  held: string[];
+  /** Services that the plan no longer has. */
+  retire: string[];
+  /** Those in service that an incomplete plan leaves out. They stay as they are. */
+  omitted: string[];
   needsTurn: boolean;
   /** Identifies what a turn would write and restart. */
   content: string;
 }
 
-export function inputsDigest(inputs: readonly string[], journal: Journal): string {
-  return digestText(inputs.map((key) => `${key} ${journal.resources[key]?.digest}`).join('\n'));
-}
-
-function inputsOf({ files = [], snap, program }: ServicePlan, known: string[]): string[] {
-  const named = new Set([...files.map((path) => `file:${path}`), `snap:${snap}`, `program:${program}`]);
-  return known.filter((key) => named.has(key) || key.startsWith(`snap-option:${snap}:`)).sort();
-}
-
-function changesOf(resources: Resources, journal: Journal, complete: boolean): Changes {
+function changesOf(plan: AnyPlan, resources: Resources, journal: Journal): Changes {
+  const recorded = journal.record.resources;
   const changes: Changes = {};
   for (const [key, resource] of Object.entries(resources)) {
-    const record = journal.resources[key];
-    if (record?.digest !== digestOf(resource) || record.drifted) changes[key] = resource;
+    if (recorded[key]?.digest !== digestOf(resource) || recorded[key].drifted) changes[key] = resource;
   }
-  for (const key of complete ? Object.keys(journal.resources) : []) if (!resources[key]) changes[key] = null;
+  if (isComplete(plan)) for (const key of Object.keys(recorded)) if (!resources[key]) changes[key] = null;
   return changes;
 }
 
-export function deltaOf(plan: WorkloadPlan<never>, resources: Resources, journal: Journal): Delta {
-  const complete = !plan.waiting?.length && plan.inherit?.hold === undefined;
-  const changes = changesOf(resources, journal, complete);
-  const isImmediate = (key: string): boolean => (resources[key] ?? journal.resources[key])?.immediate ?? false;
-  const isEstablished = (name: string): boolean => journal.services[name]?.established ?? false;
+function plannedServices(plan: AnyPlan, resources: Resources, journal: Journal): PlannedService[] {
+  const known = isComplete(plan) ? resources : { ...journal.record.resources, ...resources };
+  const keys = Object.keys(known).filter((key) => !known[key]?.immediate);
+  return (plan.services ?? []).map((service) => ({ ...service, inputs: inputsOf(service, keys) }));
+}
 
-  const known = Object.keys(complete ? resources : { ...journal.resources, ...resources });
-  const restartable = known.filter((key) => !isImmediate(key));
-  const services = (plan.services ?? []).map((service) => ({ ...service, inputs: inputsOf(service, restartable) }));
-  const absent = Object.keys(journal.services).filter((name) => !services.some((service) => service.name === name));
+/** A resource can be written with no turn if that disturbs nothing that is in service. */
+function isFree(key: string, to: Changes[string], plan: AnyPlan, planned: PlannedService[], journal: Journal): boolean {
+  const { resources, services } = journal.record;
+  const exists = key in resources;
+  const inService = journal.services().filter((name) => journal.isInService(name));
+  const isFrozen = exists && freezeOf(plan) !== undefined;
+  if (!isFrozen && ((to ?? resources[key])?.immediate || inService.length === 0)) return true;
 
-  const readers = [...services, ...Object.entries(journal.services).map(([name, { inputs }]) => ({ name, inputs }))];
-  const anyEstablished = Object.keys(journal.services).some(isEstablished);
-  const free = Object.keys(changes).filter((key) => {
-    const mayChange = plan.inherit?.hold === undefined || !journal.resources[key];
-    if ((isImmediate(key) || !anyEstablished) && mayChange) return true;
-    const reading = readers.filter(({ inputs }) => inputs.includes(key));
-    return reading.length > 0 ? !reading.some(({ name }) => isEstablished(name)) : !journal.resources[key];
-  });
+  const readers = [
+    ...planned.filter(({ inputs }) => inputs.includes(key)).map(({ name }) => name),
+    ...journal.services().filter((name) => services[name]?.inputs.includes(key)),
+  ];
+  // Something that the plan does not know of may be reading a file that no service lists.
+  if (readers.length === 0) return !exists;
+  return !readers.some((name) => inService.includes(name));
+}
 
-  const stale = services.filter(({ name, inputs }) => {
-    const record = journal.services[name];
-    if (!record?.established) return false;
-    return (
-      record.restartRequested || inputs.some((key) => key in changes) || record.digest !== inputsDigest(inputs, journal)
-    );
-  });
-  const needed = new Set(stale.flatMap(({ after = [] }) => after));
-  const restart = services.filter(
-    (each) => stale.includes(each) || (needed.has(each.name) && !isEstablished(each.name)),
-  );
-  const stop = complete ? absent : [];
-  const gated = Object.entries(changes).filter(([key]) => !free.includes(key));
+function mustRestart({ name, inputs }: PlannedService, changes: Changes, journal: Journal): boolean {
+  const record = journal.record.services[name];
+  if (!record || !journal.isInService(name)) return false;
+  if (record.restartRequested || inputs.some((key) => key in changes)) return true;
+  return record.digest !== journal.inputsDigest(inputs);
+}
+
+export function deltaOf(plan: AnyPlan, resources: Resources, journal: Journal): Delta {
+  const isInService = (name: string): boolean => journal.isInService(name);
+  const changes = changesOf(plan, resources, journal);
+  const services = plannedServices(plan, resources, journal);
+  const free = Object.keys(changes).filter((key) => isFree(key, changes[key] ?? null, plan, services, journal));
+  const inTurn = Object.entries(changes).filter(([key]) => !free.includes(key));
+
+  const stale = services.filter((service) => mustRestart(service, changes, journal));
+  const needed = stale.flatMap(({ after = [] }) => after).filter((name) => !isInService(name));
+  const restart = services.filter((service) => stale.includes(service) || needed.includes(service.name));
+  const absent = journal.services().filter((name) => !services.some((service) => service.name === name));
+  const retire = isComplete(plan) ? absent : [];
 
   return {
     services,
     changes,
     free,
     restart,
-    stop,
-    held: complete ? [] : absent.filter(isEstablished),
-    needsTurn: restart.length > 0 || gated.length > 0 || stop.some(isEstablished),
-    content: digest([gated.map(([key, to]) => [key, to && digestOf(to)]), restart.map(({ name }) => name), stop]),
+    retire,
+    omitted: isComplete(plan) ? [] : absent.filter(isInService),
+    needsTurn: restart.length > 0 || inTurn.length > 0 || retire.some(isInService),
+    content: digest([inTurn.map(([key, to]) => [key, to && digestOf(to)]), restart.map(({ name }) => name), retire]),
   };
 }

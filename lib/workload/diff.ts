@@ -57,7 +57,7 @@ export async function describeDelta(
     if (found && to && found.value === to.value && found.mode === to.mode) continue;
     const shown = (each?: Resource | null): Resource | undefined =>
       each ? { ...each, value: effective?.(nameOf(key), each.value) ?? each.value } : undefined;
-    parts.push(await describeChange(key, shown(found), shown(to), to?.secret ?? journal.resources[key]?.secret));
+    parts.push(await describeChange(key, shown(found), shown(to), to?.secret ?? journal.record.resources[key]?.secret));
   }
   return parts.join('\n') || 'none';
 }

@@ -1,52 +1,49 @@
+import type { AnyPlan } from '../plan/plan.js';
 import { describeChange } from './diff.js';
-import { UNSURE, type Journal, type Watch } from './journal.js';
-import type { MachineReader } from '../plan/machine.js';
-import type { WorkloadPlan } from '../plan/plan.js';
-import { digestOf, kindOf, labelOf, readResource, type Resource } from './resources.js';
+import { newWatch } from './health.js';
+import { UNSURE } from './journal-format.js';
+import { canDrift, digestOf, labelOf, readResource, type Resource } from './resources.js';
 import type { Workload } from './workload.js';
 
 const STARTING_MS = 60_000;
 
-/** The managed files and snap options that are no longer as they were written, with what is there now. */
-export async function findDrift(machine: MachineReader, journal: Journal): Promise<Map<string, Resource | undefined>> {
+/** The resources that are no longer as they were written, with what is there now. */
+export async function findDrift({ machine, journal }: Workload): Promise<Map<string, Resource | undefined>> {
   const drift = new Map<string, Resource | undefined>();
-  for (const [key, record] of Object.entries(journal.resources)) {
-    if (record.digest === UNSURE || kindOf(key) === 'snap' || kindOf(key) === 'program') continue;
+  for (const [key, record] of Object.entries(journal.record.resources)) {
+    if (record.digest === UNSURE || !canDrift(key)) continue;
     const found = await readResource(machine, key);
     if (!found || digestOf(found) !== (record.found ?? record.digest)) drift.set(key, found);
   }
   return drift;
 }
 
-/** Compares the machine with the journal, and notes what has drifted, died or fallen ill. */
-export async function inspect(workload: Workload, plan: WorkloadPlan<never>): Promise<void> {
-  const { journal, machine } = workload;
-  const drift = await findDrift(machine, journal);
-  const resources = drift.size > 0 ? workload.resources(plan) : {};
-  for (const [key, record] of Object.entries(journal.resources)) {
-    if (drift.has(key) && !record.drifted) {
-      const diff = await describeChange(key, resources[key], drift.get(key), record.secret);
-      workload.log(`${labelOf(key)} was changed outside the charm:\n${diff}`, 'WARNING');
-    }
-    record.drifted = drift.has(key) || undefined;
+export async function inspectResources(workload: Workload, plan: AnyPlan): Promise<void> {
+  const drift = await findDrift(workload);
+  for (const [key, found] of drift) {
+    const record = workload.journal.record.resources[key];
+    if (record?.drifted) continue;
+    const diff = await describeChange(key, workload.resources(plan)[key], found, record?.secret);
+    workload.log(`${labelOf(key)} was changed outside the charm:\n${diff}`, 'WARNING');
   }
-
-  for (const [name, record] of Object.entries(journal.services)) {
-    if (record.watch && machine.now() - record.watch.since < STARTING_MS) continue;
-    const { running, starting } = await machine.serviceState(name);
-    const dead = !running && !starting;
-    if (dead && !record.dead) workload.log(`${name} is not running`, 'WARNING');
-    record.dead = dead || undefined;
-    const health = plan.services?.find((service) => service.name === name)?.health;
-    if (!dead && !record.watch && (await health?.(machine)) !== undefined) record.watch = freshWatch(machine);
-  }
-  workload.save();
+  workload.journal.driftSeen([...drift.keys()]);
 }
 
-const freshWatch = (machine: MachineReader): Watch => ({ since: machine.now(), old: '', exits: 0 });
+/** Notes the services that have died or become unhealthy. */
+export async function inspectServices(workload: Workload, plan: AnyPlan): Promise<void> {
+  const { journal, machine } = workload;
+  for (const [name, { watch, dead = false }] of Object.entries(journal.record.services)) {
+    if (watch && machine.now() - watch.since < STARTING_MS) continue;
+    const { running, starting } = await machine.serviceState(name);
+    const isDead = !running && !starting;
+    if (isDead && !dead) workload.log(`${name} is not running`, 'WARNING');
+    if (isDead !== dead) journal.seen(name, isDead ? 'dead' : 'running');
+    const health = plan.services?.find((service) => service.name === name)?.health;
+    if (!isDead && !watch && (await health?.(machine)) !== undefined) journal.seen(name, newWatch(machine));
+  }
+}
 
 /** After a reboot every service is starting again, and has its full time to do so. */
-export function noteReboot(workload: Workload): void {
-  for (const record of Object.values(workload.journal.services)) record.watch = freshWatch(workload.machine);
-  workload.save();
+export function noteReboot({ journal, machine }: Workload): void {
+  for (const name of journal.services()) journal.seen(name, newWatch(machine));
 }

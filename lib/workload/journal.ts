@@ -1,159 +1,273 @@
-import type { Changes, Resource } from './resources.js';
+import { digestText } from '../plan/digest.js';
+import { MachineError, type Machine } from '../plan/machine.js';
 import { parseVersioned } from '../plan/versioned.js';
+import { emptyJournal, UNSURE } from './journal-format.js';
+import type { BackOff, CheckRecord, Failure, ResourceRecord, RestartCounters, SecretNotes } from './journal-format.js';
+import type { ServiceRecord, StepRecord, StoredJournal, StoredSettings, TurnRecord, Watch } from './journal-format.js';
+import { digestOf, type Changes } from './resources.js';
+import { isDown, isInService, serviceStateOf, type ServiceState } from './service-state.js';
+import { turnAfter, type TurnEvent } from './turn-state.js';
 
-/** Stands for a digest from just before a write until it is known to be whole. It equals no real one. */
-export const UNSURE = 'unsure';
-
-export interface StoredSettings {
-  id: string;
-  /** The charm's `storedVersion`. */
-  version: number;
-  value: unknown;
-}
-
-export interface ResourceRecord extends Pick<Resource, 'immediate' | 'secret'> {
-  digest: string;
-  /** The digest of what an earlier charm left, which stays for as long as it means the same. */
-  found?: string;
-  /** Somebody else has changed it since. */
-  drifted?: boolean;
-}
-
-/** A start whose outcome is not known yet, or a service that was found unhealthy. */
-export interface Watch {
-  since: number;
-  /** The invocation from before the restart, and the last one seen after it. */
-  old: string;
-  seen?: string;
-  exits: number;
-  healthySince?: number;
-  stoppedSince?: number;
-}
-
-export interface ServiceRecord {
-  inputs: string[];
-  /** Of the inputs that it was last started with. */
-  digest: string;
-  /** It has been healthy, so others may depend on it and a restart needs a turn. */
-  established: boolean;
-  /** Present until it is known to be healthy. */
-  watch?: Watch;
-  dead?: boolean;
-  restartRequested?: boolean;
-}
-
-export interface Turn {
-  /** Names the grant. */
-  token: string;
-  id: string;
-  /** Absent in a repair, which keeps the settings. */
-  settings?: StoredSettings;
-  /** Identifies what the turn writes and restarts. */
-  content: string;
-  startedAt: number;
-  phase: 'prepare' | 'write' | 'restart' | 'finish';
-  writes: Changes;
-  backup: Changes;
-  stop: string[];
-  restart: { name: string; inputs: string[] }[];
-  /** How many of `restart` are healthy again. */
-  restarted: number;
-  /** Its files were edited by hand, and written again. */
-  rewritten?: boolean;
-  stepsDone: string[];
-  /** Once set, the turn is being undone. */
-  failure?: string;
-  suspects?: Suspects;
-}
-
-/** The inputs of a service that failed, and of those restarted before it, each with the digest that it then had. */
-export type Suspects = Record<string, string | undefined>;
-
-export interface TurnOutcome {
-  token: string;
-  id: string;
-  /** False too for a turn that was handed back unused. */
-  ok: boolean;
-  /** It was a change, and failed. */
-  rolledBack?: boolean;
-}
-
-export interface Failure {
-  /** The change's id, or a repair's content. */
-  of: string;
-  reason: string;
-  /** The operator's retries so far; one more clears the failure. */
-  retry: string;
-  suspects?: Suspects;
-  /** A digest of the application's config while this change was wanted. */
-  config?: string;
-}
-
-/** A write that was part of a commit that Juju refused. */
-export interface SuspectWrite {
-  /** How many such writes that commit had. */
-  among: number;
-  /** How often it was the only one. */
-  refusals: number;
-  dueAt: number;
-}
-
-/** Writes that Juju may refuse at commit, each named by what it does. */
-export interface RefusableWrites {
-  /** The last transaction that had any. It was lost if the unit state never reached that number. */
-  attempt?: { commit: number; writes: string[] };
-  suspects: Record<string, SuspectWrite>;
-  /** The operator's retries so far; one more clears the suspects. */
-  retry: string;
-}
-
-/** What this unit has done to its machine. It is on disk, since Juju's state is lost with a failed hook and files are not. */
-export interface Journal {
-  version: 1;
-  applied?: StoredSettings;
-  /** A whole plan has been up and healthy. */
-  installed: boolean;
-  packages: string[];
-  resources: Record<string, ResourceRecord>;
-  services: Record<string, ServiceRecord>;
-  /** Services that an earlier charm started. */
-  inherited?: string[];
-  /** By digest of name and inputs. `commit` numbers the Juju transaction that holds what the step stored. */
-  steps: Record<string, { at: number; commit: number }>;
-  /** The transaction in which secrets were last changed; Juju may keep those though it drops the rest. */
-  secretsCommit?: number;
-  /** The labels of the secrets that it made, and that go when no plan has them. */
-  secretsMade?: string[];
-  refusable?: RefusableWrites;
-  checks: { content: string; at: number; refusal?: string }[];
-  turn?: Turn;
-  lastTurn?: TurnOutcome;
-  failures: { change?: Failure; repair?: Failure };
-  /** The `rollout-restart` counters already seen, by source and service. */
-  restartsSeen: Record<string, Record<string, number>>;
-}
+const CHECKS_KEPT = 4;
 
 export const unitDirectory = (unit: string): string => `/var/lib/charmkit/${unit.replace('/', '-')}`;
 export const journalPath = (unit: string): string => `${unitDirectory(unit)}/journal.json`;
 
-export function parseJournal(text: string | undefined, path: string): Journal {
-  return (
-    parseVersioned<Journal>(text, path, 1) ?? {
-      version: 1,
-      installed: false,
-      packages: [],
-      resources: {},
-      services: {},
-      steps: {},
-      checks: [],
-      failures: {},
-      restartsSeen: {},
-    }
-  );
+type Frozen<T> = T extends object ? { readonly [K in keyof T]: Frozen<T[K]> } : T;
+type Migrate = (settings: StoredSettings) => StoredSettings;
+
+function markHealthy(service: ServiceRecord | undefined): void {
+  if (!service) return;
+  service.established = true;
+  service.watch = service.dead = undefined;
 }
 
-/** Those that others may depend on, and that are not healthy. */
-export const servicesDown = ({ services }: Journal): string[] =>
-  Object.entries(services).flatMap(([name, { established, watch, dead }]) =>
-    established && (watch ?? dead) ? name : [],
-  );
+/**
+ * What this unit has done to its machine. It is on the disk, because a failed hook loses its writes to Juju and keeps
+ * its files. It changes only through the methods below. Each saves before it returns, or throws and changes nothing.
+ */
+export class Journal {
+  #stored: StoredJournal;
+  #text: string;
+
+  constructor(
+    stored: StoredJournal,
+    private readonly save: (text: string) => void = () => undefined,
+  ) {
+    this.#stored = stored;
+    this.#text = JSON.stringify(stored);
+  }
+
+  /** `migrate` brings stored settings up to the charm's `storedVersion`. */
+  static open(machine: Machine, unit: string, migrate: Migrate): Journal {
+    const path = journalPath(unit);
+    const stored = parseVersioned<StoredJournal>(machine.readFile(path), path, 1) ?? emptyJournal();
+    stored.applied &&= migrate(stored.applied);
+    if (stored.turn?.settings) stored.turn.settings = migrate(stored.turn.settings);
+    return new Journal(stored, (text) => machine.writeFile(path, text, 0o600));
+  }
+
+  /** A copy that is saved nowhere, to ask what would happen. */
+  draft(): Journal {
+    return new Journal(JSON.parse(this.#text) as StoredJournal);
+  }
+
+  #change(edit: (stored: StoredJournal) => void): void {
+    try {
+      edit(this.#stored);
+      const text = JSON.stringify(this.#stored);
+      if (text !== this.#text) this.save(text);
+      this.#text = text;
+    } catch (error) {
+      this.#stored = JSON.parse(this.#text) as StoredJournal;
+      throw error;
+    }
+  }
+
+  /** For what is only worth remembering. A full disk must not keep the unit from reporting that it is full. */
+  #changeIfPossible(edit: (stored: StoredJournal) => void): void {
+    try {
+      this.#change(edit);
+    } catch (error) {
+      if (!(error instanceof MachineError)) throw error;
+    }
+  }
+
+  get record(): Frozen<Omit<StoredJournal, 'turn'>> {
+    return this.#stored;
+  }
+
+  /** The open turn. Each move replaces it, so a caller must read it anew. */
+  get turn(): Readonly<TurnRecord> | undefined {
+    return this.#stored.turn;
+  }
+
+  serviceState(name: string): ServiceState {
+    return serviceStateOf(this.#stored.services[name]);
+  }
+
+  isInService(name: string): boolean {
+    return isInService(this.serviceState(name));
+  }
+
+  services(): string[] {
+    return Object.keys(this.#stored.services);
+  }
+
+  servicesDown(): string[] {
+    return this.services().filter((name) => isDown(this.serviceState(name)));
+  }
+
+  /** Identifies what is now written for these inputs. */
+  inputsDigest(inputs: readonly string[]): string {
+    return digestText(inputs.map((key) => `${key} ${this.#stored.resources[key]?.digest}`).join('\n'));
+  }
+
+  // The unit as a whole.
+
+  settingsApplied(settings: StoredSettings): void {
+    this.#change((stored) => (stored.applied = settings));
+  }
+
+  installed(): void {
+    this.#change((stored) => (stored.installed = true));
+  }
+
+  packagesInstalled(names: readonly string[]): void {
+    this.#change((stored) => stored.packages.push(...names));
+  }
+
+  checked(check: CheckRecord): void {
+    this.#changeIfPossible((stored) => {
+      const others = stored.checks.filter(({ content }) => content !== check.content);
+      stored.checks = [check, ...others].slice(0, CHECKS_KEPT);
+    });
+  }
+
+  secretsNoted(notes: SecretNotes): void {
+    this.#changeIfPossible((stored) => Object.assign(stored, notes));
+  }
+
+  // Files, snaps and programs.
+
+  /** After a kill from here on, the next hook writes these again, and restarts the services that read them. */
+  aboutToWrite(changes: Changes, unsure: readonly string[]): void {
+    this.#change(({ resources, services }) => {
+      for (const key of unsure) {
+        const { immediate, secret } = changes[key] ?? resources[key] ?? {};
+        resources[key] = { digest: UNSURE, immediate, secret };
+      }
+      for (const service of Object.values(services))
+        if (service.inputs.some((key) => key in changes)) service.digest = UNSURE;
+    });
+  }
+
+  written(changes: Changes): void {
+    this.#change(({ resources }) => {
+      for (const [key, to] of Object.entries(changes)) {
+        if (to) resources[key] = { digest: digestOf(to), immediate: to.immediate, secret: to.secret };
+        else delete resources[key];
+      }
+    });
+  }
+
+  /** Enters what was on the machine already. */
+  found(resources: Record<string, ResourceRecord>): void {
+    this.#change((stored) => Object.assign(stored.resources, resources));
+  }
+
+  driftSeen(keys: readonly string[]): void {
+    this.#change(({ resources }) => {
+      for (const [key, record] of Object.entries(resources)) record.drifted = keys.includes(key) || undefined;
+    });
+  }
+
+  // Services.
+
+  /** After a kill from here on, the next hook restarts it again. */
+  aboutToRestart(name: string, inputs: string[]): void {
+    this.#change(({ services }) => {
+      services[name] = { inputs, digest: UNSURE, established: this.isInService(name), dead: services[name]?.dead };
+    });
+  }
+
+  restarted(name: string, inputs: string[], watch: Watch): void {
+    this.#change(({ services }) => {
+      services[name] = { inputs, digest: this.inputsDigest(inputs), established: this.isInService(name), watch };
+    });
+  }
+
+  /** Enters a service that runs already. Without `inputs` it is only kept from restarting outside a turn. */
+  foundRunning(name: string, inputs: string[] | undefined): void {
+    this.#change((stored) => {
+      stored.services[name] = { inputs: inputs ?? [], digest: this.inputsDigest(inputs ?? []), established: true };
+      if (inputs) (stored.inherited ??= []).push(name);
+    });
+  }
+
+  /** Notes what a look at the service has shown. */
+  seen(name: string, sight: 'healthy' | 'dead' | 'running' | Watch): void {
+    this.#change(({ services }) => {
+      const service = services[name];
+      if (!service) return;
+      if (sight === 'healthy') markHealthy(service);
+      else if (typeof sight === 'string') service.dead = sight === 'dead' || undefined;
+      else service.watch = sight;
+    });
+  }
+
+  /** After a kill from here on, a plan that has the service again starts it like a new one. */
+  aboutToStop(name: string): void {
+    this.#change(({ services }) => (services[name] &&= { ...services[name], digest: UNSURE, established: false }));
+  }
+
+  stopped(name: string): void {
+    this.#change(({ services }) => delete services[name]);
+  }
+
+  restartsOrdered(counters: RestartCounters, names: readonly string[]): void {
+    this.#change(({ services, restartsSeen }) => {
+      for (const name of names) services[name] &&= { ...services[name], restartRequested: true };
+      Object.assign(restartsSeen, counters);
+    });
+  }
+
+  // Steps.
+
+  stepDone(key: string, record: StepRecord): void {
+    this.#change((stored) => {
+      stored.steps[key] = record;
+      delete stored.backOffs?.[key];
+    });
+  }
+
+  stepBacksOff(key: string, backOff: BackOff): void {
+    this.#change((stored) => ((stored.backOffs ??= {})[key] = backOff));
+  }
+
+  stepsForgotten(keys: readonly string[]): void {
+    if (keys.length === 0) return;
+    this.#change(({ steps, backOffs = {} }) => {
+      for (const key of keys) for (const records of [steps, backOffs]) delete records[key];
+    });
+  }
+
+  // Turns.
+
+  turnBegun(turn: TurnRecord): void {
+    this.#change((stored) => (stored.turn = turn));
+  }
+
+  turnMoved(event: TurnEvent): void {
+    this.#change((stored) => {
+      const { turn, services } = stored;
+      if (!turn) throw new Error(`no turn is open to take "${event.kind}"`);
+      stored.turn = turnAfter(turn, event);
+      // An older watch would be taken for the sign that this turn has already restarted the service.
+      if (event.kind === 'written') for (const { name } of turn.restart) delete services[name]?.watch;
+      if (event.kind === 'service done') markHealthy(services[turn.restart[turn.restarted]?.name ?? '']);
+    });
+  }
+
+  /** `retry` counts the operator's retries so far. */
+  turnEnded(retry: string): void {
+    this.#change((stored) => {
+      if (!stored.turn) return;
+      const { token, id, settings, content, failure, suspects } = stored.turn;
+      if (failure === undefined) stored.applied = settings ?? stored.applied;
+      else if (settings) stored.failures.change = { of: id, reason: failure, retry, suspects };
+      else stored.failures.repair = { of: content, reason: failure, retry, suspects };
+      stored.lastTurn = { token, id, ok: failure === undefined, rolledBack: settings && failure !== undefined };
+      stored.turn = undefined;
+    });
+  }
+
+  turnHandedBack(token: string, id: string): void {
+    this.#change((stored) => (stored.lastTurn = { token, id, ok: false }));
+  }
+
+  /** `undefined` forgets the failure. */
+  failureRevised(kind: 'change' | 'repair', failure: Failure | undefined): void {
+    this.#change(({ failures }) => (failures[kind] = failure));
+  }
+}

@@ -2,7 +2,7 @@ const HIDDEN = '<redacted>';
 /** Shorter values would match ordinary words. */
 const MIN_LENGTH = 6;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g;
-const SECRET_NAME = String.raw`[\w-]*(?:secret|password|passwd|token|key-data)`;
+const SECRET_NAME = String.raw`[\w-]*(?:secret|password|passwd|token)`;
 /** Keys of a secret or a credential that name something, and that a message may need to show. */
 const PUBLIC_KEY = /(^|-)(id|endpoint|stamp|path|name|type|identity|cloud)$/;
 

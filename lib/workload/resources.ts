@@ -1,6 +1,6 @@
 import { digestText } from '../plan/digest.js';
 import type { Machine, MachineReader } from '../plan/machine.js';
-import { programCommand, type SnapPlan, type WorkloadPlan } from '../plan/plan.js';
+import { programCommand, type AnyPlan, type ServicePlan, type SnapPlan } from '../plan/plan.js';
 
 /** One thing on the machine that has a value: a file, a snap's channel, a snap's option, or a program. */
 export interface Resource {
@@ -32,7 +32,7 @@ export function digestOf(resource: Resource): string {
 
 const optionOf = (key: string): [snap: string, option: string] => nameOf(key).split(':') as [string, string];
 
-export function resourcesOf(plan: WorkloadPlan<never>, programDigest: (name: string) => string): Resources {
+export function resourcesOf(plan: AnyPlan, programDigest: (name: string) => string): Resources {
   const resources: Resources = {};
   for (const { program } of plan.services ?? []) {
     if (program) resources[`program:${program}`] = { value: programDigest(program) };
@@ -46,6 +46,15 @@ export function resourcesOf(plan: WorkloadPlan<never>, programDigest: (name: str
   }
   return resources;
 }
+
+/** Those of the `known` keys that the service reads. */
+export function inputsOf({ files = [], snap, program }: ServicePlan, known: readonly string[]): string[] {
+  const named = new Set([...files.map((path) => `file:${path}`), `snap:${snap}`, `program:${program}`]);
+  return known.filter((key) => named.has(key) || key.startsWith(`snap-option:${snap}:`)).sort();
+}
+
+/** Whether `update-status` looks for edits by hand. */
+export const canDrift = (key: string): boolean => kindOf(key) === 'file' || kindOf(key) === 'snap-option';
 
 /** What is really there. A program reads as absent: only the charm's current copy can be installed. */
 export async function readResource(machine: MachineReader, key: string): Promise<Resource | undefined> {
@@ -66,11 +75,9 @@ export async function readResource(machine: MachineReader, key: string): Promise
 function installProgram(machine: Machine, name: string, charmDir: string): void {
   const [node, script] = programCommand(name);
   const runtime = machine.readFile(`${charmDir}/bin/node.sha256`);
-  // A charm that runs in process was never packed, and its machine only pretends to run programs.
-  if (runtime === undefined) return;
   if (machine.readFile(`${node}.sha256`) !== runtime || machine.fileMode(node) === undefined) {
     machine.copyFile(`${charmDir}/bin/node`, node, 0o755);
-    machine.writeFile(`${node}.sha256`, runtime, 0o644);
+    machine.copyFile(`${charmDir}/bin/node.sha256`, `${node}.sha256`, 0o644);
   }
   machine.copyFile(`${charmDir}/programs/${name}.cjs`, script, 0o644);
 }

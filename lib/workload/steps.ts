@@ -1,16 +1,39 @@
 import { digest } from '../plan/digest.js';
-import { waiting, type Stop } from '../plan/outcome.js';
+import { CharmError } from '../plan/mistake.js';
+import { blocked, waiting, type Stop } from '../plan/outcome.js';
 import type { StepPlan } from '../plan/plan.js';
 import type { Workload } from './workload.js';
 
 const RETRY_SECONDS = { waiting: 5, blocked: 60 };
 
-export const withRetry = (stop: Stop): Stop => ({
-  ...stop,
-  retrySeconds: stop.retrySeconds ?? RETRY_SECONDS[stop.kind],
-});
+type AnyStep = StepPlan<never>;
+/** Tells whether all the named steps are done and the named services are in service. */
+type Readiness = (names?: readonly string[]) => boolean;
 
-const isOutsideTurns = ({ when }: StepPlan<never>): boolean => when === undefined || when === 'ahead';
+/** Runs a step once. A `Stop` from it always says when to try again. */
+export async function runStep<Context>(step: StepPlan<Context>, context: Context): Promise<Required<Stop> | undefined> {
+  let stop: Stop | void;
+  try {
+    stop = await step.run(context);
+  } catch (error) {
+    if (!(error instanceof CharmError)) throw error;
+    stop = blocked(error.message);
+  }
+  return stop ? { ...stop, retrySeconds: stop.retrySeconds ?? RETRY_SECONDS[stop.kind] } : undefined;
+}
+
+const isOutsideTurns = ({ when }: AnyStep): boolean => when === undefined || when === 'ahead';
+
+export interface StepsOptions<Context> {
+  context: Context;
+  /** The number that this hook's transaction will have. */
+  commit: number;
+  /** The hook is one for costly re-checks, such as `update-status`. */
+  thorough: boolean;
+}
+
+/** How far the steps are, for code that does not run them. */
+export type StepProgress = Pick<Steps<never>, 'secondsUntilDue' | 'unfinished' | 'stops' | 'readiness'>;
 
 /** Runs the steps that belong to no turn, each at most once in a hook. */
 export class Steps<Context> {
@@ -18,76 +41,98 @@ export class Steps<Context> {
   recorded = false;
   private readonly stopped = new Map<string, Stop>();
   private readonly keys = new WeakMap<object, string>();
+  /** What these steps stored in Juju was lost with a failed hook, so they have to run again. */
+  private readonly lost: Set<string>;
 
-  /** `commit` is the number that this hook's transaction will have. */
   constructor(
     private readonly workload: Workload,
-    private readonly context: Context,
-    private readonly commit: number,
+    private readonly options: StepsOptions<Context>,
   ) {
-    this.forgetUncommitted();
+    const records = Object.entries(workload.journal.record.steps);
+    this.lost = new Set(records.filter(([, { commit }]) => commit >= options.commit).map(([key]) => key));
   }
 
-  /** What a step stored in Juju was lost if its hook failed, so the step has to run again. */
-  forgetUncommitted(): void {
-    const { steps } = this.workload.journal;
-    for (const [key, record] of Object.entries(steps)) if (record.commit >= this.commit) delete steps[key];
-  }
-
-  private keyOf(step: StepPlan<Context>): string {
+  private keyOf(step: AnyStep): string {
     if (!this.keys.has(step)) this.keys.set(step, digest([step.name, step.inputs]));
     return this.keys.get(step) as string;
   }
 
   /** Undefined if it has never succeeded with these inputs. */
-  secondsUntilDue(step: StepPlan<Context>): number | undefined {
-    const record = this.workload.journal.steps[this.keyOf(step)];
+  secondsUntilDue(step: AnyStep): number | undefined {
+    const key = this.keyOf(step);
+    const record = this.lost.has(key) ? undefined : this.workload.journal.record.steps[key];
     return record && (step.everySeconds ?? Infinity) - (this.workload.machine.now() - record.at) / 1000;
   }
 
-  unfinished(steps: readonly StepPlan<Context>[] = []): StepPlan<Context>[] {
+  unfinished<Step extends AnyStep>(steps: readonly Step[] = []): Step[] {
     return steps.filter((step) => isOutsideTurns(step) && (this.secondsUntilDue(step) ?? 0) <= 0);
   }
 
-  stops(steps: readonly StepPlan<Context>[] = []): Stop[] {
+  stops(steps: readonly AnyStep[] = []): Stop[] {
     return this.unfinished(steps).flatMap((step) => this.stopped.get(this.keyOf(step)) ?? []);
   }
 
-  /** A step whose inputs change and change back must run again, so only the current records stay. */
-  keepOnly(steps: readonly StepPlan<Context>[]): void {
-    const current = new Set(steps.map((step) => this.keyOf(step)));
-    const records = this.workload.journal.steps;
-    for (const key of Object.keys(records)) if (!current.has(key)) delete records[key];
+  /** Must be done before this hook commits, which would make the lost records look committed. */
+  forgetLost(): void {
+    this.workload.journal.stepsForgotten([...this.lost]);
+    this.lost.clear();
   }
 
-  /** Tells whether all the named steps are done and the named services have been healthy. */
-  readiness(steps: readonly StepPlan<Context>[] = []): (names?: readonly string[]) => boolean {
+  /** A step whose inputs change and change back must run again, so only the current records stay. */
+  keepOnly(steps: readonly AnyStep[]): void {
+    const { journal } = this.workload;
+    const current = new Set(steps.map((step) => this.keyOf(step)));
+    const recorded = Object.keys({ ...journal.record.steps, ...journal.record.backOffs });
+    journal.stepsForgotten(recorded.filter((key) => !current.has(key)));
+  }
+
+  readiness(steps: readonly AnyStep[] = []): Readiness {
     const byName = new Map(steps.map((step) => [step.name, step]));
     return (names = []) =>
       names.every((name) => {
         const step = byName.get(name);
-        if (step) return this.unfinished([step]).length === 0;
-        return this.workload.journal.services[name]?.established ?? false;
+        return step ? this.unfinished([step]).length === 0 : this.workload.journal.isInService(name);
       });
   }
 
+  /** The step's last verdict, while it must not be run again. */
+  private backingOff(key: string): Stop | undefined {
+    const { journal, machine } = this.workload;
+    const { kind, message = '', until = 0 } = journal.record.backOffs?.[key] ?? {};
+    const seconds = Math.floor((until - machine.now()) / 1000);
+    if (seconds <= 0) return undefined;
+    if (kind === 'waiting') return waiting(message, seconds);
+    return this.options.thorough ? undefined : blocked(message, seconds);
+  }
+
+  private async attempt(step: StepPlan<Context>, key: string): Promise<Stop | undefined> {
+    const { journal, machine, scrub } = this.workload;
+    const earlier = this.backingOff(key);
+    if (earlier) return earlier;
+    if (this.workload.secondsLeft() === 0) return waiting(`about to run ${step.name}`, 1);
+    const stop = await runStep(step, this.options.context);
+    if (stop && step.backOff) {
+      const until = machine.now() + stop.retrySeconds * 1000;
+      journal.stepBacksOff(key, { kind: stop.kind, message: scrub(stop.message), until });
+    }
+    return stop;
+  }
+
   /** Runs those of `chosen` that are ready, and tells whether any succeeded. */
-  async run(chosen: readonly StepPlan<Context>[], ready: (names?: readonly string[]) => boolean): Promise<boolean> {
-    const { workload } = this;
+  async run(chosen: readonly StepPlan<Context>[], ready: Readiness): Promise<boolean> {
+    const { journal, machine } = this.workload;
     let progress = false;
     for (const step of this.unfinished(chosen)) {
       const key = this.keyOf(step);
       if (this.stopped.has(key) || !ready(step.after)) continue;
-      if (!progress) workload.save();
-      const stop = workload.secondsLeft() > 0 ? await step.run(this.context) : waiting(`about to run ${step.name}`, 1);
+      const stop = await this.attempt(step, key);
       if (stop) {
-        this.stopped.set(key, withRetry(stop));
+        this.stopped.set(key, stop);
         continue;
       }
-      workload.journal.steps[key] = { at: workload.machine.now(), commit: this.commit };
+      journal.stepDone(key, { at: machine.now(), commit: this.options.commit });
       progress = this.recorded = true;
     }
-    if (progress) workload.save();
     return progress;
   }
 }

@@ -1,11 +1,15 @@
-import { inputsDigest, type Delta } from './delta.js';
-import { look, POLL_MS, withLastError } from './health.js';
-import type { Turn } from './journal.js';
+// One turn on one machine: prepare, write, and restart each service in order. It may span hooks.
 import { MachineError } from '../plan/machine.js';
 import { waiting, type Stop } from '../plan/outcome.js';
-import type { ServicePlan, WorkloadPlan } from '../plan/plan.js';
-import { digestOf, kindOf, readResource, type Changes } from './resources.js';
-import { withRetry } from './steps.js';
+import type { AnyPlan, ServicePlan, UnitPlan } from '../plan/plan.js';
+import type { Delta } from './delta.js';
+import { look, POLL_MS, withLastError } from './health.js';
+import type { TurnRecord } from './journal-format.js';
+import { kindOf, nameOf, readResource, type Changes } from './resources.js';
+import { rollBack } from './rollback.js';
+import { runStep } from './steps.js';
+import { isRollingBack, turnStateOf, type TurnEvent } from './turn-state.js';
+import { fetchesSnap, isDiskFull } from './ubuntu/rules.js';
 import type { Workload } from './workload.js';
 
 /** How long a service must stay healthy before the next one is touched. */
@@ -15,213 +19,153 @@ const PREPARE_TIMEOUT_MS = 15 * 60_000;
 
 /** The turn's content is fixed when it begins. The plans supply only probes, steps and the way back. */
 export interface TurnPlans<Context> {
-  target: WorkloadPlan<Context>;
-  lastGood: WorkloadPlan<Context>;
+  target: UnitPlan<Context>;
+  lastGood: UnitPlan<Context>;
   context: Context;
 }
 
+/** What came of one piece of work: a move, a wait for a later hook, a reason to roll back, or the turn's end. */
+type Result = TurnEvent | { kind: 'later'; stop: Stop } | { kind: 'roll back'; reason: string } | { kind: 'end' };
+
 export async function beginTurn(
-  workload: Workload,
+  { journal, machine }: Workload,
   delta: Delta,
-  grant: Pick<Turn, 'token' | 'id' | 'settings'>,
+  grant: Pick<TurnRecord, 'token' | 'id' | 'settings'>,
 ): Promise<void> {
-  const { journal, machine } = workload;
   const backup: Changes = {};
   for (const [key, to] of Object.entries(delta.changes)) {
     if (kindOf(key) === 'program') continue;
     const found = await readResource(machine, key);
-    const { immediate, secret } = journal.resources[key] ?? to ?? {};
+    const { immediate, secret } = journal.record.resources[key] ?? to ?? {};
     backup[key] = found ? { ...found, immediate, secret, classic: to?.classic } : null;
   }
-  journal.turn = {
+  journal.turnBegun({
     ...grant,
     content: delta.content,
     startedAt: machine.now(),
     phase: 'prepare',
     writes: delta.changes,
     backup,
-    stop: delta.stop,
+    stop: delta.retire,
     restart: delta.restart.map(({ name, inputs }) => ({ name, inputs })),
     restarted: 0,
     stepsDone: [],
-  };
-  workload.save();
+  });
 }
 
-function sameContent(a: Changes, b: Changes): boolean {
-  const content = (to: Changes[string] | undefined): string | undefined => (to ? digestOf(to) : undefined);
-  return Object.keys(b).every((key) => content(a[key]) === content(b[key]));
-}
-
-/**
- * The first way back is the last good settings with today's facts, since an old credential may be revoked.
- * If those fail too, or are what failed, it is the very files from before.
- */
-function wayBack(workload: Workload, turn: Turn, lastGood: WorkloadPlan<never>): Changes | undefined {
-  if (turn.failure !== undefined) return sameContent(turn.writes, turn.backup) ? undefined : turn.backup;
-  const resources = workload.resources(lastGood);
-  const rendered = Object.fromEntries(Object.entries(turn.backup).map(([key, was]) => [key, resources[key] ?? was]));
-  return sameContent(turn.writes, rendered) ? turn.backup : rendered;
-}
-
-function fail(workload: Workload, turn: Turn, lastGood: WorkloadPlan<never>, reason: string): void {
-  const { services, resources } = workload.journal;
-  const writes = wayBack(workload, turn, lastGood);
-  workload.log(writes ? `rolling back: ${reason}` : `the last good config does not run either: ${reason}`, 'WARNING');
-  if (turn.failure === undefined && turn.phase === 'restart') {
-    const inputs = turn.restart.slice(0, turn.restarted + 1).flatMap((service) => service.inputs);
-    turn.suspects = Object.fromEntries(inputs.map((key) => [key, resources[key]?.digest]));
-  }
-  turn.failure ??= workload.scrub(reason);
-  if (!writes) {
-    // The service stays watched as unhealthy, which keeps the other units from restarting.
-    if (turn.phase === 'write') turn.phase = 'finish';
-    else turn.restarted += 1;
-    return;
-  }
-  const lastGoodInputs = new Map(workload.delta(lastGood).services.map(({ name, inputs }) => [name, inputs]));
-  const restart = turn.restart
-    .filter(({ name }) => services[name]?.established)
-    .map(({ name, inputs }) => ({ name, inputs: lastGoodInputs.get(name) ?? inputs }));
-  const stop = turn.restart.map(({ name }) => name).filter((name) => !services[name]?.established);
-  Object.assign(turn, { phase: 'write', writes, stop, restart, restarted: 0 });
-}
-
-async function runSteps<Context>(
-  workload: Workload,
-  turn: Turn,
+/** Undefined once all the steps of that moment are done. */
+async function runNextStep<Context>(
+  turn: TurnRecord,
   { target, context }: TurnPlans<Context>,
   when: 'turn-start' | 'turn-end',
-): Promise<Stop | undefined> {
-  for (const step of target.steps ?? []) {
-    if (step.when !== when || turn.stepsDone.includes(step.name)) continue;
-    const stop = await step.run(context);
-    if (stop) return withRetry(stop);
-    turn.stepsDone.push(step.name);
-    workload.save();
-  }
-  return undefined;
+): Promise<Result | undefined> {
+  const step = target.steps?.find((each) => each.when === when && !turn.stepsDone.includes(each.name));
+  if (!step) return undefined;
+  const stop = await runStep(step, context);
+  return stop ? { kind: 'later', stop } : { kind: 'step done', name: step.name };
 }
 
-async function unspared({ machine }: Workload, turn: Turn, plan: WorkloadPlan<never>): Promise<Stop | undefined> {
+async function askToSpare({ machine }: Workload, turn: TurnRecord, plan: AnyPlan): Promise<Result | undefined> {
   for (const { name, spare } of plan.services ?? []) {
     const reason = turn.restart.some((each) => each.name === name) ? await spare?.(machine) : undefined;
-    if (reason !== undefined) return waiting(`${name} cannot be restarted now: ${reason}`, 10);
+    if (reason !== undefined) return { kind: 'later', stop: waiting(`${name} cannot be restarted now: ${reason}`, 10) };
   }
   return undefined;
 }
 
-async function write(workload: Workload, turn: Turn): Promise<void> {
+async function prepare<Context>(workload: Workload, turn: TurnRecord, plans: TurnPlans<Context>): Promise<Result> {
+  const result = (await askToSpare(workload, turn, plans.target)) ?? (await runNextStep(turn, plans, 'turn-start'));
+  if (result?.kind !== 'later') return result ?? { kind: 'prepared' };
+  const mayWait = result.stop.kind === 'waiting' && workload.machine.now() - turn.startedAt < PREPARE_TIMEOUT_MS;
+  return mayWait ? result : { kind: 'failed', reason: workload.scrub(result.stop.message) };
+}
+
+async function write(workload: Workload, turn: TurnRecord): Promise<Result> {
   for (const name of turn.stop) await workload.stop(name);
   await workload.write(turn.writes);
-  for (const { name } of turn.restart) delete workload.journal.services[name]?.watch;
-  turn.phase = 'restart';
+  return { kind: 'written' };
 }
 
-/** Gives a `Stop` when the hook's time is up, the reason when the service failed, and nothing when it is healthy. */
-async function restartNext(
-  workload: Workload,
-  turn: Turn,
-  service: ServicePlan,
-  inputs: string[],
-): Promise<Stop | string | undefined> {
-  const { journal, machine } = workload;
-  const { name } = service;
-  const before = journal.services[name];
-  const restarted = before?.watch && !before.restartRequested && before.digest === inputsDigest(inputs, journal);
-  if (!restarted) await workload.restart(name, inputs);
-  const record = journal.services[name];
-  if (!record?.watch) throw new Error(`${name} was restarted and is not watched`);
-
+async function awaitHealth(workload: Workload, service: ServicePlan): Promise<Result | undefined> {
   for (;;) {
-    const verdict = await look(machine, service, record.watch, STEADY_MS);
-    if (verdict.kind === 'healthy') break;
-    if (verdict.kind === 'failed')
-      return `${name} failed: ${await withLastError(machine, name, record.watch.since, verdict.reason)}`;
-    if (workload.secondsLeft() === 0) return waiting(`restarted ${name}; ${verdict.reason}`, 1);
-    await machine.sleep(POLL_MS);
+    const health = await look(workload, service, STEADY_MS);
+    if (health.kind === 'healthy') return undefined;
+    if (health.kind === 'failed') {
+      const reason = await withLastError(workload, service, health.reason);
+      return { kind: 'roll back', reason: `${service.name} failed: ${reason}` };
+    }
+    if (workload.secondsLeft() === 0)
+      return { kind: 'later', stop: waiting(`restarted ${service.name}; ${health.reason}`, 1) };
+    await workload.machine.sleep(POLL_MS);
   }
-  const refusal = turn.failure === undefined ? await service.verify?.(machine) : undefined;
-  if (refusal !== undefined) return `${name} failed: ${refusal}`;
-  Object.assign(record, { established: true, watch: undefined });
-  return undefined;
 }
 
-/** Takes the turn one phase or one service further. Gives a `Stop` when it must go on in a later hook. */
-async function advance<Context>(workload: Workload, turn: Turn, plans: TurnPlans<Context>): Promise<Stop | undefined> {
-  if (turn.phase === 'prepare') {
-    const stop =
-      (await unspared(workload, turn, plans.target)) ?? (await runSteps(workload, turn, plans, 'turn-start'));
-    if (stop?.kind === 'waiting' && workload.machine.now() - turn.startedAt < PREPARE_TIMEOUT_MS) return stop;
-    Object.assign(turn, stop ? { phase: 'finish', failure: stop.message } : { phase: 'write' });
-    return undefined;
-  }
-  if (turn.phase === 'write') {
-    await write(workload, turn);
-    return undefined;
-  }
+async function restartNext(workload: Workload, turn: TurnRecord, plan: AnyPlan): Promise<Result> {
+  const { journal, machine } = workload;
   const next = turn.restart[turn.restarted];
-  if (!next) {
-    turn.phase = 'finish';
-    return undefined;
+  if (!next) return { kind: 'all restarted' };
+  const { name, inputs } = next;
+  const service = plan.services?.find((each) => each.name === name) ?? { name };
+  const record = journal.record.services[name];
+  const restartedEarlier = record?.watch && !record.restartRequested && record.digest === journal.inputsDigest(inputs);
+  if (!restartedEarlier) await workload.restart(name, inputs);
+
+  const unhealthy = await awaitHealth(workload, service);
+  if (unhealthy) return unhealthy;
+  const refusal = isRollingBack(turnStateOf(turn)) ? undefined : await service.verify?.(machine);
+  return refusal === undefined ? { kind: 'service done' } : { kind: 'roll back', reason: `${name} failed: ${refusal}` };
+}
+
+async function advance<Context>(workload: Workload, turn: TurnRecord, plans: TurnPlans<Context>): Promise<Result> {
+  switch (turnStateOf(turn)) {
+    case 'preparing':
+      return prepare(workload, turn, plans);
+    case 'writing':
+    case 'rolling back files':
+      return write(workload, turn);
+    case 'restarting':
+      return restartNext(workload, turn, plans.target);
+    case 'rolling back services':
+      return restartNext(workload, turn, plans.lastGood);
+    case 'finishing':
+      return (await runNextStep(turn, plans, 'turn-end')) ?? { kind: 'end' };
   }
-  const plan = turn.failure === undefined ? plans.target : plans.lastGood;
-  const service = plan.services?.find(({ name }) => name === next.name) ?? { name: next.name };
-  const outcome = await restartNext(workload, turn, service, next.inputs);
-  if (typeof outcome === 'object') return outcome;
-  if (outcome === undefined) turn.restarted += 1;
-  else fail(workload, turn, plans.lastGood, outcome);
-  return undefined;
 }
 
-/** A snap that cannot be had is at once. A full disk never is, and would stop the way back too. */
-function isTheChangesFault({ message }: MachineError, turn: Turn, now: number): boolean {
-  if (/ENOSPC|no space/i.test(message) || turn.phase === 'prepare') return false;
-  const refreshing = turn.failure === undefined && Object.keys(turn.writes).some((key) => kindOf(key) === 'snap');
-  return refreshing || now - turn.startedAt > MACHINE_PATIENCE_MS;
+/** Otherwise the unit blocks, and tries again. A full disk would stop the way back too, so it never ends a turn. */
+function isReasonToRollBack(error: unknown, turn: TurnRecord, now: number): error is MachineError {
+  const state = turnStateOf(turn);
+  if (!(error instanceof MachineError) || isDiskFull(error) || state === 'preparing' || state === 'finishing')
+    return false;
+  return (!isRollingBack(state) && fetchesSnap(turn.writes)) || now - turn.startedAt > MACHINE_PATIENCE_MS;
 }
 
-/** A file that was edited by hand between two hooks would be proved in place of the change. It is put back once. */
-function undoEdits({ machine }: Workload, turn: Turn): void {
-  if (turn.phase !== 'restart' || turn.rewritten) return;
-  const isEdited = ([key, to]: [string, Changes[string]]): boolean =>
-    kindOf(key) === 'file' && !!to && machine.readFile(key.slice('file:'.length)) !== to.value;
-  if (Object.entries(turn.writes).some(isEdited))
-    Object.assign(turn, { phase: 'write', restarted: 0, rewritten: true });
+/** If a file was edited by hand between two hooks, the health check would judge that edit in place of the change. */
+function wasEdited({ machine }: Workload, turn: TurnRecord): boolean {
+  if (turn.phase !== 'restart' || turn.rewritten) return false;
+  return Object.entries(turn.writes).some(
+    ([key, to]) => kindOf(key) === 'file' && to && machine.readFile(nameOf(key)) !== to.value,
+  );
 }
 
 /** Carries the journal's turn on from wherever it stands. Gives a `Stop` unless it has ended, well or rolled back. */
 export async function continueTurn<Context>(
   workload: Workload,
-  turn: Turn,
   plans: TurnPlans<Context>,
   retry: string,
 ): Promise<Stop | undefined> {
-  const { journal } = workload;
-  undoEdits(workload, turn);
-  while (turn.phase !== 'finish') {
-    const stop = await advance(workload, turn, plans).catch((error: unknown) => {
-      if (!(error instanceof MachineError) || !isTheChangesFault(error, turn, workload.machine.now())) throw error;
-      fail(workload, turn, plans.lastGood, error.message);
-      return undefined;
+  const { journal, machine } = workload;
+  if (journal.turn && wasEdited(workload, journal.turn)) journal.turnMoved({ kind: 'edited by hand' });
+  while (journal.turn) {
+    const { turn } = journal;
+    const result = await advance(workload, turn, plans).catch((error: unknown): Result => {
+      if (!isReasonToRollBack(error, turn, machine.now())) throw error;
+      return { kind: 'roll back', reason: error.message };
     });
-    workload.save();
-    if (stop) return stop;
+    if (result.kind === 'later') return result.stop;
+    if (result.kind === 'roll back') rollBack(workload, turn, plans.lastGood, result.reason);
+    else if (result.kind === 'end') journal.turnEnded(retry);
+    else journal.turnMoved(result);
   }
-  const stop = await runSteps(workload, turn, plans, 'turn-end');
-  if (stop) return stop;
-
-  const { token, id, settings, failure, suspects } = turn;
-  if (failure === undefined) journal.applied = settings ?? journal.applied;
-  else
-    journal.failures[settings ? 'change' : 'repair'] = {
-      of: settings ? id : turn.content,
-      reason: failure,
-      retry,
-      suspects,
-    };
-  journal.lastTurn = { token, id, ok: failure === undefined, rolledBack: settings && failure !== undefined };
-  journal.turn = undefined;
-  workload.save();
   return undefined;
 }

@@ -55,7 +55,7 @@ test('every relative link and anchor resolves', () => {
 test('every page that the source names exists', () => {
   const sources = ['eslint.config.js', ...SOURCE_FOLDERS.flatMap(filesIn)];
   const mentions = sources.flatMap((file) =>
-    [...read(file).matchAll(/(?<![\w/])docs\/[\w/-]+\.md/g)].map(([page]) => ({ file, page })),
+    [...read(file).matchAll(/(?<![\w/-])docs\/[\w/-]+\.md/g)].map(([page]) => ({ file, page })),
   );
   expect(mentions.length).toBeGreaterThan(0);
   expect(mentions.filter(({ page }) => !existsSync(page))).toEqual([]);

@@ -67,7 +67,7 @@ function node(name, services, more) {
           .filter(([, files]) => !cloudWaits || !files.includes(CLOUD_FILE))
           .map(([service, files]) => ({
             name: service,
-            files,
+            files: files.filter((path) => cloud || path !== CLOUD_FILE),
             check: async () => (flags === UNKNOWN ? `${service} does not know the flag ${flags}` : undefined),
             health: async (machine) =>
               (await machine.run('ready', [service])).exitCode === 0 ? undefined : 'warming up',

@@ -36,9 +36,9 @@ test('it catches a leader that passes a turn on after a time-out', async () => {
 
 test('it catches a journal that notes a restart before the restart is made', async () => {
   const fault = {
-    file: 'workload/workload.ts',
+    file: 'workload/journal.ts',
     from: 'services[name] = { inputs, digest: UNSURE,',
-    to: "services[name] = { inputs, digest: inputsDigest(inputs, this.journal), watch: { since: this.machine.now(), old: '', exits: 0 },",
+    to: "services[name] = { inputs, digest: this.inputsDigest(inputs), watch: { since: this.#stored.turn?.startedAt ?? Infinity, old: '', exits: 0 },",
   };
   await expect(simulateInWorker(1, 200, fault)).rejects.toThrow(/^seed \d+: (\w+ on \S+ runs an old |\w+ reached )/);
 });

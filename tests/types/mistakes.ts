@@ -79,3 +79,26 @@ defineCharm({ ...small, rollout: { follows: 'bd' } });
 // @ts-expect-error a hook of an endpoint that is not declared
 defineCharm({ ...small, on: { 'bd-relation-joined': () => undefined } });
 defineCharm({ ...small, on: { 'db-relation-joined': () => undefined } });
+
+const password = option.string({ description: '', default: '', sensitive: true });
+defineCharm({
+  ...small,
+  config: { password, port: option.int({ description: '', default: 80 }) },
+  observe: ({ config }) => ({ password: config.password }),
+  plan({ settings, facts }) {
+    settings.port satisfies number;
+    facts.password satisfies string;
+    // @ts-expect-error the default settings leave out a sensitive option
+    void settings.password;
+    return {};
+  },
+});
+
+const about = { name: '', summary: '', description: '' };
+defineCharm({
+  ...about,
+  // @ts-expect-error TypeScript has not seen `observe` yet
+  plan: ({ facts }) => ({ message: facts.address }),
+  // @ts-expect-error the message names the remedy: WriteObserveAboveSettingsAndPlan
+  observe: ({ unit }) => ({ address: unit.name }),
+});

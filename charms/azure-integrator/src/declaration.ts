@@ -180,15 +180,6 @@ export const declaration = {
     catchingUpSince: schema.number(),
     /** What was published on `lb-consumers` at the last refresh, which may be the Python charm's. */
     foundResponses: responses,
-    /** By step: why it last stopped, for which inputs, and when Azure may be asked again. */
-    stopped: schema.record(
-      schema.object({
-        inputs: text,
-        kind: schema.oneOf(['waiting', 'blocked']),
-        message: text,
-        until: schema.number(),
-      }),
-    ),
   },
   appState: {
     login: acceptedLogin,

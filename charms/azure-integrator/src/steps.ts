@@ -12,7 +12,6 @@ import { grantRoles } from './grant.js';
 import { namesDigest } from './names.js';
 import { holderKey, needsByHolder } from './needs.js';
 import { acceptedOf, groupsOf, loginInputsOf, type Facts } from './observe.js';
-import { patient } from './patience.js';
 import { revokeRoles } from './revoke.js';
 import { verifyLogin, verifyNetwork } from './verify.js';
 
@@ -158,6 +157,9 @@ function whileTrusted(step: Step<Declared>): Step<Declared> {
   return { ...step, run: async (context) => (context.cloud() ? step.run(context) : untrusted(context)) };
 }
 
+/** Keeps a burst of hooks from becoming a burst of calls to Azure, and respects its `Retry-After`. */
+const backingOff = (step: Step<Declared>): Step<Declared> => ({ ...step, backOff: true });
+
 /**
  * While a new credential is refused, the steps use the last good one. After `juju trust --remove`, they do not call
  * Azure at all.
@@ -212,9 +214,9 @@ export function leaderSteps(facts: Facts, view: Known): Step<Declared>[] {
     );
   }
   steps.push(...balancerSteps(facts, view));
-  if (offer?.stamp === login?.stamp) return steps.map(patient);
+  if (offer?.stamp === login?.stamp) return steps.map(backingOff);
   const trial: Step<Declared>[] = offer
     ? [{ name: 'log-in', inputs: [offer.stamp, login?.stamp], run: (context) => logIn(context, facts, offer) }]
     : [];
-  return [...trial, ...(login?.fromTrust ? steps.map(whileTrusted) : steps)].map(patient);
+  return [...trial, ...(login?.fromTrust ? steps.map(whileTrusted) : steps)].map(backingOff);
 }

@@ -83,16 +83,17 @@ export function pathOf({ apiVersion, kind, namespace, name }: Collection & { nam
   return `${group}${scope}/${resourceOf(kind)}${object}`;
 }
 
-function parseJson(text: string): unknown {
+/** Undefined unless the text is JSON. The caller names the type that the server is known to send. */
+export function parseJson<T>(text: string): T | undefined {
   try {
-    return JSON.parse(text);
+    return (JSON.parse(text) as T | null) ?? undefined;
   } catch {
     return undefined;
   }
 }
 
 function failure(status: number, body: string): ApiFailure {
-  const said = (parseJson(body) ?? {}) as { reason?: string; message?: string };
+  const said = parseJson<{ reason?: string; message?: string }>(body) ?? {};
   const reason = said.reason || (status === 0 ? 'Unreachable' : `HTTP ${status}`);
   // A 401 is what the API server answers while the token webhook starts.
   const transient = [0, 401, 408, 429].includes(status) || status >= 500 || reason === 'Conflict';

@@ -1,5 +1,6 @@
 // etcd's membership, through its JSON gateway.
 import type { HttpRequest, MachineReader } from 'charmkit';
+import { parseJson } from './api.js';
 import { httpsUrl } from './paths.js';
 
 const ETCD_CLIENT_PORT = 2379;
@@ -48,7 +49,7 @@ export class Etcd {
         tls: this.tls,
         timeoutMs: 3000,
       });
-      const answer = parse<T & { error?: string }>(body);
+      const answer = parseJson<T & { error?: string }>(body);
       if (status === 200 && answer) return { value: answer };
       problem = answer?.error ?? `${url}: ${status === 0 ? body : `it answers ${status}`}`;
       if (status !== 0 && !/not supported for learner|server stopped/.test(problem)) break;
@@ -89,14 +90,6 @@ export class Etcd {
   async unhealthy(): Promise<string | undefined> {
     const { status, body } = await this.machine.request({ url: `${this.urls[0]}/health`, tls: this.tls });
     if (status === 0) return `etcd does not answer: ${body}`;
-    return parse<{ health?: string }>(body)?.health === 'true' ? undefined : 'etcd has no quorum';
-  }
-}
-
-function parse<T>(body: string): T | undefined {
-  try {
-    return (JSON.parse(body) as T | null) ?? undefined;
-  } catch {
-    return undefined;
+    return parseJson<{ health?: string }>(body)?.health === 'true' ? undefined : 'etcd has no quorum';
   }
 }

@@ -37,5 +37,6 @@ export function kubeconfig({ server, serverName = '', ca, user, token }: Access)
 }
 
 export function kubeconfigFile(path: string, access: Access): FilePlan {
-  return { path, content: kubeconfig(access), secret: ['token'] };
+  // A kubeconfig that another charm left at this path may hold a key.
+  return { path, content: kubeconfig(access), secret: ['token', 'client-key-data'] };
 }

@@ -75,12 +75,12 @@ export function unadoptedPlan<D, F extends OwnFacts, S extends object>(
 ): Plan<D> {
   const { unit, facts, appState } = input;
   const { legacy } = facts.origin;
-  const hold =
+  const freeze =
     `runs as the Python charm left it; see what differs with: juju run ${unit.name} adopt dry-run=true, ` +
     `and then: juju run ${unit.application}/leader adopt`;
   if (!legacy) {
     const early = `added during a take-over; it is set up after: juju run ${unit.application}/leader adopt`;
-    return { blocked: appState.adoption ? [] : [early], inherit: { services: [], hold } };
+    return { blocked: appState.adoption ? [] : [early], inherit: { services: [], freeze } };
   }
 
   const { settings, obstacles } = facts.candidate();
@@ -97,9 +97,9 @@ export function unadoptedPlan<D, F extends OwnFacts, S extends object>(
     { steps: isComplete ? [record] : [] },
     ...(whole.preparations ?? []),
     {
-      blocked: [...obstacles, ...(isStop(settings) ? [settings.message] : []), ...(appState.adoption ? [] : [hold])],
+      blocked: [...obstacles, ...(isStop(settings) ? [settings.message] : []), ...(appState.adoption ? [] : [freeze])],
       wakeAfter: isComplete ? whole.wakeAfter : RECHECK_SECONDS,
-      inherit: { services: [], hold, backUp: backUpOf(spec.components) },
+      inherit: { services: [], freeze, backUp: backUpOf(spec.components) },
     },
   );
 }

@@ -1,5 +1,5 @@
 // The parameters of a preview, read as `juju config` would read the same values.
-import { closest, distance } from 'fastest-levenshtein';
+import { nearest } from '../../plan/mistake.js';
 import { isStop, refuse, type Stop } from '../../plan/outcome.js';
 import { parseYaml } from '../../plan/yaml.js';
 import { optionsOf } from '../built-ins.js';
@@ -25,9 +25,8 @@ function unknownOption(charm: Charm, param: 'set' | 'config', given: string): St
   const option = `an option in ${param}`;
   const separator = param === 'set' ? 'an equals sign' : 'a colon and a space';
   if (name !== given) return refuse({ option, value: name, rule: `${separator} must follow it`, remedy: FORM });
-  const nearest = known.length > 0 ? closest(name.toLowerCase(), known) : '';
-  const isNear = nearest && (distance(name.toLowerCase(), nearest) <= name.length / 2 || nearest.includes(name));
-  const remedy = isNear ? `the nearest is ${nearest}` : 'juju config lists its options';
+  const match = nearest(name.toLowerCase(), known);
+  const remedy = match ? `the nearest is ${match}` : 'juju config lists its options';
   return refuse({ option, value: name, rule: `${charm.name} has no such option`, remedy });
 }
 

@@ -1,44 +1,25 @@
-import { budgetOf, type Ledger } from '../../rollout/protocol.js';
+import { endpointOf } from '../../juju/names.js';
+import { digest } from '../../plan/digest.js';
+import { isStop, type Stop } from '../../plan/outcome.js';
+import { isBroken, type AnyPlan } from '../../plan/plan.js';
+import { earlierFailure, named, orderOf } from '../../rollout/overview.js';
 import { firstRefusal } from '../../workload/check.js';
 import type { Delta } from '../../workload/delta.js';
 import { describeDelta } from '../../workload/diff.js';
-import { digest } from '../../plan/digest.js';
-import { isStop, type Stop } from '../../plan/outcome.js';
 import { hideSecretLines } from '../../workload/redact.js';
 import { budgetIn } from '../built-ins.js';
 import { contextsOf } from '../contexts.js';
 import type { ActionResults } from '../definition.js';
-import { inUnitOrder } from '../hook.js';
+import { participantOf } from '../participant.js';
 import type { Session } from '../session.js';
 import type { Values } from '../stored.js';
-import { BROKEN_PLAN, survey, type AnyPlan } from '../survey.js';
-import { turnSourceOf } from '../turn-source.js';
+import { takeSurvey } from '../survey.js';
 import { overridesOf } from './overrides.js';
 
-const MAX_NAMED = 20;
-
-const named = (units: string[]): string =>
-  units.slice(0, MAX_NAMED).join(', ') + (units.length > MAX_NAMED ? ` and ${units.length - MAX_NAMED} more` : '');
-
-/** After a failure, a change starts on the unit that failed. */
-function orderOf(session: Session, ledger: Ledger | undefined, id: string, budget: string | undefined): string {
-  const all = inUnitOrder(Object.keys(session.goalState().units));
-  const first = ledger?.halt?.unit ?? ledger?.failures?.find((failure) => failure.id === id)?.unit;
-  const units = [...all.filter((unit) => unit === first), ...all.filter((unit) => unit !== first)];
-  if (budget === undefined) return `one unit at a time: ${named(units)}`;
-  return `one canary, then batches of ${budgetOf(budget, units.length)}: ${named(units)}`;
-}
-
 /** A plan that waits for something leaves services out, and so cannot tell whether they restart. */
-function restartsOf({ restart, held }: Delta): string {
-  const unknown = held.length > 0 ? `not known yet for ${held.join(', ')}` : '';
+function restartsOf({ restart, omitted }: Delta): string {
+  const unknown = omitted.length > 0 ? `not known yet for ${omitted.join(', ')}` : '';
   return [restart.map(({ name }) => name).join(', '), unknown].filter(Boolean).join('; ') || 'none';
-}
-
-function earlierFailure(ledger: Ledger | undefined, id: string): string[] {
-  if (ledger?.halt?.id === id) return [`this change was rolled back on ${ledger.halt.unit}: ${ledger.halt.reason}`];
-  const failure = ledger?.failures?.find((each) => each.id === id);
-  return failure ? [`this change was rolled back on ${failure.unit} before`] : [];
 }
 
 function relationChanges(session: Session, plan: AnyPlan): { lines: string[]; units: string[] } {
@@ -71,7 +52,7 @@ function relationChanges(session: Session, plan: AnyPlan): { lines: string[]; un
 }
 
 function secretKeys({ charm }: Session, relation: string): string[] {
-  const endpoint = { ...charm.provides, ...charm.requires, ...charm.peers }[relation.split(':')[0] ?? ''];
+  const endpoint = { ...charm.provides, ...charm.requires, ...charm.peers }[endpointOf(relation)];
   const sides = endpoint ? [endpoint.interface.provider, endpoint.interface.requirer] : [];
   return sides.flatMap(({ unit, app }) =>
     Object.entries({ ...unit, ...app }).flatMap(([key, { secret }]) => (secret ? key : [])),
@@ -83,16 +64,14 @@ export async function preview(session: Session, params: Values): Promise<ActionR
   if (isStop(overrides)) return overrides;
   const contexts = contextsOf(session, overrides.values);
   const note = overrides.notes.join('; ') || undefined;
-  const { wanted, stop, planFor } = await survey(session, contexts);
+  const { wanted, stop, planFor } = await takeSurvey(session, contexts);
   if (!wanted) return { accepted: stop?.kind === 'waiting' ? 'unknown' : false, reason: stop?.message, note };
 
   const plan = planFor(wanted);
-  const applied = session.applied();
+  const { applied } = session.workload.journal.record;
   const current = applied ? planFor(applied) : {};
   const delta = session.workload.delta(plan);
-  const newBlock = plan.blocked?.find(
-    (message) => plan.waiting?.includes(BROKEN_PLAN) || !current.blocked?.includes(message),
-  );
+  const newBlock = plan.blocked?.find((message) => isBroken(plan) || !current.blocked?.includes(message));
   const refusal = newBlock ?? (await firstRefusal(session.machine, delta.restart));
   if (refusal !== undefined) return { accepted: false, reason: refusal, note };
 
@@ -101,16 +80,16 @@ export async function preview(session: Session, params: Values): Promise<ActionR
     when?.startsWith('turn') ? delta.needsTurn : !known.has(digest([name, inputs])),
   );
   const relations = relationChanges(session, plan);
-  const ledger = turnSourceOf(session)?.ledger;
-  const needsTurns = delta.needsTurn || delta.held.length > 0;
+  const self = participantOf(session);
+  const needsTurns = delta.needsTurn || delta.omitted.length > 0;
   return {
     accepted: true,
-    note: [...overrides.notes, ...earlierFailure(ledger, wanted.id)].join('; ') || undefined,
+    note: [...overrides.notes, ...earlierFailure(self, wanted.id)].join('; ') || undefined,
     diff: await describeDelta(session.workload, delta),
     restarts: restartsOf(delta),
-    stops: delta.stop.join(', ') || undefined,
+    stops: delta.retire.join(', ') || undefined,
     order: needsTurns
-      ? orderOf(session, ledger, wanted.id, budgetIn(contexts.context.config))
+      ? orderOf(self, wanted.id, budgetIn(contexts.context.config))
       : 'no turns are needed on this application',
     steps: named(steps?.map(({ name }) => name) ?? []) || undefined,
     relations: relations.lines.join('\n') || undefined,

@@ -1,27 +1,51 @@
 import { blocked, isStop, type Stop } from '../../plan/outcome.js';
+import { rolloutStatus } from '../../rollout/overview.js';
+import { pause, restart, resume, retry } from '../../rollout/steer.js';
 import { actionsOf, type builtInActions } from '../built-ins.js';
 import { contextsOf } from '../contexts.js';
 import type { ActionResults } from '../definition.js';
 import { handlerContextOf } from '../handler-context.js';
 import { paramsValidator } from '../params.js';
+import { participantOf } from '../participant.js';
 import type { Session } from '../session.js';
 import type { Values } from '../stored.js';
+import { takeSurvey } from '../survey.js';
 import { preview } from './preview.js';
-import { rolloutStatus } from './rollout-status.js';
 import { showConfig } from './show-config.js';
-import { pause, restart, resume, retry } from './steer.js';
 
 type Outcome = ActionResults | Stop | void;
 type Handler = (session: Session, params: Values) => Outcome | Promise<Outcome>;
 
+/** On another unit, it gives the command for the leader, with its parameters. */
+function onLeader(handler: Handler): Handler {
+  return (session, params) => {
+    if (session.isLeader()) return handler(session, params);
+    const { application, name } = session.hook;
+    const words = Object.entries(params).map(([key, value]) => {
+      const text = String(value).trim();
+      return ` ${key}=${/^[\w./-]{1,200}$/.test(text) ? text : '<value>'}`;
+    });
+    return blocked(`only the leader can do this; run: juju run ${application}/leader ${name}${words.join('')}`);
+  };
+}
+
+async function showRollout(session: Session): Promise<Outcome> {
+  const self = participantOf(session);
+  const { applied } = session.workload.journal.record;
+  if (!applied || !self.hasRole('watches')) return rolloutStatus(self);
+  return rolloutStatus(self, (await takeSurvey(session, contextsOf(session))).planFor(applied));
+}
+
 const builtIn: Record<string, Handler | undefined> = {
   preview,
   'show-config': showConfig,
-  'rollout-status': rolloutStatus,
-  'rollout-pause': pause,
-  'rollout-resume': resume,
-  'rollout-retry': retry,
-  'rollout-restart': restart,
+  'rollout-status': showRollout,
+  'rollout-pause': onLeader((session) => pause(participantOf(session))),
+  'rollout-resume': onLeader((session) => resume(participantOf(session))),
+  'rollout-retry': onLeader((session, { skip }) => retry(participantOf(session), skip as string | undefined)),
+  'rollout-restart': onLeader((session, { service }) =>
+    restart(participantOf(session), session.workload.journal.services(), service as string | undefined),
+  ),
 } satisfies Record<keyof typeof builtInActions, Handler>;
 
 function flatten(results: ActionResults, prefix = ''): [string, string][] {

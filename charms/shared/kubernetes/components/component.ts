@@ -73,6 +73,9 @@ export function configFile(path: string, config: object): FilePlan {
   return { path, content: `${JSON.stringify(JSON.parse(canonicalJson(config)), null, 2)}\n` };
 }
 
+/** klog begins a fatal line with `F` and the date, and an error with `E`. See https://github.com/kubernetes/klog. */
+const ERROR_PATTERNS = [/^(Error:|F\d{4} |panic:)|command failed|fatal/i, /^E\d{4} |error|fail|cannot|invalid/i];
+
 interface SnapDaemon {
   flags: FlagValues;
   /** The charm's own keys for the file that `extraConfig` is merged into. */
@@ -114,6 +117,7 @@ export function snapDaemon(component: Component, launch: Launch, daemon: SnapDae
         snap: component,
         files: [...read.map(({ path }) => path), ...daemon.shared],
         after,
+        errorPatterns: ERROR_PATTERNS,
         check: async (machine) => (await programCheck(component, flags, config)(machine)) ?? daemon.check?.(machine),
         ...daemon.probes(flags),
       },

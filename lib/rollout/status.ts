@@ -1,10 +1,16 @@
-import { isComplete, progressText } from '../rollout/progress.js';
-import { pausedHold, type Hold, type Report, type Summary } from '../rollout/protocol.js';
+import type { StatusName } from '../juju/tools.js';
 import type { Stop } from '../plan/outcome.js';
-import type { Status } from './session.js';
+import { isComplete, progressText } from './progress.js';
+import { pausedHold, type Hold, type Report, type Summary } from './protocol.js';
+import { unitStateOf } from './unit-state.js';
 
 /** Tools that wait for a model to settle look for this: such a unit will not move until an operator acts. */
 const HELD = 'held: ';
+
+export interface Status {
+  name: StatusName;
+  message: string;
+}
 
 export interface StatusInput {
   report: Report;
@@ -24,14 +30,15 @@ const joined = (...parts: (string | undefined | false)[]): string => parts.filte
 export function unitStatus({ report, stops, hold, message, generation, summary, watching }: StatusInput): Status {
   const [stop] = stops;
   const { pausedBy } = report;
+  const state = unitStateOf(report);
   if (stop?.kind === 'blocked') return { name: 'blocked', message: stop.message };
-  if (report.busy) return { name: 'maintenance', message: joined('in its turn', stop?.message) };
+  if (state === 'in turn') return { name: 'maintenance', message: joined('in its turn', stop?.message) };
   const progress = summary && progressText(summary);
   const trouble = summary?.hold?.cause === 'stuck' ? summary.hold.message : watching ? summary?.problem : undefined;
   if (trouble !== undefined) return { name: 'blocked', message: joined(trouble, progress) };
 
-  if (report.change ?? report.repair) {
-    const held = (pausedBy === undefined ? hold : pausedHold(pausedBy))?.message;
+  if (state === 'asking' || state === 'paused') {
+    const held = (state === 'paused' ? pausedHold(pausedBy) : hold)?.message;
     return { name: 'waiting', message: joined(held === undefined ? 'waiting for its turn' : HELD + held, progress) };
   }
   if (stop) return { name: 'waiting', message: stop.message };
@@ -41,7 +48,7 @@ export function unitStatus({ report, stops, hold, message, generation, summary, 
 
 /** Once a leader sets it, Juju no longer derives it from the units, so it must speak for them all. */
 export function applicationStatus({ report, summary }: StatusInput, leader: Status): Status {
-  if (!summary || (leader.name === 'blocked' && !report.failed)) return leader;
+  if (!summary || (leader.name === 'blocked' && unitStateOf(report) !== 'rolled back')) return leader;
   const { problem, hold } = summary;
   const progress = progressText(summary);
   if (problem !== undefined) return { name: 'blocked', message: joined(problem, progress) };

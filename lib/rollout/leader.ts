@@ -1,23 +1,18 @@
-import { coordinate, type Decision, type Gate } from '../rollout/coordinator.js';
-import {
-  describeUnits,
-  gateBehind,
-  haveOtherSources,
-  isComplete,
-  snapshotSummary,
-  summarise,
-} from '../rollout/progress.js';
-import { KEYS, parseReport, type Ledger, type Report, type Skips, type Summary } from '../rollout/protocol.js';
-import { membersOf, mergeSkips, skippedUnits } from '../rollout/skips.js';
+// The leader's side: it reads the reports, asks the coordinator, and writes the ledgers.
+import { applicationOf, inUnitOrder, isFromAnotherModel } from '../juju/names.js';
 import { digest } from '../plan/digest.js';
+import type { Journal } from '../workload/journal.js';
 import { speaksProtocol } from './clients.js';
 import { ownControls, type Orders } from './controls.js';
-import type { Databags } from './databags.js';
-import { applicationOf, inUnitOrder, isFromAnotherModel } from './hook.js';
-import type { Session } from './session.js';
-import { PEER_KEYS } from './stored.js';
-import type { Survey } from './survey.js';
-import { ledgerIn, type TurnSource } from './turn-source.js';
+import { coordinate } from './coordinator.js';
+import { ledgerIn, type TurnSource } from './follower.js';
+import { gateBehind } from './gate.js';
+import type { Decision, Gate } from './group.js';
+import { exists, type Bags, type Intent, type Participant } from './participant.js';
+import { describeUnits, isComplete, snapshotSummary, summarise } from './progress.js';
+import { haveOtherSources, KEYS, parseReport } from './protocol.js';
+import type { Ledger, Report, Skips, Summary } from './protocol.js';
+import { membersOf, mergeSkips, skippedUnits } from './skips.js';
 import { identityOf, upstreamOf } from './upstream.js';
 
 /** Undefined for a unit that does not report. */
@@ -31,7 +26,16 @@ export interface Led {
   skipped?: string[];
 }
 
-export function reportsIn(bags: Databags): Reports {
+/** The leader's own part in the rollout. */
+interface Own {
+  source: TurnSource;
+  report: Report;
+  orders: Orders;
+  intent: Intent;
+  journal: Journal;
+}
+
+export function reportsIn(bags: Bags): Reports {
   const reports: Reports = new Map();
   for (const [unit, bag] of bags.units()) {
     const starting: Report | undefined = KEYS.hello in bag ? { version: 1, installed: false } : undefined;
@@ -41,8 +45,8 @@ export function reportsIn(bags: Databags): Reports {
 }
 
 /** This application's reports, with this unit's own in its place. */
-export function peerReports({ hook }: Session, peer: Databags, own: Report | undefined): Reports {
-  const reports = reportsIn(peer).set(hook.unit, own);
+export function peerReports(self: Participant, peer: Bags, own: Report | undefined): Reports {
+  const reports = reportsIn(peer).set(self.name, own);
   return new Map(
     inUnitOrder(reports.keys()).map((unit) => [unit, reports.get(unit) ?? { version: 1, installed: false }]),
   );
@@ -51,25 +55,15 @@ export function peerReports({ hook }: Session, peer: Databags, own: Report | und
 const reporting = (reports: Reports): Map<string, Report> =>
   new Map([...reports].filter((entry): entry is [string, Report] => entry[1] !== undefined));
 
-function decide(session: Session, bags: Databags, all: Reports, ordered: Skips, gate?: Gate): Decision {
+function decide(self: Participant, bags: Bags, all: Reports, ordered: Skips, gate?: Gate): Decision {
   const reports = reporting(all);
   const previous = ledgerIn(bags.own('app'));
-  const application = bags === session.peer() ? session.hook.application : bags.application();
+  const application = bags === self.peer() ? self.application : bags.application();
   const asked = mergeSkips([ordered, ...[...reports.values()].map(({ skip }) => skip)]);
   const skips = Object.fromEntries(Object.entries(asked).filter(([unit]) => applicationOf(unit) === application));
-  const isGone = (unit: string): boolean => {
-    const { units, relations } = session.goalState();
-    return ![units, ...Object.values(relations)].some((each) => unit in each);
-  };
-  const decision = coordinate(previous, {
-    relation: bags.id,
-    now: session.machine.now(),
-    reports,
-    skips,
-    isGone,
-    gate,
-  });
-  session.wake(decision.wakeSeconds);
+  const isGone = (unit: string): boolean => !exists(self, unit);
+  const decision = coordinate(previous, { relation: bags.id, now: self.now(), reports, skips, isGone, gate });
+  self.wake(decision.wakeSeconds);
   return decision;
 }
 
@@ -85,12 +79,12 @@ const skippedAmong = (ledger: Ledger, reports: Reports): string[] =>
   skippedUnits(ledger).filter((unit) => reports.has(unit));
 
 /** Each write wakes every follower, so the snapshot is renewed only along with other news, or when it is news itself. */
-function leadFollowers(session: Session, bags: Databags, orders: Orders, gate: Gate, own: Report, world: Survey): Led {
+function leadFollowers(self: Participant, bags: Bags, gate: Gate, { report: own, orders, intent }: Own): Led {
   const reports = reportsIn(bags);
   // Units and relations have other names in another model, so followers there could not answer a grant.
   if (!speaksProtocol(bags) || isFromAnotherModel(bags.application()))
     return { summary: { done: 0, total: reports.size, notReporting: reports.size } };
-  const { ledger } = decide(session, bags, reports, orders.skip, gate);
+  const { ledger } = decide(self, bags, reports, orders.skip, gate);
   const summary = summarise(ledger, reports, own);
   const before = ledger.snapshot?.summary;
   const news = isComplete(summary) ? digest(summary) !== digest(before) : summary.problem !== before?.problem;
@@ -98,44 +92,41 @@ function leadFollowers(session: Session, bags: Databags, orders: Orders, gate: G
     ledger.snapshot = { summary, units: groupedByState(ledger, reports) };
     bags.putJson('app', KEYS.ledger, ledger);
   }
-  const { paused, retries } = ownControls(session);
+  const { paused, retries } = ownControls(self);
   bags.putJson('app', KEYS.controls, { version: 1, paused, retries });
   const hasOtherSource = [...reports.values()].some((report) => haveOtherSources(own, report));
-  bags.putJson('app', KEYS.upstream, hasOtherSource ? upstreamOf(session, world) : undefined);
+  bags.putJson('app', KEYS.upstream, hasOtherSource ? upstreamOf(self, intent) : undefined);
   return { summary, skipped: skippedAmong(ledger, reports) };
 }
 
 /** Keeps the settings that all units agree on where a new unit will find them. */
-function shareAgreedSettings(session: Session, { agreed }: Ledger, { wanted }: Survey): void {
-  const settings = [session.applied(), wanted].find((each) => each && each.id === agreed);
-  if (
-    settings
-      ? settings.id !== session.agreedSettings()?.id
-      : agreed === undefined && !session.workload.journal.installed
-  ) {
-    session.peer()?.putJson('app', PEER_KEYS.settings, settings);
-  }
+function shareAgreedSettings(self: Participant, { agreed }: Ledger, { intent, journal }: Own): void {
+  const { applied, installed } = journal.record;
+  const settings = [applied, intent.wanted].find((each) => each && each.id === agreed);
+  if (settings && settings.id !== self.agreedSettings()?.id) self.shareAgreedSettings(settings);
+  // No installed unit is left, so the next one must start from the config.
+  if (agreed === undefined && !installed) self.shareAgreedSettings(undefined);
 }
 
-/** The leader's part: gives turns to its peers and then to its followers. The first result is for its own application. */
-export function lead(session: Session, source: TurnSource, own: Report, orders: Orders, world: Survey): Led[] {
-  const { leads, watches } = session.charm.rollout ?? {};
-  for (const bags of session.bags(watches).filter(speaksProtocol)) {
-    bags.putJson('app', KEYS.controls, ownControls(session));
-    bags.put('app', KEYS.source, { [KEYS.source]: identityOf(session, session.hook.application) });
+/** Gives turns to the leader's peers and then to its followers. The first result is for its own application. */
+export function lead(self: Participant, own: Own): Led[] {
+  const { source, report, orders } = own;
+  for (const bags of self.related('watches').filter(speaksProtocol)) {
+    bags.putJson('app', KEYS.controls, ownControls(self));
+    bags.put('app', KEYS.source, { [KEYS.source]: identityOf(self, self.application) });
   }
   if (source.following) {
-    shareAgreedSettings(session, source.ledger, world);
-    return [{ summary: snapshotSummary(source.ledger, session.hook.unit, own) }];
+    shareAgreedSettings(self, source.ledger, own);
+    return [{ summary: snapshotSummary(source.ledger, self.name, report) }];
   }
 
-  const reports = peerReports(session, source.bags, own);
-  const decision = decide(session, source.bags, reports, orders.skip);
+  const reports = peerReports(self, source.bags, report);
+  const decision = decide(self, source.bags, reports, orders.skip);
   const { ledger } = decision;
   if (digest(ledger) !== digest(source.ledger)) source.bags.putJson('app', KEYS.ledger, ledger);
-  shareAgreedSettings(session, ledger, world);
+  shareAgreedSettings(self, ledger, own);
 
-  const gate = gateBehind(session.hook.application, membersOf(ledger, reporting(reports)), decision);
-  const followers = session.bags(leads).map((bags) => leadFollowers(session, bags, orders, gate, own, world));
+  const gate = gateBehind(self.application, membersOf(ledger, reporting(reports)), decision);
+  const followers = self.related('leads').map((bags) => leadFollowers(self, bags, gate, own));
   return [{ ledger, summary: summarise(ledger, reports), skipped: skippedAmong(ledger, reports) }, ...followers];
 }

@@ -1,11 +1,10 @@
 // Followers may get their shared settings from another application than their leader does.
-import { KEYS } from '../rollout/protocol.js';
 import { digest } from '../plan/digest.js';
 import { blocked, type Stop } from '../plan/outcome.js';
 import { parseVersioned } from '../plan/versioned.js';
-import type { Session } from './session.js';
-import type { Survey } from './survey.js';
-import type { TurnSource } from './turn-source.js';
+import type { TurnSource } from './follower.js';
+import type { Intent, Participant } from './participant.js';
+import { KEYS } from './protocol.js';
 
 /** What a leader tells followers whose source is not its own. */
 export interface Upstream {
@@ -17,28 +16,27 @@ export interface Upstream {
 }
 
 /** An application has another name in each model that uses it, so it tells its clients this. */
-export const identityOf = ({ juju }: Session, application: string): string =>
-  digest([juju.env.JUJU_MODEL_UUID, application]);
+export const identityOf = ({ modelUuid }: Participant, application: string): string => digest([modelUuid, application]);
 
 /** The application that this unit gets its shared settings from. */
-export function sourceOf(session: Session): { id: string; application: string } | undefined {
-  const [bags] = session.bags(session.charm.rollout?.reportsTo);
+export function sourceOf(self: Participant): { id: string; application: string } | undefined {
+  const [bags] = self.related('reportsTo');
   if (!bags) return undefined;
   const application = bags.application();
-  return { id: bags.app()[KEYS.source] ?? identityOf(session, application), application };
+  return { id: bags.app()[KEYS.source] ?? identityOf(self, application), application };
 }
 
-export function upstreamOf(session: Session, { target }: Survey): Upstream | undefined {
-  const source = sourceOf(session);
-  const values = source && target && session.charm.rollout?.mustMatch?.(target.value);
+export function upstreamOf(self: Participant, { target }: Intent): Upstream | undefined {
+  const source = sourceOf(self);
+  const values = source && target && self.mustMatch(target);
   return values && { version: 1, source: source.id, application: source.application, values };
 }
 
 /** With one source, a difference is only a change on its way. With two, it lasts until an operator ends it. */
-export function mismatchOf(session: Session, world: Survey, turns: TurnSource | undefined): Stop[] {
+export function mismatchOf(self: Participant, intent: Intent, turns: TurnSource | undefined): Stop[] {
   if (!turns?.following) return [];
   const theirs = parseVersioned<Upstream>(turns.bags.app()[KEYS.upstream], "the leader's shared settings", 1);
-  const ours = theirs && upstreamOf(session, world);
+  const ours = theirs && upstreamOf(self, intent);
   if (!theirs || !ours || ours.source === theirs.source) return [];
 
   const shown = (value: unknown): string => JSON.stringify(value ?? null);

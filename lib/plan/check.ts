@@ -1,0 +1,98 @@
+// A slip in a plan would otherwise pass in silence: a service that lists a misspelt path would never restart.
+import { checkKeys, checkKnown, checkUnique, keysOf, Mistake } from './mistake.js';
+import { isComplete } from './plan.js';
+import type { AnyPlan, FilePlan, Inheritance, Publication, SecretPlan } from './plan.js';
+import type { ServicePlan, SnapPlan, StepPlan } from './plan.js';
+
+const PLAN_KEYS = keysOf<AnyPlan>({
+  ...{ packages: true, snaps: true, files: true, services: true, steps: true, waiting: true, inherit: true },
+  ...{ publish: true, secrets: true, acceptSecrets: true, ports: true, blocked: true, message: true },
+  ...{ workloadVersion: true, wakeAfter: true },
+});
+const FILE_KEYS = keysOf<FilePlan>({ path: true, content: true, mode: true, secret: true, immediate: true });
+const SNAP_KEYS = keysOf<SnapPlan>({ name: true, channel: true, classic: true, start: true, options: true });
+const SERVICE_KEYS = keysOf<ServicePlan>({
+  ...{ name: true, files: true, snap: true, program: true, after: true, timeoutSeconds: true, errorPatterns: true },
+  ...{ check: true, spare: true, health: true, verify: true },
+});
+const STEP_KEYS = keysOf<StepPlan<never>>({
+  ...{ name: true, inputs: true, after: true, when: true, everySeconds: true, backOff: true, unshared: true },
+  run: true,
+});
+const SECRET_KEYS = keysOf<SecretPlan>({ label: true, formerLabel: true, content: true, grants: true });
+const PUBLICATION_KEYS = keysOf<Publication>({ relation: true, unit: true, app: true, after: true, expects: true });
+const INHERIT_KEYS = keysOf<Inheritance>({ services: true, effective: true, backUp: true, freeze: true, hold: true });
+const MOMENTS = ['ahead', 'turn-start', 'turn-end'];
+
+function checkEntries(plan: AnyPlan): void {
+  checkKeys('the plan', plan, PLAN_KEYS);
+  checkKeys('inherit', plan.inherit ?? {}, INHERIT_KEYS);
+  for (const file of plan.files ?? []) checkKeys(`the file ${file.path}`, file, FILE_KEYS);
+  for (const snap of plan.snaps ?? []) checkKeys(`the snap ${snap.name}`, snap, SNAP_KEYS);
+  for (const service of plan.services ?? []) checkKeys(`the service ${service.name}`, service, SERVICE_KEYS);
+  for (const each of plan.publish ?? []) checkKeys(`the publication on ${each.relation}`, each, PUBLICATION_KEYS);
+  for (const secret of plan.secrets ?? []) {
+    checkKeys(`the secret ${secret.label}`, secret, SECRET_KEYS);
+    for (const grant of secret.grants ?? []) checkKeys(`a grant of ${secret.label}`, grant, ['relation', 'unit']);
+  }
+  for (const step of plan.steps ?? []) {
+    checkKeys(`the step ${step.name}`, step, STEP_KEYS);
+    if (step.when) checkKnown(step.when, MOMENTS, () => `the step ${step.name} has an unknown when: ${step.when}`);
+  }
+}
+
+const namesOf = (entries: readonly { name: string }[] = []): string[] => entries.map(({ name }) => name);
+const pathsOf = ({ files = [] }: AnyPlan): string[] => files.map(({ path }) => path);
+/** `after` names steps and services alike. */
+const tasksOf = ({ steps = [], services = [] }: AnyPlan): { name: string; after?: readonly string[] }[] => [
+  ...steps,
+  ...services,
+];
+
+function checkDuplicates(plan: AnyPlan): void {
+  checkUnique('file', pathsOf(plan));
+  checkUnique('snap', namesOf(plan.snaps));
+  checkUnique('step or service', namesOf(tasksOf(plan)));
+  checkUnique('secret', plan.secrets?.map(({ label }) => label) ?? []);
+  for (const bag of ['unit', 'app'] as const) {
+    checkUnique(`${bag} bag of`, plan.publish?.filter((each) => each[bag]).map(({ relation }) => relation) ?? []);
+  }
+}
+
+function checkReferences(plan: AnyPlan): void {
+  const [paths, snaps, tasks] = [pathsOf(plan), namesOf(plan.snaps), namesOf(tasksOf(plan))];
+  for (const { name, files = [], snap } of plan.services ?? []) {
+    for (const path of files) checkKnown(path, paths, () => `${name} lists ${path}, which is not a planned file`);
+    if (snap !== undefined) checkKnown(snap, snaps, () => `${name} names ${snap}, which is not a planned snap`);
+  }
+  const publications = (plan.publish ?? []).map(({ relation, after }) => ({ name: relation, after }));
+  for (const { name, after = [] } of [...tasksOf(plan), ...publications]) {
+    for (const other of after)
+      checkKnown(other, tasks, () => `${name} comes after ${other}, which is not a planned step or service`);
+  }
+}
+
+function checkCircles(plan: AnyPlan): void {
+  const unvisited = new Map(tasksOf(plan).map(({ name, after = [] }) => [name, after]));
+  function visit(name: string, trail: string[]): void {
+    if (trail.includes(name)) {
+      throw new Mistake(`these wait for each other: ${[...trail.slice(trail.indexOf(name)), name].join(' after ')}`);
+    }
+    const after = unvisited.get(name) ?? [];
+    unvisited.delete(name);
+    for (const other of after) visit(other, [...trail, name]);
+  }
+  for (const name of unvisited.keys()) visit(name, []);
+}
+
+/** Throws a `Mistake` for the first slip. `programs` are the names that the charm declares. */
+export function checkPlan(plan: AnyPlan, programs: readonly string[]): void {
+  checkEntries(plan);
+  checkDuplicates(plan);
+  checkCircles(plan);
+  for (const { name, program } of plan.services ?? []) {
+    if (program !== undefined) checkKnown(program, programs, () => `${name} runs ${program}, which is not in programs`);
+  }
+  // A plan that still waits for something may name what it will have later.
+  if (isComplete(plan)) checkReferences(plan);
+}

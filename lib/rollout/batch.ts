@@ -1,0 +1,44 @@
+// Which of the units that may have a turn go next. This is where availability is kept.
+import type { Members } from './group.js';
+import { budgetOf, type Report } from './protocol.js';
+import { isInTurn, isUnavailable } from './unit-state.js';
+
+export interface Candidate {
+  unit: string;
+  /** Of the change or the repair that it asks for. */
+  id: string;
+  report: Report;
+}
+
+export type Choice =
+  /** Units that are down already. Their turns take nothing more away, and may bring them back. */
+  | { kind: 'recovery'; units: Candidate[] }
+  /** The first unit to try a change. */
+  | { kind: 'canary'; units: Candidate[] }
+  /** Units that get a change which has passed on another. There is `room` for that many. */
+  | { kind: 'batch'; units: Candidate[]; room: number }
+  /** The units that are unavailable use up the budget. */
+  | { kind: 'no room' };
+
+/** A unit that is down still must not restart a service that it serves and another unit cannot. */
+function canRecover({ report }: Candidate, reports: Report[]): boolean {
+  const isDownSomewhere = (service: string): boolean => reports.some(({ down }) => down?.includes(service));
+  return report.down !== undefined && !report.disturbs?.some(isDownSomewhere);
+}
+
+/** `proven` are the ids that have passed a turn. `candidates` is not empty. */
+export function chooseBatch(candidates: Candidate[], members: Members, proven: readonly string[]): Choice {
+  const reports = [...members.values()];
+  const budget = Math.min(...candidates.map(({ report }) => budgetOf(report.budget, members.size)));
+  const isProven = ({ id }: Candidate): boolean => proven.includes(id);
+
+  const recovering = reports.some(isInTurn) ? [] : candidates.filter((each) => canRecover(each, reports));
+  if (recovering.length > 0) {
+    return { kind: 'recovery', units: recovering.slice(0, recovering.every(isProven) ? budget : 1) };
+  }
+
+  const room = budget - reports.filter(isUnavailable).length;
+  if (room <= 0) return { kind: 'no room' };
+  if (!candidates.some(isProven)) return { kind: 'canary', units: candidates.slice(0, 1) };
+  return { kind: 'batch', units: candidates.filter(isProven).slice(0, room), room };
+}

@@ -1,0 +1,36 @@
+// The end of every pass: the unit reports, a leader gives the next turns, and both work out their statuses.
+import { summariseClients, watchedClients } from './clients.js';
+import { lead } from './leader.js';
+import type { Participant } from './participant.js';
+import { addSummaries } from './progress.js';
+import { generationOf } from './protocol.js';
+import { receiptOf, reportOf, sendReports, stopsOf, type Standing } from './report.js';
+import { applicationStatus, unitStatus, type Status, type StatusInput } from './status.js';
+
+export function exchange(self: Participant, standing: Standing): { unit: Status; application?: Status } {
+  const { plan, intent, orders, source, journal } = standing;
+  const report = reportOf(self, standing);
+  const led = source && self.isLeader() ? lead(self, { source, report, orders, intent, journal }) : [];
+  const ledger = led[0]?.ledger ?? source?.ledger;
+  sendReports(self, source, report, receiptOf(standing, report, led));
+
+  const watching = self.hasRole('watches');
+  const clients = watchedClients(self, plan);
+  const summaries = clients.length > 0 ? [summariseClients(clients)] : [];
+  // A charm that only passes settings on counts its clients, and not itself.
+  if (!watching || plan.services?.length) summaries.push(...led.map(({ summary }) => summary));
+
+  const stops = stopsOf(standing);
+  for (const { retrySeconds } of stops) self.wake(retrySeconds);
+  const input: StatusInput = {
+    report,
+    stops,
+    hold: ledger?.hold,
+    message: plan.message,
+    generation: watching ? undefined : generationOf(ledger, report.applied),
+    summary: summaries.length > 0 ? addSummaries(summaries) : undefined,
+    watching,
+  };
+  const unit = unitStatus(input);
+  return { unit, application: self.isLeader() ? applicationStatus(input, unit) : undefined };
+}

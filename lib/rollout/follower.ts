@@ -1,0 +1,66 @@
+// A unit's side of a turn: finding its grant, and taking it or handing it back.
+import { parseVersioned } from '../plan/versioned.js';
+import { beginTurn } from '../workload/turn.js';
+import type { Workload } from '../workload/workload.js';
+import type { Needs, TurnRequest } from './needs.js';
+import type { Bags, Participant } from './participant.js';
+import { emptyLedger, KEYS, tokenOf, type Ledger } from './protocol.js';
+
+export interface Grant {
+  token: string;
+  id: string;
+  cancelled: boolean;
+  /** Present if the turn was given because this unit was down: the services that are down on other units. */
+  downElsewhere?: string[];
+}
+
+/** Where this unit's turns come from: the application that it follows, or else its own leader. */
+export interface TurnSource {
+  bags: Bags;
+  following: boolean;
+  /** As Juju has committed it, even on the leader that writes it. */
+  ledger: Ledger;
+  grant?: Grant;
+}
+
+export const ledgerIn = (bag: Record<string, string>): Ledger =>
+  parseVersioned<Ledger>(bag[KEYS.ledger], 'the rollout ledger', 1) ?? emptyLedger();
+
+export function turnSourceOf(self: Participant): TurnSource | undefined {
+  const followed = self.related('follows').find((bags) => KEYS.ledger in bags.app());
+  const bags = followed ?? self.peer();
+  if (!bags) return undefined;
+  const ledger = ledgerIn(bags.app());
+  const { grants = {}, cancelled = false, scarce: downElsewhere } = ledger.batch ?? {};
+  const id = grants[self.name];
+  const grant = id === undefined ? undefined : { token: tokenOf(bags.id, ledger), id, cancelled, downElsewhere };
+  return { bags, following: followed !== undefined, ledger, grant };
+}
+
+export function unansweredGrant({ journal }: Workload, source: TurnSource | undefined): Grant | undefined {
+  return source?.grant?.token === journal.record.lastTurn?.token ? undefined : source?.grant;
+}
+
+/** A unit that has recovered since must not take away a service that it now serves and others cannot. */
+function hasRecovered({ journal }: Workload, { delta }: TurnRequest, { downElsewhere }: Grant): boolean {
+  if (!downElsewhere) return false;
+  const down = journal.servicesDown();
+  return down.length === 0 || delta.restart.some(({ name }) => downElsewhere.includes(name) && !down.includes(name));
+}
+
+/** Begins the turn, and gives what it is for. Hands it back if it is no longer the one to take. */
+export async function answerGrant(
+  workload: Workload,
+  grant: Grant,
+  { change, repair }: Needs,
+  paused: boolean,
+): Promise<TurnRequest | undefined> {
+  const { token, id } = grant;
+  const request = [change, repair].find((each) => each?.id === id);
+  if (!request || grant.cancelled || paused || hasRecovered(workload, request, grant)) {
+    workload.journal.turnHandedBack(token, id);
+    return undefined;
+  }
+  await beginTurn(workload, request.delta, { token, id, settings: request.settings });
+  return request;
+}

@@ -1,0 +1,175 @@
+// The journal as it is on the disk. Released charms have written these keys, so they cannot be renamed.
+import type { Changes, Resource } from './resources.js';
+
+/** Stands for a digest from just before a write until the write is known to be whole. It equals no real digest. */
+export const UNSURE = 'unsure';
+
+export interface StoredSettings {
+  /** A hash of `value`. It names the change that brings these settings. */
+  id: string;
+  /** The charm's `storedVersion`. */
+  version: number;
+  value: unknown;
+}
+
+export interface ResourceRecord extends Pick<Resource, 'immediate' | 'secret'> {
+  digest: string;
+  /** The digest of what an earlier charm left. That content stays for as long as it means the same as ours. */
+  found?: string;
+  /** Somebody else has changed it since. */
+  drifted?: boolean;
+}
+
+/** What has been seen of a service since it was restarted, or since it was found unhealthy. */
+export interface Watch {
+  since: number;
+  /** The invocation from before the restart, and the last one seen after it. */
+  old: string;
+  seen?: string;
+  exits: number;
+  healthySince?: number;
+  stoppedSince?: number;
+}
+
+/** `serviceStateOf` names the state that these fields stand for. */
+export interface ServiceRecord {
+  /** Keys of resources. */
+  inputs: string[];
+  /** Of the inputs that it was last started with. */
+  digest: string;
+  /** It has been healthy at least once. */
+  established: boolean;
+  /** Present until it is known to be healthy. */
+  watch?: Watch;
+  dead?: boolean;
+  restartRequested?: boolean;
+}
+
+/** The inputs of a service that failed, and of those restarted before it, each with the digest that it then had. */
+export type FailedInputs = Record<string, string | undefined>;
+
+/** `turnStateOf` names the state that `phase` and `failure` stand for. */
+export interface TurnRecord {
+  /** Names the grant. */
+  token: string;
+  id: string;
+  /** Absent in a repair, which keeps the settings. */
+  settings?: StoredSettings;
+  /** Identifies what the turn writes and restarts. */
+  content: string;
+  startedAt: number;
+  phase: 'prepare' | 'write' | 'restart' | 'finish';
+  writes: Changes;
+  /** What was there before. */
+  backup: Changes;
+  stop: string[];
+  restart: { name: string; inputs: string[] }[];
+  /** How many of `restart` are done. */
+  restarted: number;
+  /** Its files were edited by hand, and written again. */
+  rewritten?: boolean;
+  stepsDone: string[];
+  failure?: string;
+  suspects?: FailedInputs;
+}
+
+export interface TurnOutcome {
+  token: string;
+  id: string;
+  /** False too for a turn that was handed back unused. */
+  ok: boolean;
+  /** It was a change, and failed. */
+  rolledBack?: boolean;
+}
+
+export interface Failure {
+  /** The change's id, or a repair's content. */
+  of: string;
+  reason: string;
+  /** The operator's retries so far; one more clears the failure. */
+  retry: string;
+  suspects?: FailedInputs;
+  /** A digest of the application's config while this change was wanted. */
+  config?: string;
+}
+
+export interface StepRecord {
+  at: number;
+  /** The number of the Juju transaction that holds what the step stored. */
+  commit: number;
+}
+
+/** The verdict of a step that stopped, which stands until it may run again. */
+export interface BackOff {
+  kind: 'waiting' | 'blocked';
+  message: string;
+  until: number;
+}
+
+export interface CheckRecord {
+  content: string;
+  at: number;
+  refusal?: string;
+}
+
+/** A write that was part of a commit that Juju refused. */
+export interface SuspectWrite {
+  /** How many such writes that commit had. */
+  among: number;
+  /** How often it was the only one. */
+  refusals: number;
+  dueAt: number;
+}
+
+/** Writes that Juju may refuse at commit, each named by what it does. */
+export interface RefusableWrites {
+  /** The last transaction that had any. It was lost if the unit state never reached that number. */
+  attempt?: { commit: number; writes: readonly string[] };
+  suspects: Record<string, SuspectWrite>;
+  /** The operator's retries so far; one more clears the suspects. */
+  retry: string;
+}
+
+/** What a hook must know about the writes to secrets of an earlier hook, whose commit may have been lost. */
+export interface SecretNotes {
+  /** The transaction in which secrets were last changed. Juju may keep those changes though it drops the rest. */
+  secretsCommit?: number;
+  /** The labels of the secrets that this transaction made. */
+  secretsMade?: string[];
+  refusable?: RefusableWrites;
+}
+
+/** The `rollout-restart` counters, by the relation that they came over and by service. */
+export type RestartCounters = Record<string, Record<string, number>>;
+
+export interface StoredJournal extends SecretNotes {
+  version: 1;
+  applied?: StoredSettings;
+  /** A whole plan has been up and healthy. */
+  installed: boolean;
+  packages: string[];
+  resources: Record<string, ResourceRecord>;
+  services: Record<string, ServiceRecord>;
+  /** Services that an earlier charm started. */
+  inherited?: string[];
+  /** Both by a digest of the step's name and inputs. */
+  steps: Record<string, StepRecord>;
+  backOffs?: Record<string, BackOff>;
+  checks: CheckRecord[];
+  turn?: TurnRecord;
+  lastTurn?: TurnOutcome;
+  failures: { change?: Failure; repair?: Failure };
+  restartsSeen: RestartCounters;
+}
+
+export const emptyJournal = (): StoredJournal => ({
+  version: 1,
+  installed: false,
+  packages: [],
+  resources: {},
+  services: {},
+  steps: {},
+  checks: [],
+  failures: {},
+  restartsSeen: {},
+});

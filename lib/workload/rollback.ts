@@ -1,0 +1,50 @@
+// What a turn does when a service fails in it.
+import type { AnyPlan } from '../plan/plan.js';
+import type { FailedInputs, TurnRecord } from './journal-format.js';
+import { digestOf, type Changes } from './resources.js';
+import { isRollingBack, turnStateOf, type WayBack } from './turn-state.js';
+import type { Workload } from './workload.js';
+
+function sameContent(a: Changes, b: Changes): boolean {
+  const content = (to: Changes[string] | undefined): string | undefined => (to ? digestOf(to) : undefined);
+  return Object.keys(b).every((key) => content(a[key]) === content(b[key]));
+}
+
+/**
+ * The first way back is the last good settings with today's facts, since an old credential may be revoked.
+ * If those fail too, or are what failed, it is the very files from before.
+ */
+function writesBack(workload: Workload, turn: TurnRecord, lastGood: AnyPlan): Changes | undefined {
+  if (isRollingBack(turnStateOf(turn))) return sameContent(turn.writes, turn.backup) ? undefined : turn.backup;
+  const resources = workload.resources(lastGood);
+  const rendered = Object.fromEntries(Object.entries(turn.backup).map(([key, was]) => [key, resources[key] ?? was]));
+  return sameContent(turn.writes, rendered) ? turn.backup : rendered;
+}
+
+function wayBack(workload: Workload, turn: TurnRecord, lastGood: AnyPlan): WayBack | undefined {
+  const writes = writesBack(workload, turn, lastGood);
+  if (!writes) return undefined;
+  const lastGoodInputs = new Map(workload.delta(lastGood).services.map(({ name, inputs }) => [name, inputs]));
+  const isInService = (name: string): boolean => workload.journal.isInService(name);
+  return {
+    writes,
+    stop: turn.restart.map(({ name }) => name).filter((name) => !isInService(name)),
+    restart: turn.restart
+      .filter(({ name }) => isInService(name))
+      .map(({ name, inputs }) => ({ name, inputs: lastGoodInputs.get(name) ?? inputs })),
+  };
+}
+
+function failedInputsOf({ journal }: Workload, turn: TurnRecord): FailedInputs | undefined {
+  if (turnStateOf(turn) !== 'restarting') return undefined;
+  const inputs = turn.restart.slice(0, turn.restarted + 1).flatMap((service) => service.inputs);
+  return Object.fromEntries(inputs.map((key) => [key, journal.record.resources[key]?.digest]));
+}
+
+/** Turns the turn round. A service that fails with no way back left stays unhealthy, which stops other units' turns. */
+export function rollBack(workload: Workload, turn: TurnRecord, lastGood: AnyPlan, reason: string): void {
+  const back = wayBack(workload, turn, lastGood);
+  workload.log(back ? `rolling back: ${reason}` : `the last good config does not run either: ${reason}`, 'WARNING');
+  const failedInputs = failedInputsOf(workload, turn);
+  workload.journal.turnMoved({ kind: 'failed', reason: workload.scrub(reason), failedInputs, wayBack: back });
+}
