@@ -73,6 +73,8 @@ export const declaration = {
     ...nodeDeclaration.state,
     /** As Juju last gave it: an IP address or a host name. */
     publicAddress: schema.string(),
+    /** On the leader: a worker that is being removed still has its token and its Node. */
+    hasLeavingWorkers: schema.boolean(),
     ...takeOverDeclaration.state,
   },
   appState: {

@@ -1,28 +1,19 @@
 // A kubelet may not give its own Node a role, so the control plane labels every Node.
 import { blocked, waiting, type Stop } from 'charmkit';
 import { serviceOf } from '../../shared/kubernetes/components/component.js';
-import { taintPatch, type Taint } from '../../shared/kubernetes/node-marks.js';
-import { mergeConfig, type ConfigMap } from '../../shared/kubernetes/extra-config.js';
-import { labelPatch, nodeRef, NODES, type Labels } from '../../shared/kubernetes/nodes.js';
+import { marksPatch, type Marks, type Taint } from '../../shared/kubernetes/node-marks.js';
+import { nodeRef, NODES } from '../../shared/kubernetes/nodes.js';
 import { nodeLabels } from '../../shared/kube-node/plan.js';
 import { declaration } from './declaration.js';
 import { adminApi, type ClusterIdentity } from './identity.js';
 import { RECHECK_SECONDS } from './steps.js';
 import type { ControlPlanePart, Input, StepContext } from './types.js';
 
-interface Marks {
-  node: string;
-  labels: Labels;
-  /** From the `labels` option. */
-  extraLabels?: Labels;
-  taints?: readonly Taint[];
-}
-
 /** A Node that does not exist is skipped, so that one lost worker does not hold up the others. */
 export async function labelNodes(
   context: StepContext,
   identity: ClusterIdentity,
-  wanted: readonly Marks[],
+  wanted: readonly (Marks & { node: string })[],
 ): Promise<Stop | void> {
   const [first] = wanted;
   if (!first) return;
@@ -33,11 +24,10 @@ export async function labelNodes(
   if (!listed.ok) return waiting(`waiting to list the Nodes: ${listed.message}`);
   const nodes = new Map(listed.value.map((node) => [node.metadata.name, node]));
   let refusal: Stop | undefined;
-  for (const { node: name, labels, extraLabels, taints } of wanted) {
+  for (const { node: name, ...marks } of wanted) {
     const node = nodes.get(name);
-    const patches = [node && labelPatch(node, labels, extraLabels), node && taints && taintPatch(node, taints)];
-    if (!patches.some(Boolean)) continue;
-    const patch = patches.reduce<ConfigMap>((all, each) => mergeConfig(all, { ...each }), {});
+    const patch = node && marksPatch(node, marks);
+    if (!patch) continue;
     if (context.secondsLeft() === 0) return waiting('labelling the Nodes', 1);
     const patched = await api.patch(nodeRef(name), patch);
     if (patched.ok) continue;

@@ -9,6 +9,8 @@ import { afterAdoption, ownSettings } from '../../shared/migration/unadopted.js'
 import { unsupportedHandlers } from '../../shared/migration/unsupported.js';
 import { declaration, type Worker } from './declaration.js';
 import type { Facts } from './facts.js';
+import { drainHandlers } from './leave.js';
+import { pause, resume } from './pause.js';
 import { plan } from './plan.js';
 import { settings, type Settings } from './settings.js';
 import { takeOver } from './take-over.js';
@@ -39,6 +41,7 @@ export default defineCharm({
   on: {
     install: unpackCniResource,
     'upgrade-charm': takeOver.onUpgradeCharm,
+    ...drainHandlers,
     remove: ({ machine }) => removeRecords(machine),
   },
   explain: {
@@ -48,5 +51,7 @@ export default defineCharm({
     adopt: takeOver.adopt,
     ...unsupportedHandlers(unsupported),
     upgrade: afterAdoption(upgradeWorker),
+    pause: afterAdoption(pause),
+    resume: afterAdoption(resume),
   },
 });

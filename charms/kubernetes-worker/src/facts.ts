@@ -1,4 +1,5 @@
 import type { Context } from 'charmkit';
+import { pauseRecord } from '../../shared/kubernetes/drain.js';
 import { PATHS } from '../../shared/kubernetes/paths.js';
 import { machineRecord } from '../../shared/kubernetes/records.js';
 import { observeAzure } from '../../shared/kube-node/azure.js';
@@ -12,6 +13,7 @@ import { observeOrigin, type Origin } from '../../shared/migration/legacy.js';
 import { observeUpgrade } from '../../shared/kube-node/upgrade/settings.js';
 import { observeControlPlane, type ControlPlaneFacts } from './control-plane.js';
 import type { Worker } from './declaration.js';
+import { pauseFactsOf, type PauseFacts } from './pause-state.js';
 
 /** The key of the kubelet's serving certificate. It never leaves the machine. */
 export interface ServingKey {
@@ -27,6 +29,9 @@ export interface Facts extends NodeFacts {
   servingKey?: ServingKey;
   /** When the cluster's CA is a related one. */
   authority?: AuthorityFacts;
+  drainTimeoutMs: number;
+  /** From the `pause` action until `resume`. */
+  pause?: PauseFacts;
 }
 
 /**
@@ -51,6 +56,7 @@ export async function observe(context: Context<Worker>): Promise<Facts> {
   const controlPlane = observeControlPlane(context, host.nodeName);
   const origin = await observeOrigin(context, 'worker');
   const related = observeRelated(context, origin.inherited);
+  const drainTimeoutMs = context.config['drain-timeout'] * 1000;
   return {
     host,
     azure: await observeAzure(context, 'worker', controlPlane.clusterTag),
@@ -61,5 +67,7 @@ export async function observe(context: Context<Worker>): Promise<Facts> {
     authority: observeWorkerAuthority(context, related, controlPlane),
     controlPlane,
     servingKey: keyRecord.read(context.machine),
+    drainTimeoutMs,
+    pause: pauseFactsOf(pauseRecord.read(context.machine), context.machine.now(), drainTimeoutMs),
   };
 }

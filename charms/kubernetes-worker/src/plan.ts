@@ -1,6 +1,7 @@
 import type { PlanInput, Step } from 'charmkit';
 import { NODE_REQUEST_VERSION, SECRET_SCHEMA } from '../../shared/interfaces/kube-control.js';
 import { API_PROXY_SERVICE, apiProxy } from '../../shared/kubernetes/components/proxies.js';
+import { taintText } from '../../shared/kubernetes/node-marks.js';
 import { LOCAL_API } from '../../shared/kubernetes/paths.js';
 import { newKey, publicKeyOf } from '../../shared/kubernetes/pki.js';
 import { NODES_GROUP, nodeUser, PROXY } from '../../shared/kubernetes/tokens.js';
@@ -16,6 +17,7 @@ import { followingRelease, upgradePart } from '../../shared/kube-node/upgrade/pl
 import { cloudControllersPart, skewPart } from './compatibility.js';
 import { declaration, type Worker } from './declaration.js';
 import { keyRecord, type Facts } from './facts.js';
+import { pausePart } from './pause.js';
 import { cniAccessPart, isServedByUs, ownLabelsPart, servingOf } from './related.js';
 import type { Settings } from './settings.js';
 
@@ -30,7 +32,7 @@ const makeKey: Step<Worker> = {
   },
 };
 
-/** Asks the control plane for a token and a certificate, and for its labels once there is a Node to put them on. */
+/** Asks the control plane for a token and a certificate, and for its labels and taints once there is a Node to put them on. */
 function requestPart(input: Input): Part<Worker> {
   const { unit, relations, state, settings, facts } = input;
   const { servingKey, controlPlane, host } = facts;
@@ -50,6 +52,7 @@ function requestPart(input: Input): Part<Worker> {
       publicKey: servingKey.publicKey,
       labels,
       extraLabels,
+      taints: labels && settings.taints?.map(taintText),
       cni,
     },
   };
@@ -85,7 +88,7 @@ function nodePart(input: Input): Part<Worker> {
   const kubelet = { server: LOCAL_API, ca, user: nodeUser(host.nodeName), token: credentials.kubeletToken };
   const proxy = { ...kubelet, user: PROXY.user, token: credentials.proxyToken };
   const azure = cloudOf(settings, facts.azure, host);
-  const member = { address: host.address, kubelet, proxy, taints: [], after: [API_PROXY_SERVICE] };
+  const member = { address: host.address, kubelet, proxy, taints: settings.taints ?? [], after: [API_PROXY_SERVICE] };
   const skew = skewPart(input, proxy);
   if (skew) return combineParts<Worker>(asking, apiProxy(endpoints, kubelet), skew);
   return combineParts<Worker>(
@@ -108,6 +111,7 @@ function nodePart(input: Input): Part<Worker> {
 export function plan(input: Input): Part<Worker> {
   const { settings, facts, state } = input;
   const whole = combineParts<Worker>(
+    pausePart(input),
     runtimePart(input.unit.application, settings.runtime, facts.related.runtime, settings.cluster?.imageRegistry),
     prerequisitesPart(settings, facts),
     podNetworkPart(input.unit.application, settings, settings.cluster, facts),

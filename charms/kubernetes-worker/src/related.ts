@@ -5,7 +5,8 @@ import { CNI_USER } from '../../shared/kubernetes/cni-access.js';
 import { serviceOf } from '../../shared/kubernetes/components/component.js';
 import { API_PROXY_SERVICE } from '../../shared/kubernetes/components/proxies.js';
 import { kubeconfigFile, type Access } from '../../shared/kubernetes/kubeconfig.js';
-import { labelPatch, nodeRef } from '../../shared/kubernetes/nodes.js';
+import { marksPatch, type Taint } from '../../shared/kubernetes/node-marks.js';
+import { nodeRef } from '../../shared/kubernetes/nodes.js';
 import { PATHS } from '../../shared/kubernetes/paths.js';
 import { certifies, type KeyPair } from '../../shared/kubernetes/pki.js';
 import { ADMIN } from '../../shared/kubernetes/tokens.js';
@@ -57,7 +58,7 @@ export function isServedByUs({ facts, relations }: Input): boolean {
   return relations['kube-control'][0]?.own.data.node?.labels !== undefined;
 }
 
-/** The Python control plane labels no Node. It hands out the administrator's token instead. */
+/** The Python control plane labels and taints no Node. It hands out the administrator's token instead. */
 export function ownLabelsPart({ unit, settings, facts }: Input, kubelet: Access): Part<Worker> {
   const token = facts.controlPlane.credentials?.adminToken;
   if (!token || facts.controlPlane.credentials?.ca) return {};
@@ -65,13 +66,14 @@ export function ownLabelsPart({ unit, settings, facts }: Input, kubelet: Access)
   const labels = nodeLabels(declaration.name, unit, settings);
   const step: Step<Worker> = {
     name: 'label-node',
-    inputs: [labels, settings.node.labels],
+    inputs: [labels, settings.node.labels, ...(settings.taints ?? [])],
     after: [serviceOf('kubelet')],
     everySeconds: RELABEL_SECONDS,
     async run({ machine }) {
       const api = new KubernetesApi(machine, { ...kubelet, token });
-      const found = await api.get(node);
-      const patch = found.ok && found.value && labelPatch(found.value, labels, settings.node.labels);
+      const found = await api.get<{ spec?: { taints?: Taint[] } }>(node);
+      const marks = { labels, extraLabels: settings.node.labels, workerTaints: settings.taints ?? [] };
+      const patch = found.ok && found.value && marksPatch(found.value, marks);
       const result = patch ? await api.patch(node, patch) : found;
       if (!result.ok) return (result.transient ? waiting : blocked)(`cannot label this Node: ${result.message}`);
     },

@@ -33,6 +33,8 @@ const node = schema.object(
     labels: schema.optional(schema.record(schema.string())),
     /** From the `labels` option. The value `-` takes a label off the Node. */
     extraLabels: schema.optional(schema.record(schema.string())),
+    /** From the `register-with-taints` option, each as `key[=value]:effect`. Sent with `labels`, if there are any. */
+    taints: schema.optional(strings),
     /** A CNI charm runs on the unit, and needs a token. */
     cni: schema.optional(schema.boolean()),
   },

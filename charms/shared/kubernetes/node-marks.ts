@@ -1,7 +1,8 @@
 // Labels and taints: how operators write them, and how they get onto a Node that is already registered.
 import { refuse, type Stop } from 'charmkit';
 import type { KubeObject } from './api.js';
-import { isNodeName, REMOVE, type Labels } from './nodes.js';
+import { mergeConfig } from './extra-config.js';
+import { isNodeName, labelPatch, REMOVE, type Labels } from './nodes.js';
 
 export interface Taint {
   key: string;
@@ -87,8 +88,8 @@ export function readTaints(text: string): Taint[] | Stop {
 export function taintPatch(
   { metadata, spec }: KubeObject<{ spec?: { taints?: Taint[] } }>,
   wanted: readonly Taint[],
+  given: string | undefined = metadata.annotations?.[MANAGED],
 ): object | undefined {
-  const given = metadata.annotations?.[MANAGED];
   const managed = wanted.map(taintText).join(',');
   if (given === managed) return undefined;
   const annotations = { [MANAGED]: managed };
@@ -104,4 +105,25 @@ export function taintPatch(
     metadata: { annotations, resourceVersion: metadata.resourceVersion },
     spec: { taints: [...others, ...added] },
   };
+}
+
+/** What the charms put on one Node. */
+export interface Marks {
+  labels: Labels;
+  /** From the `labels` option. */
+  extraLabels?: Labels;
+  /** Of a control-plane Node. */
+  taints?: readonly Taint[];
+  /** Of a worker's Node, which may have registered before its charm had the option. */
+  workerTaints?: readonly Taint[];
+}
+
+/** Undefined if the Node has its marks. */
+export function marksPatch(node: KubeObject<{ spec?: { taints?: Taint[] } }>, marks: Marks): object | undefined {
+  const { labels, extraLabels, taints, workerTaints } = marks;
+  const forLabels = labelPatch(node, labels, extraLabels);
+  const forTaints = workerTaints
+    ? taintPatch(node, workerTaints, node.metadata.annotations?.[MANAGED] ?? '')
+    : taints && taintPatch(node, taints);
+  return (forLabels ?? forTaints) && mergeConfig({ ...forLabels }, { ...forTaints });
 }

@@ -99,6 +99,9 @@ const CASES: Record<string, Record<string, Case>> = {
   [WORKER]: {
     ...onBoth('worker'),
     'cloud-config-extra': shows('{loadBalancerName: edge-7}', status, 'no effect: cloud-config-extra'),
+    'register-with-taints': shows('eighth=yes:PreferNoSchedule', objects('nodes'), 'eighth'),
+    // What it does to a removal is tested with the removal.
+    'drain-timeout': blocks('-1', 'drain-timeout is -1, but'),
     'rollout-max-unavailable': shows('77%', kubeControl),
     ingress: notInstalled('ingress'),
     ...ofIngress('ingress-default-ssl-certificate'),

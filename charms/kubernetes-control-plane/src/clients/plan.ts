@@ -13,7 +13,7 @@ import type { ControlPlane } from '../declaration.js';
 import { adminApi, type ClusterIdentity } from '../identity.js';
 import { labelNodes } from '../nodes.js';
 import { endpointKeys } from '../options/endpoints.js';
-import { peersOf, stayingUnits } from '../peers.js';
+import { isLeaving, peersOf, stayingUnits } from '../peers.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
 import { admit, unheardUnits } from './admit.js';
@@ -22,6 +22,8 @@ import { secretLabel, type Client, type ClientFacts } from './roster.js';
 
 const TOKENS_READY = 'client-tokens';
 const ENDPOINT = 'kube-control';
+/** No hook tells the leader that a dying worker is gone at last, so it looks this often. */
+const LEAVING_RECHECK_SECONDS = 15;
 
 interface Tokens {
   kubelet: string;
@@ -90,13 +92,24 @@ function clusterBag(input: Input, address: string): ControlPlaneBag {
   };
 }
 
+/**
+ * Juju tells the other side that a unit has departed as soon as it is dying. A worker then still needs its token and
+ * its Node, to drain. https://github.com/juju/juju/blob/3.6/state/cleanup.go
+ */
+function leavingWorkers({ goalState }: StepContext): string[] {
+  const related = Object.entries(goalState().relations[ENDPOINT] ?? {});
+  return related.flatMap(([name, { status }]) => (name.includes('/') && isLeaving(status) ? name : []));
+}
+
 /** Makes the clients' tokens, and removes the tokens and Nodes of units that are gone, the control plane's included. */
 async function syncTokens(context: StepContext, identity: ClusterIdentity, facts: ClientFacts): Promise<Stop | void> {
   const wanted = (facts.roster?.clients ?? []).flatMap(({ unit, user, group, cni }) => [
     unitIdentity(unit, user, group),
     ...(cni ? [cniIdentity(unit)] : []),
   ]);
-  const kept = new Set([...stayingUnits(context), ...unheardUnits(context, facts.requests).map(({ unit }) => unit)]);
+  const leaving = leavingWorkers(context);
+  const unheard = unheardUnits(context, facts.requests).map(({ unit }) => unit);
+  const kept = new Set([...stayingUnits(context), ...unheard, ...leaving]);
   const api = adminApi(context.machine, identity);
   const changes = await tokenChanges(api, identity.tokenSeed, wanted, (unit) => kept.has(unit));
   if ('ok' in changes) return waiting(`waiting to list the tokens: ${changes.message}`);
@@ -105,6 +118,7 @@ async function syncTokens(context: StepContext, identity: ClusterIdentity, facts
     const failure = await change();
     if (failure) return waiting(`waiting to update the workers' tokens and Nodes: ${failure.message}`);
   }
+  context.setState({ hasLeavingWorkers: leaving.length > 0 || undefined });
 }
 
 /** Whether the roster was made from the requests as they are now. */
@@ -130,7 +144,7 @@ function leaderPart(input: Input, identity: ClusterIdentity, facts: ClientFacts)
     name: TOKENS_READY,
     inputs: [facts.requestsHash, facts.roster?.refusals, peers.map(({ unit }) => unit)],
     after: [ACCESS_READY],
-    everySeconds,
+    everySeconds: input.state.hasLeavingWorkers ? LEAVING_RECHECK_SECONDS : everySeconds,
     run: (context) => syncTokens(context, identity, facts),
   };
   const labels: ControlPlaneStep = {

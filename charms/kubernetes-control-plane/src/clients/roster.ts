@@ -1,9 +1,9 @@
 // Who has been given credentials over `kube-control`. The leader keeps the list on its disk, so that a hook for one
 // of a thousand workers reads no secret and signs nothing. A new leader rebuilds it from the relations and the secrets.
 import { hash } from 'node:crypto';
-import type { Context } from 'charmkit';
+import { isStop, type Context } from 'charmkit';
 import { SECRET_SCHEMA } from '../../../shared/interfaces/kube-control.js';
-import type { Labels } from '../../../shared/kubernetes/nodes.js';
+import { readTaints, type Marks } from '../../../shared/kubernetes/node-marks.js';
 import { machineRecord } from '../../../shared/kubernetes/records.js';
 import { nodeOfUser } from '../../../shared/kubernetes/tokens.js';
 import type { ControlPlane } from '../declaration.js';
@@ -42,7 +42,7 @@ export interface ClientFacts {
   requests: ClientRequest[];
   requestsHash: string;
   /** From the workers whose Nodes have registered. */
-  labels: { unit: string; node: string; labels: Labels; extraLabels?: Labels }[];
+  labels: (Marks & { unit: string; node: string })[];
   roster?: Roster;
   renewalDue: boolean;
 }
@@ -57,8 +57,15 @@ export function observeClients({ relations, machine }: Context<ControlPlane>): C
       const viaSecret = node !== undefined || (data.schema_vers?.includes(SECRET_SCHEMA) ?? false);
       const serving = node && { address: node.address, publicKey: node.publicKey };
       requests.push({ relation: id, unit: name, user, group, viaSecret, node: serving, cni: node?.cni });
-      if (node?.labels)
-        labels.push({ unit: name, node: nodeOfUser(user) ?? '', labels: node.labels, extraLabels: node.extraLabels });
+      if (!node?.labels) continue;
+      // The worker has checked its taints already, so a list that is refused here did not come from the charm.
+      const taints = readTaints(node.taints?.join(' ') ?? '');
+      const marks = {
+        labels: node.labels,
+        extraLabels: node.extraLabels,
+        workerTaints: isStop(taints) ? undefined : taints,
+      };
+      labels.push({ unit: name, node: nodeOfUser(user) ?? '', ...marks });
     }
   }
   const roster = rosterRecord.read(machine);

@@ -1,6 +1,6 @@
 import { option } from 'charmkit';
 import { DEFAULT_AUDIT_POLICY } from '../../../shared/kubernetes/audit-policy.js';
-import { extraArgs, extraConfig, labelsOption } from '../../../shared/kube-node/options/declaration.js';
+import { extraArgs, extraConfig, labelsOption, taintsOption } from '../../../shared/kube-node/options/declaration.js';
 
 const ROLE = 'node-role.kubernetes.io/control-plane';
 
@@ -16,12 +16,7 @@ export const optionsConfig = {
     '{evictionHard: {memory.available: 200Mi}}',
   ),
   labels: labelsOption(`${ROLE}=`),
-  'register-with-taints': option.string({
-    description:
-      "Taints of this application's Nodes, as key[=value]:effect with spaces between. A change also reaches the " +
-      'Nodes that are registered.',
-    default: `${ROLE}:NoSchedule`,
-  }),
+  'register-with-taints': taintsOption(`${ROLE}:NoSchedule`),
   extra_sans: option.string({
     description: "Further host names and addresses for the API servers' certificates, with spaces between.",
     default: '',

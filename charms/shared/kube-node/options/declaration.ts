@@ -17,6 +17,14 @@ export const labelsOption = (labels: string): TextOption =>
     default: labels,
   });
 
+export const taintsOption = (taints: string): TextOption =>
+  option.string({
+    description:
+      "Taints of this application's Nodes, as key[=value]:effect with spaces between. A change also reaches the " +
+      'Nodes that are registered.',
+    default: taints,
+  });
+
 /** The options by which both charms tune their own Nodes. */
 export const nodeOptionsConfig = {
   'kubelet-extra-args': extraArgs("this application's kubelets", 'v=2 max-pods=200'),

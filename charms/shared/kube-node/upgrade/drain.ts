@@ -1,9 +1,7 @@
-import { blocked, keepTrying, type EffectContext, type Step, type Stop } from 'charmkit';
+import { blocked, digest, keepTrying, type EffectContext, type Step, type Stop } from 'charmkit';
 import { withTitle } from '../../kubernetes/addons/cluster.js';
-import { KubernetesApi } from '../../kubernetes/api.js';
-import { PATHS } from '../../kubernetes/paths.js';
-import { drainRecord, evictPods, canPodsMove, setCordon, type OwnNode } from '../../kubernetes/upgrade/drain.js';
-import { connectionFrom } from '../../kubernetes/upgrade/node-access.js';
+import { canPodsMove, cordon, drainRecord, evictPods, pauseRecord, uncordon } from '../../kubernetes/drain.js';
+import { ownNodeOf, readAllNodes, type OwnNode } from '../../kubernetes/own-node.js';
 import { changesMinor, type UpgradeInput } from './plan.js';
 
 /** A drain gives up before the 10 minutes after which the leader reports a unit as silent. */
@@ -14,12 +12,9 @@ type Work = (context: StepContext, node: OwnNode) => Promise<Stop | undefined>;
 
 function onOwnNode(name: string, doing: string, work: Work): Step<unknown>['run'] {
   return async (context) => {
-    const [kubelet, proxy] = [PATHS.kubeletKubeconfig, PATHS.proxyKubeconfig].map((path) => {
-      const connection = connectionFrom(context.machine, path);
-      return connection && new KubernetesApi(context.machine, connection);
-    });
-    if (!kubelet || !proxy) return blocked(`${doing} Node ${name}: its kubeconfigs cannot be read`);
-    return withTitle(`${doing} Node ${name}`, () => work(context, { name, kubelet, proxy }));
+    const node = ownNodeOf(context.machine, name);
+    if (!node) return blocked(`${doing} Node ${name}: its kubeconfigs cannot be read`);
+    return withTitle(`${doing} Node ${name}`, () => work(context, node));
   };
 }
 
@@ -27,21 +22,27 @@ const drain: Work = async (context, node) => {
   const { machine } = context;
   let record = drainRecord.read(machine);
   if (!record) {
-    if (!(await canPodsMove(node))) {
+    if (!canPodsMove(node.name, await readAllNodes(node))) {
       context.log(`Node ${node.name} is upgraded with its pods in place, since no other Node would take them`);
       return undefined;
     }
     record = { startedAt: machine.now(), evictedAt: {} };
     drainRecord.write(machine, record);
   }
-  await setCordon(node, true);
-  const stop = await keepTrying(context, 10, evictPods.bind(undefined, node, machine, record));
+  await cordon(node, 'upgrade');
+  const progress = record;
+  const stop = await keepTrying(context, 10, async () => {
+    const before = digest(progress);
+    const remaining = await evictPods(node, machine, progress);
+    if (digest(progress) !== before) drainRecord.write(machine, progress);
+    return remaining;
+  });
   if (!stop || machine.now() - record.startedAt < TIMEOUT_MINUTES * 60_000) return stop;
   return blocked(`gave up after ${TIMEOUT_MINUTES} minutes, since ${stop.message}`);
 };
 
 const reopen: Work = async ({ machine }, node) => {
-  await setCordon(node, false);
+  if (!pauseRecord.read(machine)) await uncordon(node, 'ours');
   drainRecord.remove(machine);
   return undefined;
 };
@@ -49,9 +50,9 @@ const reopen: Work = async ({ machine }, node) => {
 /** Around a worker's turn for a new minor version. */
 export function drainSteps(input: UpgradeInput): Step<unknown>[] {
   const { host, upgrade } = input.facts;
-  const uncordon = { name: 'uncordon', inputs: null, run: onOwnNode(host.nodeName, 'opening', reopen) };
-  if (!changesMinor(input) || !host.hasKubelet) return upgrade.drained ? [uncordon] : [];
+  const open = { name: 'uncordon', inputs: null, run: onOwnNode(host.nodeName, 'opening', reopen) };
+  if (!changesMinor(input) || !host.hasKubelet) return upgrade.drained ? [open] : [];
   const run = onOwnNode(host.nodeName, 'draining', drain);
   const before: Step<unknown>[] = [{ name: 'drain', inputs: null, when: 'turn-start', run }];
-  return [...(upgrade.approval?.drain === false ? [] : before), { ...uncordon, when: 'turn-end' }];
+  return [...(upgrade.approval?.drain === false ? [] : before), { ...open, when: 'turn-end' }];
 }

@@ -1,5 +1,5 @@
 import { isStop, type Context, type Stop } from 'charmkit';
-import { drainRecord } from '../../kubernetes/upgrade/drain.js';
+import { drainRecord } from '../../kubernetes/drain.js';
 import { hasTrials } from '../../kubernetes/upgrade/trial.js';
 import { parseChannel, type Channel } from '../../kubernetes/version.js';
 import type { NodeDeclaration } from '../declaration.js';
