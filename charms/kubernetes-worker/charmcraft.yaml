@@ -98,6 +98,16 @@ config:
       description: A YAML map of further keys for this application's cloud-config.conf, such as loadBalancerName. The network
         and the credential are set on azure-integrator.
       default: ""
+    register-with-taints:
+      type: string
+      description: Taints of this application's Nodes, as key[=value]:effect with spaces between. A change also reaches the
+        Nodes that are registered.
+      default: ""
+    drain-timeout:
+      type: int
+      description: How many seconds a unit that is being removed waits for its pods to leave, before it goes anyway. A pause
+        that takes longer blocks the unit.
+      default: 600
     ingress:
       type: boolean
       description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
@@ -160,6 +170,22 @@ actions:
         type: boolean
         description: Evict each Node's pods before a new minor version.
         default: true
+    additionalProperties: false
+  pause:
+    description: Cordons this unit's Node and evicts its pods within their disruption budgets, until resume. It succeeds
+      once the Node is empty.
+    params:
+      delete-local-data:
+        type: boolean
+        description: Also evict pods with emptyDir volumes, whose data is lost.
+        default: false
+      force:
+        type: boolean
+        description: Also evict pods that no controller would make again, or that no other Node would take.
+        default: false
+    additionalProperties: false
+  resume:
+    description: Ends a pause, and uncordons this unit's Node.
     additionalProperties: false
   adopt:
     description: "After a refresh from the Python charm. On the leader: rolls out, in turns, whatever differs from what that
