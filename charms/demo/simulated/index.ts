@@ -72,6 +72,11 @@ export class SimulatedCloud {
     }
   }
 
+  /** A machine as `kubernetes` knows it. */
+  host(machine: MemoryMachine): Host {
+    return this.hosts.get(machine) as Host;
+  }
+
   private equip(machine: MemoryMachine): void {
     const { azure, kubernetes } = this;
     const host = hostOf(machine, this.model);

@@ -1,0 +1,221 @@
+// What an operator does.
+import { setPassword } from '../../../lib/local/azure/index.js';
+import type { Context, Event, Lasting } from './events.js';
+import { channelOf } from './operator.js';
+import { APPLICATIONS, CONTROL_PLANE, INTEGRATOR, NODES, RELATIONS, WORKER } from './site.js';
+
+const NEWEST_MINOR = 36;
+const MOST_UNITS = { [INTEGRATOR]: 2, [CONTROL_PLANE]: 5, [WORKER]: 4 };
+
+/** The option that holds each program's flags. */
+export const FLAG_OPTIONS = {
+  [WORKER]: { kubelet: 'kubelet-extra-args', 'kube-proxy': 'proxy-extra-args' },
+  [CONTROL_PLANE]: {
+    kubelet: 'kubelet-extra-args',
+    'kube-proxy': 'proxy-extra-args',
+    'kube-apiserver': 'api-extra-args',
+    'kube-controller-manager': 'controller-manager-extra-args',
+    'kube-scheduler': 'scheduler-extra-args',
+  },
+};
+
+const settings: Record<string, Event> = {
+  flag({ operator, random: { pick }, number }) {
+    const application = pick(NODES);
+    return operator.set(application, pick(Object.values(FLAG_OPTIONS[application])), `v=${number + 2}`);
+  },
+  'kubelet-config': ({ operator, random: { pick }, number }) =>
+    operator.set(pick(NODES), 'kubelet-extra-config', `{maxPods: ${50 + number}}`),
+  label: ({ operator, number }) => operator.set(WORKER, 'labels', `tier=t${number}`),
+  'certificate-name': ({ operator, number }) => operator.set(CONTROL_PLANE, 'extra_sans', `api${number}.example`),
+  subnet: ({ operator, number }) => operator.set(INTEGRATOR, 'subnetName', operator.createSubnet(number)),
+
+  /** The program passes its dry run, and exits when it really starts. */
+  'fatal-flag'({ operator, random: { pick }, number }) {
+    const application = pick(NODES);
+    const marker = `/missing-${number}-`;
+    const option = pick(Object.values(FLAG_OPTIONS[application]));
+    return operator.setBadly(application, option, `volume-plugin-file=${marker}`, marker);
+  },
+  'unknown-flag'({ operator, random: { pick }, number }) {
+    const application = pick(NODES);
+    const marker = `no-such-${number}-flag`;
+    return operator.setBadly(application, pick(Object.values(FLAG_OPTIONS[application])), `${marker}=1`, marker);
+  },
+  'missing-subnet': ({ operator, number }) =>
+    operator.setBadly(INTEGRATOR, 'subnetName', `absent-${number}-net`, `absent-${number}-net`),
+  correct({ operator, random: { pick } }) {
+    return operator.mistakes.size > 0 ? pick([...operator.mistakes.values()]).correct() : undefined;
+  },
+};
+
+const credentials: Record<string, Event> = {
+  password({ site, operator, random: { pick }, number }) {
+    const keepOld = pick([true, false]);
+    operator.password = `password-${number}`;
+    setPassword(site.azure, operator.password, { keepOld });
+    operator.givePassword(operator.password);
+    operator.mistakes.delete(`${INTEGRATOR} password`);
+    return `rotate the password, and ${keepOld ? 'keep' : 'revoke'} the old one`;
+  },
+  'wrong-password'({ site, operator, number }) {
+    if (site.layout.credential === 'trust') return undefined;
+    const marker = `password-${number}-wrong`;
+    operator.givePassword(marker);
+    const correct = () => {
+      operator.givePassword(operator.password);
+      operator.mistakes.delete(`${INTEGRATOR} password`);
+      return 'give the right password again';
+    };
+    operator.noteMistake(`${INTEGRATOR} password`, { marker, correct });
+    return 'give a wrong password (a mistake)';
+  },
+  'managed-identity'({ site, operator }) {
+    if (site.layout.rights !== 'owner') return undefined;
+    return operator.set(INTEGRATOR, 'managed-identity', String(!operator.wantsManagedIdentity));
+  },
+};
+
+/** An option that takes effect through an action. If that is refused, the operator sets the option back. */
+async function setAndApprove({ operator }: Context, application, option, [before, value], action, params = {}) {
+  const told = [operator.set(application, option, value)];
+  const { done, told: answer } = await operator.run(`${application}/leader`, action, params);
+  told.push(answer);
+  if (!done) told.push(operator.set(application, option, before));
+  return { done, told: told.join('\n') };
+}
+
+const upgrades: Record<string, Event> = {
+  async upgrade(context) {
+    const { releases } = context.operator;
+    const application = releases[WORKER].minor < releases[CONTROL_PLANE].minor ? WORKER : CONTROL_PLANE;
+    const { minor } = releases[application];
+    if (minor === NEWEST_MINOR) return undefined;
+    const channels = [channelOf(minor), channelOf(minor + 1)];
+    const { done, told } = await setAndApprove(context, application, 'channel', channels, 'upgrade');
+    if (done) releases[application] = { minor: minor + 1, patch: 0 };
+    return told;
+  },
+  async 'patch-release'({ site, operator, random: { pick }, number }) {
+    const application = pick(NODES);
+    const { minor } = operator.releases[application];
+    site.releases.set(channelOf(minor), `1.${minor}.${number}`);
+    const { done, told } = await operator.run(`${application}/leader`, 'upgrade');
+    if (done) operator.releases[application] = { minor, patch: number };
+    return `1.${minor}.${number} is released\n${told}`;
+  },
+};
+
+/** The range with one more bit of addresses. */
+function widened(range: string): string {
+  const [, start, third, prefix] = /^(\d+\.\d+)\.(\d+)\.0\/(\d+)$/.exec(range);
+  const size = 2 ** (25 - Number(prefix));
+  return `${start}.${Math.floor(Number(third) / size) * size}.0/${Number(prefix) - 1}`;
+}
+
+const hasServiceCidrs = ({ site }: Context) =>
+  site
+    .units(CONTROL_PLANE)
+    .every(({ name }) => site.model.machine(name).snaps.get('kube-apiserver')?.version >= '1.33');
+
+const ranges: Record<string, Event> = {
+  'widen-range'({ operator }) {
+    const [first, ...others] = operator.serviceRanges;
+    operator.serviceRanges = [widened(first), ...others];
+    return operator.set(CONTROL_PLANE, 'service-cidr', operator.serviceRanges.join());
+  },
+  'add-range'(context) {
+    const { operator, number } = context;
+    if (!hasServiceCidrs(context)) return undefined;
+    operator.serviceRanges.push(`10.${60 + number}.0.0/24`);
+    return operator.set(CONTROL_PLANE, 'service-cidr', operator.serviceRanges.join());
+  },
+  async 'move-range'(context) {
+    const { operator, number } = context;
+    if (operator.releases[CONTROL_PLANE].minor < 33) return undefined;
+    const values = [operator.serviceRanges.join(), `10.${96 + number}.0.0/24`];
+    const approval = ['migrate-service-cidr', { confirm: true }] as const;
+    const { done, told } = await setAndApprove(context, CONTROL_PLANE, 'service-cidr', values, ...approval);
+    if (done) operator.serviceRanges = [values[1]];
+    return told;
+  },
+};
+
+/** Whether etcd keeps a majority of its voters when this unit's machine is destroyed. */
+function etcdSurvivesWithout({ site }: Context, unit: string): boolean {
+  const voters = site.voters();
+  const survivors = voters.filter(({ machine }) => machine && machine !== site.model.machine(unit));
+  return voters.length === 0 || survivors.length > voters.length / 2;
+}
+
+function removeUnit(context: Context, force: boolean): string | undefined {
+  const { site, random } = context;
+  const units = site.alive(random.pick([...APPLICATIONS, ...NODES]));
+  const unit = random.pick(units);
+  if (units.length === 1) return undefined;
+  if (force && unit.startsWith(CONTROL_PLANE) && !etcdSurvivesWithout(context, unit)) return undefined;
+  site.model.removeUnit(unit, { force });
+  return `juju remove-unit ${unit}${force ? ' --force' : ''}`;
+}
+
+const units: Record<string, Event> = {
+  'add-unit'({ site, random: { pick } }) {
+    const application = pick([...APPLICATIONS, ...NODES]);
+    if (site.alive(application).length >= MOST_UNITS[application]) return undefined;
+    return `juju add-unit ${application} (${site.model.addUnit(application)})`;
+  },
+  'remove-unit': (context) => removeUnit(context, false),
+  'destroy-unit': (context) => removeUnit(context, true),
+  'replace-units'({ site, random: { pick } }) {
+    const application = pick(APPLICATIONS);
+    const old = site.alive(application);
+    const added = site.model.addUnit(application, { units: Math.min(old.length, pick([1, 3])) });
+    for (const unit of old) site.model.removeUnit(unit);
+    return `juju add-unit ${application} (${added.join(', ')})\njuju remove-unit ${old.join(' ')}`;
+  },
+};
+
+/** Runs an action, and later the one that undoes it, for as long as it takes to get that through. */
+async function hold({ site, operator }: Context, unit: string, action: string, undo: string): Promise<Lasting> {
+  const exists = () => unit.endsWith('/leader') || site.alive(unit.split('/')[0]).includes(unit);
+  return {
+    told: (await operator.run(unit, action)).told,
+    async end() {
+      if (!exists()) return `${unit} needs no ${undo}`;
+      const { done, told } = await operator.run(unit, undo);
+      return done ? told : undefined;
+    },
+  };
+}
+
+const others: Record<string, Event> = {
+  relation({ site, random: { pick } }) {
+    const ends = pick(RELATIONS);
+    const force = pick([false, false, false, true]);
+    if (site.relationLife(ends) !== 'alive') return undefined;
+    site.model.removeRelation(...ends, { force });
+    return {
+      told: `juju remove-relation ${ends.join(' ')}${force ? ' --force' : ''}`,
+      end() {
+        if (site.relationLife(ends) !== 'gone') return undefined;
+        site.model.relate(...ends);
+        return `juju integrate ${ends.join(' ')}`;
+      },
+    };
+  },
+  refresh({ site, charms, random: { pick } }) {
+    const application = pick(APPLICATIONS);
+    site.model.refresh(application, charms[application]);
+    return `juju refresh ${application}`;
+  },
+  'rollout-pause': (context) =>
+    hold(context, `${context.random.pick(APPLICATIONS)}/leader`, 'rollout-pause', 'rollout-resume'),
+  'rollout-restart': async ({ operator, random: { pick } }) =>
+    (await operator.run(`${pick(NODES)}/leader`, 'rollout-restart')).told,
+  'rollout-retry': async ({ operator, random: { pick } }) =>
+    (await operator.run(`${pick(APPLICATIONS)}/leader`, 'rollout-retry')).told,
+  look: async ({ site, operator, random: { pick } }) =>
+    (await operator.run(pick(site.alive(...APPLICATIONS)), pick(['preview', 'show-config', 'rollout-status']))).told,
+};
+
+export const COMMANDS = { ...settings, ...credentials, ...upgrades, ...ranges, ...units, ...others };

@@ -1,0 +1,110 @@
+// The operator: runs Juju's commands, and remembers what was asked for.
+import { createSubnet, setPassword, setRights } from '../../../lib/local/azure/index.js';
+import { CHARMS, CONTROL_PLANE, INTEGRATOR, NODES, RELATIONS, WORKER, type Site } from './site.js';
+
+export const SECRET = 'azure';
+export const channelOf = (minor: number) => `1.${minor}/stable`;
+
+/** A value that cannot work. `marker` is a part of it that occurs nowhere else. */
+interface Mistake {
+  marker: string;
+  correct(): string | Promise<string>;
+}
+
+export class Operator {
+  /** By application, the last good value of each option that was set. */
+  readonly options = { [INTEGRATOR]: {}, [CONTROL_PLANE]: {}, [WORKER]: {} };
+  /** By application, the release that the `upgrade` action last accepted. */
+  readonly releases: Record<string, { minor: number; patch: number }>;
+  /** The mistakes that still stand, by `APPLICATION OPTION`. */
+  readonly mistakes = new Map<string, Mistake>();
+  /** The markers of all the mistakes that were ever made. */
+  readonly markers: string[] = [];
+  password = 'password-0';
+  /** The first is the one that the API servers are given. */
+  serviceRanges = ['10.152.183.0/24'];
+
+  constructor(
+    private readonly site: Site,
+    private readonly hear: (output: string) => void,
+  ) {
+    this.releases = Object.fromEntries(NODES.map((name) => [name, { minor: site.layout.minor, patch: 0 }]));
+  }
+
+  /** Left to itself, the integrator chooses identities if it may assign roles. */
+  get wantsManagedIdentity(): boolean {
+    return (this.options[INTEGRATOR]['managed-identity'] ?? String(this.site.layout.rights === 'owner')) === 'true';
+  }
+
+  deploy(charms: typeof CHARMS): void {
+    const { model, azure, layout } = this.site;
+    const channel = channelOf(layout.minor);
+    setRights(azure, layout.rights);
+    setPassword(azure, this.password);
+    const config = {
+      [INTEGRATOR]: {},
+      [CONTROL_PLANE]: { channel },
+      [WORKER]: { channel, 'rollout-max-unavailable': layout.budget },
+    };
+    for (const [name, units] of Object.entries(layout.units))
+      model.deploy(charms[name], { units, config: config[name] });
+    if (layout.credential === 'trust') model.trust(INTEGRATOR);
+    if (layout.credential === 'secret') {
+      const uri = model.addSecret(SECRET, { credentials: this.#credential(this.password) });
+      model.grantSecret(SECRET, INTEGRATOR);
+      model.config(INTEGRATOR, { 'credentials-secret': uri });
+    }
+    if (layout.credential === 'option') this.givePassword(this.password);
+    for (const ends of RELATIONS) model.relate(...ends);
+  }
+
+  #credential(password: string): string {
+    const { application, subscriptionId, endpoint } = this.site.azure;
+    const keys = { 'application-id': application.id, 'application-password': password };
+    return JSON.stringify({ ...keys, 'subscription-id': subscriptionId, endpoint });
+  }
+
+  /** Tells Juju of a password. The model's own credential always has Azure's newest. */
+  givePassword(password: string): void {
+    const { model, layout } = this.site;
+    const credentials = this.#credential(password);
+    if (layout.credential === 'secret') model.updateSecret(SECRET, { credentials });
+    if (layout.credential === 'option') model.config(INTEGRATOR, { credentials });
+  }
+
+  createSubnet(number: number): string {
+    createSubnet(this.site.azure, `juju-local/juju-internal-network/net${number}`, `10.20.${number}.0/24`);
+    return `net${number}`;
+  }
+
+  /** Sets a good value. `null` is the default. */
+  set(application: string, option: string, value: string | null): string {
+    this.site.model.config(application, { [option]: value });
+    this.options[application][option] = value ?? undefined;
+    this.mistakes.delete(`${application} ${option}`);
+    return `juju config ${application} ${value === null ? `--reset ${option}` : `${option}='${value}'`}`;
+  }
+
+  setBadly(application: string, option: string, value: string, marker: string): string {
+    this.site.model.config(application, { [option]: value });
+    const correct = () => this.set(application, option, this.options[application][option] ?? null);
+    this.noteMistake(`${application} ${option}`, { marker, correct });
+    return `juju config ${application} ${option}='${value}' (a mistake)`;
+  }
+
+  noteMistake(key: string, mistake: Mistake): void {
+    this.mistakes.set(key, mistake);
+    this.markers.push(mistake.marker);
+  }
+
+  /** Runs an action. `done` is false if it was refused, a fault struck it, or its machine has no power. */
+  async run(unit: string, action: string, params = {}): Promise<{ done: boolean; told: string }> {
+    const words = Object.entries(params).map(([name, value]) => ` ${name}=${value}`);
+    const command = `juju run ${unit} ${action}${words.join('')}`;
+    if (!this.site.hasPower(unit)) return { done: false, told: `${command}: no answer` };
+    const { status, message, results } = await this.site.model.run(unit, action, params);
+    this.hear(JSON.stringify([message, results]));
+    const done = status === 'completed';
+    return { done, told: done ? command : `${command}: ${status}: ${message}` };
+  }
+}
