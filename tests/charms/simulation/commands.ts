@@ -42,6 +42,13 @@ const settings: Record<string, Event> = {
     const marker = `no-such-${number}-flag`;
     return operator.setBadly(application, pick(Object.values(FLAG_OPTIONS[application])), `${marker}=1`, marker);
   },
+  /** The kubelet is healthy, and soon evicts every pod. */
+  'evicting-config'({ operator, workload, number }) {
+    const marker = `${200 + number}Gi`;
+    if (new Set(workload.serving()).size < 2) workload.endanger();
+    const config = `{evictionSoft: {memory.available: ${marker}}, evictionSoftGracePeriod: {memory.available: 30s}}`;
+    return operator.setBadly(WORKER, 'kubelet-extra-config', config, marker);
+  },
   'missing-subnet': ({ operator, number }) =>
     operator.setBadly(INTEGRATOR, 'subnetName', `absent-${number}-net`, `absent-${number}-net`),
   correct({ operator, random: { pick } }) {
@@ -148,13 +155,24 @@ function etcdSurvivesWithout({ site }: Context, unit: string): boolean {
   return voters.length === 0 || survivors.length > voters.length / 2;
 }
 
+/** The charms cannot keep pods running when the operator leaves no Node for them. */
+function noteCapacity({ site, workload }: Context): void {
+  const isOpen = (unit: string) => {
+    const node = site.kubernetes.store.get('nodes', site.model.machine(unit).hostname());
+    return node && !node.spec.unschedulable;
+  };
+  if (!site.alive(WORKER).some(isOpen)) workload.endanger();
+}
+
 function removeUnit(context: Context, force: boolean): string | undefined {
   const { site, random } = context;
   const units = site.alive(random.pick([...APPLICATIONS, ...NODES]));
   const unit = random.pick(units);
   if (units.length === 1) return undefined;
   if (force && unit.startsWith(CONTROL_PLANE) && !etcdSurvivesWithout(context, unit)) return undefined;
+  if (force) context.workload.endanger();
   site.model.removeUnit(unit, { force });
+  noteCapacity(context);
   return `juju remove-unit ${unit}${force ? ' --force' : ''}`;
 }
 
@@ -166,11 +184,16 @@ const units: Record<string, Event> = {
   },
   'remove-unit': (context) => removeUnit(context, false),
   'destroy-unit': (context) => removeUnit(context, true),
-  'replace-units'({ site, random: { pick } }) {
+  'replace-units'(context) {
+    const {
+      site,
+      random: { pick },
+    } = context;
     const application = pick(APPLICATIONS);
     const old = site.alive(application);
     const added = site.model.addUnit(application, { units: Math.min(old.length, pick([1, 3])) });
     for (const unit of old) site.model.removeUnit(unit);
+    noteCapacity(context);
     return `juju add-unit ${application} (${added.join(', ')})\njuju remove-unit ${old.join(' ')}`;
   },
 };

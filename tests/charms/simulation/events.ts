@@ -1,10 +1,12 @@
 import type { Operator } from './operator.js';
 import type { Random } from './random.js';
 import type { CHARMS, Site } from './site.js';
+import type { Workload } from './workload.js';
 
 export interface Context {
   site: Site;
   operator: Operator;
+  workload: Workload;
   charms: typeof CHARMS;
   random: Random;
   /** The event's number, from which it makes values that no other event uses. */

@@ -35,7 +35,8 @@ function onUnit(applications: string[], strike: (context: Context, unit: string,
 const exists = ({ site }: Context, unit: string) => site.model.units().some(({ name }) => name === unit);
 
 function cutPower(context: Context, units: string[]): Lasting {
-  const { site } = context;
+  const { site, workload } = context;
+  workload.endanger();
   for (const unit of units) {
     site.dark.set(site.model.machine(unit), site.model.now());
     site.model.powerOff(unit);
@@ -93,14 +94,16 @@ const hooks: Record<string, Event> = {
 };
 
 const machines: Record<string, Event> = {
-  reboot: onUnit(APPLICATIONS, ({ site }, unit) => {
+  reboot: onUnit(APPLICATIONS, ({ site, workload }, unit) => {
+    workload.endanger();
     site.model.reboot(unit);
     return `${unit} reboots`;
   }),
   'reboot-in-hook': onUnit(APPLICATIONS, (context, unit) => {
-    const { site, random, tell, afterHook } = context;
+    const { site, workload, random, tell, afterHook } = context;
     const point = 1 + random.below(120);
     const reboot = () => {
+      workload.endanger();
       if (exists(context, unit)) site.model.reboot(unit);
       tell(`${unit} reboots`);
     };
@@ -114,16 +117,18 @@ const machines: Record<string, Event> = {
     const units = site.units(...random.pick([APPLICATIONS, NODES.slice(0, 1), NODES.slice(1)])).map(({ name }) => name);
     return units.every((unit) => site.hasPower(unit)) ? cutPower(context, units) : undefined;
   },
-  'dead-service': onUnit(NODES, ({ random }, unit, machine) => {
+  'dead-service': onUnit(NODES, ({ workload, random }, unit, machine) => {
     const service = machine.running().length > 0 && random.pick(machine.running());
     if (!service) return undefined;
+    workload.endanger();
     machine.killService(service);
     return `${service} dies on ${unit}`;
   }),
-  'crashing-service': onUnit(NODES, ({ site, random }, unit, machine) => {
+  'crashing-service': onUnit(NODES, ({ site, workload, random }, unit, machine) => {
     const service = random.pick(SERVICES[unit.split('/')[0]].filter((name) => /^(etcd|snap)/.test(name)));
     const key = `${machine.hostname()} ${service}`;
     if (site.crashing.has(key)) return undefined;
+    workload.endanger();
     site.crashing.add(key);
     machine.process(service)?.exit('SIGSEGV');
     return {
@@ -182,8 +187,9 @@ const surroundings: Record<string, Event> = {
       end: () => ((azure.faults = azure.faults.filter((each) => each !== fault)), `${part} recovers`),
     };
   },
-  'deleted-node': onUnit(NODES, ({ site: { kubernetes } }, unit, machine) => {
+  'deleted-node': onUnit(NODES, ({ site: { kubernetes }, workload }, unit, machine) => {
     if (!kubernetes.controllers.get('nodes', machine.hostname())) return undefined;
+    workload.endanger();
     kubernetes.store.delete('nodes', machine.hostname());
     return `the Node of ${unit} is deleted`;
   }),

@@ -9,6 +9,7 @@ import { randomFor, type Random } from './random.js';
 import { Safety } from './safety.js';
 import { APPLICATIONS, CHARMS, drawLayout, Site, type Layout } from './site.js';
 import { must, Violation } from './violation.js';
+import { Workload } from './workload.js';
 
 export const EVENTS = { ...COMMANDS, ...FAULTS };
 export const EVENT_NUMBERS = Array.from({ length: 10 }, (_, index) => index + 1);
@@ -20,6 +21,7 @@ const LEASE_SECONDS = MINUTE;
 const CONVERGENCE_SECONDS = 60 * MINUTE;
 /** More hooks than this in one wait are a loop. */
 const MOST_HOOKS = 6000;
+const IDLE_HOOKS = ['charmkit-wake', 'update-status'];
 /** After an event, this many hooks run. Few leave the next event to strike work that is half done. */
 const HOOKS_AFTER = [0, 0, 1, 3, 8, 20, 40, 80];
 /** And now and then this much time passes. The longest makes every certificate due for renewal. */
@@ -56,6 +58,7 @@ class Simulation {
   readonly site: Site;
   readonly #operator: Operator;
   readonly #safety: Safety;
+  readonly #workload: Workload;
   readonly #charms: typeof CHARMS;
   readonly #began: number;
   /** What has yet to end, and the number of the event before which it does. */
@@ -91,6 +94,7 @@ class Simulation {
     );
     this.#operator = new Operator(this.site, (output) => this.#safety.hear(output));
     this.#safety = new Safety(this.site, this.#operator);
+    this.#workload = new Workload(this.site);
     this.#began = this.#lastUpdateStatus = this.#seconds();
   }
 
@@ -124,9 +128,14 @@ class Simulation {
     this.#tell(`${words} -> ${exists ? this.site.model.status(unit) : 'gone'}`, '    ');
     if (this.#alarm) throw this.#alarm;
     this.#safety.afterHook(hook);
-    this.#idleHooks = name === 'charmkit-wake' || result === 'failed' ? this.#idleHooks + 1 : 0;
+    this.#idleHooks = IDLE_HOOKS.includes(name) || result === 'failed' ? this.#idleHooks + 1 : 0;
     for (const act of this.#afterHook.splice(0)) act();
+    this.#look();
+  }
+
+  #look(): void {
     this.#safety.look();
+    this.#workload.look();
   }
 
   /** Juju's own part as time passes: `update-status`, and a new leader for one that has lost its power. */
@@ -151,13 +160,13 @@ class Simulation {
     this.site.model.advance(seconds);
     this.#idleHooks = 0;
     this.#tick();
-    this.#safety.look();
+    this.#look();
   }
 
   /** Runs hooks until there are none, or all that is left is polling. Says which. */
   async #work(most: number): Promise<'quiet' | 'polling' | 'busy'> {
     const { model } = this.site;
-    const patience = 2 * model.machines().length + 4;
+    const patience = 3 * model.machines().length;
     this.#idleHooks = 0;
     for (let hooks = 0; hooks < most; hooks++) {
       if (this.#idleHooks >= patience) return 'polling';
@@ -175,7 +184,7 @@ class Simulation {
 
   async #pause({ pick, below }: Random): Promise<void> {
     const [hooks, seconds] = [pick(HOOKS_AFTER), below(4) === 0 ? pick(SECONDS_AFTER) : 0];
-    this.#safety.look();
+    this.#look();
     await this.#work(hooks);
     if (seconds === 0) return;
     this.#tell(`${seconds} s pass`);
@@ -189,11 +198,12 @@ class Simulation {
 
   async #endWhatIsDue(number: number): Promise<void> {
     for (const lasting of this.#lasting.filter(({ until }) => until <= number)) {
+      this.#look();
       const told = await lasting.end();
       if (told === undefined) continue;
       this.#tell(told);
       this.#lasting = this.#lasting.filter((each) => each !== lasting);
-      this.#safety.look();
+      this.#look();
     }
   }
 
@@ -207,7 +217,14 @@ class Simulation {
       const random = randomFor(seed, `event ${number} ${attempt}`);
       const heading = this.story.length;
       const outcome = await EVENTS[kind]({
-        ...{ site: this.site, operator: this.#operator, charms: this.#charms, random, number },
+        ...{
+          site: this.site,
+          operator: this.#operator,
+          workload: this.#workload,
+          charms: this.#charms,
+          random,
+          number,
+        },
         tell: (line) => this.#tell(line),
         afterHook: (act) => this.#afterHook.push(act),
       });
@@ -239,9 +256,14 @@ class Simulation {
     const { site } = this;
     const operator = this.#operator;
     const { seed, events = EVENT_NUMBERS } = this.scenario;
-    const converge = () => this.#waitFor(() => checkConverged(site, operator));
+    const converge = () =>
+      this.#waitFor(() => {
+        checkConverged(site, operator);
+        this.#workload.checkWhole();
+      });
     this.#tell(`deploy ${JSON.stringify(site.layout)}`);
     operator.deploy(this.#charms);
+    this.#workload.deploy();
     if (site.layout.start === 'while it deploys') await this.#work(randomFor(seed, 'start').below(150));
     else await site.model.settle().then(converge);
 
