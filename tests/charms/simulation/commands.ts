@@ -1,8 +1,8 @@
 // What an operator does.
 import { setPassword } from '../../../lib/local/azure/index.js';
 import type { Context, Event, Lasting } from './events.js';
-import { channelOf } from './operator.js';
-import { APPLICATIONS, CONTROL_PLANE, INTEGRATOR, NODES, RELATIONS, WORKER } from './site.js';
+import { channelOf, DEFAULT_RANGE } from './operator.js';
+import { API_SERVER, APPLICATIONS, CONTROL_PLANE, INTEGRATOR, NODES, RELATIONS, WORKER } from './site.js';
 
 const NEWEST_MINOR = 36;
 const MOST_UNITS = { [INTEGRATOR]: 2, [CONTROL_PLANE]: 5, [WORKER]: 4 };
@@ -125,15 +125,25 @@ const hasServiceCidrs = ({ site }: Context) =>
     .units(CONTROL_PLANE)
     .every(({ name }) => site.model.machine(name).snaps.get('kube-apiserver')?.version >= '1.33');
 
+/** A move is approved for one value of the option, so the operator leaves that alone until the move is under way. */
+function awaitsMove({ site, operator }: Context): boolean {
+  const network = (range = '') => range.split('.', 2).join();
+  const rangeOn = (machine) => site.program(machine, API_SERVER)?.flags.get('service-cluster-ip-range');
+  const wanted = network(operator.serviceRanges[0]);
+  return wanted !== network(DEFAULT_RANGE) && !site.model.machines().some((each) => network(rangeOn(each)) === wanted);
+}
+
 const ranges: Record<string, Event> = {
-  'widen-range'({ operator }) {
+  'widen-range'(context) {
+    const { operator } = context;
+    if (awaitsMove(context)) return undefined;
     const [first, ...others] = operator.serviceRanges;
     operator.serviceRanges = [widened(first), ...others];
     return operator.set(CONTROL_PLANE, 'service-cidr', operator.serviceRanges.join());
   },
   'add-range'(context) {
     const { operator, number } = context;
-    if (!hasServiceCidrs(context)) return undefined;
+    if (!hasServiceCidrs(context) || awaitsMove(context)) return undefined;
     operator.serviceRanges.push(`10.${60 + number}.0.0/24`);
     return operator.set(CONTROL_PLANE, 'service-cidr', operator.serviceRanges.join());
   },

@@ -2,12 +2,15 @@
 import { createSubnet, setPassword, setRights } from '../../../lib/local/azure/index.js';
 import { CHARMS, CONTROL_PLANE, INTEGRATOR, NODES, RELATIONS, WORKER, type Site } from './site.js';
 
-export const SECRET = 'azure';
+const SECRET = 'azure';
+export const DEFAULT_RANGE = '10.152.183.0/24';
 export const channelOf = (minor: number) => `1.${minor}/stable`;
 
 /** A value that cannot work. `marker` is a part of it that occurs nowhere else. */
 interface Mistake {
   marker: string;
+  /** It was made before the cluster had ever worked. */
+  isFromTheStart?: boolean;
   correct(): string | Promise<string>;
 }
 
@@ -20,9 +23,11 @@ export class Operator {
   readonly mistakes = new Map<string, Mistake>();
   /** The markers of all the mistakes that were ever made. */
   readonly markers: string[] = [];
+  /** Whether every unit has been active, so that there are good settings to fall back on. */
+  hasSeenItWork = false;
   password = 'password-0';
   /** The first is the one that the API servers are given. */
-  serviceRanges = ['10.152.183.0/24'];
+  serviceRanges = [DEFAULT_RANGE];
 
   constructor(
     private readonly site: Site,
@@ -93,7 +98,7 @@ export class Operator {
   }
 
   noteMistake(key: string, mistake: Mistake): void {
-    this.mistakes.set(key, mistake);
+    this.mistakes.set(key, { ...mistake, isFromTheStart: !this.hasSeenItWork });
     this.markers.push(mistake.marker);
   }
 

@@ -136,6 +136,7 @@ class Simulation {
   #look(): void {
     this.#safety.look();
     this.#workload.look();
+    this.#operator.hasSeenItWork ||= this.site.model.units().every(({ workload }) => workload.current === 'active');
   }
 
   /** Juju's own part as time passes: `update-status`, and a new leader for one that has lost its power. */
@@ -285,7 +286,9 @@ class Simulation {
       await this.#endWhatIsDue(Infinity);
       if (this.#lasting.length > 0) this.#advance(MINUTE + 1);
     }
-    await converge();
+    // A cluster that was deployed with a bad setting has no good one to run on in the meantime.
+    if ([...operator.mistakes.values()].some(({ isFromTheStart }) => isFromTheStart)) await this.#settle();
+    else await converge();
     if (operator.mistakes.size === 0) return;
     for (const { correct } of [...operator.mistakes.values()]) this.#tell(await correct());
     await converge();
