@@ -27,7 +27,16 @@ export type { CommandResult, HttpRequest, HttpResponse, Machine, MachineReader }
 export { allOf, blocked, isStop, refuse, waiting } from './plan/outcome.js';
 export type { Stop } from './plan/outcome.js';
 export { programCommand } from './plan/plan.js';
-export type { FilePlan, Probe, Publication, SecretContent, SecretPlan, ServicePlan, SnapPlan } from './plan/plan.js';
+export type {
+  ComparisonPlan,
+  FilePlan,
+  Probe,
+  Publication,
+  SecretContent,
+  SecretPlan,
+  ServicePlan,
+  SnapPlan,
+} from './plan/plan.js';
 export { machineRecord } from './plan/record.js';
 export type { MachineRecord } from './plan/record.js';
 export { schema, validator } from './plan/schema.js';

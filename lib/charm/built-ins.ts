@@ -7,6 +7,7 @@ import { paramsValidator } from './params.js';
 
 const BUDGET_OPTION = 'rollout-max-unavailable';
 const DEFAULT_BUDGET = '25%';
+const SOAK_OPTION = 'rollout-soak';
 const DEFAULT_PEER = 'charmkit-peers';
 
 const budgetOption = option.string({
@@ -21,6 +22,16 @@ const budgetOption = option.string({
 export function budgetIn(config: Record<string, unknown>): string | undefined {
   const budget = config[BUDGET_OPTION];
   return typeof budget === 'string' ? budget.trim() || DEFAULT_BUDGET : undefined;
+}
+
+const soakOption = option.duration({
+  description:
+    'How long the first unit is watched after its restart, before a change goes to any other. 0s turns this off.',
+  default: '0s',
+});
+
+export function soakSecondsIn(charm: Charm, config: Record<string, unknown>): number {
+  return charm.rollout?.soak === undefined ? 0 : (config[SOAK_OPTION] as number);
 }
 
 export const builtInActions = {
@@ -66,6 +77,7 @@ export const peerEndpointOf = (charm: Charm): string => charm.rollout?.peer ?? D
 export const optionsOf = (charm: Charm): Options => ({
   ...charm.config,
   ...(charm.rollout?.batches ? { [BUDGET_OPTION]: budgetOption } : {}),
+  ...(charm.rollout?.soak === undefined ? {} : { [SOAK_OPTION]: { ...soakOption, default: `${charm.rollout.soak}s` } }),
 });
 
 export const peersOf = (charm: Charm): Endpoints => ({

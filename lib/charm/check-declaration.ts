@@ -11,7 +11,7 @@ const CHARM_KEYS = keysOf<Charm>({
 });
 const ROLLOUT_KEYS = keysOf<RolloutOptions<never, never>>({
   ...{ peer: true, batches: true, leads: true, follows: true, watches: true, reportsTo: true },
-  ...{ shared: true, mustMatch: true },
+  ...{ shared: true, mustMatch: true, soak: true },
 });
 const ENDPOINT_KEYS = keysOf<Endpoint>({ interface: true, limit: true, optional: true, scope: true, keepBags: true });
 const INTERFACE_KEYS = keysOf<Interface>({ name: true, provider: true, requirer: true });

@@ -16,9 +16,15 @@ import type { Contexts } from './contexts.js';
 import type { Declaration, EffectContext } from './definition.js';
 import type { Session } from './session.js';
 import { takeSurvey, type CharmPlan, type Survey } from './survey.js';
+import { soakSecondsIn } from './built-ins.js';
+import { reviewProbation } from '../rollout/probation.js';
+import { continueRebuild } from '../workload/rebuild.js';
 
 const MAX_ROUNDS = 24;
 const MACHINE_RETRY_SECONDS = 60;
+
+export const machineTrouble = ({ message }: MachineError): Stop =>
+  blocked(`${message}; trying again every minute`, MACHINE_RETRY_SECONDS);
 
 export type CharmSteps = Steps<EffectContext<Declaration>>;
 
@@ -41,6 +47,7 @@ export class Convergence {
   private readonly paused: boolean;
   private stops: Stop[] = [];
   private inspected = false;
+  private servicesInspected = false;
 
   constructor(
     private readonly session: Session,
@@ -65,7 +72,22 @@ export class Convergence {
     if (session.hook.name === 'start' && session.store.framework.started) noteReboot(workload);
     if (!session.hook.thorough || workload.journal.turn) return;
     await inspectResources(workload, plan);
-    await inspectServices(workload, plan);
+    await this.findServicesDown(plan);
+  }
+
+  /** Looks at the services, at most once in a hook, and tells whether one is down that was not known to be. */
+  private async findServicesDown(plan: CharmPlan): Promise<boolean> {
+    const { journal } = this.workload;
+    if (this.servicesInspected) return false;
+    this.servicesInspected = true;
+    const states = (): string =>
+      journal
+        .services()
+        .map((name) => journal.serviceState(name))
+        .join();
+    const before = states();
+    await inspectServices(this.workload, plan);
+    return states() !== before;
   }
 
   private async carryOn({ planFor }: Survey, turn: TurnRecord, applied: StoredSettings): Promise<Round> {
@@ -79,14 +101,25 @@ export class Convergence {
     return stop ? 'at rest' : 'advanced';
   }
 
-  private async takeGrantedTurn(survey: Survey): Promise<Round> {
-    const grant = unansweredGrant(this.workload, this.source);
-    const taken =
-      grant && (await answerGrant(this.workload, grant, await needsOf(this.situation(survey)), this.paused));
+  private async takeGrantedTurn(survey: Survey, plan: CharmPlan): Promise<Round> {
+    const { session, workload, paused } = this;
+    const grant = unansweredGrant(workload, this.source);
+    if (!grant) return 'at rest';
+    // A service that has died since the last look is started first, so that the change is not blamed for it.
+    if (await this.findServicesDown(plan)) return 'advanced';
+    const soakSeconds = soakSecondsIn(session.charm, this.contexts.context.config);
+    const taken = await answerGrant(workload, grant, await needsOf(this.situation(survey)), { paused, soakSeconds });
     if (!taken) return 'at rest';
     const message = taken.settings ? 'applying a change' : 'restarting';
-    this.session.setStatus('unit', { name: 'maintenance', message });
+    session.setStatus('unit', { name: 'maintenance', message });
     return 'advanced';
+  }
+
+  private isNewRequest({ target }: Survey): boolean {
+    const { framework } = this.session.store;
+    const isNew = framework.lastWanted !== target?.id;
+    framework.lastWanted = target?.id;
+    return isNew;
   }
 
   /** Does what needs no turn. `next` is the plan of a change that waits for one. */
@@ -97,6 +130,7 @@ export class Convergence {
     steps.keepOnly([...(plan.steps ?? []), ...aheadSteps(next)]);
     const mayStart =
       hook.name !== 'install' && (session.peer() !== undefined || !hook.name.endsWith('-relation-created'));
+    await continueRebuild(workload, plan);
     await inherit(workload, plan);
     const progress = await bringUp(workload, steps, plan, { paused: this.paused, mayStart });
     this.stops = progress.stops;
@@ -109,7 +143,9 @@ export class Convergence {
       journal.installed();
       if (survey.wanted?.id !== survey.target?.id) return 'advanced';
     }
-    return this.takeGrantedTurn(survey);
+    // The leader chooses among the units by which of them are down, so a request must come with the truth.
+    if (next && this.isNewRequest(survey) && (await this.findServicesDown(plan))) return 'advanced';
+    return this.takeGrantedTurn(survey, plan);
   }
 
   private async round(survey: Survey): Promise<Round> {
@@ -122,6 +158,7 @@ export class Convergence {
     if (applied) await this.inspectOnce(planFor(applied));
     if (applied && journal.turn) return this.carryOn(survey, journal.turn, applied);
 
+    if (applied) await continueRebuild(workload, planFor(applied));
     let change = pendingChange(workload, survey);
     if (change && applied) await inherit(workload, planFor(change));
     if (change && canApplyAtOnce(this.situation(survey), change, this.paused)) {
@@ -142,9 +179,12 @@ export class Convergence {
         session.wake(1);
         break;
       }
+      const { applied } = workload.journal.record;
+      if (applied)
+        session.wake(await reviewProbation(workload, survey.planFor(applied), this.source?.ledger, this.orders.retry));
     } catch (error) {
       if (!(error instanceof MachineError)) throw error;
-      this.stops = [blocked(`${error.message}; trying again every minute`, MACHINE_RETRY_SECONDS)];
+      this.stops = [machineTrouble(error)];
     }
     const { applied } = workload.journal.record;
     const needs = await needsOf(this.situation(survey));

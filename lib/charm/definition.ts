@@ -162,6 +162,8 @@ export interface RolloutOptions<D, Settings> {
   peer?: NoInfer<keyof Part<D, 'peers'> & string>;
   /** Adds the option `rollout-max-unavailable`: after one canary, units go in batches. Default: one at a time. */
   batches?: boolean;
+  /** Adds the option `rollout-soak`, with this many seconds as its default: how long the canary is watched. */
+  soak?: number;
   /** Gives turns to the units on this endpoint, after this application's own. They must be in the same model. */
   leads?: EndpointName<D>;
   /** Takes turns from the application on this endpoint, if it gives them. */

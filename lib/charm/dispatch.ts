@@ -1,14 +1,21 @@
 import type { JujuBoundary } from '../juju/boundary.js';
 import { GoalStateUnavailable, HookTools } from '../juju/tools.js';
 import { unitDirectory } from '../workload/journal.js';
-import type { Machine } from '../plan/machine.js';
+import { digest } from '../plan/digest.js';
+import { MachineError, type Machine } from '../plan/machine.js';
 import { CharmError } from '../plan/mistake.js';
 import { Redactor } from '../workload/redact.js';
 import { kindOf, writeResource } from '../workload/resources.js';
 import { contextsOf, type Contexts } from './contexts.js';
 import type { Charm } from './definition.js';
 import { handlerContextOf, type AnyHandlerContext } from './handler-context.js';
-import { hookOf } from './hook.js';
+import { machineTrouble } from './converge.js';
+import { eventOf, hookOf, type HookEvent } from './hook.js';
+import { rebuildLostJournal } from './lost-journal.js';
+import { participantOf } from './participant.js';
+import { misfitIn } from './state-schema.js';
+import { damagedValues } from './stored.js';
+import { stayingUnits } from '../rollout/roster.js';
 import { BURST_SECONDS } from './kept-bags.js';
 import { noteObsoleteRevision } from './obsolete-revisions.js';
 import { runPass } from './pass.js';
@@ -26,17 +33,6 @@ function isLeaving({ hook, store, goalState }: Session): boolean {
     // It fails while a related application is being removed, which is then why the relation ends.
     if (error instanceof GoalStateUnavailable) return false;
     throw error;
-  }
-}
-
-/** What the pass did before it needed `goal-state` stands, and the next one carries on from there. */
-async function runPassOrWait(session: Session, contexts: Contexts): Promise<void> {
-  try {
-    await runPass(session, contexts);
-  } catch (error) {
-    if (!(error instanceof GoalStateUnavailable)) throw error;
-    session.setStatus('unit', { name: 'waiting', message: error.message });
-    session.wake(GOAL_STATE_RETRY_SECONDS);
   }
 }
 
@@ -66,41 +62,101 @@ async function passOver(session: Session): Promise<boolean> {
   return true;
 }
 
+type Handlers = Record<string, ((context: AnyHandlerContext) => unknown) | undefined>;
+
+/** Runs the handlers that are due, oldest first. One that the machine fails stays due, since its hook will not return. */
+async function runHandlers(session: Session, contexts: Contexts): Promise<void> {
+  const { framework } = session.store;
+  while (framework.unhandled) {
+    const [event, ...later] = framework.unhandled as [HookEvent, ...HookEvent[]];
+    const handler = (session.charm.on as Handlers | undefined)?.[event.name];
+    await handler?.(Object.assign(await handlerContextOf(session, contexts), { event }));
+    framework.unhandled = later.length > 0 ? later : undefined;
+  }
+}
+
+function queueHandler({ charm, hook, store: { framework } }: Session): void {
+  if (!(charm.on as Handlers | undefined)?.[hook.name]) return;
+  const event = eventOf(hook);
+  const others = (framework.unhandled ?? []).filter((each) => digest(each) !== digest(event));
+  framework.unhandled = [...others, event];
+}
+
+/** Puts the work off if Juju or the machine cannot do it now. What it has done so far stands. */
+async function orLater(session: Session, work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    // The handlers of a unit that is going get no later hook, so a failed hook is their only retry.
+    if (error instanceof GoalStateUnavailable && !session.store.framework.dying) {
+      session.setStatus('unit', { name: 'waiting', message: error.message });
+      session.wake(GOAL_STATE_RETRY_SECONDS);
+    } else if (error instanceof MachineError) {
+      const { message, retrySeconds } = machineTrouble(error);
+      session.log(message, 'WARNING');
+      session.setStatus('unit', { name: 'blocked', message });
+      session.wake(retrySeconds);
+    } else throw error;
+  }
+}
+
+/** The application's status would outlast its last unit. */
+function signOff(session: Session): void {
+  if (!session.isLeader()) return;
+  const staying = stayingUnits(participantOf(session));
+  if (staying?.length === 0) session.setStatus('app', { name: 'waiting', message: 'no units' });
+}
+
 async function runHook(session: Session): Promise<void> {
-  const { charm, hook, store } = session;
+  const { hook, store } = session;
   const contexts = contextsOf(session);
   if (isLeaving(session)) store.framework.dying = true;
-
-  const handlers = charm.on as Record<string, ((context: AnyHandlerContext) => unknown) | undefined> | undefined;
-  await handlers?.[hook.name]?.(await handlerContextOf(session, contexts));
+  queueHandler(session);
   noteObsoleteRevision(session);
 
-  if (hook.name === 'stop') await dismantle(session);
-  else if (hook.name === 'remove') session.machine.remove(unitDirectory(hook.unit));
-  else if (!store.framework.dying) await runPassOrWait(session, contexts);
+  await orLater(session, async () => {
+    if (hook.name !== 'remove') await rebuildLostJournal(session, contexts);
+    await runHandlers(session, contexts);
+    if (!store.framework.dying) await runPass(session, contexts);
+  });
+  if (hook.name === 'stop') await orLater(session, () => dismantle(session));
+  if (hook.name === 'remove') session.machine.remove(unitDirectory(hook.unit));
+  if (store.framework.dying) signOff(session);
   if (hook.name === 'start' || hook.name === 'upgrade-charm') store.framework.started = true;
+}
+
+async function runAction(session: Session): Promise<void> {
+  await rebuildLostJournal(session, contextsOf(session));
+  await (await import('./actions/run.js')).runAction(session);
+}
+
+/** Peer data is anybody's to edit. If the charm trips over its own `appState`, that is no fault of its code. */
+function explained(error: unknown, session: Session | undefined): unknown {
+  const misfit = session?.appStateWasRead && misfitIn(session.charm.appState, session.appState());
+  return misfit && !(error instanceof CharmError) ? damagedValues('appState', misfit) : error;
 }
 
 /** Runs one hook or action, and gives its exit code. */
 export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machine): Promise<number> {
   const redactor = new Redactor();
   const hook = hookOf(juju.env);
+  let session: Session | undefined;
   try {
-    const session = new Session(charm, juju, machine, redactor);
+    session = new Session(charm, juju, machine, redactor);
     if (session.wakeUps.standsDown || (await passOver(session))) return 0;
     session.wakeUps.beginHook();
-    if (hook.isAction) await (await import('./actions/run.js')).runAction(session);
-    else await runHook(session);
+    await (hook.isAction ? runAction(session) : runHook(session));
     await session.flush();
     return 0;
-  } catch (error) {
+  } catch (thrown) {
     const tools = new HookTools(juju);
-    if (!(error instanceof CharmError)) {
+    const error = explained(thrown, session);
+    if (!(error instanceof CharmError || error instanceof MachineError)) {
       tools.log('ERROR', redactor.scrub(error instanceof Error ? (error.stack ?? error.message) : String(error)));
       return 1;
     }
-    if (hook.isAction) tools.actionFail(error.message);
-    else tools.statusSet('unit', 'blocked', error.message);
+    if (hook.isAction) tools.actionFail(redactor.scrub(error.message));
+    else tools.statusSet('unit', 'blocked', redactor.scrub(error.message));
     return 0;
   }
 }

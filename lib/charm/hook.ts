@@ -56,3 +56,15 @@ export function hookOf(env: JujuBoundary['env']): Hook {
     brokenRelation: name.endsWith('-relation-broken') ? relation : undefined,
   };
 }
+
+export function eventOf({
+  name,
+  relation,
+  remoteApplication,
+  remoteUnit,
+  departingUnit,
+  secret,
+  storage,
+}: Hook): HookEvent {
+  return { name, relation, remoteApplication, remoteUnit, departingUnit, secret, storage };
+}

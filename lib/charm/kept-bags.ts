@@ -3,6 +3,7 @@ import { unitDirectory } from '../workload/journal.js';
 import { MachineError, type Machine } from '../plan/machine.js';
 import type { Hook } from './hook.js';
 import type { UnitState } from './stored.js';
+import { parseStored } from '../plan/versioned.js';
 
 /** A pass costs more the more units there are, so from this many on a burst of their hooks shares one. */
 const MANY_UNITS = 50;
@@ -27,16 +28,9 @@ export class KeptBags {
   }
 
   private load(relation: string): UnitBags {
-    try {
-      const kept = JSON.parse(this.machine.readFile(this.pathOf(relation)) ?? '') as {
-        version: number;
-        bags: UnitBags;
-      };
-      return kept.version === 1 ? kept.bags : {};
-    } catch (error) {
-      if (error instanceof SyntaxError) return {};
-      throw error;
-    }
+    const kept = parseStored(this.machine.readFile(this.pathOf(relation))) as
+      { version: number; bags?: UnitBags } | undefined;
+    return (kept?.version === 1 && kept.bags) || {};
   }
 
   read(relation: string, units: string[], fetch: (units: string[]) => Databag[]): Databag[] {
@@ -47,7 +41,7 @@ export class KeptBags {
     if (relation === hook.relation && hook.remoteUnit) news.add(hook.remoteUnit);
     const stale = units.filter((unit) => hook.thorough || !kept[unit] || news.has(unit));
     if (news.size > 0 && (units.length >= MANY_UNITS || this.state.bursts?.[relation])) {
-      (this.state.bursts ??= {})[relation] = { at: this.machine.now(), units: [] };
+      (this.state.bursts ??= {})[relation] = { at: this.machine.monotonic(), units: [] };
     }
     let changed = false;
     fetch(stale).forEach((bag, index) => {
@@ -66,7 +60,11 @@ export class KeptBags {
   putOff(): boolean {
     const { relation = '', remoteUnit = '' } = this.hook;
     const burst = this.state.bursts?.[relation];
-    if (!burst || burst.units.length >= MAX_PUT_OFF || Math.abs(this.machine.now() - burst.at) >= BURST_SECONDS * 1000)
+    if (
+      !burst ||
+      burst.units.length >= MAX_PUT_OFF ||
+      Math.abs(this.machine.monotonic() - burst.at) >= BURST_SECONDS * 1000
+    )
       return false;
     if (!burst.units.includes(remoteUnit)) burst.units.push(remoteUnit);
     return true;

@@ -13,6 +13,8 @@ export interface Option<T = unknown> {
   /** Says in words what a valid value is. */
   readonly rule?: string;
   readonly validate: Validator;
+  /** Turns a valid value into what the charm sees. */
+  readonly parse?: (value: string) => unknown;
   /** For inference only; never set. */
   readonly value?: [T];
 }
@@ -42,6 +44,23 @@ function declare<T>(type: Option['type'], spec: Spec<ConfigValue>, accepted: Sch
   return { ...spec, type, validate: validator(accepted) };
 }
 
+const DURATION = String.raw`^\s*(\d{1,6}\s*|(\d{1,6}\s*[hmsHMS]\s*){1,3})$`;
+const UNIT_SECONDS: Record<string, number> = { h: 3600, m: 60, s: 1, '': 1 };
+const MAX_DURATION_SECONDS = 24 * 3600;
+
+function secondsIn(duration: string): number {
+  const parts = [...duration.toLowerCase().matchAll(/(\d+)\s*([hms]?)/g)];
+  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_SECONDS[unit] ?? 0), 0);
+}
+
+function declareDuration(spec: Spec<string> & { default: string }): Option<number> {
+  const rule = 'it must be a duration of at most 24h, such as 30s, 2m or 1m30s';
+  const text = declare<number>('string', { rule, ...spec }, schema.string({ pattern: DURATION }));
+  const isValid = (value: unknown): boolean =>
+    text.validate(value).length === 0 && secondsIn(value as string) <= MAX_DURATION_SECONDS;
+  return { ...text, parse: secondsIn, validate: (value) => (isValid(value) ? [] : [rule]) };
+}
+
 /**
  * Declares a config option. A value that breaks its rule blocks the unit, and the last good config keeps running.
  *
@@ -59,13 +78,15 @@ export const option = {
   float: <S extends NumberSpec>(spec: S): OptionOf<S, number> =>
     declare('float', spec, schema.number({ minimum: spec.minimum, maximum: spec.maximum })),
   boolean: <S extends Spec<boolean>>(spec: S): OptionOf<S, boolean> => declare('boolean', spec, schema.boolean()),
+  /** Users type it as `30s`, `2m` or `1h30m`. The charm sees a number of seconds. */
+  duration: declareDuration,
   /** The URI of a user secret, for `secrets.latest`. */
   secret: (spec: { description: string }): Option<string | undefined> => declare('secret', spec, schema.string()),
 };
 
 function readOption(name: string, declared: Option, given: unknown, application: string): unknown {
   if (given === undefined || given === null || (declared.type === 'secret' && given === '')) return declared.default;
-  const value = declared.choices ? String(given).trim().toLowerCase() || declared.default : given;
+  const value = declared.choices || declared.parse ? String(given).trim().toLowerCase() || declared.default : given;
   const [problem] = declared.validate(value);
   if (problem === undefined) return value;
   return refuse({
@@ -87,7 +108,8 @@ export function readConfig(
   for (const [name, declared] of Object.entries(options)) {
     const value = readOption(name, declared, given[name], application);
     if (isStop(value)) refusal ??= value;
-    values[name] = isStop(value) ? declared.default : value;
+    const valid = isStop(value) ? declared.default : value;
+    values[name] = declared.parse ? declared.parse(valid as string) : valid;
   }
   return { values, refusal };
 }

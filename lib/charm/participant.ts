@@ -13,6 +13,7 @@ export function participantOf(session: Session): Participant {
     goalState: session.goalState,
     agreedSettings: session.agreedSettings,
     now: () => machine.now(),
+    monotonic: () => machine.monotonic(),
     peer: () => session.peer(),
     hasRole: (role) => charm.rollout?.[role] !== undefined,
     related: (role) => session.bags(charm.rollout?.[role]),

@@ -6,9 +6,11 @@ import { correctAddressKeys } from './address-keys.js';
 import { budgetIn } from './built-ins.js';
 import type { Contexts } from './contexts.js';
 import { Convergence } from './converge.js';
+import { rebuildNotice } from './lost-journal.js';
 import { participantOf } from './participant.js';
 import { publish } from './publish.js';
 import type { Session } from './session.js';
+import { noteOptions } from './option-history.js';
 
 /** The one pass that every hook runs: observe, plan, apply, and tell the others. */
 export async function runPass(session: Session, contexts: Contexts): Promise<void> {
@@ -20,17 +22,19 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
   const unpublished = await publish(session, plan, steps, orders.retry);
   correctAddressKeys(session);
 
-  const status = exchange(self, {
+  const outcome = exchange(self, {
     ...converged,
     stops: [...converged.stops, ...unpublished, ...mismatchOf(self, intent, source)],
     journal: session.workload.journal,
     deniedSecret: session.secrets.denied,
+    notice: rebuildNotice(session),
     budget: budgetIn(contexts.context.config),
     orders,
     source,
   });
-  session.setStatus('unit', status.unit);
-  if (status.application) session.setStatus('app', status.application);
+  session.setStatus('unit', outcome.unit);
+  if (outcome.application) session.setStatus('app', outcome.application);
+  noteOptions(session, intent.wanted?.id, outcome.agreed);
 
   for (const step of plan.steps ?? []) {
     const due = step.everySeconds === undefined ? undefined : steps.secondsUntilDue(step);

@@ -44,7 +44,7 @@ async function writeSecrets(session: Session, plan: AnyPlan, retry: string): Pro
   const { journal } = workload;
   const commit = store.framework.commit + 1;
   const inWakeUp = hook.name === WAKE_HOOK;
-  const guard = new WriteGuard(journal.record.refusable, { commit, now: machine.now(), inWakeUp, retry });
+  const guard = new WriteGuard(journal.record.refusable, { commit, now: machine.monotonic(), inWakeUp, retry });
   const complete = !plan.waiting?.length;
   const isNoted = (): boolean => journal.record.secretsCommit === commit;
   const made = (): readonly string[] => (isNoted() ? (journal.record.secretsMade ?? []) : []);

@@ -2,7 +2,8 @@ import type { HookTools } from '../juju/tools.js';
 import { digest } from '../plan/digest.js';
 import type { SecretContent, SecretPlan } from '../plan/plan.js';
 import type { Redactor } from '../workload/redact.js';
-import { parseVersioned } from '../plan/versioned.js';
+import { schema, validator } from '../plan/schema.js';
+import { openObject, parseVersioned } from '../plan/versioned.js';
 import type { Databags } from './databags.js';
 import type { Secrets } from './definition.js';
 import { lazy, lazyBy } from './lazy.js';
@@ -24,6 +25,14 @@ export interface Register {
   secrets: Record<string, OwnedSecret>;
 }
 
+const ownedSchema = openObject({
+  uri: schema.string({ pattern: '^secret:(//[0-9a-f-]{36}/)?[0-9a-z]{20}$' }),
+  grants: schema.array(schema.string()),
+  ungranted: schema.optional(schema.record(schema.string())),
+});
+/** A damaged register reads as empty. The leader then finds each secret by its label, and writes it again. */
+const validateRegister = validator(openObject({ secrets: schema.record(ownedSchema) }));
+
 export class SecretStore implements Secrets {
   /** The URI of a secret that could not be read. Granting it will fire no hook. */
   denied?: string;
@@ -34,7 +43,9 @@ export class SecretStore implements Secrets {
     return uri === undefined ? undefined : this.read(uri, 'refresh');
   });
   readonly register = lazy(
-    () => parseVersioned<Register>(this.peer()?.app()[PEER_KEYS.secrets], 'the list of secrets', 1)?.secrets ?? {},
+    () =>
+      parseVersioned<Register>(this.peer()?.app()[PEER_KEYS.secrets], 'the list of secrets', 1, validateRegister)
+        ?.secrets ?? {},
   );
 
   constructor(

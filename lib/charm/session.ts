@@ -2,7 +2,6 @@ import type { JujuBoundary } from '../juju/boundary.js';
 import { HookTools, type LogLevel, type Network } from '../juju/tools.js';
 import type { Machine } from '../plan/machine.js';
 import type { Status } from '../rollout/status.js';
-import type { StoredSettings } from '../workload/journal-format.js';
 import { Journal } from '../workload/journal.js';
 import type { Redactor } from '../workload/redact.js';
 import { Workload } from '../workload/workload.js';
@@ -17,7 +16,7 @@ import { KnownRelations } from './known-relations.js';
 import { lazy, lazyBy } from './lazy.js';
 import { SecretStore } from './secrets.js';
 import { checkState } from './state-schema.js';
-import { migratedSettings, PEER_KEYS, readValues, stamped, UnitStore, type Values } from './stored.js';
+import { migratedSettings, PEER_KEYS, readSettings, readValues, stamped, UnitStore, type Values } from './stored.js';
 import { WakeUps } from './wake-ups.js';
 
 const MAX_STATUS_LENGTH = 700;
@@ -49,12 +48,14 @@ export class Session {
     framework.addresses = { ...framework.addresses, [binding]: { address, ingressAddress } };
     return network;
   });
-  readonly appState = lazy(() => readValues(this.charm, 'appState', this.peer()?.app()[PEER_KEYS.appState]));
-  /** The settings that every unit had at the same time. */
-  readonly agreedSettings = lazy(() => {
-    const text = this.peer()?.app()[PEER_KEYS.settings];
-    return text ? migratedSettings(this.charm, JSON.parse(text) as StoredSettings) : undefined;
+  appStateWasRead = false;
+  readonly appState = lazy(() => {
+    const values = readValues(this.charm, 'appState', this.peer()?.app()[PEER_KEYS.appState]);
+    this.appStateWasRead = true;
+    return values;
   });
+  /** The settings that every unit had at the same time. */
+  readonly agreedSettings = lazy(() => readSettings(this.charm, this.peer()?.app()[PEER_KEYS.settings]));
 
   readonly kept: KeptBags;
   readonly wakeUps: WakeUps;

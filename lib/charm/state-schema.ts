@@ -19,3 +19,9 @@ export function checkState(kind: 'state' | 'appState', shape: Shape = {}, given:
     if (problem !== undefined) throw new Mistake(`${kind}.${key} does not fit its schema: ${problem}`);
   }
 }
+
+/** The first way in which stored values do not fit their schemas. */
+export function misfitIn(shape: Shape = {}, values: Record<string, unknown>): string | undefined {
+  const present = Object.entries(shape).filter(([key]) => values[key] !== undefined);
+  return present.flatMap(([key, each]) => stateValidator(each)(values[key]).map((problem) => `${key} ${problem}`))[0];
+}

@@ -2,15 +2,20 @@
 import type { HookTools } from '../juju/tools.js';
 import { digest } from '../plan/digest.js';
 import type { StoredSettings } from '../workload/journal-format.js';
-import { NewerFormatError, parseVersioned } from '../plan/versioned.js';
+import { settingsSchema } from '../workload/journal-schema.js';
+import { CharmError } from '../plan/mistake.js';
+import { schema, validator } from '../plan/schema.js';
+import { NewerFormatError, openObject, parseStored, parseVersioned } from '../plan/versioned.js';
 import type { ChosenAddresses } from './addresses.js';
 import type { Charm } from './definition.js';
+import type { HookEvent } from './hook.js';
 
 /** Keys of the peer relation's application bag. */
 export const PEER_KEYS = {
   settings: 'charmkit-settings',
   appState: 'charmkit-state',
   secrets: 'charmkit-secrets',
+  options: 'charmkit-options',
 } as const;
 
 export const UNIT_STATE_KEY = 'charmkit';
@@ -52,7 +57,16 @@ export interface UnitState {
   /** A later `start` hook means a reboot. */
   started?: boolean;
   dying?: boolean;
+  /** The id of the last change that the unit began to wait for. */
+  lastWanted?: string;
+  /** Hooks whose handlers are still to run, since the machine failed them. */
+  unhandled?: HookEvent[];
 }
+
+const texts = schema.record(schema.string());
+const validateUnitState = validator(openObject({ commit: schema.number(), sent: texts, accepted: texts }));
+const validateValues = validator(openObject({ value: schema.record(schema.unknown()) }));
+const validateSettings = validator(settingsSchema);
 
 type Kind = Parameters<NonNullable<Charm['migrate']>>[0]['kind'];
 export type Values = Record<string, unknown>;
@@ -76,8 +90,27 @@ export function migrated(charm: Charm, kind: Kind, stored: CharmValue): unknown 
   return value;
 }
 
-export function readValues(charm: Charm, kind: Kind, text: string | undefined): Values {
-  return text ? (migrated(charm, kind, JSON.parse(text) as CharmValue) as Values) : {};
+/** Only the charm knows what it had stored, so the framework cannot make this again. */
+export function damagedValues(kind: 'state' | 'appState', problem: string): CharmError {
+  const [key, place, tool] =
+    kind === 'state'
+      ? [CHARM_STATE_KEY, "this unit's state", 'state-set']
+      : [PEER_KEYS.appState, "the peers' application data", 'relation-set --app on the leader'];
+  return new CharmError(`${key} in ${place} is damaged: ${problem}; nothing was changed; put it back with ${tool}`);
+}
+
+export function readValues(charm: Charm, kind: 'state' | 'appState', text: string | undefined): Values {
+  if (!text) return {};
+  const stored = parseStored(text);
+  if (!stored || validateValues(stored).length > 0) throw damagedValues(kind, 'it is not what the charm wrote');
+  return migrated(charm, kind, stored as CharmValue) as Values;
+}
+
+/** Settings that do not match their id are damaged. They read as absent, and the leader writes them again. */
+export function readSettings(charm: Charm, text: string | undefined): StoredSettings | undefined {
+  const stored = parseStored(text) as StoredSettings | undefined;
+  const isWhole = stored && validateSettings(stored).length === 0 && digest(stored.value) === stored.id;
+  return isWhole ? migratedSettings(charm, stored) : undefined;
 }
 
 /** Goes through JSON at once, so that a plan sees the same value before and after it is stored. */
@@ -103,7 +136,8 @@ export class UnitStore {
   ) {
     this.committed = tools.stateGet();
     const empty: UnitState = { version: 1, commit: 0, sent: {}, accepted: {} };
-    this.framework = parseVersioned<UnitState>(this.committed[UNIT_STATE_KEY], 'the unit state', 1) ?? empty;
+    this.framework =
+      parseVersioned<UnitState>(this.committed[UNIT_STATE_KEY], 'the unit state', 1, validateUnitState) ?? empty;
     this.charmValues = readValues(charm, 'state', this.committed[CHARM_STATE_KEY]);
   }
 

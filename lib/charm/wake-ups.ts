@@ -37,7 +37,7 @@ export class WakeUps {
     private readonly hook: Hook,
     private readonly state: UnitState,
   ) {
-    this.beganAt = machine.now();
+    this.beganAt = machine.monotonic();
     this.lastHookFailed = Number(machine.readFile(lastHookPath(hook)) ?? 0) > (state.hooks ?? 0);
   }
 
@@ -56,7 +56,7 @@ export class WakeUps {
   /** Sets the earliest wake-up that was requested, unless one is due by then anyway. */
   async schedule(): Promise<void> {
     const { machine, hook, state } = this;
-    const now = machine.now();
+    const now = machine.monotonic();
     if (this.lastHookFailed || RESETTING_HOOKS.includes(hook.name) || (state.wakeAt ?? 0) <= now) delete state.wakeAt;
     // Juju runs `juju-exec` before queued hooks. On a slow machine, wake-ups with no rest between them would keep out
     // the very hook that the unit is waiting for.
@@ -64,8 +64,13 @@ export class WakeUps {
     const seconds = Math.max(this.seconds, rest);
     const at = now + seconds * 1000;
     if (at + 1000 >= (state.wakeAt ?? Infinity)) return;
-    await machine.wakeAfter(hook.unit, Math.ceil(seconds));
-    state.wakeAt = at;
+    try {
+      await machine.wakeAfter(hook.unit, Math.ceil(seconds));
+      state.wakeAt = at;
+    } catch (error) {
+      // The next hook tries again, and Juju runs `update-status` every few minutes.
+      if (!(error instanceof MachineError)) throw error;
+    }
   }
 
   /** A hook that throws or is killed from here on leaves word of that. */

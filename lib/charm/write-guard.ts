@@ -74,7 +74,9 @@ export class WriteGuard {
       this.givenUp.push(write);
       return 'given up';
     }
-    const seconds = ((suspect?.dueAt ?? now) - now) / 1000;
+    const left = ((suspect?.dueAt ?? now) - now) / 1000;
+    // A longer wait was set before a reboot, by a clock that was wrong.
+    const seconds = left > Math.max(...BACKOFF_SECONDS) ? 0 : left;
     if (seconds <= 0 && (inWakeUp || (risk === 'checked' && !suspect)) && this.fits(suspect)) {
       this.writes.push(write);
       return 'go';

@@ -1,13 +1,13 @@
 // A slip in a plan would otherwise pass in silence: a service that lists a misspelt path would never restart.
 import { checkKeys, checkKnown, checkUnique, keysOf, Mistake } from './mistake.js';
 import { isComplete } from './plan.js';
-import type { AnyPlan, FilePlan, Inheritance, Publication, SecretPlan } from './plan.js';
+import type { AnyPlan, ComparisonPlan, FilePlan, Inheritance, Publication, SecretPlan } from './plan.js';
 import type { ServicePlan, SnapPlan, StepPlan } from './plan.js';
 
 const PLAN_KEYS = keysOf<AnyPlan>({
   ...{ packages: true, snaps: true, files: true, services: true, steps: true, waiting: true, inherit: true },
   ...{ publish: true, secrets: true, acceptSecrets: true, ports: true, blocked: true, message: true },
-  ...{ workloadVersion: true, wakeAfter: true },
+  ...{ workloadVersion: true, wakeAfter: true, comparisons: true, restartsOnShared: true },
 });
 const FILE_KEYS = keysOf<FilePlan>({ path: true, content: true, mode: true, secret: true, immediate: true });
 const SNAP_KEYS = keysOf<SnapPlan>({ name: true, channel: true, classic: true, start: true, options: true });
@@ -17,12 +17,13 @@ const SERVICE_KEYS = keysOf<ServicePlan>({
 });
 const STEP_KEYS = keysOf<StepPlan<never>>({
   ...{ name: true, inputs: true, after: true, when: true, everySeconds: true, backOff: true, unshared: true },
-  run: true,
+  ...{ run: true, undo: true },
 });
+const COMPARISON_KEYS = keysOf<ComparisonPlan>({ name: true, before: true, after: true, timeoutSeconds: true });
 const SECRET_KEYS = keysOf<SecretPlan>({ label: true, formerLabel: true, content: true, grants: true });
 const PUBLICATION_KEYS = keysOf<Publication>({ relation: true, unit: true, app: true, after: true, expects: true });
 const INHERIT_KEYS = keysOf<Inheritance>({ services: true, effective: true, backUp: true, freeze: true, hold: true });
-const MOMENTS = ['ahead', 'turn-start', 'turn-end'];
+const MOMENTS = ['ahead', 'turn-start', 'turn-write', 'turn-end'];
 
 function checkEntries(plan: AnyPlan): void {
   checkKeys('the plan', plan, PLAN_KEYS);
@@ -30,6 +31,7 @@ function checkEntries(plan: AnyPlan): void {
   for (const file of plan.files ?? []) checkKeys(`the file ${file.path}`, file, FILE_KEYS);
   for (const snap of plan.snaps ?? []) checkKeys(`the snap ${snap.name}`, snap, SNAP_KEYS);
   for (const service of plan.services ?? []) checkKeys(`the service ${service.name}`, service, SERVICE_KEYS);
+  for (const each of plan.comparisons ?? []) checkKeys(`the comparison ${each.name}`, each, COMPARISON_KEYS);
   for (const each of plan.publish ?? []) checkKeys(`the publication on ${each.relation}`, each, PUBLICATION_KEYS);
   for (const secret of plan.secrets ?? []) {
     checkKeys(`the secret ${secret.label}`, secret, SECRET_KEYS);
@@ -38,6 +40,8 @@ function checkEntries(plan: AnyPlan): void {
   for (const step of plan.steps ?? []) {
     checkKeys(`the step ${step.name}`, step, STEP_KEYS);
     if (step.when) checkKnown(step.when, MOMENTS, () => `the step ${step.name} has an unknown when: ${step.when}`);
+    if (step.undo && step.when !== 'turn-write')
+      throw new Mistake(`the step ${step.name} has an undo, which only a turn-write step can have`);
   }
 }
 
@@ -53,6 +57,7 @@ function checkDuplicates(plan: AnyPlan): void {
   checkUnique('file', pathsOf(plan));
   checkUnique('snap', namesOf(plan.snaps));
   checkUnique('step or service', namesOf(tasksOf(plan)));
+  checkUnique('comparison', namesOf(plan.comparisons));
   checkUnique('secret', plan.secrets?.map(({ label }) => label) ?? []);
   for (const bag of ['unit', 'app'] as const) {
     checkUnique(`${bag} bag of`, plan.publish?.filter((each) => each[bag]).map(({ relation }) => relation) ?? []);

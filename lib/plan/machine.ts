@@ -59,8 +59,13 @@ export interface MachineReader {
   hostname(): string;
   /** A variable of the machine's own environment, `/etc/environment`, which Juju does not pass to hooks. */
   environment(name: string): string | undefined;
-  /** Milliseconds since 1970. */
+  /** Milliseconds since 1970, by the wall clock. It can jump, so use it for dates only. */
   now(): number;
+  /**
+   * Milliseconds on a clock that never jumps while the machine is up. Use it for durations and deadlines.
+   * It starts from the wall clock after each boot, so a reading stays usable in later hooks.
+   */
+  monotonic(): number;
   readFile(path: string): string | undefined;
   /** The permission bits, or undefined when nothing is there. */
   fileMode(path: string): number | undefined;
@@ -114,3 +119,9 @@ export interface Machine extends MachineReader {
 export class MachineError extends Error {
   override name = 'MachineError';
 }
+
+/**
+ * The time since an earlier reading of `monotonic`. If the machine has rebooted with a wrong wall clock, the reading can
+ * lie far ahead. It then counts as far back, so that nothing waits for it.
+ */
+export const msSince = (machine: MachineReader, reading: number): number => Math.abs(machine.monotonic() - reading);

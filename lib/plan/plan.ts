@@ -44,7 +44,10 @@ export interface ServicePlan {
   after?: readonly string[];
   /** Tries the new inputs before anything is written. A reason refuses the change. */
   check?: Probe;
-  /** Can the application spare this copy of the service now? It is asked as a turn begins, and a reason delays the turn. */
+  /**
+   * Can the application spare this copy of the service now? It is asked as a turn begins, and again before the restart.
+   * With a reason, the unit lets others go first and waits. A copy that is down needs no sparing.
+   */
   spare?: Probe;
   /** Polled after a start, and at `update-status`. Without it, a running service is healthy. */
   health?: Probe;
@@ -66,9 +69,10 @@ export interface StepPlan<Context> {
   /**
    * By default a step runs for the settings that the unit has applied, and needs no turn.
    * `ahead` also runs for settings that still wait for their turn, so it must disturb nothing that is running.
-   * `turn-start` runs in each turn before the files are written; `turn-end` once the turn is healthy or rolled back.
+   * `turn-start` runs in each turn before the files are written; `turn-write` after them, before any restart;
+   * `turn-end` once the turn is healthy or rolled back.
    */
-  when?: 'ahead' | 'turn-start' | 'turn-end';
+  when?: 'ahead' | 'turn-start' | 'turn-write' | 'turn-end';
   /** Runs it again this often, though its inputs are the same. */
   everySeconds?: number;
   /**
@@ -80,6 +84,35 @@ export interface StepPlan<Context> {
   unshared?: boolean;
   /** Must be idempotent, and should return `waiting(…)` when `context.secondsLeft()` runs out. */
   run(context: Context): Promise<Stop | void>;
+  /** Takes a `turn-write` step back in a rollback, before the files are. It must cope with a `run` that never began. */
+  undo?(context: Context): Promise<Stop | void>;
+}
+
+/**
+ * Judges a turn by what the unit serves: what worked before the turn must still work after it.
+ *
+ * @example
+ * comparisons: [{
+ *   name: 'sites',
+ *   before: (machine) => sitesThatAnswer(machine),
+ *   async after(machine, before) {
+ *     const now = await sitesThatAnswer(machine);
+ *     const lost = before.find((site) => !now.includes(site));
+ *     return lost ? waiting(`${lost} no longer answers`) : undefined;
+ *   },
+ * } satisfies ComparisonPlan<string[]>]
+ */
+export interface ComparisonPlan<Before = unknown> {
+  name: string;
+  /** Notes what works, as a small JSON value, just before the turn writes. `undefined` means that it cannot tell. */
+  before(machine: Machine): Promise<Before | undefined>;
+  /**
+   * Polled once the services are healthy. `blocked` is harm, and `waiting` is harm if it lasts.
+   * Harm rolls the turn back. If it shows after the turn, it halts the units that have not had theirs.
+   */
+  after(machine: Machine, before: Before): Promise<Stop | void>;
+  /** How long `waiting` may last. Default: 60. */
+  timeoutSeconds?: number;
 }
 
 /** For a machine that another charm set up. What is there is backed up, and counts as this charm's own from then on. */
@@ -108,6 +141,7 @@ export interface WorkloadPlan<Context> {
   /** In the order in which they restart. */
   services?: readonly ServicePlan[];
   steps?: readonly StepPlan<Context>[];
+  comparisons?: readonly ComparisonPlan[];
   /** What is not there yet. While there is any, files and services that the plan leaves out stay as they are. */
   waiting?: readonly string[];
   inherit?: Inheritance;
@@ -148,6 +182,8 @@ export interface UnitPlan<Context> extends WorkloadPlan<Context> {
   secrets?: readonly SecretPlan[];
   /** URIs whose latest revision this unit now uses, which lets the owner drop the older ones. */
   acceptSecrets?: readonly string[];
+  /** What restarts when the `rollout.shared` inputs change. The charm that sends those shows it in its `preview`. */
+  restartsOnShared?: readonly string[];
   /** Such as `6443/tcp`. */
   ports?: readonly string[];
   /** What an operator must put right. It shows in the status and holds nothing back. */

@@ -21,14 +21,7 @@ export interface MachineRecord<T> {
  */
 export function machineRecord<T>(path: string): MachineRecord<T> {
   return {
-    read(machine) {
-      try {
-        return parseVersioned<{ version: number; value: T }>(machine.readFile(path), path, VERSION)?.value;
-      } catch (error) {
-        if (error instanceof SyntaxError) return undefined;
-        throw error;
-      }
-    },
+    read: (machine) => parseVersioned<{ version: number; value: T }>(machine.readFile(path), path, VERSION)?.value,
     write: (machine, value) => machine.writeFile(path, JSON.stringify({ version: VERSION, value }), 0o600),
     remove: (machine) => machine.remove(path),
   };

@@ -1,4 +1,8 @@
 import { CharmError } from './mistake.js';
+import { schema, type Schema, type Shape, type Validator } from './schema.js';
+
+/** Far above any real use, and far below what would overflow the stack. */
+const MAX_DEPTH = 200;
 
 /** Stored data is from a later release. The unit blocks and touches nothing. */
 export class NewerFormatError extends CharmError {
@@ -12,14 +16,34 @@ export class NewerFormatError extends CharmError {
   }
 }
 
-/** Reads JSON that carries its format's `version`. */
+/** An object of a stored format. A later release may add keys to it. */
+export const openObject = (shape: Shape): Schema<unknown, false> =>
+  schema.object(shape, { additionalProperties: true });
+
+function nestsTooDeep(value: unknown, depth = 0): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth > MAX_DEPTH || Object.values(value).some((inner) => nestsTooDeep(inner, depth + 1));
+}
+
+/** Gives the object in a JSON text, if it has a version. */
+export function parseStored(text: string | undefined): { version: number } | undefined {
+  if (!text) return undefined;
+  try {
+    const stored = JSON.parse(text) as { version?: unknown } | null;
+    return Number.isInteger(stored?.version) && !nestsTooDeep(stored) ? (stored as { version: number }) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads JSON that carries its format's `version`. Text that is damaged reads as absent. */
 export function parseVersioned<T extends { version: number }>(
   text: string | undefined,
   what: string,
   known: T['version'],
+  validate?: Validator,
 ): T | undefined {
-  if (text === undefined || text === '') return undefined;
-  const stored = JSON.parse(text) as T;
-  if (stored.version > known) throw new NewerFormatError(what, stored.version, known);
-  return stored;
+  const stored = parseStored(text);
+  if (stored && stored.version > known) throw new NewerFormatError(what, stored.version, known);
+  return !stored || validate?.(stored).length ? undefined : (stored as T);
 }

@@ -2,8 +2,11 @@
 import { digest } from '../plan/digest.js';
 import type { AnyPlan } from '../plan/plan.js';
 import type { Bags, Participant } from './participant.js';
-import { differing, KEYS, parseReport, pausedHold } from './protocol.js';
+import { differing, haltedOn, KEYS, pausedHold } from './protocol.js';
 import type { Hold, Receipt, Shared, Summary } from './protocol.js';
+import { parseReceipt } from './wire.js';
+import { forEachUnit, stayingUnits } from './roster.js';
+import type { Databag } from '../juju/tools.js';
 
 export interface Client {
   unit: string;
@@ -24,20 +27,28 @@ export function sharedDigests(inputs: Record<string, unknown>): Shared {
 /** Whether the other side has said that it speaks the protocol. Until then it is told nothing of ours. */
 export const speaksProtocol = (bags: Bags): boolean => [...bags.units().values()].some((bag) => KEYS.hello in bag);
 
-export function clientsOf(bags: Bags, expects: Record<string, unknown> | undefined): Client[] {
+function clientsIn(units: Map<string, Databag>, expects: Record<string, unknown> | undefined): Client[] {
   const expected = expects && sharedDigests(expects);
-  return [...bags.units()].map(([unit, bag]) => ({
+  return [...units].map(([unit, bag]) => ({
     unit,
     expected,
     speaks: KEYS.hello in bag,
-    receipt: parseReport<Receipt>(bag[KEYS.report]),
+    receipt: parseReceipt(bag[KEYS.report]),
   }));
 }
 
+export const clientsOf = (bags: Bags, expects: Record<string, unknown> | undefined): Client[] =>
+  clientsIn(bags.units(), expects);
+
+export const expectsOf = (plan: AnyPlan, { id }: Bags): Record<string, unknown> | undefined =>
+  plan.publish?.find(({ relation }) => relation === id)?.expects;
+
+/** A unit that has not joined yet is taken to be like the others of its application. */
 export function watchedClients(self: Participant, plan: AnyPlan): Client[] {
-  return self
-    .related('watches')
-    .flatMap((bags) => clientsOf(bags, plan.publish?.find(({ relation }) => relation === bags.id)?.expects));
+  return self.related('watches').flatMap((bags) => {
+    const silent: Databag = speaksProtocol(bags) ? { [KEYS.hello]: '' } : {};
+    return clientsIn(forEachUnit(stayingUnits(self, bags), bags.units(), silent), expectsOf(plan, bags));
+  });
 }
 
 export const hasApplied = ({ expected, receipt }: Client): boolean =>
@@ -72,7 +83,7 @@ export function summariseClients(clients: Client[]): Summary {
     total: clients.length,
     notReporting: count('not reporting'),
     skipped: count('skipped'),
-    problem: troubled && `rollout halted on ${troubled.unit}: ${troubled.receipt?.problem}`,
+    problem: troubled && haltedOn(troubled.unit, troubled.receipt?.problem ?? '').message,
     hold,
   };
 }

@@ -1,12 +1,12 @@
 // What operators have asked for with `rollout-pause`, `rollout-retry` and `rollout-restart`.
 import { digest } from '../plan/digest.js';
-import { parseVersioned } from '../plan/versioned.js';
 import type { RestartCounters } from '../workload/journal-format.js';
 import type { Journal } from '../workload/journal.js';
 import { namesService } from '../workload/ubuntu/rules.js';
-import type { Bags, Participant } from './participant.js';
-import { KEYS, type Controls, type Skips } from './protocol.js';
+import type { Participant } from './participant.js';
+import type { Controls, Skips } from './protocol.js';
 import { mergeSkips } from './skips.js';
+import { controlsIn } from './wire.js';
 
 /** The controls of this application and of those that it follows or reports to, taken together. */
 export interface Orders {
@@ -18,17 +18,13 @@ export interface Orders {
   restarts: RestartCounters;
 }
 
-export function controlsIn(bags: Bags | undefined): Controls | undefined {
-  return parseVersioned<Controls>(bags?.app()[KEYS.controls], 'the rollout controls', 1);
-}
-
-export const ownControls = (self: Participant): Controls => controlsIn(self.peer()) ?? { version: 1 };
+export const ownControls = (self: Participant): Controls => controlsIn(self.peer()?.app()) ?? { version: 1 };
 
 export function ordersOf(self: Participant): Orders {
   const peer = self.peer();
   const orders: Orders = { retry: '', skip: {}, restarts: {} };
   for (const bags of [...(peer ? [peer] : []), ...self.related('follows'), ...self.related('reportsTo')]) {
-    const controls = bags === peer ? ownControls(self) : controlsIn(bags);
+    const controls = bags === peer ? ownControls(self) : controlsIn(bags.app());
     if (!controls) continue;
     if (controls.paused) orders.pausedBy = bags.application();
     if (controls.retries) orders.retry += `${bags.id}=${controls.retries} `;

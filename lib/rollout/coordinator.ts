@@ -44,9 +44,9 @@ function secondsToGather(batch: Batch, ledger: Ledger, members: Members, now: nu
   return someoneHasNotHeard ? GATHER_SECONDS - (now - ledger.grantedAt) / 1000 : 0;
 }
 
-function grant({ units }: Batch, ledger: Ledger, members: Members, now: number): void {
+function grant({ units }: Batch, ledger: Ledger, members: Members, { now, date }: Group): void {
   const first = units[0] as Candidate;
-  if (isChange(first)) recordStart(ledger, first.id, now);
+  if (isChange(first)) recordStart(ledger, first.id, date);
   ledger.attempt += 1;
   ledger.grantedAt = now;
   const grants = Object.fromEntries(units.map(({ unit, id }) => [unit, id]));
@@ -58,6 +58,9 @@ function grant({ units }: Batch, ledger: Ledger, members: Members, now: number):
 /** A turn is taken back only by its unit's own word, its removal, or the operator. */
 export function coordinate(previous: Ledger, group: Group): Decision {
   const ledger = JSON.parse(JSON.stringify({ ...previous, hold: undefined })) as Ledger;
+  // An earlier leader's clock may have been ahead of this one's.
+  ledger.grantedAt = Math.min(ledger.grantedAt, group.now);
+  ledger.awaitingSince &&= Math.min(ledger.awaitingSince, group.now);
   applySkips(ledger, group.reports, group.skips);
   const members = membersOf(ledger, group.reports);
   const reports = [...members.values()];
@@ -66,7 +69,7 @@ export function coordinate(previous: Ledger, group: Group): Decision {
   if (outstanding.length > 0) return awaitBatch(ledger, outstanding, group);
   const unheard = awaitUnheard(ledger, members, group);
   if (unheard) return unheard;
-  recordAgreement(ledger, reports, group.now);
+  recordAgreement(ledger, reports, group.date);
 
   const silence = awaitRequest(ledger, members, group.now);
   const { candidates, holds } = sortRequests(ledger, members, group.gate, silence.hold);
@@ -85,6 +88,6 @@ export function coordinate(previous: Ledger, group: Group): Decision {
   }
   const gathering = secondsToGather(choice, ledger, members, group.now);
   if (gathering > 0) return { ledger, rolling: true, wakeSeconds: gathering };
-  grant(choice, ledger, members, group.now);
+  grant(choice, ledger, members, group);
   return { ledger, rolling: true, wakeSeconds: SILENCE_SECONDS };
 }

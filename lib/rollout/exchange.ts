@@ -7,7 +7,14 @@ import { generationOf } from './protocol.js';
 import { receiptOf, reportOf, sendReports, stopsOf, type Standing } from './report.js';
 import { applicationStatus, unitStatus, type Status, type StatusInput } from './status.js';
 
-export function exchange(self: Participant, standing: Standing): { unit: Status; application?: Status } {
+interface Outcome {
+  unit: Status;
+  application?: Status;
+  /** The id that all the application's units have, as far as this one knows. */
+  agreed?: string;
+}
+
+export function exchange(self: Participant, standing: Standing): Outcome {
   const { plan, intent, orders, source, journal } = standing;
   const report = reportOf(self, standing);
   const led = source && self.isLeader() ? lead(self, { source, report, orders, intent, journal }) : [];
@@ -20,17 +27,17 @@ export function exchange(self: Participant, standing: Standing): { unit: Status;
   // A charm that only passes settings on counts its clients, and not itself.
   if (!watching || plan.services?.length) summaries.push(...led.map(({ summary }) => summary));
 
-  const stops = stopsOf(standing);
+  const stops = stopsOf(self, standing);
   for (const { retrySeconds } of stops) self.wake(retrySeconds);
   const input: StatusInput = {
     report,
     stops,
     hold: ledger?.hold,
-    message: plan.message,
+    message: [plan.message, standing.notice].filter(Boolean).join('; '),
     generation: watching ? undefined : generationOf(ledger, report.applied),
     summary: summaries.length > 0 ? addSummaries(summaries) : undefined,
     watching,
   };
   const unit = unitStatus(input);
-  return { unit, application: self.isLeader() ? applicationStatus(input, unit) : undefined };
+  return { unit, agreed: ledger?.agreed, application: self.isLeader() ? applicationStatus(input, unit) : undefined };
 }

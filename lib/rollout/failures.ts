@@ -1,9 +1,21 @@
 // When a unit forgets that a change or a repair failed on it.
 import type { AnyPlan } from '../plan/plan.js';
-import type { FailedInputs } from '../workload/journal-format.js';
+import type { FailedInputs, Failure } from '../workload/journal-format.js';
+import type { Journal } from '../workload/journal.js';
 import { digestOf } from '../workload/resources.js';
 import type { Workload } from '../workload/workload.js';
 import type { Intent } from './participant.js';
+
+/** A bad change can do damage that outlasts its rollback and so looks like another fault. It must not be tried for ever. */
+const MAX_RETRIES = 3;
+
+function retriesOf({ record: { retried } }: Journal, { of }: Failure): number {
+  return retried?.of === of ? retried.times : 0;
+}
+
+/** Whether the unit will try again by itself, once its services are healthy. */
+export const willRetry = (journal: Journal, failure: Failure): boolean =>
+  !!failure.inconclusive && retriesOf(journal, failure) < MAX_RETRIES;
 
 /** Whether the plan would give the services the very inputs that they failed on, and no others. */
 function repeats(workload: Workload, plan: AnyPlan, failed: FailedInputs = {}): boolean {
@@ -24,7 +36,12 @@ export function reviewFailures(workload: Workload, { target, planFor }: Intent, 
   const { journal } = workload;
   for (const kind of ['change', 'repair'] as const) {
     const failure = journal.record.failures[kind];
-    if (failure && failure.retry !== retry) journal.failureRevised(kind, undefined);
+    if (!failure) continue;
+    if (failure.retry !== retry) journal.failureRetried(kind, undefined);
+    else if (willRetry(journal, failure) && !journal.turn && journal.servicesDown().length === 0) {
+      workload.log('trying again, since another fault was present when the last turn failed');
+      journal.failureRetried(kind, { of: failure.of, times: retriesOf(journal, failure) + 1 });
+    }
   }
   const { change } = journal.record.failures;
   if (!change || !target) return;

@@ -1,15 +1,18 @@
 // A unit's side of a turn: finding its grant, and taking it or handing it back.
-import { parseVersioned } from '../plan/versioned.js';
+import { askToSpare } from '../workload/spare.js';
 import { beginTurn } from '../workload/turn.js';
 import type { Workload } from '../workload/workload.js';
 import type { Needs, TurnRequest } from './needs.js';
 import type { Bags, Participant } from './participant.js';
-import { emptyLedger, KEYS, tokenOf, type Ledger } from './protocol.js';
+import { KEYS, tokenOf, type Ledger } from './protocol.js';
+import { ledgerIn } from './wire.js';
 
 export interface Grant {
   token: string;
   id: string;
   cancelled: boolean;
+  /** No unit has passed a turn with this id yet. */
+  isCanary: boolean;
   /** Present if the turn was given because this unit was down: the services that are down on other units. */
   downElsewhere?: string[];
 }
@@ -23,9 +26,6 @@ export interface TurnSource {
   grant?: Grant;
 }
 
-export const ledgerIn = (bag: Record<string, string>): Ledger =>
-  parseVersioned<Ledger>(bag[KEYS.ledger], 'the rollout ledger', 1) ?? emptyLedger();
-
 export function turnSourceOf(self: Participant): TurnSource | undefined {
   const followed = self.related('follows').find((bags) => KEYS.ledger in bags.app());
   const bags = followed ?? self.peer();
@@ -33,7 +33,9 @@ export function turnSourceOf(self: Participant): TurnSource | undefined {
   const ledger = ledgerIn(bags.app());
   const { grants = {}, cancelled = false, scarce: downElsewhere } = ledger.batch ?? {};
   const id = grants[self.name];
-  const grant = id === undefined ? undefined : { token: tokenOf(bags.id, ledger), id, cancelled, downElsewhere };
+  const token = tokenOf(bags.id, ledger);
+  const grant =
+    id === undefined ? undefined : { token, id, cancelled, downElsewhere, isCanary: !ledger.proven.includes(id) };
   return { bags, following: followed !== undefined, ledger, grant };
 }
 
@@ -53,14 +55,21 @@ export async function answerGrant(
   workload: Workload,
   grant: Grant,
   { change, repair }: Needs,
-  paused: boolean,
+  { paused, soakSeconds }: { paused: boolean; soakSeconds: number },
 ): Promise<TurnRequest | undefined> {
   const { token, id } = grant;
   const request = [change, repair].find((each) => each?.id === id);
   if (!request || grant.cancelled || paused || hasRecovered(workload, request, grant)) {
-    workload.journal.turnHandedBack(token, id);
+    workload.journal.turnHandedBack(token, id, 'not wanted');
     return undefined;
   }
-  await beginTurn(workload, request.delta, { token, id, settings: request.settings });
+  const { delta, settings } = request;
+  // The unit whose copy is down may need a turn to bring it back, so this one must not wait while it holds the turn.
+  if (await askToSpare(workload.machine, delta.restart)) {
+    workload.journal.turnHandedBack(token, id, 'not spared');
+    return undefined;
+  }
+  const soaks = grant.isCanary && delta.restart.length > 0;
+  await beginTurn(workload, delta, { token, id, settings, soakSeconds: soaks ? soakSeconds : undefined });
   return request;
 }

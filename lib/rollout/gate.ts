@@ -1,7 +1,7 @@
 // What the state of the leading application means for its followers' turns.
 import { blockedBy, GO, WAIT } from './clearance.js';
 import type { Decision, Gate, Members } from './group.js';
-import { haveOtherSources, type Report } from './protocol.js';
+import { haveOtherSources, inBrief, type Report } from './protocol.js';
 
 /** Whether the follower is about to get a shared input that this leading unit uses too, and does not have yet. */
 function isBehind(leading: Report, follower: Report): boolean {
@@ -22,7 +22,7 @@ export function gateBehind(application: string, leading: Members, { rolling, led
     if (ledger.hold) return blockedBy(ledger.hold);
     const [unit, report] = behind.find(([, { problem }]) => problem !== undefined) ?? [];
     if (!report) return WAIT;
-    const message = `${application} must apply the change first, but ${unit}: ${report.problem}`;
+    const message = `${application} must apply the change first, but ${unit}: ${inBrief(report.problem ?? '')}`;
     return blockedBy({ cause: 'halted', message });
   };
 }

@@ -10,7 +10,9 @@ export type Gate = (report: Report, kind: 'change' | 'repair') => Clearance;
 /** The units that share one ledger: an application's own, or its followers on one relation. */
 export interface Group {
   relation: string;
+  /** The leader's monotonic clock, and its wall clock for the history. */
   now: number;
+  date: number;
   reports: Members;
   skips: Skips;
   /** Asks Juju about a unit with no report, since a new leader may just not have met it yet. */

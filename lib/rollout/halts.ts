@@ -3,7 +3,7 @@ import { digest } from '../plan/digest.js';
 import { blockedBy, GO, WAIT, type Clearance } from './clearance.js';
 import type { Group, Members } from './group.js';
 import { recordHalt } from './history.js';
-import { retryCommand, tokenOf, type Hold, type Ledger, type Report } from './protocol.js';
+import { haltedOn, inBrief, retryCommand, tokenOf, type Ledger, type Report } from './protocol.js';
 
 const FAILURES_KEPT = 8;
 
@@ -25,7 +25,17 @@ function haltIsOver({ halt }: Ledger, members: Members, group: Group): boolean {
   return (retried || wanting.length === 0) && (group.reports.has(halt.unit) || group.isGone(halt.unit));
 }
 
+/** Late harm is no `halt` of the ledger: it holds its change back for just as long as the unit reports it. */
+function noteHarm(ledger: Ledger, members: Members, date: number): void {
+  for (const [unit, { harmed }] of members) {
+    if (!harmed || ledger.history.at(-1)?.id !== harmed.id) continue;
+    if (ledger.batch && Object.values(ledger.batch.grants).includes(harmed.id)) ledger.batch.cancelled = true;
+    return recordHalt(ledger, { ...harmed, unit }, date);
+  }
+}
+
 export function updateHalt(ledger: Ledger, members: Members, group: Group): void {
+  noteHarm(ledger, members, group.date);
   if (haltIsOver(ledger, members, group)) delete ledger.halt;
   ledger.failures &&= ledger.failures.filter(({ id, unit }) => members.get(unit)?.applied !== id);
   const token = ledger.batch && tokenOf(group.relation, ledger);
@@ -46,13 +56,8 @@ export function updateHalt(ledger: Ledger, members: Members, group: Group): void
   ledger.failures = [...earlier, { id: failed.id, unit }].slice(-FAILURES_KEPT);
   ledger.proven = ledger.proven.filter((id) => id !== failed.id);
   if (ledger.batch) ledger.batch.cancelled = true;
-  recordHalt(ledger, halt, group.now);
+  recordHalt(ledger, halt, group.date);
 }
-
-export const haltedOn = (unit: string, reason: string): Hold => ({
-  cause: 'halted',
-  message: `rollout halted on ${unit}: ${reason}`,
-});
 
 /**
  * The unit on which this change must start. During a halt that is the unit that failed. Afterwards it is so only for
@@ -66,13 +71,17 @@ export function firstUnitFor({ halt, failures }: Ledger, members: Members, id: s
 export function haltOn(ledger: Ledger, members: Members, unit: string, id: string): Clearance {
   const first = firstUnitFor(ledger, members, id);
   if (first === undefined || first === unit) return GO;
+  // A unit that stays down uses up the budget that the first unit needs, and may need this very change to recover.
+  const hasFailed = ledger.halt?.id === id || ledger.failures?.some((failure) => failure.id === id);
+  if (members.get(unit)?.longDown && !hasFailed) return GO;
   const report = members.get(first);
   if (!report) {
     const remedy = `correct or revert the setting, or try it on another unit with: ${retryCommand(unit)}`;
-    return ledger.halt?.id === id ? blockedBy(haltedOn(first, `${ledger.halt.reason}; ${remedy}`)) : GO;
+    if (ledger.halt?.id !== id) return GO;
+    return blockedBy({ cause: 'halted', message: `rollout halted on ${first}: ${ledger.halt.reason}; ${remedy}` });
   }
   if (report.applied === id) return GO;
   if (report.failed?.id === id) return blockedBy(haltedOn(first, report.failed.reason));
   if (report.problem === undefined) return WAIT;
-  return blockedBy({ cause: 'halted', message: `rollout waits for ${first}: ${report.problem}` });
+  return blockedBy({ cause: 'halted', message: `rollout waits for ${first}: ${inBrief(report.problem)}` });
 }

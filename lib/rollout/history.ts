@@ -33,7 +33,7 @@ export function recordAgreement(ledger: Ledger, reports: Report[], now: number):
     delete ledger.agreed;
     return;
   }
-  if (installed.some(({ applied }) => applied !== id)) return;
+  if (installed.some(({ applied, harmed }) => applied !== id || harmed)) return;
   // While a change is wanted and not yet on any unit, the old settings are no new generation.
   if (ledger.agreed === id && installed.some(({ wanted }) => wanted !== id)) return;
   const latest = ledger.history.at(-1);

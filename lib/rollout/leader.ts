@@ -5,15 +5,17 @@ import type { Journal } from '../workload/journal.js';
 import { speaksProtocol } from './clients.js';
 import { ownControls, type Orders } from './controls.js';
 import { coordinate } from './coordinator.js';
-import { ledgerIn, type TurnSource } from './follower.js';
+import type { TurnSource } from './follower.js';
 import { gateBehind } from './gate.js';
 import type { Decision, Gate } from './group.js';
 import { exists, type Bags, type Intent, type Participant } from './participant.js';
 import { describeUnits, isComplete, snapshotSummary, summarise } from './progress.js';
-import { haveOtherSources, KEYS, parseReport } from './protocol.js';
+import { haveOtherSources, KEYS } from './protocol.js';
 import type { Ledger, Report, Skips, Summary } from './protocol.js';
 import { membersOf, mergeSkips, skippedUnits } from './skips.js';
 import { identityOf, upstreamOf } from './upstream.js';
+import { ledgerIn, parseReport } from './wire.js';
+import { forEachUnit, stayingUnits } from './roster.js';
 
 /** Undefined for a unit that does not report. */
 export type Reports = Map<string, Report | undefined>;
@@ -35,11 +37,12 @@ interface Own {
   journal: Journal;
 }
 
+const STARTING: Report = { version: 1, installed: false };
+
 export function reportsIn(bags: Bags): Reports {
   const reports: Reports = new Map();
   for (const [unit, bag] of bags.units()) {
-    const starting: Report | undefined = KEYS.hello in bag ? { version: 1, installed: false } : undefined;
-    reports.set(unit, parseReport<Report>(bag[KEYS.report]) ?? starting);
+    reports.set(unit, parseReport(bag[KEYS.report]) ?? (KEYS.hello in bag ? STARTING : undefined));
   }
   return reports;
 }
@@ -47,9 +50,12 @@ export function reportsIn(bags: Bags): Reports {
 /** This application's reports, with this unit's own in its place. */
 export function peerReports(self: Participant, peer: Bags, own: Report | undefined): Reports {
   const reports = reportsIn(peer).set(self.name, own);
-  return new Map(
-    inUnitOrder(reports.keys()).map((unit) => [unit, reports.get(unit) ?? { version: 1, installed: false }]),
-  );
+  return new Map(inUnitOrder(reports.keys()).map((unit) => [unit, reports.get(unit) ?? STARTING]));
+}
+
+/** The reports to count: one for each unit that Juju has, of this application or of the followers across `bags`. */
+export function counted(self: Participant, reports: Reports, bags?: Bags): Reports {
+  return forEachUnit(stayingUnits(self, bags), reports, !bags || speaksProtocol(bags) ? STARTING : undefined);
 }
 
 const reporting = (reports: Reports): Map<string, Report> =>
@@ -62,7 +68,8 @@ function decide(self: Participant, bags: Bags, all: Reports, ordered: Skips, gat
   const asked = mergeSkips([ordered, ...[...reports.values()].map(({ skip }) => skip)]);
   const skips = Object.fromEntries(Object.entries(asked).filter(([unit]) => applicationOf(unit) === application));
   const isGone = (unit: string): boolean => !exists(self, unit);
-  const decision = coordinate(previous, { relation: bags.id, now: self.now(), reports, skips, isGone, gate });
+  const clocks = { now: self.monotonic(), date: self.now() };
+  const decision = coordinate(previous, { relation: bags.id, ...clocks, reports, skips, isGone, gate });
   self.wake(decision.wakeSeconds);
   return decision;
 }
@@ -81,15 +88,16 @@ const skippedAmong = (ledger: Ledger, reports: Reports): string[] =>
 /** Each write wakes every follower, so the snapshot is renewed only along with other news, or when it is news itself. */
 function leadFollowers(self: Participant, bags: Bags, gate: Gate, { report: own, orders, intent }: Own): Led {
   const reports = reportsIn(bags);
+  const all = counted(self, reports, bags);
   // Units and relations have other names in another model, so followers there could not answer a grant.
   if (!speaksProtocol(bags) || isFromAnotherModel(bags.application()))
-    return { summary: { done: 0, total: reports.size, notReporting: reports.size } };
+    return { summary: { done: 0, total: all.size, notReporting: all.size } };
   const { ledger } = decide(self, bags, reports, orders.skip, gate);
-  const summary = summarise(ledger, reports, own);
+  const summary = summarise(ledger, all, own);
   const before = ledger.snapshot?.summary;
   const news = isComplete(summary) ? digest(summary) !== digest(before) : summary.problem !== before?.problem;
   if (news || !before || digest(ledger) !== digest(ledgerIn(bags.own('app')))) {
-    ledger.snapshot = { summary, units: groupedByState(ledger, reports) };
+    ledger.snapshot = { summary, units: groupedByState(ledger, all) };
     bags.putJson('app', KEYS.ledger, ledger);
   }
   const { paused, retries } = ownControls(self);
@@ -128,5 +136,8 @@ export function lead(self: Participant, own: Own): Led[] {
 
   const gate = gateBehind(self.application, membersOf(ledger, reporting(reports)), decision);
   const followers = self.related('leads').map((bags) => leadFollowers(self, bags, gate, own));
-  return [{ ledger, summary: summarise(ledger, reports), skipped: skippedAmong(ledger, reports) }, ...followers];
+  return [
+    { ledger, summary: summarise(ledger, counted(self, reports)), skipped: skippedAmong(ledger, reports) },
+    ...followers,
+  ];
 }

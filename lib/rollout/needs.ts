@@ -4,11 +4,13 @@ import { blocked, waiting, type Stop } from '../plan/outcome.js';
 import { freezeOf, isBroken, type AnyPlan, type StepPlan, type UnitPlan } from '../plan/plan.js';
 import { checkDelta, RECHECK_SECONDS } from '../workload/check.js';
 import type { Delta } from '../workload/delta.js';
-import type { StoredSettings } from '../workload/journal-format.js';
+import type { Failure, StoredSettings } from '../workload/journal-format.js';
 import type { StepProgress } from '../workload/steps.js';
 import type { Workload } from '../workload/workload.js';
 import type { Intent } from './participant.js';
 import { retryCommand } from './protocol.js';
+import { askToSpare } from '../workload/spare.js';
+import { willRetry } from './failures.js';
 
 export interface TurnRequest {
   id: string;
@@ -62,26 +64,28 @@ export function canApplyAtOnce(
   return !delta.needsTurn && postponement(plan, delta, steps).length === 0;
 }
 
-function rolledBack({ unit, workload }: Situation, reason: string, remedy: string): Stop {
+function rolledBack({ unit, workload }: Situation, failure: Failure, remedy: string): Stop {
   const retry = retryCommand(unit);
   const [down] = workload.journal.servicesDown();
+  const next = willRetry(workload.journal, failure) ? 'it is tried again once that is repaired' : 'repair it and retry';
   const advice =
     down === undefined
       ? `${remedy}, or try again with: ${retry}`
-      : `${down} is down on the last good config too; repair it and retry, or go on without it: ${retry} skip=${unit}`;
-  return blocked(`rolled back: ${reason}; ${advice}`);
+      : `${down} is down on the last good config too; ${next}, or go on without it: ${retry} skip=${unit}`;
+  return blocked(`rolled back: ${failure.reason}; ${advice}`);
 }
 
 async function checked(workload: Workload, kind: 'change' | 'repair', request: TurnRequest): Promise<Needs> {
   const refusal = await checkDelta(workload, request.delta);
-  return refusal === undefined ? { [kind]: request, stops: [] } : { stops: [blocked(refusal, RECHECK_SECONDS)] };
+  if (refusal !== undefined) return { stops: [blocked(refusal, RECHECK_SECONDS)] };
+  const unspared = workload.journal.record.awaitsSpare && (await askToSpare(workload.machine, request.delta.restart));
+  return unspared ? { stops: [unspared] } : { [kind]: request, stops: [] };
 }
 
 async function changeNeeded(situation: Situation, settings: StoredSettings): Promise<Needs> {
   const { workload, intent, steps } = situation;
   const failure = workload.journal.record.failures.change;
-  if (failure?.of === settings.id)
-    return { stops: [rolledBack(situation, failure.reason, 'correct or revert the setting')] };
+  if (failure?.of === settings.id) return { stops: [rolledBack(situation, failure, 'correct or revert the setting')] };
   const plan = intent.planFor(settings);
   const delta = workload.delta(plan);
   const stops = postponement(plan, delta, steps);
@@ -101,7 +105,7 @@ async function repairNeeded(situation: Situation, applied: StoredSettings): Prom
   const id = digest([applied.id, restartsSeen, Object.keys(delta.changes).sort()]);
   if (failures.repair?.of !== delta.content) return checked(workload, 'repair', { id, delta });
   const { reason } = failures.repair;
-  return { failedRepair: { id, reason }, stops: [rolledBack(situation, reason, 'put the cause right')] };
+  return { failedRepair: { id, reason }, stops: [rolledBack(situation, failures.repair, 'put the cause right')] };
 }
 
 export async function needsOf(situation: Situation): Promise<Needs> {

@@ -4,11 +4,13 @@ import { blocked, type Stop } from '../plan/outcome.js';
 import type { AnyPlan } from '../plan/plan.js';
 import { describeClients, summariseClients, watchedClients } from './clients.js';
 import { ordersOf } from './controls.js';
-import { ledgerIn, turnSourceOf } from './follower.js';
-import { peerReports, reportsIn, type Reports } from './leader.js';
+import { turnSourceOf } from './follower.js';
+import { counted, peerReports, reportsIn, type Reports } from './leader.js';
 import type { Participant } from './participant.js';
 import { addSummaries, describeUnits, progressText, snapshotSummary, summarise } from './progress.js';
-import { budgetOf, KEYS, parseReport, type Ledger, type Report, type Summary } from './protocol.js';
+import { KEYS, type Generation, type Ledger, type Report, type Summary } from './protocol.js';
+import { ledgerIn, parseReport } from './wire.js';
+import { describeTurns } from './forecast.js';
 
 /** An action's result must fit one argument. */
 const MAX_UNITS_LISTED = 200;
@@ -49,27 +51,39 @@ function unitLines(listings: Listing[]): string {
   return [...shown, `and ${lines.length - shown.length} more`].join('\n');
 }
 
+/** Gives further remarks on a generation. */
+type Notes = (generation: Generation, before: Generation | undefined) => string[];
+
 /** `done` is the word for a generation that this application's own units all have. */
-function historyLines({ history }: Ledger, done = 'applied'): string[] {
-  return history.toReversed().map(({ number, id, at, outcome, note }) => {
+function historyLines({ history }: Ledger, notes?: Notes, done = 'applied'): string[] {
+  const described = history.map((generation, index) => {
+    const { number, id, at, outcome, note } = generation;
     const time = new Date(at).toISOString().replace(/\.\d+/, '');
-    return `generation ${number} (${id}), ${time}: ${outcome === 'applied' ? done : outcome}${note ? ` on ${note}` : ''}`;
+    const line = `generation ${number} (${id}), ${time}: ${outcome === 'applied' ? done : outcome}${note ? ` on ${note}` : ''}`;
+    return [line, ...(notes?.(generation, history[index - 1]) ?? [])].join('; ');
   });
+  return described.reverse();
 }
 
 /** `plan` says what was published, and is needed only on a unit that watches clients. */
-export function rolloutStatus(self: Participant, plan?: AnyPlan): Record<string, string | false | undefined> | Stop {
+export function rolloutStatus(
+  self: Participant,
+  notes: Notes,
+  plan?: AnyPlan,
+): Record<string, string | false | undefined> | Stop {
   const source = turnSourceOf(self);
   if (!source) return blocked('this unit is still being set up; try again when it has started');
   const { bags, ledger, following } = source;
-  const report = parseReport<Report>(bags.own('unit')[KEYS.report]);
-  const own = following ? snapshotListing(self, ledger, report) : [listing(ledger, peerReports(self, bags, report))];
+  const report = parseReport(bags.own('unit')[KEYS.report]);
+  const own = following
+    ? snapshotListing(self, ledger, report)
+    : [listing(ledger, counted(self, peerReports(self, bags, report)))];
   // Only the leader can read the ledgers that it keeps for followers.
   const led = self.isLeader() ? self.related('leads') : [];
-  const followers = led.map((each) => listing(ledgerIn(each.own('app')), reportsIn(each)));
+  const followers = led.map((each) => listing(ledgerIn(each.own('app')), counted(self, reportsIn(each), each)));
   const clients = clientListing(self, plan);
   const history = [
-    ...historyLines(ledger, clients.length > 0 ? 'published' : undefined),
+    ...historyLines(ledger, notes, clients.length > 0 ? 'published' : undefined),
     ...led.flatMap((each) => historyLines(ledgerIn(each.own('app'))).map((line) => `${each.application()}: ${line}`)),
   ];
 
@@ -95,8 +109,7 @@ export function orderOf(self: Participant, id: string, budget: string | undefine
   const all = inUnitOrder(Object.keys(self.goalState().units));
   const first = ledger?.halt?.unit ?? ledger?.failures?.find((failure) => failure.id === id)?.unit;
   const units = [...all.filter((unit) => unit === first), ...all.filter((unit) => unit !== first)];
-  if (budget === undefined) return `one unit at a time: ${named(units)}`;
-  return `one canary, then batches of ${budgetOf(budget, units.length)}: ${named(units)}`;
+  return `${describeTurns(budget, units.length)}: ${named(units)}`;
 }
 
 export function earlierFailure(self: Participant, id: string): string[] {

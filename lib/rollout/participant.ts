@@ -25,7 +25,9 @@ export interface Participant {
   readonly application: string;
   readonly modelUuid: string;
   isLeader(): boolean;
+  /** The wall clock and the monotonic one, as `Machine` has them. */
   now(): number;
+  monotonic(): number;
   goalState(): GoalState;
   /** Absent until its `relation-created` hook. */
   peer(): Bags | undefined;
@@ -60,6 +62,8 @@ export interface Work {
   plan: AnyPlan;
   steps: StepProgress;
   stops: Stop[];
+  /** Shown after the plan's message. */
+  notice?: string;
   /** The URI of a secret that it cannot read yet. */
   deniedSecret?: string;
   /** The value of `rollout-max-unavailable`, if the charm has that option. */

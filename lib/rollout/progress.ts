@@ -1,5 +1,14 @@
 // How far a group of units is with a rollout, in numbers and in words.
-import { differing, generationOf, haveOtherSources, type Ledger, type Report, type Summary } from './protocol.js';
+import {
+  differing,
+  generationOf,
+  haltedOn,
+  haveOtherSources,
+  inBrief,
+  type Ledger,
+  type Report,
+  type Summary,
+} from './protocol.js';
 import { isSkipped, membersOf } from './skips.js';
 import { runs, unitStateOf } from './unit-state.js';
 
@@ -35,10 +44,11 @@ export function summarise(ledger: Ledger, reports: ReadonlyMap<string, Report | 
   const isBehind = (report: Report): boolean =>
     !haveOtherSources(report, leader) && differing(report.shared, leader?.wantedShared) !== undefined;
   const done = known.filter((report) => runs(report, target) && !isBehind(report));
-  const [unit, troubled] = [...members].find(([, report]) => report?.problem !== undefined) ?? [];
-  const problem = troubled?.failed
-    ? `rollout halted on ${unit}: ${troubled.failed.reason}`
-    : troubled && `${unit}: ${troubled.problem}`;
+  const [unit = '', troubled] = [...members].find(([, report]) => report?.problem !== undefined) ?? [];
+  const failure = troubled?.failed ?? troubled?.harmed;
+  const problem = failure
+    ? haltedOn(unit, failure.reason).message
+    : troubled && `${unit}: ${inBrief(troubled.problem ?? '')}`;
   return {
     done: done.length,
     total: reports.size,

@@ -40,10 +40,14 @@ export interface Report {
   failed?: { id: string; reason: string };
   /** The same for a repair. It holds back only that repair on other units. */
   failedRepair?: { id: string; reason: string };
+  /** A change that passed its turn here, and has done harm since. */
+  harmed?: { id: string; reason: string };
   /** The services that others may depend on, and that are not healthy. */
   down?: string[];
   /** While it is down: the healthy services that its turn would restart. */
   disturbs?: string[];
+  /** It has been down for too long to be merely starting. */
+  longDown?: boolean;
   /** Its plan is waiting, or has steps to finish. */
   pending?: boolean;
   /** Why it is blocked. */
@@ -73,6 +77,8 @@ export interface Receipt {
   restarting?: boolean;
   /** From a leader: the services that it runs. */
   services?: string[];
+  /** From a leader: what a change of these inputs restarts, and how its application's units take their turns. */
+  onChange?: { restarts: readonly string[]; budget?: string; follows?: boolean };
   /** From a leader that gives turns: why it can give none, and whom it goes on without. */
   stuck?: string;
   skipped?: string[];
@@ -88,6 +94,15 @@ export interface Controls {
   /** Counters by service; `*` is all of them. */
   restarts?: Record<string, number>;
   skip?: Skips;
+}
+
+/** What a leader tells followers whose source is not its own. */
+export interface Upstream {
+  version: 1;
+  source: string;
+  /** The source's name, as the leader knows it. */
+  application: string;
+  values: Record<string, unknown>;
 }
 
 export interface Halt {
@@ -170,16 +185,6 @@ export const tokenOf = (relation: string, ledger: Ledger): string => `${relation
 export const generationOf = (ledger: Ledger | undefined, id: string | undefined): number | undefined =>
   ledger?.history.findLast((generation) => generation.id === id)?.number;
 
-/** A report that cannot be read, or is from a later protocol, counts as not reporting. */
-export function parseReport<T extends Report | Receipt>(text: string | undefined): T | undefined {
-  try {
-    const report = JSON.parse(text ?? 'null') as T | null;
-    return report?.version === PROTOCOL_VERSION ? report : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 /** The first input that both have, and that differs. */
 export const differing = (a?: Shared, b?: Shared): string | undefined =>
   Object.keys(a ?? {}).find((source) => b?.[source] !== undefined && b[source] !== a?.[source]);
@@ -201,3 +206,18 @@ export function budgetOf(budget: string | undefined, units: number): number {
   const amount = Number.parseInt(budget ?? '1', 10) || 1;
   return Math.max(1, budget?.includes('%') ? Math.floor((units * amount) / 100) : amount);
 }
+
+const BRIEF_LENGTH = 80;
+
+/** How other units speak of a unit's error. A long one stands whole only in that unit's own status. */
+export function inBrief(reason: string): string {
+  if (reason.length <= BRIEF_LENGTH) return reason;
+  const start = reason.slice(0, BRIEF_LENGTH);
+  const clause = /^(rolled back: )?.*?(?=[:;] )/.exec(start)?.[0] ?? `${start.replace(/\s+\S*$/, '')}...`;
+  return `${clause} (see its status)`;
+}
+
+export const haltedOn = (unit: string, reason: string): Hold => ({
+  cause: 'halted',
+  message: `rollout halted on ${unit}: ${inBrief(reason)}`,
+});

@@ -3,15 +3,24 @@ import { blocked, waiting, type Stop } from '../plan/outcome.js';
 import type { StoredSettings } from '../workload/journal-format.js';
 import type { Journal } from '../workload/journal.js';
 import { sharedDigests } from './clients.js';
-import { controlsIn, type Orders } from './controls.js';
+import type { Orders } from './controls.js';
 import type { TurnSource } from './follower.js';
 import type { Led } from './leader.js';
 import type { Needs } from './needs.js';
 import type { Participant, Work } from './participant.js';
-import { KEYS, PROTOCOL_VERSION, type Receipt, type Report, type Shared, type Skips } from './protocol.js';
+import {
+  KEYS,
+  PROTOCOL_VERSION,
+  retryCommand,
+  type Receipt,
+  type Report,
+  type Shared,
+  type Skips,
+} from './protocol.js';
 import { isSkipped } from './skips.js';
 import { asksForTurn } from './unit-state.js';
 import { sourceOf } from './upstream.js';
+import { controlsIn } from './wire.js';
 
 /** Where the unit stands when it has done all that it can in this hook. */
 export interface Standing extends Work {
@@ -24,13 +33,23 @@ export interface Standing extends Work {
 const notStarted = ({ plan, journal }: Standing): string[] =>
   (plan.services ?? []).map(({ name }) => name).filter((name) => !journal.isInService(name));
 
+/** Longer than any start or reboot takes. */
+const LONG_DOWN_MS = 5 * 60_000;
+
+function harmStops(self: Participant, { journal }: Standing): Stop[] {
+  const harm = journal.turn ? undefined : journal.record.probation?.harm;
+  const remedy = `correct or revert the setting, or go on with: ${retryCommand(self.name)}`;
+  return harm === undefined ? [] : [blocked(`since the last change: ${harm}; ${remedy}`)];
+}
+
 /** All that keeps the unit from being active, apart from its turn. Blocks come first. */
-export function stopsOf(standing: Standing): Stop[] {
+export function stopsOf(self: Participant, standing: Standing): Stop[] {
   const { intent, plan, needs, steps, stops, journal } = standing;
   const [step] = journal.turn ? [] : steps.unfinished(plan.steps);
   const all = [
     ...(intent.stop ? [intent.stop] : []),
     ...needs.stops,
+    ...harmStops(self, standing),
     ...(plan.blocked ?? []).map((message) => blocked(message)),
     ...stops,
     ...(plan.waiting ?? []).map((message) => waiting(message)),
@@ -56,14 +75,16 @@ function skipsToPassOn(self: Participant, { skip }: Orders): Skips | undefined {
 
 export function reportOf(self: Participant, standing: Standing): Report {
   const { journal, intent, needs, orders, source } = standing;
-  const { installed, applied, lastTurn, failures } = journal.record;
+  const { installed, applied, lastTurn, failures, probation, services } = journal.record;
   function shared(settings: StoredSettings | undefined): Shared | undefined {
     const inputs = settings && self.shared(settings);
     return inputs && sharedDigests(inputs);
   }
-  const [stop] = stopsOf(standing);
+  const [stop] = stopsOf(self, standing);
   const failure = failures.change?.of === intent.target?.id ? failures.change : undefined;
   const down = journal.turn ? [] : journal.servicesDown();
+  const isLongDown = (name: string): boolean =>
+    self.monotonic() - (services[name]?.watch?.since ?? Infinity) > LONG_DOWN_MS;
   const awaitsInput = intent.stop?.kind === 'waiting' || standing.deniedSecret !== undefined;
   const restarts = [needs.change, needs.repair].flatMap((request) => request?.delta.restart ?? []);
   return {
@@ -80,6 +101,8 @@ export function reportOf(self: Participant, standing: Standing): Report {
     lastTurn,
     failed: failure && { id: failure.of, reason: self.tidy(failure.reason) },
     failedRepair: needs.failedRepair && { ...needs.failedRepair, reason: self.tidy(needs.failedRepair.reason) },
+    harmed: probation?.harm === undefined ? undefined : { id: probation.id, reason: self.tidy(probation.harm) },
+    longDown: down.some(isLongDown) || undefined,
     down: down.length > 0 ? down : undefined,
     disturbs: down.length > 0 ? restarts.map(({ name }) => name).filter((name) => !down.includes(name)) : undefined,
     pending: isPending(standing) || awaitsInput || undefined,
@@ -94,12 +117,13 @@ export function reportOf(self: Participant, standing: Standing): Report {
 }
 
 /** What a leader adds for its whole application, and for those that follow it. */
-function leadersPart({ journal }: Standing, led: Led[]): Partial<Receipt> {
+function leadersPart({ journal, plan, budget, source }: Standing, led: Led[]): Partial<Receipt> {
   if (led.length === 0) return {};
   const decided = led.filter(({ skipped }) => skipped);
   const skipped = decided.flatMap((group) => group.skipped ?? []);
   return {
     services: journal.record.installed ? journal.services().sort() : undefined,
+    onChange: plan.restartsOnShared && { restarts: plan.restartsOnShared, budget, follows: source?.following },
     stuck: decided.find(({ summary }) => summary.hold?.cause === 'stuck')?.summary.hold?.message,
     skipped: skipped.length > 0 ? skipped : undefined,
   };
@@ -109,7 +133,7 @@ export function receiptOf(standing: Standing, report: Report, led: Led[]): Recei
   const { installed, busy, shared, wantedShared, failed, paused, pausedBy } = report;
   const sharingSteps = standing.plan.steps?.filter(({ unshared }) => !unshared);
   const isRepairing = busy && report.wanted === report.applied;
-  const problem = failed?.reason ?? report.problem;
+  const problem = (failed ?? report.harmed)?.reason ?? report.problem;
   return {
     version: 1,
     applied: installed && !isPending(standing, sharingSteps) && !isRepairing ? shared : undefined,
@@ -126,7 +150,7 @@ export function sendReports(self: Participant, source: TurnSource | undefined, r
   for (const bags of [...self.related('follows'), ...self.related('reportsTo')]) {
     bags.put('unit', KEYS.hello, { [KEYS.hello]: String(PROTOCOL_VERSION) });
   }
-  for (const bags of self.related('reportsTo')) if (controlsIn(bags)) bags.putJson('unit', KEYS.report, receipt);
+  for (const bags of self.related('reportsTo')) if (controlsIn(bags.app())) bags.putJson('unit', KEYS.report, receipt);
   // Each write to a peer bag wakes every peer. So a new unit that may yet take its turns from another application
   // reports to its peers only once it needs a turn from them.
   const mayYetFollow = self.hasRole('follows') && !source?.following && !report.installed;

@@ -2,8 +2,8 @@
 import type { Candidate } from './batch.js';
 import { blockedBy, GO, WAIT, type Clearance } from './clearance.js';
 import type { Gate, Members } from './group.js';
-import { haltedOn, haltOn } from './halts.js';
-import { pausedHold, type Hold, type Ledger } from './protocol.js';
+import { haltOn } from './halts.js';
+import { haltedOn, pausedHold, type Hold, type Ledger } from './protocol.js';
 import { asksForTurn } from './unit-state.js';
 
 export interface Requests {
@@ -15,10 +15,15 @@ export interface Requests {
 /** `silence` is given when the unit that must go first has been silent for too long. */
 export function sortRequests(ledger: Ledger, members: Members, gate: Gate = () => GO, silence?: Hold): Requests {
   const failedRepairs = new Map<string, Hold>();
-  for (const [unit, { failedRepair }] of members)
+  const harmful = new Map<string, Hold>();
+  for (const [unit, { failedRepair, harmed }] of members) {
     if (failedRepair) failedRepairs.set(failedRepair.id, haltedOn(unit, failedRepair.reason));
+    if (harmed) harmful.set(harmed.id, haltedOn(unit, harmed.reason));
+  }
 
   function clearChange({ unit, id, report }: Candidate): Clearance {
+    const harm = harmful.get(id);
+    if (harm) return blockedBy(harm);
     const halt = haltOn(ledger, members, unit, id);
     if (halt.kind === 'wait' && silence) return blockedBy(silence);
     return halt.kind === 'go' ? gate(report, 'change') : halt;

@@ -45,7 +45,9 @@ export function retry(self: Participant, skip: string | undefined): Outcome {
   }
   return order(self, `the rollout goes on without ${unit}; if that unit comes back, it gets its turn`, (controls) => {
     const others = Object.entries(controls.skip ?? {}).filter(([name]) => name !== unit);
-    const skips = [...others, [unit, String(self.now())] as const].slice(-SKIPS_KEPT);
+    // A later order needs a greater token, even if the clock has gone back.
+    const token = Math.max(self.now(), Number(controls.skip?.[unit] ?? 0) + 1);
+    const skips = [...others, [unit, String(token)] as const].slice(-SKIPS_KEPT);
     return { ...again(controls), skip: Object.fromEntries(skips) };
   });
 }

@@ -1,19 +1,10 @@
 // Followers may get their shared settings from another application than their leader does.
 import { digest } from '../plan/digest.js';
 import { blocked, type Stop } from '../plan/outcome.js';
-import { parseVersioned } from '../plan/versioned.js';
 import type { TurnSource } from './follower.js';
 import type { Intent, Participant } from './participant.js';
-import { KEYS } from './protocol.js';
-
-/** What a leader tells followers whose source is not its own. */
-export interface Upstream {
-  version: 1;
-  source: string;
-  /** The source's name, as the leader knows it. */
-  application: string;
-  values: Record<string, unknown>;
-}
+import { KEYS, type Upstream } from './protocol.js';
+import { upstreamIn } from './wire.js';
 
 /** An application has another name in each model that uses it, so it tells its clients this. */
 export const identityOf = ({ modelUuid }: Participant, application: string): string => digest([modelUuid, application]);
@@ -35,7 +26,7 @@ export function upstreamOf(self: Participant, { target }: Intent): Upstream | un
 /** With one source, a difference is only a change on its way. With two, it lasts until an operator ends it. */
 export function mismatchOf(self: Participant, intent: Intent, turns: TurnSource | undefined): Stop[] {
   if (!turns?.following) return [];
-  const theirs = parseVersioned<Upstream>(turns.bags.app()[KEYS.upstream], "the leader's shared settings", 1);
+  const theirs = upstreamIn(turns.bags.app());
   const ours = theirs && upstreamOf(self, intent);
   if (!theirs || !ours || ours.source === theirs.source) return [];
 

@@ -43,7 +43,7 @@ interface Execution {
 }
 
 const ONLY_READS = new Set<string | symbol>([
-  ...['hostname', 'environment', 'now', 'readFile', 'fileMode', 'listDirectory'],
+  ...['hostname', 'environment', 'now', 'monotonic', 'readFile', 'fileMode', 'listDirectory'],
   ...['serviceState', 'serviceLog', 'snap', 'snapOption'],
 ]);
 

@@ -94,6 +94,7 @@ export class MemoryMachine implements Machine {
   /** How far the machine's date is ahead of the model's. Changing it steps the clock, and moves no timer. */
   clockOffsetMs = 0;
 
+  #clockOffsetAtBoot = 0;
   readonly #options: MachineOptions;
   readonly #network: Network<MemoryMachine>;
   readonly #snapOptions = new Map<string, string>();
@@ -158,6 +159,7 @@ export class MemoryMachine implements Machine {
 
   /** Boots the machine. It empties `/run` and `/tmp`, and starts the enabled services. */
   powerOn(): void {
+    this.#clockOffsetAtBoot = this.clockOffsetMs;
     this.#network.hosts.set(this.address, this).set(this.hostname(), this);
     for (const path of this.files.keys()) if (/^\/(run|tmp)\//.test(path)) this.files.delete(path);
     for (const service of this.#services.values()) if (service.enabled) service.start();
@@ -202,6 +204,10 @@ export class MemoryMachine implements Machine {
 
   now(): number {
     return this.#network.time + this.clockOffsetMs;
+  }
+
+  monotonic(): number {
+    return this.#network.time + this.#clockOffsetAtBoot;
   }
 
   async sleep(ms: number): Promise<void> {

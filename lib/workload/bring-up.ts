@@ -69,7 +69,7 @@ async function revive(workload: Workload, name: string, { changes }: Delta): Pro
 }
 
 async function examine(workload: Workload, service: PlannedService, watchedMs: number): Promise<Stop | undefined> {
-  const health = await look(workload, service, 0);
+  const health = await look(workload, service);
   if (health.kind === 'healthy') return undefined;
   // What a service needs may itself still be starting, so its exits count only after a while.
   if (health.kind === 'pending' || watchedMs < SLOW_RETRY_SECONDS * 1000) {
@@ -88,10 +88,10 @@ async function watchServices(workload: Workload, services: PlannedService[], wai
     for (const service of services) {
       const watch = journal.record.services[service.name]?.watch;
       if (!watch) continue;
-      const stop = await examine(workload, service, machine.now() - watch.since);
+      const stop = await examine(workload, service, machine.monotonic() - watch.since);
       if (stop) {
         progress.stops.push(stop);
-        youngestMs = Math.min(youngestMs, machine.now() - watch.since);
+        youngestMs = Math.min(youngestMs, machine.monotonic() - watch.since);
       } else {
         journal.seen(service.name, 'healthy');
         progress.advanced = true;

@@ -1,3 +1,4 @@
+import { msSince } from '../plan/machine.js';
 import type { AnyPlan } from '../plan/plan.js';
 import { describeChange } from './diff.js';
 import { newWatch } from './health.js';
@@ -33,7 +34,7 @@ export async function inspectResources(workload: Workload, plan: AnyPlan): Promi
 export async function inspectServices(workload: Workload, plan: AnyPlan): Promise<void> {
   const { journal, machine } = workload;
   for (const [name, { watch, dead = false }] of Object.entries(journal.record.services)) {
-    if (watch && machine.now() - watch.since < STARTING_MS) continue;
+    if (watch && msSince(machine, watch.since) < STARTING_MS) continue;
     const { running, starting } = await machine.serviceState(name);
     const isDead = !running && !starting;
     if (isDead && !dead) workload.log(`${name} is not running`, 'WARNING');
@@ -46,4 +47,6 @@ export async function inspectServices(workload: Workload, plan: AnyPlan): Promis
 /** After a reboot every service is starting again, and has its full time to do so. */
 export function noteReboot({ journal, machine }: Workload): void {
   for (const name of journal.services()) journal.seen(name, newWatch(machine));
+  // The monotonic clock has started again, from a wall clock that may have been wrong before.
+  journal.backOffsEnded();
 }

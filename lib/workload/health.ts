@@ -1,4 +1,4 @@
-import type { MachineReader } from '../plan/machine.js';
+import { msSince, type Machine, type MachineReader } from '../plan/machine.js';
 import type { ServicePlan } from '../plan/plan.js';
 import type { Watch } from './journal-format.js';
 import type { Workload } from './workload.js';
@@ -11,29 +11,40 @@ const FATAL_EXITS = 2;
 const STOPPED_FOR_GOOD_MS = 15_000;
 const DEFAULT_ERROR_PATTERNS = [/^(Error:|panic:)|fatal/i, /error|fail|cannot|invalid/i];
 
-export type Health = { kind: 'healthy' } | { kind: 'pending' | 'failed'; reason: string };
+/** `stopped` is a failure too: it has exited once, and systemd does not start it again. */
+export type Health = { kind: 'healthy' } | { kind: 'pending' | 'stopped' | 'failed'; reason: string };
 
-export const newWatch = (machine: MachineReader): Watch => ({ since: machine.now(), old: '', exits: 0 });
+/** How long a service must stay healthy to count as such. A soak adds to its time-out too. */
+export interface Patience {
+  steadyMs?: number;
+  soakMs?: number;
+}
+
+export const newWatch = (machine: MachineReader): Watch => ({ since: machine.monotonic(), old: '', exits: 0 });
 
 function judge(
   watch: Watch,
   reason: string | undefined,
   now: number,
   timeoutSeconds: number,
-  steadyMs: number,
+  { steadyMs = 0, soakMs = 0 }: Patience,
 ): Health {
-  if (watch.healthySince !== undefined && now - watch.healthySince >= steadyMs) return { kind: 'healthy' };
+  if (watch.healthySince !== undefined && now - watch.healthySince >= steadyMs + soakMs) return { kind: 'healthy' };
   const exits = watch.exits + (watch.stoppedSince === undefined ? 0 : 1);
   if (exits >= FATAL_EXITS) return { kind: 'failed', reason: 'it keeps exiting' };
   if (reason === undefined) return { kind: 'pending', reason: 'it has only just become healthy' };
-  if (now - (watch.stoppedSince ?? now) > STOPPED_FOR_GOOD_MS) return { kind: 'failed', reason };
-  if (now - watch.since > timeoutSeconds * 1000)
+  if (now - (watch.stoppedSince ?? now) > STOPPED_FOR_GOOD_MS) return { kind: 'stopped', reason };
+  if (now - watch.since > timeoutSeconds * 1000 + soakMs)
     return { kind: 'failed', reason: `not healthy after ${timeoutSeconds} s: ${reason}` };
   return { kind: 'pending', reason };
 }
 
-/** Looks once at a service that is being watched. It counts as healthy once it has been so for `steadyMs`. */
-export async function look({ machine, journal }: Workload, service: ServicePlan, steadyMs: number): Promise<Health> {
+/** Looks once at a service that is being watched. */
+export async function look(
+  { machine, journal }: Workload,
+  service: ServicePlan,
+  patience: Patience = {},
+): Promise<Health> {
   const watch = { ...(journal.record.services[service.name]?.watch ?? newWatch(machine)) };
   const { running, starting, invocation } = await machine.serviceState(service.name);
   const started = !starting && invocation !== '' && invocation !== watch.old;
@@ -44,17 +55,24 @@ export async function look({ machine, journal }: Workload, service: ServicePlan,
   }
 
   const reason = !started ? 'it has not started' : !running ? 'it exited' : await service.health?.(machine);
-  const now = machine.now();
+  const now = machine.monotonic();
   watch.healthySince = reason === undefined ? (watch.healthySince ?? now) : undefined;
   watch.stoppedSince = started && !running ? (watch.stoppedSince ?? now) : undefined;
   journal.seen(service.name, watch);
-  return judge(watch, reason, now, service.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS, steadyMs);
+  return judge(watch, reason, now, service.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS, patience);
+}
+
+/** Whether it works at this moment, whatever the journal says. */
+export async function isServing(machine: Machine, { name, health }: ServicePlan): Promise<boolean> {
+  return (await machine.serviceState(name)).running && (await health?.(machine)) === undefined;
 }
 
 /** Adds the line of the service's log that best explains the failure. */
 export async function withLastError(workload: Workload, service: ServicePlan, reason: string): Promise<string> {
-  const since = workload.journal.record.services[service.name]?.watch?.since ?? 0;
-  const lines = (await workload.machine.serviceLog(service.name, since)).filter((line) => line.trim() !== '');
+  const { machine, journal } = workload;
+  const watch = journal.record.services[service.name]?.watch;
+  const since = watch ? machine.now() - msSince(machine, watch.since) : 0;
+  const lines = (await machine.serviceLog(service.name, since)).filter((line) => line.trim() !== '');
   const patterns = service.errorPatterns ?? DEFAULT_ERROR_PATTERNS;
   const matches = patterns.map((pattern) => lines.findLast((line) => pattern.test(line)));
   const line = matches.find(Boolean) ?? lines.at(-1);

@@ -12,21 +12,20 @@ async function backUp({ machine, directory, journal }: Workload, key: string): P
   if (found) machine.writeFile(path, found.value, 0o600);
 }
 
-function meansTheSame(key: string, found: Resource, wanted: Resource, { effective }: Inheritance): boolean {
+function meansTheSame(key: string, found: Resource, wanted: Resource, effective: Inheritance['effective']): boolean {
   if (found.value === wanted.value) return true;
   return effective !== undefined && effective(nameOf(key), found.value) === effective(nameOf(key), wanted.value);
 }
 
-/** Enters what is on the machine in the journal. With `tighten`, a secret file that stays gets its planned mode. */
-export async function recognise(workload: Workload, plan: AnyPlan, tighten = false): Promise<void> {
-  if (!plan.inherit) return;
+/** Enters the planned resources that are on the machine. With `tighten`, a secret file that stays gets its planned mode. */
+export async function recogniseResources(workload: Workload, plan: AnyPlan, tighten = false): Promise<void> {
   const { journal, machine } = workload;
   const records: Record<string, ResourceRecord> = {};
   for (const [key, wanted] of Object.entries(workload.resources(plan))) {
     let found = journal.record.resources[key] ? undefined : await readResource(machine, key);
     if (!found) continue;
     const { immediate, secret, mode } = wanted;
-    const stays = meansTheSame(key, found, wanted, plan.inherit);
+    const stays = meansTheSame(key, found, wanted, plan.inherit?.effective);
     if (tighten && stays && secret && mode !== undefined && found.mode !== mode) {
       machine.writeFile(nameOf(key), found.value, mode);
       found = { value: found.value, mode };
@@ -34,7 +33,13 @@ export async function recognise(workload: Workload, plan: AnyPlan, tighten = fal
     records[key] = { digest: digestOf(stays ? wanted : found), found: digestOf(found), immediate, secret };
   }
   journal.found(records);
+}
 
+/** Enters the files and services of an earlier charm in the journal. */
+export async function recognise(workload: Workload, plan: AnyPlan, tighten = false): Promise<void> {
+  if (!plan.inherit) return;
+  const { journal } = workload;
+  await recogniseResources(workload, plan, tighten);
   const planned = workload.delta(plan).services;
   for (const name of plan.inherit.services) {
     const inputs = planned.find((service) => service.name === name)?.inputs;

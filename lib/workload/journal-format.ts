@@ -1,4 +1,5 @@
 // The journal as it is on the disk. Released charms have written these keys, so they cannot be renamed.
+// Its times are readings of the monotonic clock.
 import type { Changes, Resource } from './resources.js';
 
 /** Stands for a digest from just before a write until the write is known to be whole. It equals no real digest. */
@@ -29,6 +30,8 @@ export interface Watch {
   exits: number;
   healthySince?: number;
   stoppedSince?: number;
+  /** It stayed stopped, and was started once more. */
+  startedAgain?: boolean;
 }
 
 /** `serviceStateOf` names the state that these fields stand for. */
@@ -48,7 +51,13 @@ export interface ServiceRecord {
 /** The inputs of a service that failed, and of those restarted before it, each with the digest that it then had. */
 export type FailedInputs = Record<string, string | undefined>;
 
-/** `turnStateOf` names the state that `phase` and `failure` stand for. */
+/** What the plan's comparisons noted before a turn, and since when each has been waiting. Both are by name. */
+export interface Baseline {
+  before: Record<string, unknown>;
+  waitingSince: Record<string, number>;
+}
+
+/** `turnStateOf` names the state that `phase`, `failure` and `soakingSince` stand for. */
 export interface TurnRecord {
   /** Names the grant. */
   token: string;
@@ -69,8 +78,17 @@ export interface TurnRecord {
   /** Its files were edited by hand, and written again. */
   rewritten?: boolean;
   stepsDone: string[];
+  /** Services that were down when it began. */
+  downBefore?: string[];
+  baseline?: Baseline;
+  /** How long its services are watched once all are healthy, and since when they have been. */
+  soakSeconds?: number;
+  soakingSince?: number;
   failure?: string;
+  failedAt?: number;
   suspects?: FailedInputs;
+  /** Something besides the change was wrong, so its failure proves nothing. */
+  inconclusive?: boolean;
 }
 
 export interface TurnOutcome {
@@ -91,6 +109,19 @@ export interface Failure {
   suspects?: FailedInputs;
   /** A digest of the application's config while this change was wanted. */
   config?: string;
+  inconclusive?: boolean;
+}
+
+/** A change that has passed its turn here, and is still compared while other units wait for theirs. */
+export interface Probation {
+  id: string;
+  since: number;
+  baseline: Baseline;
+  /** The canary looks by itself. The other units look when a hook comes. */
+  isCanary: boolean;
+  /** The operator's retries so far; one more ends the probation. */
+  retry: string;
+  harm?: string;
 }
 
 export interface StepRecord {
@@ -142,6 +173,15 @@ export interface SecretNotes {
 /** The `rollout-restart` counters, by the relation that they came over and by service. */
 export type RestartCounters = Record<string, Record<string, number>>;
 
+/** The journal was lost, and is made again from what is on the machine. */
+export interface Rebuild {
+  /** `found` has nothing but this mark. `entering` lasts until a complete plan has named all there is to look for. */
+  stage: 'found' | 'entering' | 'done';
+  at: number;
+  /** A turn may have written files and not restarted their services. */
+  midTurn?: boolean;
+}
+
 export interface StoredJournal extends SecretNotes {
   version: 1;
   applied?: StoredSettings;
@@ -159,7 +199,13 @@ export interface StoredJournal extends SecretNotes {
   turn?: TurnRecord;
   lastTurn?: TurnOutcome;
   failures: { change?: Failure; repair?: Failure };
+  /** How often the unit has tried a change or a repair again by itself. `of` is as in its failure. */
+  retried?: { of: string; times: number };
+  probation?: Probation;
+  /** The unit handed a turn back because a service could not be spared, and asks for none until it can. */
+  awaitsSpare?: boolean;
   restartsSeen: RestartCounters;
+  rebuild?: Rebuild;
 }
 
 export const emptyJournal = (): StoredJournal => ({

@@ -4,6 +4,8 @@ import { parseVersioned } from '../plan/versioned.js';
 import { emptyJournal, UNSURE } from './journal-format.js';
 import type { BackOff, CheckRecord, Failure, ResourceRecord, RestartCounters, SecretNotes } from './journal-format.js';
 import type { ServiceRecord, StepRecord, StoredJournal, StoredSettings, TurnRecord, Watch } from './journal-format.js';
+import type { Probation, Rebuild } from './journal-format.js';
+import { validateJournal } from './journal-schema.js';
 import { digestOf, type Changes } from './resources.js';
 import { isDown, isInService, serviceStateOf, type ServiceState } from './service-state.js';
 import { turnAfter, type TurnEvent } from './turn-state.js';
@@ -41,7 +43,9 @@ export class Journal {
   /** `migrate` brings stored settings up to the charm's `storedVersion`. */
   static open(machine: Machine, unit: string, migrate: Migrate): Journal {
     const path = journalPath(unit);
-    const stored = parseVersioned<StoredJournal>(machine.readFile(path), path, 1) ?? emptyJournal();
+    const text = machine.readFile(path);
+    const rebuild: Rebuild | undefined = text === undefined ? undefined : { stage: 'found', at: machine.monotonic() };
+    const stored = parseVersioned<StoredJournal>(text, path, 1, validateJournal) ?? { ...emptyJournal(), rebuild };
     stored.applied &&= migrate(stored.applied);
     if (stored.turn?.settings) stored.turn.settings = migrate(stored.turn.settings);
     return new Journal(stored, (text) => machine.writeFile(path, text, 0o600));
@@ -111,6 +115,15 @@ export class Journal {
 
   installed(): void {
     this.#change((stored) => (stored.installed = true));
+  }
+
+  /** `known` is what the unit had told Juju before its journal was lost. */
+  rebuildBegun(rebuild: Rebuild, known: Pick<StoredJournal, 'applied' | 'installed' | 'lastTurn'>): void {
+    this.#change((stored) => Object.assign(stored, known, { rebuild }));
+  }
+
+  rebuildEnded(): void {
+    this.#change((stored) => (stored.rebuild &&= { ...stored.rebuild, stage: 'done' }));
   }
 
   packagesInstalled(names: readonly string[]): void {
@@ -185,6 +198,11 @@ export class Journal {
     });
   }
 
+  /** Enters a running service that the lost journal had. `digest` is of the inputs that it is taken to run on. */
+  foundAgain(name: string, inputs: string[], digest: string, watch: Watch): void {
+    this.#change(({ services }) => (services[name] = { inputs, digest, established: true, watch }));
+  }
+
   /** Notes what a look at the service has shown. */
   seen(name: string, sight: 'healthy' | 'dead' | 'running' | Watch): void {
     this.#change(({ services }) => {
@@ -225,6 +243,10 @@ export class Journal {
     this.#change((stored) => ((stored.backOffs ??= {})[key] = backOff));
   }
 
+  backOffsEnded(): void {
+    this.#change((stored) => (stored.backOffs = undefined));
+  }
+
   stepsForgotten(keys: readonly string[]): void {
     if (keys.length === 0) return;
     this.#change(({ steps, backOffs = {} }) => {
@@ -235,7 +257,7 @@ export class Journal {
   // Turns.
 
   turnBegun(turn: TurnRecord): void {
-    this.#change((stored) => (stored.turn = turn));
+    this.#change((stored) => Object.assign(stored, { turn, awaitsSpare: undefined }));
   }
 
   turnMoved(event: TurnEvent): void {
@@ -246,24 +268,46 @@ export class Journal {
       // An older watch would be taken for the sign that this turn has already restarted the service.
       if (event.kind === 'written') for (const { name } of turn.restart) delete services[name]?.watch;
       if (event.kind === 'service done') markHealthy(services[turn.restart[turn.restarted]?.name ?? '']);
+      if (event.kind === 'soaked') for (const { name } of turn.restart) markHealthy(services[name]);
     });
   }
 
   /** `retry` counts the operator's retries so far. */
-  turnEnded(retry: string): void {
+  turnEnded(retry: string, now: number): void {
     this.#change((stored) => {
       if (!stored.turn) return;
-      const { token, id, settings, content, failure, suspects } = stored.turn;
-      if (failure === undefined) stored.applied = settings ?? stored.applied;
-      else if (settings) stored.failures.change = { of: id, reason: failure, retry, suspects };
-      else stored.failures.repair = { of: content, reason: failure, retry, suspects };
+      const { token, id, settings, content, failure, suspects, inconclusive, baseline, soakSeconds } = stored.turn;
+      if (failure !== undefined) {
+        const failed = { of: settings ? id : content, reason: failure, retry, suspects, inconclusive };
+        stored.failures[settings ? 'change' : 'repair'] = failed;
+      } else {
+        stored.applied = settings ?? stored.applied;
+        stored.retried = undefined;
+        if (settings) stored.probation = baseline && { id, since: now, baseline, isCanary: !!soakSeconds, retry };
+      }
       stored.lastTurn = { token, id, ok: failure === undefined, rolledBack: settings && failure !== undefined };
       stored.turn = undefined;
     });
   }
 
-  turnHandedBack(token: string, id: string): void {
-    this.#change((stored) => (stored.lastTurn = { token, id, ok: false }));
+  turnHandedBack(token: string, id: string, why: 'not wanted' | 'not spared'): void {
+    this.#change((stored) => {
+      stored.lastTurn = { token, id, ok: false };
+      if (why === 'not spared') stored.awaitsSpare = true;
+    });
+  }
+
+  /** `undefined` ends the probation. */
+  probationRevised(probation: Probation | undefined): void {
+    this.#change((stored) => (stored.probation = probation));
+  }
+
+  /** Forgets a failure, so that the unit asks for that turn again. */
+  failureRetried(kind: 'change' | 'repair', retried: StoredJournal['retried']): void {
+    this.#change((stored) => {
+      stored.failures[kind] = undefined;
+      stored.retried = retried;
+    });
   }
 
   /** `undefined` forgets the failure. */

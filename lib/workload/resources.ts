@@ -72,6 +72,9 @@ export async function readResource(machine: MachineReader, key: string): Promise
   }
 }
 
+export const isProgramCurrent = (machine: MachineReader, name: string, charmDir: string): boolean =>
+  machine.readFile(programCommand(name)[1]) === machine.readFile(`${charmDir}/programs/${name}.cjs`);
+
 function installProgram(machine: Machine, name: string, charmDir: string): void {
   const [node, script] = programCommand(name);
   const runtime = machine.readFile(`${charmDir}/bin/node.sha256`);

@@ -2,7 +2,7 @@
 import type { AnyPlan } from '../plan/plan.js';
 import type { FailedInputs, TurnRecord } from './journal-format.js';
 import { digestOf, type Changes } from './resources.js';
-import { isRollingBack, turnStateOf, type WayBack } from './turn-state.js';
+import { isRollingBack, turnStateOf, type TurnFailure, type WayBack } from './turn-state.js';
 import type { Workload } from './workload.js';
 
 function sameContent(a: Changes, b: Changes): boolean {
@@ -36,15 +36,30 @@ function wayBack(workload: Workload, turn: TurnRecord, lastGood: AnyPlan): WayBa
 }
 
 function failedInputsOf({ journal }: Workload, turn: TurnRecord): FailedInputs | undefined {
-  if (turnStateOf(turn) !== 'restarting') return undefined;
+  if (!['restarting', 'soaking'].includes(turnStateOf(turn))) return undefined;
   const inputs = turn.restart.slice(0, turn.restarted + 1).flatMap((service) => service.inputs);
   return Object.fromEntries(inputs.map((key) => [key, journal.record.resources[key]?.digest]));
 }
 
 /** Turns the turn round. A service that fails with no way back left stays unhealthy, which stops other units' turns. */
-export function rollBack(workload: Workload, turn: TurnRecord, lastGood: AnyPlan, reason: string): void {
+export function rollBack(
+  workload: Workload,
+  turn: TurnRecord,
+  lastGood: AnyPlan,
+  { reason, otherFault }: TurnFailure,
+): void {
   const back = wayBack(workload, turn, lastGood);
   workload.log(back ? `rolling back: ${reason}` : `the last good config does not run either: ${reason}`, 'WARNING');
   const failedInputs = failedInputsOf(workload, turn);
-  workload.journal.turnMoved({ kind: 'failed', reason: workload.scrub(reason), failedInputs, wayBack: back });
+  // If the very files from before do not run either, the change was not the cause.
+  const inconclusive = otherFault || !back || !!turn.downBefore?.length || undefined;
+  const at = workload.machine.monotonic();
+  workload.journal.turnMoved({
+    kind: 'failed',
+    reason: workload.scrub(reason),
+    at,
+    inconclusive,
+    failedInputs,
+    wayBack: back,
+  });
 }

@@ -1,4 +1,5 @@
 import { digest } from '../plan/digest.js';
+import { msSince } from '../plan/machine.js';
 import { CharmError } from '../plan/mistake.js';
 import { blocked, waiting, type Stop } from '../plan/outcome.js';
 import type { StepPlan } from '../plan/plan.js';
@@ -61,7 +62,7 @@ export class Steps<Context> {
   secondsUntilDue(step: AnyStep): number | undefined {
     const key = this.keyOf(step);
     const record = this.lost.has(key) ? undefined : this.workload.journal.record.steps[key];
-    return record && (step.everySeconds ?? Infinity) - (this.workload.machine.now() - record.at) / 1000;
+    return record && (step.everySeconds ?? Infinity) - msSince(this.workload.machine, record.at) / 1000;
   }
 
   unfinished<Step extends AnyStep>(steps: readonly Step[] = []): Step[] {
@@ -99,7 +100,7 @@ export class Steps<Context> {
   private backingOff(key: string): Stop | undefined {
     const { journal, machine } = this.workload;
     const { kind, message = '', until = 0 } = journal.record.backOffs?.[key] ?? {};
-    const seconds = Math.floor((until - machine.now()) / 1000);
+    const seconds = Math.floor((until - machine.monotonic()) / 1000);
     if (seconds <= 0) return undefined;
     if (kind === 'waiting') return waiting(message, seconds);
     return this.options.thorough ? undefined : blocked(message, seconds);
@@ -112,7 +113,7 @@ export class Steps<Context> {
     if (this.workload.secondsLeft() === 0) return waiting(`about to run ${step.name}`, 1);
     const stop = await runStep(step, this.options.context);
     if (stop && step.backOff) {
-      const until = machine.now() + stop.retrySeconds * 1000;
+      const until = machine.monotonic() + stop.retrySeconds * 1000;
       journal.stepBacksOff(key, { kind: stop.kind, message: scrub(stop.message), until });
     }
     return stop;
@@ -130,7 +131,7 @@ export class Steps<Context> {
         this.stopped.set(key, stop);
         continue;
       }
-      journal.stepDone(key, { at: machine.now(), commit: this.options.commit });
+      journal.stepDone(key, { at: machine.monotonic(), commit: this.options.commit });
       progress = this.recorded = true;
     }
     return progress;

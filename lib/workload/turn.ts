@@ -1,21 +1,22 @@
-// One turn on one machine: prepare, write, and restart each service in order. It may span hooks.
-import { MachineError } from '../plan/machine.js';
-import { waiting, type Stop } from '../plan/outcome.js';
-import type { AnyPlan, ServicePlan, UnitPlan } from '../plan/plan.js';
+// One turn on one machine: prepare, write, restart each service in order, and soak. It may span hooks.
+import { MachineError, msSince } from '../plan/machine.js';
+import type { Stop } from '../plan/outcome.js';
+import type { UnitPlan } from '../plan/plan.js';
+import { takeBaseline } from './comparisons.js';
 import type { Delta } from './delta.js';
-import { look, POLL_MS, withLastError } from './health.js';
 import type { TurnRecord } from './journal-format.js';
 import { kindOf, nameOf, readResource, type Changes } from './resources.js';
 import { rollBack } from './rollback.js';
+import { askToSpare } from './spare.js';
 import { runStep } from './steps.js';
-import { isRollingBack, turnStateOf, type TurnEvent } from './turn-state.js';
+import { restartNext, serviceIn, soak } from './turn-services.js';
+import { isRollingBack, turnStateOf, type Result } from './turn-state.js';
 import { fetchesSnap, isDiskFull } from './ubuntu/rules.js';
 import type { Workload } from './workload.js';
 
-/** How long a service must stay healthy before the next one is touched. */
-const STEADY_MS = 3000;
 const MACHINE_PATIENCE_MS = 3 * 60_000;
-const PREPARE_TIMEOUT_MS = 15 * 60_000;
+/** How long the steps before the restarts may wait, in all. */
+const STEPS_TIMEOUT_MS = 15 * 60_000;
 
 /** The turn's content is fixed when it begins. The plans supply only probes, steps and the way back. */
 export interface TurnPlans<Context> {
@@ -24,13 +25,10 @@ export interface TurnPlans<Context> {
   context: Context;
 }
 
-/** What came of one piece of work: a move, a wait for a later hook, a reason to roll back, or the turn's end. */
-type Result = TurnEvent | { kind: 'later'; stop: Stop } | { kind: 'roll back'; reason: string } | { kind: 'end' };
-
 export async function beginTurn(
   { journal, machine }: Workload,
   delta: Delta,
-  grant: Pick<TurnRecord, 'token' | 'id' | 'settings'>,
+  grant: Pick<TurnRecord, 'token' | 'id' | 'settings' | 'soakSeconds'>,
 ): Promise<void> {
   const backup: Changes = {};
   for (const [key, to] of Object.entries(delta.changes)) {
@@ -42,7 +40,7 @@ export async function beginTurn(
   journal.turnBegun({
     ...grant,
     content: delta.content,
-    startedAt: machine.now(),
+    startedAt: machine.monotonic(),
     phase: 'prepare',
     writes: delta.changes,
     backup,
@@ -50,6 +48,7 @@ export async function beginTurn(
     restart: delta.restart.map(({ name, inputs }) => ({ name, inputs })),
     restarted: 0,
     stepsDone: [],
+    downBefore: journal.servicesDown(),
   });
 }
 
@@ -65,55 +64,45 @@ async function runNextStep<Context>(
   return stop ? { kind: 'later', stop } : { kind: 'step done', name: step.name };
 }
 
-async function askToSpare({ machine }: Workload, turn: TurnRecord, plan: AnyPlan): Promise<Result | undefined> {
-  for (const { name, spare } of plan.services ?? []) {
-    const reason = turn.restart.some((each) => each.name === name) ? await spare?.(machine) : undefined;
-    if (reason !== undefined) return { kind: 'later', stop: waiting(`${name} cannot be restarted now: ${reason}`, 10) };
-  }
-  return undefined;
-}
+const mayWait = ({ machine }: Workload, turn: TurnRecord, { kind }: Stop): boolean =>
+  kind === 'waiting' && msSince(machine, turn.startedAt) < STEPS_TIMEOUT_MS;
 
 async function prepare<Context>(workload: Workload, turn: TurnRecord, plans: TurnPlans<Context>): Promise<Result> {
-  const result = (await askToSpare(workload, turn, plans.target)) ?? (await runNextStep(turn, plans, 'turn-start'));
-  if (result?.kind !== 'later') return result ?? { kind: 'prepared' };
-  const mayWait = result.stop.kind === 'waiting' && workload.machine.now() - turn.startedAt < PREPARE_TIMEOUT_MS;
-  return mayWait ? result : { kind: 'failed', reason: workload.scrub(result.stop.message) };
+  const { machine } = workload;
+  const services = turn.restart.map(({ name }) => serviceIn(plans.target, name));
+  const unspared = await askToSpare(machine, services);
+  const result = unspared ? ({ kind: 'later', stop: unspared } as const) : await runNextStep(turn, plans, 'turn-start');
+  if (!result) return { kind: 'prepared', baseline: await takeBaseline(machine, plans.target) };
+  if (result.kind !== 'later' || mayWait(workload, turn, result.stop)) return result;
+  const inconclusive = unspared && true;
+  return { kind: 'failed', reason: workload.scrub(result.stop.message), at: machine.monotonic(), inconclusive };
 }
 
-async function write(workload: Workload, turn: TurnRecord): Promise<Result> {
+async function writeFiles(workload: Workload, turn: TurnRecord): Promise<void> {
   for (const name of turn.stop) await workload.stop(name);
   await workload.write(turn.writes);
+}
+
+async function write<Context>(workload: Workload, turn: TurnRecord, plans: TurnPlans<Context>): Promise<Result> {
+  await writeFiles(workload, turn);
+  for (const step of plans.target.steps?.filter(({ when }) => when === 'turn-write') ?? []) {
+    const stop = await runStep(step, plans.context);
+    if (stop)
+      return mayWait(workload, turn, stop) ? { kind: 'later', stop } : { kind: 'roll back', reason: stop.message };
+  }
   return { kind: 'written' };
 }
 
-async function awaitHealth(workload: Workload, service: ServicePlan): Promise<Result | undefined> {
-  for (;;) {
-    const health = await look(workload, service, STEADY_MS);
-    if (health.kind === 'healthy') return undefined;
-    if (health.kind === 'failed') {
-      const reason = await withLastError(workload, service, health.reason);
-      return { kind: 'roll back', reason: `${service.name} failed: ${reason}` };
-    }
-    if (workload.secondsLeft() === 0)
-      return { kind: 'later', stop: waiting(`restarted ${service.name}; ${health.reason}`, 1) };
-    await workload.machine.sleep(POLL_MS);
+/** A step that cannot be undone is passed over in the end, since the files may be enough to bring the services back. */
+async function writeBack<Context>(workload: Workload, turn: TurnRecord, plans: TurnPlans<Context>): Promise<Result> {
+  for (const step of plans.target.steps?.toReversed() ?? []) {
+    const stop = step.undo && (await runStep({ ...step, run: step.undo }, plans.context));
+    if (!stop) continue;
+    if (msSince(workload.machine, turn.failedAt ?? 0) < MACHINE_PATIENCE_MS) return { kind: 'later', stop };
+    workload.log(`cannot undo ${step.name}: ${stop.message}`, 'WARNING');
   }
-}
-
-async function restartNext(workload: Workload, turn: TurnRecord, plan: AnyPlan): Promise<Result> {
-  const { journal, machine } = workload;
-  const next = turn.restart[turn.restarted];
-  if (!next) return { kind: 'all restarted' };
-  const { name, inputs } = next;
-  const service = plan.services?.find((each) => each.name === name) ?? { name };
-  const record = journal.record.services[name];
-  const restartedEarlier = record?.watch && !record.restartRequested && record.digest === journal.inputsDigest(inputs);
-  if (!restartedEarlier) await workload.restart(name, inputs);
-
-  const unhealthy = await awaitHealth(workload, service);
-  if (unhealthy) return unhealthy;
-  const refusal = isRollingBack(turnStateOf(turn)) ? undefined : await service.verify?.(machine);
-  return refusal === undefined ? { kind: 'service done' } : { kind: 'roll back', reason: `${name} failed: ${refusal}` };
+  await writeFiles(workload, turn);
+  return { kind: 'written' };
 }
 
 async function advance<Context>(workload: Workload, turn: TurnRecord, plans: TurnPlans<Context>): Promise<Result> {
@@ -121,10 +110,13 @@ async function advance<Context>(workload: Workload, turn: TurnRecord, plans: Tur
     case 'preparing':
       return prepare(workload, turn, plans);
     case 'writing':
-    case 'rolling back files':
-      return write(workload, turn);
+      return write(workload, turn, plans);
     case 'restarting':
       return restartNext(workload, turn, plans.target);
+    case 'soaking':
+      return soak(workload, turn, plans.target);
+    case 'rolling back files':
+      return writeBack(workload, turn, plans);
     case 'rolling back services':
       return restartNext(workload, turn, plans.lastGood);
     case 'finishing':
@@ -133,11 +125,11 @@ async function advance<Context>(workload: Workload, turn: TurnRecord, plans: Tur
 }
 
 /** Otherwise the unit blocks, and tries again. A full disk would stop the way back too, so it never ends a turn. */
-function isReasonToRollBack(error: unknown, turn: TurnRecord, now: number): error is MachineError {
+function isReasonToRollBack(error: unknown, turn: TurnRecord, ageMs: number): error is MachineError {
   const state = turnStateOf(turn);
   if (!(error instanceof MachineError) || isDiskFull(error) || state === 'preparing' || state === 'finishing')
     return false;
-  return (!isRollingBack(state) && fetchesSnap(turn.writes)) || now - turn.startedAt > MACHINE_PATIENCE_MS;
+  return (!isRollingBack(state) && fetchesSnap(turn.writes)) || ageMs > MACHINE_PATIENCE_MS;
 }
 
 /** If a file was edited by hand between two hooks, the health check would judge that edit in place of the change. */
@@ -159,12 +151,12 @@ export async function continueTurn<Context>(
   while (journal.turn) {
     const { turn } = journal;
     const result = await advance(workload, turn, plans).catch((error: unknown): Result => {
-      if (!isReasonToRollBack(error, turn, machine.now())) throw error;
+      if (!isReasonToRollBack(error, turn, msSince(machine, turn.startedAt))) throw error;
       return { kind: 'roll back', reason: error.message };
     });
     if (result.kind === 'later') return result.stop;
-    if (result.kind === 'roll back') rollBack(workload, turn, plans.lastGood, result.reason);
-    else if (result.kind === 'end') journal.turnEnded(retry);
+    if (result.kind === 'roll back') rollBack(workload, turn, plans.lastGood, result);
+    else if (result.kind === 'end') journal.turnEnded(retry, machine.monotonic());
     else journal.turnMoved(result);
   }
   return undefined;

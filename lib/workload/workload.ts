@@ -1,6 +1,7 @@
 import type { Machine } from '../plan/machine.js';
 import type { AnyPlan } from '../plan/plan.js';
 import { deltaOf, type Delta } from './delta.js';
+import type { Watch } from './journal-format.js';
 import { unitDirectory, type Journal } from './journal.js';
 import { labelOf, resourcesOf, writeResource, type Changes, type Resources } from './resources.js';
 import { inWriteOrder, isNewSnap, needsReload } from './ubuntu/rules.js';
@@ -22,6 +23,7 @@ export class Workload {
   readonly scrub: WorkloadOptions['scrub'];
   /** Where this unit keeps its own files. */
   readonly directory: string;
+  readonly charmDir: string;
   private readonly planned = new WeakMap<object, Resources>();
   private readonly deadline: number;
 
@@ -32,8 +34,9 @@ export class Workload {
   ) {
     this.log = options.log;
     this.scrub = options.scrub;
+    this.charmDir = options.charmDir;
     this.directory = unitDirectory(options.unit);
-    this.deadline = machine.now() + HOOK_BUDGET_MS;
+    this.deadline = machine.monotonic() + HOOK_BUDGET_MS;
   }
 
   /** The same machine with a journal that is saved nowhere. */
@@ -42,13 +45,13 @@ export class Workload {
   }
 
   secondsLeft(): number {
-    return Math.max(0, this.deadline - this.machine.now()) / 1000;
+    return Math.max(0, this.deadline - this.machine.monotonic()) / 1000;
   }
 
   resources(plan: AnyPlan): Resources {
     const resources =
       this.planned.get(plan) ??
-      resourcesOf(plan, (name) => this.machine.readFile(`${this.options.charmDir}/programs/${name}.sha256`) ?? '');
+      resourcesOf(plan, (name) => this.machine.readFile(`${this.charmDir}/programs/${name}.sha256`) ?? '');
     this.planned.set(plan, resources);
     return resources;
   }
@@ -67,17 +70,22 @@ export class Workload {
       changes,
       keys.filter((key) => !isNewSnap(key, recorded)),
     );
-    for (const key of keys) await writeResource(machine, key, changes[key] ?? null, this.options.charmDir);
+    for (const key of keys) await writeResource(machine, key, changes[key] ?? null, this.charmDir);
     if (needsReload(changes)) await machine.reloadServices();
     journal.written(changes);
     this.log(keys.map((key) => `${changes[key] ? 'wrote' : 'removed'} ${labelOf(key)}`).join(', '));
   }
 
   /** Restarts a service on what is now written, and leaves a watch on it. */
-  async restart(name: string, inputs: readonly string[]): Promise<void> {
+  async restart(name: string, inputs: readonly string[], noted?: Pick<Watch, 'startedAgain'>): Promise<void> {
     const { journal, machine } = this;
     journal.aboutToRestart(name, [...inputs]);
-    const watch = { since: machine.now(), old: (await machine.serviceState(name)).invocation, exits: 0 };
+    const watch = {
+      since: machine.monotonic(),
+      old: (await machine.serviceState(name)).invocation,
+      exits: 0,
+      ...noted,
+    };
     await machine.restartService(name);
     journal.restarted(name, [...inputs], watch);
     this.log(`${journal.isInService(name) ? 'restarted' : 'started'} ${name}`);

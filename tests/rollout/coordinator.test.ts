@@ -81,7 +81,7 @@ test.each([
   },
 ])('the turn goes to $name', ({ ledger: before, units, seconds = 20, skips = {}, gate, granted, hold }) => {
   const reports = new Map(units.map((report, number) => [`app/${number}`, report]));
-  const group = { relation: 'peers:1', now: seconds * 1000, reports, skips, gate, isGone: () => true };
+  const group = { relation: 'peers:1', now: seconds * 1000, date: 0, reports, skips, gate, isGone: () => true };
   const { ledger } = coordinate({ ...emptyLedger(), agreed: 'old', ...before }, group);
   expect(Object.keys(ledger.batch?.grants ?? {})).toEqual(granted.map((number) => `app/${number}`));
   expect(ledger.hold?.message).toEqual(hold && expect.stringContaining(hold));

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { CLOUD_FILE } from './charms.js';
 import { flagsOf, running, settleFully } from './cluster.js';
+import { FLAGS_FILE } from './charms.js';
 
 const appStatus = (model, name) =>
   `${model.application(name).status.current}: ${model.application(name).status.message}`;
@@ -178,10 +179,15 @@ describe('a change that fails', () => {
 
   test('for a passing reason goes through on rollout-retry', async () => {
     const { model, broken } = await running();
-    for (const { name } of model.units('control')) broken.add(model.machine(name));
+    const machine = model.machine('control/0');
+    // The old flags run throughout, so nothing tells the unit that the fault is not the change's.
+    const breakOnlyNewFlags = () =>
+      void broken[machine.readFile(FLAGS_FILE).includes('fine') ? 'add' : 'delete'](machine);
+    const write = machine.writeFile.bind(machine);
+    machine.writeFile = (...args) => (write(...args), breakOnlyNewFlags());
     model.config('control', { flags: 'fine' });
     await model.settle();
-    broken.clear();
+    machine.writeFile = write;
     await settleFully(model);
     expect(flagsOf(model, 'control', 'api')).toEqual(['plain', 'plain', 'plain']);
     await model.run('control/leader', 'rollout-retry');
@@ -204,7 +210,8 @@ test('a unit with one service down keeps its other one up while a peer lacks tha
   const before = restarts().length;
   model.config('control', { flags: 'new' });
   await settleFully(model);
-  expect(new Set(restarts().slice(before))).toEqual(new Set(['control/1 api']));
+  // The dead manager is only started again, on what it had.
+  expect(new Set(restarts().slice(before))).toEqual(new Set(['control/0 manager', 'control/1 api']));
 });
 
 test('a credential that breaks a service during a halt is tried on no further unit', async () => {

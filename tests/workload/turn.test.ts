@@ -87,6 +87,21 @@ test.each([
   );
 });
 
+test.each([
+  ['is blocked', blocked('no such revision'), 'old'],
+  ['is followed by a service that exits', undefined, 'bad'],
+])('a turn-write step that %s is undone before the files are', async (_, outcome, web) => {
+  const machine = await runningMachine();
+  const seen = [];
+  const note = (name, result) => async () => (seen.push(`${name} with ${machine.readFile('/db')}`), result);
+  const steps = [{ ...step('turn-write'), run: note('run', outcome), undo: note('undo') }];
+  const target = planOf('new', web, { steps });
+  const first = hookOn(machine);
+  await beginTurn(first, first.delta(target), { token: 't', id: 'new' });
+  while (await continueTurn(hookOn(machine), { target, lastGood }, '')) await machine.sleep(10_000);
+  expect([seen, machine.process('db').readFile('/db')]).toEqual([['run with new', 'undo with new'], 'old']);
+});
+
 const wayBack = { writes: {}, stop: [], restart: [] };
 const failed = { kind: 'failed', reason: 'first' };
 
@@ -95,7 +110,8 @@ test.each([
   ['writing', ['prepared']],
   ['restarting', ['prepared', 'written', 'service done']],
   ['writing', ['prepared', 'written', 'edited by hand']],
-  ['finishing', ['prepared', 'written', 'all restarted']],
+  ['soaking', ['prepared', 'written', { kind: 'all restarted', at: 1 }]],
+  ['finishing', ['prepared', 'written', { kind: 'all restarted', at: 1 }, 'soaked']],
   ['finishing', [failed]],
   ['rolling back files', ['prepared', 'written', { ...failed, wayBack }]],
   ['rolling back services', ['prepared', 'written', { ...failed, wayBack }, 'written']],

@@ -15,11 +15,13 @@ import type { Session } from '../session.js';
 import type { Values } from '../stored.js';
 import { takeSurvey } from '../survey.js';
 import { overridesOf } from './overrides.js';
+import { forecastClients } from '../../rollout/forecast.js';
 
 /** A plan that waits for something leaves services out, and so cannot tell whether they restart. */
-function restartsOf({ restart, omitted }: Delta): string {
+function restartsOf({ restart, omitted }: Delta): string[] {
   const unknown = omitted.length > 0 ? `not known yet for ${omitted.join(', ')}` : '';
-  return [restart.map(({ name }) => name).join(', '), unknown].filter(Boolean).join('; ') || 'none';
+  const line = [restart.map(({ name }) => name).join(', '), unknown].filter(Boolean).join('; ');
+  return line ? [line] : [];
 }
 
 function relationChanges(session: Session, plan: AnyPlan): { lines: string[]; units: string[] } {
@@ -82,15 +84,15 @@ export async function preview(session: Session, params: Values): Promise<ActionR
   const relations = relationChanges(session, plan);
   const self = participantOf(session);
   const needsTurns = delta.needsTurn || delta.omitted.length > 0;
+  const ownOrder = needsTurns ? [orderOf(self, wanted.id, budgetIn(contexts.context.config))] : [];
+  const clients = forecastClients(self, current, plan);
   return {
     accepted: true,
     note: [...overrides.notes, ...earlierFailure(self, wanted.id)].join('; ') || undefined,
     diff: await describeDelta(session.workload, delta),
-    restarts: restartsOf(delta),
+    restarts: [...restartsOf(delta), ...clients.restarts].join('\n') || 'none',
     stops: delta.retire.join(', ') || undefined,
-    order: needsTurns
-      ? orderOf(self, wanted.id, budgetIn(contexts.context.config))
-      : 'no turns are needed on this application',
+    order: [...ownOrder, ...clients.order].join('\n') || 'no turns are needed on this application',
     steps: named(steps?.map(({ name }) => name) ?? []) || undefined,
     relations: relations.lines.join('\n') || undefined,
     'units-affected': named(relations.units) || undefined,

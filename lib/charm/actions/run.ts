@@ -12,6 +12,7 @@ import type { Values } from '../stored.js';
 import { takeSurvey } from '../survey.js';
 import { preview } from './preview.js';
 import { showConfig } from './show-config.js';
+import { optionNotes } from '../option-history.js';
 
 type Outcome = ActionResults | Stop | void;
 type Handler = (session: Session, params: Values) => Outcome | Promise<Outcome>;
@@ -32,8 +33,9 @@ function onLeader(handler: Handler): Handler {
 async function showRollout(session: Session): Promise<Outcome> {
   const self = participantOf(session);
   const { applied } = session.workload.journal.record;
-  if (!applied || !self.hasRole('watches')) return rolloutStatus(self);
-  return rolloutStatus(self, (await takeSurvey(session, contextsOf(session))).planFor(applied));
+  const notes = optionNotes(session);
+  if (!applied || !self.hasRole('watches')) return rolloutStatus(self, notes);
+  return rolloutStatus(self, notes, (await takeSurvey(session, contextsOf(session))).planFor(applied));
 }
 
 const builtIn: Record<string, Handler | undefined> = {

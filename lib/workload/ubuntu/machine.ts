@@ -1,4 +1,5 @@
 import type { CommandOptions, Machine } from '../../plan/machine.js';
+import { monotonic } from './clock.js';
 import { mustRun, runCommand } from './command.js';
 import { files } from './files.js';
 import { sendRequest } from './http.js';
@@ -60,6 +61,7 @@ export const ubuntuMachine: Machine = {
   installPackages,
   snap,
   wakeAfter,
+  monotonic,
   now: () => Date.now(),
   sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
   hostname: () => files.readFile('/proc/sys/kernel/hostname')?.trim() ?? 'localhost',

@@ -52,3 +52,17 @@ test('a preview takes a boolean as text, and does not repeat a password given in
   const { message } = await cluster.model.run(`${INTEGRATOR}/0`, 'preview', { config });
   expect(message).toMatch(/^credentials-secret is refused: it must be the URI of a secret/);
 });
+
+test.each([
+  ['1.29/stable', 'snap.kube-controller-manager.daemon, snap.kubelet.daemon', 'snap.kubelet.daemon'],
+  ['1.34/stable', 'snap.kube-controller-manager.daemon, the pods of cloud-controller-manager', 'none'],
+])("on %s the integrator's preview names what its clients then restart, in order", async (channel, planes, workers) => {
+  cluster = await Cluster.deployed({ planes: 1, workers: 1, channel });
+  createSubnet(cluster.azure, `${VNET}/apps`, '10.20.0.0/24');
+  expect((await preview(INTEGRATOR, { 'verify-network': false })).restarts).toBe('none');
+  const { restarts, order } = await preview(INTEGRATOR, { subnetName: 'apps' });
+  expect(restarts).toBe(`${CONTROL_PLANE}: ${planes}\n${WORKER}: ${workers}`);
+  expect(order).toMatch(new RegExp(`^${CONTROL_PLANE}: one unit at a time\nthen ${WORKER}: `));
+  await cluster.change(INTEGRATOR, { subnetName: 'apps' });
+  expect(cluster.restarts.map(({ service }) => `snap.${service}.daemon`)).toEqual(restarts.match(/snap\.[\w.-]+/g));
+});

@@ -39,6 +39,11 @@ function controllersFor(
   };
 }
 
+/** The pods that are replaced when the cloud config changes. */
+export function cloudControllerNames(input: Input, identity: ClusterIdentity): string[] {
+  return controllersFor(input, identity, input.settings) ? ['the pods of cloud-controller-manager'] : [];
+}
+
 const pullSettingsDigest = ({ imageRegistry, pulls, runtime }: Settings): string =>
   digest({ imageRegistry, pulls, runtime });
 

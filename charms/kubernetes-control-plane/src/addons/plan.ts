@@ -4,7 +4,7 @@ import type { ClusterIdentity } from '../identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import { applyInheritedDns } from '../take-over/dns.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
-import { cloudSteps, cloudTrialSteps } from './cloud.js';
+import { cloudControllerNames, cloudSteps, cloudTrialSteps } from './cloud.js';
 import { applyDns } from './dns.js';
 
 /**
@@ -30,5 +30,8 @@ function dnsSteps({ settings, facts }: Input, identity: ClusterIdentity): Contro
 
 export function addonsPart(input: Input, identity: ClusterIdentity): ControlPlanePart {
   const leaders = input.unit.leader ? [...cloudSteps(input, identity, after), ...dnsSteps(input, identity)] : [];
-  return { steps: [...cloudTrialSteps(input, identity), ...leaders] };
+  return {
+    steps: [...cloudTrialSteps(input, identity), ...leaders],
+    restartsOnShared: cloudControllerNames(input, identity),
+  };
 }

@@ -32,6 +32,7 @@ export interface ComponentPlan {
   snaps?: readonly SnapPlan[];
   files?: readonly FilePlan[];
   services?: readonly ServicePlan[];
+  restartsOnShared?: readonly string[];
   components?: readonly ComponentSetup[];
 }
 
@@ -107,7 +108,8 @@ export function snapDaemon(component: Component, launch: Launch, daemon: SnapDae
   };
   const files = [...daemon.files, ...(config ? [configFile(config.path, mergeLayers(config.layers))] : [])];
   const restartPolicy = { path: dropInPath(component), content: dropIn({ before: daemon.before ?? [] }) };
-  const read = [restartPolicy, ...files, ...cloudFiles.filter(({ path }) => path === flagValue(flags, 'cloud-config'))];
+  const cloudFilesRead = cloudFiles.filter(({ path }) => path === flagValue(flags, 'cloud-config'));
+  const read = [restartPolicy, ...files, ...cloudFilesRead];
   return {
     snaps: [{ ...snapOf(component, channel), options: { args: snapArgs(flags) } }],
     files: [restartPolicy, ...files, ...cloudFiles],
@@ -122,6 +124,7 @@ export function snapDaemon(component: Component, launch: Launch, daemon: SnapDae
         ...daemon.probes(flags),
       },
     ],
+    restartsOnShared: cloudFilesRead.length > 0 ? [name] : [],
     components: [{ component, flags, config }],
   };
 }

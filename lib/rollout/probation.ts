@@ -1,0 +1,34 @@
+// After its turn, a unit goes on comparing for as long as other units wait for that change.
+import { msSince } from '../plan/machine.js';
+import type { AnyPlan } from '../plan/plan.js';
+import { compare } from '../workload/comparisons.js';
+import type { Workload } from '../workload/workload.js';
+import type { Ledger } from './protocol.js';
+
+/** Much later than this, a difference has more likely another cause. */
+const PROBATION_MS = 3600_000;
+/** Each new batch brings a hook too. */
+const POLL_SECONDS = { quiet: 60, unsure: 10 };
+
+/** Notes whether the applied change has done harm. Gives the seconds until it should look again. */
+export async function reviewProbation(
+  workload: Workload,
+  plan: AnyPlan,
+  ledger: Ledger | undefined,
+  retry: string,
+): Promise<number | undefined> {
+  const { journal, machine } = workload;
+  const { probation, applied } = journal.record;
+  if (!probation || journal.turn) return undefined;
+  const { id, since, harm, isCanary } = probation;
+  const isOver = harm === undefined && (ledger?.agreed === id || msSince(machine, since) > PROBATION_MS);
+  if (isOver || applied?.id !== id || probation.retry !== retry) {
+    journal.probationRevised(undefined);
+    return undefined;
+  }
+  const { verdict, baseline } = await compare(machine, plan, probation.baseline);
+  const found = verdict.kind === 'harmed' ? workload.scrub(verdict.reason) : undefined;
+  journal.probationRevised({ ...probation, baseline, harm: found && (harm ?? found) });
+  if (verdict.kind === 'unsure') return POLL_SECONDS.unsure;
+  return isCanary || found !== undefined ? POLL_SECONDS.quiet : undefined;
+}

@@ -1,0 +1,26 @@
+// Makes a lost journal again from what is on the machine. An empty journal would take every service for a new one, and
+// restart it with no turn.
+import { isComplete, type AnyPlan } from '../plan/plan.js';
+import { newWatch } from './health.js';
+import { recogniseResources } from './inherit.js';
+import { UNSURE } from './journal-format.js';
+import { digestOf, isProgramCurrent, kindOf, nameOf } from './resources.js';
+import type { Workload } from './workload.js';
+
+/** Enters what this plan has and the journal lacks. Whatever then differs from the plan is put right in a turn. */
+export async function continueRebuild(workload: Workload, plan: AnyPlan): Promise<void> {
+  const { journal, machine } = workload;
+  const { rebuild } = journal.record;
+  if (rebuild?.stage !== 'entering') return;
+
+  await recogniseResources(workload, plan);
+  for (const [key, resource] of Object.entries(workload.resources(plan))) {
+    if (kindOf(key) === 'program' && isProgramCurrent(machine, nameOf(key), workload.charmDir))
+      journal.found({ [key]: { digest: digestOf(resource) } });
+  }
+  for (const { name, inputs } of workload.delta(plan).services) {
+    if (journal.serviceState(name) !== 'new' || !(await machine.serviceState(name)).running) continue;
+    journal.foundAgain(name, inputs, rebuild.midTurn ? UNSURE : journal.inputsDigest(inputs), newWatch(machine));
+  }
+  if (isComplete(plan)) journal.rebuildEnded();
+}

@@ -1,0 +1,109 @@
+// The middle of a turn: each service is restarted and must get healthy, and then all are watched together.
+import { msSince } from '../plan/machine.js';
+import { waiting } from '../plan/outcome.js';
+import type { AnyPlan, ServicePlan } from '../plan/plan.js';
+import { compare } from './comparisons.js';
+import { isServing, look, newWatch, POLL_MS, withLastError, type Health, type Patience } from './health.js';
+import type { TurnRecord } from './journal-format.js';
+import { askToSpare } from './spare.js';
+import { isRollingBack, turnStateOf, type Result } from './turn-state.js';
+import type { Workload } from './workload.js';
+
+/** How long a service must stay healthy before the next one is touched. */
+const STEADY_MS = 3000;
+const SOAK_POLL_SECONDS = 5;
+
+export const serviceIn = (plan: AnyPlan, name: string): ServicePlan =>
+  plan.services?.find((each) => each.name === name) ?? { name };
+
+/** A service that stays stopped is started once more, since somebody else may have stopped it. */
+async function lookInTurn(workload: Workload, service: ServicePlan, patience: Patience): Promise<Health> {
+  const { journal } = workload;
+  const health = await look(workload, service, patience);
+  const record = journal.record.services[service.name];
+  if (health.kind !== 'stopped' || !record || record.watch?.startedAgain) return health;
+  await workload.restart(service.name, record.inputs, { startedAgain: true });
+  return { ...health, kind: 'pending' };
+}
+
+/** Looks for a service that `service` needs and that is down, though the turn left it alone. A dead one is started. */
+async function findOtherFault(
+  workload: Workload,
+  turn: TurnRecord,
+  plan: AnyPlan,
+  service: ServicePlan,
+): Promise<boolean> {
+  const { journal, machine } = workload;
+  const isUntouched = (name: string): boolean => !turn.restart.some((each) => each.name === name);
+  for (const name of (service.after ?? []).filter((each) => journal.isInService(each) && isUntouched(each))) {
+    if (await isServing(machine, serviceIn(plan, name))) continue;
+    const { running, starting } = await machine.serviceState(name);
+    if (!running && !starting) await workload.restart(name, journal.record.services[name]?.inputs ?? []);
+    else if (journal.serviceState(name) === 'healthy') journal.seen(name, newWatch(machine));
+    return true;
+  }
+  return false;
+}
+
+async function failure(
+  workload: Workload,
+  turn: TurnRecord,
+  plan: AnyPlan,
+  service: ServicePlan,
+  why: string,
+): Promise<Result> {
+  const otherFault = await findOtherFault(workload, turn, plan, service);
+  return { kind: 'roll back', reason: `${service.name} failed: ${why}`, otherFault };
+}
+
+export async function restartNext(workload: Workload, turn: TurnRecord, plan: AnyPlan): Promise<Result> {
+  const { journal, machine } = workload;
+  const next = turn.restart[turn.restarted];
+  if (!next) return { kind: 'all restarted', at: machine.monotonic() };
+  const { name, inputs } = next;
+  const service = serviceIn(plan, name);
+  const record = journal.record.services[name];
+  const restartedEarlier = record?.watch && !record.restartRequested && record.digest === journal.inputsDigest(inputs);
+  if (!restartedEarlier) {
+    const stop = await askToSpare(machine, [service]);
+    if (stop) return { kind: 'later', stop };
+    await workload.restart(name, inputs);
+  }
+
+  for (;;) {
+    const health = await lookInTurn(workload, service, { steadyMs: STEADY_MS });
+    if (health.kind === 'healthy') break;
+    if (health.kind !== 'pending')
+      return failure(workload, turn, plan, service, await withLastError(workload, service, health.reason));
+    if (workload.secondsLeft() === 0) return { kind: 'later', stop: waiting(`restarted ${name}; ${health.reason}`, 1) };
+    await machine.sleep(POLL_MS);
+  }
+  const refusal = isRollingBack(turnStateOf(turn)) ? undefined : await service.verify?.(machine);
+  return refusal === undefined ? { kind: 'service done' } : failure(workload, turn, plan, service, refusal);
+}
+
+/** Every unit makes the plan's comparisons. The canary keeps making them, and its services must stay healthy. */
+export async function soak(workload: Workload, turn: TurnRecord, plan: AnyPlan): Promise<Result> {
+  const { journal, machine } = workload;
+  const { soakSeconds = 0, soakingSince = 0 } = turn;
+  const soakMs = soakSeconds * 1000;
+  let isOver = true;
+  for (const { name } of soakMs > 0 ? turn.restart : []) {
+    const service = serviceIn(plan, name);
+    const health = await lookInTurn(workload, service, { soakMs });
+    if (health.kind === 'pending') isOver = false;
+    else if (health.kind !== 'healthy')
+      return failure(workload, turn, plan, service, await withLastError(workload, service, health.reason));
+  }
+
+  if (turn.baseline) {
+    const { verdict, baseline } = await compare(machine, plan, turn.baseline);
+    if (verdict.kind === 'harmed') return { kind: 'roll back', reason: verdict.reason };
+    journal.turnMoved({ kind: 'compared', baseline });
+    if (verdict.kind === 'unsure') return { kind: 'later', stop: waiting(verdict.reason, SOAK_POLL_SECONDS) };
+  }
+  if (isOver) return { kind: 'soaked' };
+  const secondsLeft = soakSeconds - msSince(machine, soakingSince) / 1000;
+  const wakeSeconds = secondsLeft > -1 ? Math.min(secondsLeft, SOAK_POLL_SECONDS) : SOAK_POLL_SECONDS;
+  return { kind: 'later', stop: waiting(`as the canary, it is watched for ${soakSeconds} s`, wakeSeconds) };
+}

@@ -1,0 +1,95 @@
+import { describe, expect, test } from '@jest/globals';
+import { CONFIG, site } from './site.js';
+
+const ALL_NEW = ['new', 'new', 'new'];
+
+describe('a good change', () => {
+  test('starts a service that had died, and goes through with no rollback', async () => {
+    const { model, values, restarted } = await site();
+    model.machine('app/0').killService('db');
+    model.config('app', { value: 'new' });
+    await model.settle();
+    expect([values(), restarted()]).toEqual([ALL_NEW, ['app/0 db', 'app/0 web', 'app/1 web', 'app/2 web']]);
+  });
+
+  test('that fails beside a broken service goes on by itself once that is repaired', async () => {
+    const world = await site();
+    const { model, values, minutes } = world;
+    world.exits = (service, machine) => service === 'db' && machine.id === '0';
+    model.machine('app/0').killService('db');
+    model.config('app', { value: 'new' });
+    await minutes(5);
+    expect(model.status('app/0')).toContain('it is tried again once that is repaired');
+    expect(values().slice(1)).toEqual(['old', 'old']);
+    world.exits = () => false;
+    await minutes(3);
+    expect(values()).toEqual(ALL_NEW);
+  });
+
+  test.each(['db', 'web'])('goes through when %s is stopped in the middle of its turn', async (service) => {
+    const { model, values, valueOn, minutes } = await site();
+    const machine = model.machine('app/0');
+    model.config('app', { value: 'new' });
+    await model.settle({ until: () => valueOn(machine) === 'new' });
+    machine.killService(service);
+    if (service === 'db') machine.process('web').exit();
+    await minutes(8);
+    expect(values()).toEqual(ALL_NEW);
+  });
+
+  test('is not held up by a clock that steps back in its turn', async () => {
+    const { model, values } = await site();
+    const began = model.now();
+    model.config('app', { value: 'new' });
+    await model.settle({ until: () => values().includes('new') });
+    for (const machine of model.machines()) machine.clockOffsetMs = -3600_000;
+    await model.settle();
+    expect(values()).toEqual(ALL_NEW);
+    expect(model.now() - began).toBeLessThan(90_000);
+  });
+});
+
+test('a bad change whose rollback is slow to recover is tried only a few times', async () => {
+  const world = await site();
+  const { model, minutes, valueOn } = world;
+  let [tries, damagedUntil] = [0, 0];
+  world.exits = (service, _, process) => {
+    if (service !== 'web') return false;
+    if (process.readFile(CONFIG) === 'bad' && model.now() >= damagedUntil)
+      [tries, damagedUntil] = [tries + 1, model.now() + 90_000];
+    return model.now() < damagedUntil;
+  };
+  model.config('app', { value: 'bad' });
+  await minutes(30);
+  expect([tries, model.machines().map(valueOn)]).toEqual([4, ['old', 'old', 'old']]);
+});
+
+test('the last working copy waits, and the unit whose copy needs the change goes first', async () => {
+  const world = await site({ units: 2 });
+  const { model, restarted, values, minutes, valueOn } = world;
+  world.sparesOnlyWithPeer = true;
+  model.config('app', { value: 'new' });
+  // Both units have asked for their turns as healthy ones.
+  await model.step('app/1');
+  world.unhealthy = (service, machine) => service === 'web' && machine.id === '1' && valueOn(machine) === 'old';
+  await minutes(1);
+  expect([values(), restarted()]).toEqual([
+    ['new', 'new'],
+    ['app/1 web', 'app/0 web'],
+  ]);
+});
+
+test('a corrected change reaches a unit that is down, though the unit that failed has no room to go first', async () => {
+  const world = await site({ units: 2 });
+  const { model, values, minutes, valueOn } = world;
+  world.exits = (service, _, process) => service === 'web' && process.readFile(CONFIG) === 'bad';
+  model.config('app', { value: 'bad' });
+  await model.settle();
+  world.unhealthy = (service, machine) => service === 'web' && machine.id === '1' && valueOn(machine) === 'old';
+  model.updateStatus();
+  await minutes(10);
+  expect(values()).toEqual(['old', 'old']);
+  model.config('app', { value: 'new' });
+  await minutes(2);
+  expect(values()).toEqual(['new', 'new']);
+});
