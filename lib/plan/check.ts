@@ -13,7 +13,7 @@ const FILE_KEYS = keysOf<FilePlan>({ path: true, content: true, mode: true, secr
 const SNAP_KEYS = keysOf<SnapPlan>({ name: true, channel: true, classic: true, start: true, options: true });
 const SERVICE_KEYS = keysOf<ServicePlan>({
   ...{ name: true, files: true, snap: true, program: true, after: true, timeoutSeconds: true, errorPatterns: true },
-  ...{ check: true, spare: true, health: true, verify: true },
+  ...{ check: true, spare: true, health: true, verify: true, stuckWhen: true },
 });
 const STEP_KEYS = keysOf<StepPlan<never>>({
   ...{ name: true, inputs: true, after: true, when: true, everySeconds: true, backOff: true, unshared: true },

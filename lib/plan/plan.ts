@@ -51,6 +51,8 @@ export interface ServicePlan {
   spare?: Probe;
   /** Polled after a start, and at `update-status`. Without it, a running service is healthy. */
   health?: Probe;
+  /** Matches the reasons from `health` that only a restart cures. Past its time-out, such a service counts as dead. */
+  stuckWhen?: RegExp;
   /** Run once in a turn, after `health` has held. A reason rolls the change back. */
   verify?: Probe;
   /** How long it may take to become healthy. Default: 120. */

@@ -75,6 +75,7 @@ async function examine(workload: Workload, service: PlannedService, watchedMs: n
   if (health.kind === 'pending' || watchedMs < SLOW_RETRY_SECONDS * 1000) {
     return waiting(`waiting for ${service.name} to become healthy: ${health.reason}`, 2);
   }
+  if (service.stuckWhen?.test(health.reason)) workload.journal.seen(service.name, 'dead');
   const reason = await withLastError(workload, service, health.reason);
   return blocked(`${service.name} is unhealthy: ${reason}`, SLOW_RETRY_SECONDS);
 }
@@ -88,9 +89,11 @@ async function watchServices(workload: Workload, services: PlannedService[], wai
     for (const service of services) {
       const watch = journal.record.services[service.name]?.watch;
       if (!watch) continue;
+      const wasDead = journal.serviceState(service.name) === 'dead';
       const stop = await examine(workload, service, machine.monotonic() - watch.since);
       if (stop) {
         progress.stops.push(stop);
+        progress.advanced ||= !wasDead && journal.serviceState(service.name) === 'dead';
         youngestMs = Math.min(youngestMs, machine.monotonic() - watch.since);
       } else {
         journal.seen(service.name, 'healthy');

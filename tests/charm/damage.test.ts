@@ -71,7 +71,7 @@ describe('a full disk', () => {
     const check = async (machine) => machine.writeFile('/tmp/trial', '', 0o600);
     const plan = ({ settings }) => ({
       files: [{ path: CONFIG, content: settings.value }],
-      services: [{ name: 'web', files: [CONFIG], check }],
+      services: [{ name: 'db' }, { name: 'web', files: [CONFIG], check }],
     });
     const { model, values, minutes } = await site({ units: 1, more: { plan } });
     model.machine('app/0').diskFull = true;

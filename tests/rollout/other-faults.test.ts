@@ -93,3 +93,15 @@ test('a corrected change reaches a unit that is down, though the unit that faile
   await minutes(2);
   expect(values()).toEqual(['new', 'new']);
 });
+
+test.each([
+  [/no answer/, ['app/1 web']],
+  [/deadlock/, []],
+])('a service that stays unhealthy, with stuckWhen %s, gets the restarts %j', async (stuckWhen, restarts) => {
+  const world = await site();
+  const stuck = world.model.machine('app/1').process('web');
+  Object.assign(world, { stuckWhen, unhealthy: (service, machine) => machine.process(service) === stuck });
+  world.model.updateStatus();
+  await world.minutes(10);
+  expect(world.restarted()).toEqual(restarts);
+});

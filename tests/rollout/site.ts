@@ -43,7 +43,7 @@ export async function site({ units = 3, config = {}, more = {} } = {}) {
       files: [{ path: CONFIG, content: settings.value }],
       services: [
         { name: 'db', health: health('db') },
-        { name: 'web', files: [CONFIG], after: ['db'], health: health('web'), spare },
+        { name: 'web', files: [CONFIG], after: ['db'], health: health('web'), spare, stuckWhen: world.stuckWhen },
       ],
       comparisons: [comparison],
     }),

@@ -1,7 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
-import { CLOUD_FILE } from './charms.js';
+import { CLOUD_FILE, FLAGS_FILE } from './charms.js';
 import { flagsOf, running, settleFully } from './cluster.js';
-import { FLAGS_FILE } from './charms.js';
 
 const appStatus = (model, name) =>
   `${model.application(name).status.current}: ${model.application(name).status.message}`;

@@ -88,7 +88,7 @@ interface SnapDaemon {
   before?: readonly string[];
   /** Comes after the trial of the flags and the config file. */
   check?: ServicePlan['check'];
-  probes(flags: readonly Flag[]): Pick<ServicePlan, 'health' | 'verify'>;
+  probes(flags: readonly Flag[]): Pick<ServicePlan, 'health' | 'verify' | 'stuckWhen'>;
 }
 
 export function snapDaemon(component: Component, launch: Launch, daemon: SnapDaemon): ComponentPlan {

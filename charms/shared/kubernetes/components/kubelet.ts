@@ -79,6 +79,8 @@ export function kubelet(given: Launch, node: Kubelet): ComponentPlan {
     probes: () => ({
       health: async (machine) =>
         (await alive(machine)) ?? nodeProblem(new KubernetesApi(machine, access), nodeName, node.hasCni),
+      // A kubelet registers its Node only as it starts, so it does not make a deleted one again.
+      stuckWhen: /is not registered/,
       verify: async (machine) => (await rejectedParameter(machine, node.sysctl)) ?? heard(machine),
     }),
   });
