@@ -75,7 +75,7 @@ export class Convergence {
     await this.findServicesDown(plan);
   }
 
-  /** Looks at the services, at most once in a hook, and tells whether one is down that was not known to be. */
+  /** Looks at the services, at most once in a hook, and tells whether the state of any has changed. */
   private async findServicesDown(plan: CharmPlan): Promise<boolean> {
     const { journal } = this.workload;
     if (this.servicesInspected) return false;
@@ -143,7 +143,7 @@ export class Convergence {
       journal.installed();
       if (survey.wanted?.id !== survey.target?.id) return 'advanced';
     }
-    // The leader chooses among the units by which of them are down, so a request must come with the truth.
+    // The leader chooses among the units by which of them are down, so they are looked at before a new request.
     if (next && this.isNewRequest(survey) && (await this.findServicesDown(plan))) return 'advanced';
     return this.takeGrantedTurn(survey, plan);
   }

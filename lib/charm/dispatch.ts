@@ -46,7 +46,7 @@ async function dismantle({ workload, machine, hook }: Session): Promise<void> {
 }
 
 /** Deals with news of one remote unit without a pass, where that loses nothing. */
-async function passOver(session: Session): Promise<boolean> {
+async function handleWithoutPass(session: Session): Promise<boolean> {
   const { charm, hook, store, kept } = session;
   if (session.wakeUps.lastHookFailed) return false;
   if (!hook.remoteUnit || !/-relation-(joined|changed)$/.test(hook.name) || hook.name in (charm.on ?? {})) return false;
@@ -100,7 +100,7 @@ async function orLater(session: Session, work: () => Promise<void>): Promise<voi
   }
 }
 
-/** The application's status would outlast its last unit. */
+/** Juju keeps an application's status after its last unit has gone, so that unit must withdraw the count. */
 function signOff(session: Session): void {
   if (!session.isLeader()) return;
   const staying = stayingUnits(participantOf(session));
@@ -130,7 +130,7 @@ async function runAction(session: Session): Promise<void> {
   await (await import('./actions/run.js')).runAction(session);
 }
 
-/** Peer data is anybody's to edit. If the charm trips over its own `appState`, that is no fault of its code. */
+/** Peer data can be edited by hand. If the charm throws while `appState` does not fit its schema, blame the data. */
 function explained(error: unknown, session: Session | undefined): unknown {
   const misfit = session?.appStateWasRead && misfitIn(session.charm.appState, session.appState());
   return misfit && !(error instanceof CharmError) ? damagedValues('appState', misfit) : error;
@@ -143,7 +143,7 @@ export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machin
   let session: Session | undefined;
   try {
     session = new Session(charm, juju, machine, redactor);
-    if (session.wakeUps.standsDown || (await passOver(session))) return 0;
+    if (session.wakeUps.standsDown || (await handleWithoutPass(session))) return 0;
     session.wakeUps.beginHook();
     await (hook.isAction ? runAction(session) : runHook(session));
     await session.flush();

@@ -2,7 +2,7 @@ import type { Databag } from '../juju/tools.js';
 import { unitDirectory } from '../workload/journal.js';
 import { MachineError, type Machine } from '../plan/machine.js';
 import type { Hook } from './hook.js';
-import type { UnitState } from './stored.js';
+import type { StoredUnitState } from './stored.js';
 import { parseStored } from '../plan/versioned.js';
 
 /** A pass costs more the more units there are, so from this many on a burst of their hooks shares one. */
@@ -20,7 +20,7 @@ export class KeptBags {
   constructor(
     private readonly machine: Machine,
     private readonly hook: Hook,
-    private readonly state: UnitState,
+    private readonly state: StoredUnitState,
   ) {}
 
   private pathOf(relation: string): string {

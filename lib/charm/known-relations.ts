@@ -1,17 +1,17 @@
 import type { HookTools } from '../juju/tools.js';
 import type { Hook } from './hook.js';
-import type { UnitState } from './stored.js';
+import type { StoredUnitState } from './stored.js';
 
 const numberOf = (id: string): number => Number(id.slice(id.indexOf(':') + 1));
 
 /** Which relations there are. A hook says when that changes, so the hooks in between need not ask about each endpoint. */
 export class KnownRelations {
-  private readonly known: NonNullable<UnitState['relations']> = { ids: {}, applications: {} };
+  private readonly known: NonNullable<StoredUnitState['relations']> = { ids: {}, applications: {} };
 
   constructor(
     private readonly tools: HookTools,
     private readonly hook: Hook,
-    state: UnitState,
+    state: StoredUnitState,
   ) {
     const { name, relation, thorough, isAction } = hook;
     if (isAction || !(state.started || thorough)) return;

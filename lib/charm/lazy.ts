@@ -1,4 +1,4 @@
-/** Computes a value when it is first asked for. Each hook tool call is a process, so none is made on spec. */
+/** Computes a value when it is first asked for. Each hook tool call is a process, so none is made in advance. */
 export function lazy<T>(compute: () => T): () => T {
   let known: { value: T } | undefined;
   return () => (known ??= { value: compute() }).value;

@@ -23,10 +23,10 @@ export function removeObsoleteRevisions({ tools, store }: Session, guard: WriteG
     const [revision, ...others] = revisions.filter((each) => each < latest);
     if (revision === undefined) continue;
     const write = `remove revision ${revision} of ${uri}`;
-    const verdict = hasOtherWrites ? guard.postpone(write) : guard.ask(write, 'racy');
-    if (verdict === 'go') tools.secretRemove(uri, revision);
-    if (verdict !== 'later' && others.length > 0) guard.postpone(`remove revision ${others[0]} of ${uri}`);
-    const left = verdict === 'later' ? [revision, ...others] : others;
+    const permission = hasOtherWrites ? guard.postpone(write) : guard.ask(write, 'racy');
+    if (permission === 'go') tools.secretRemove(uri, revision);
+    if (permission !== 'later' && others.length > 0) guard.postpone(`remove revision ${others[0]} of ${uri}`);
+    const left = permission === 'later' ? [revision, ...others] : others;
     if (left.length > 0) remaining[uri] = left;
   }
   store.framework.obsolete = Object.keys(remaining).length > 0 ? remaining : undefined;

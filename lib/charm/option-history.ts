@@ -48,7 +48,10 @@ function currentOptions({ charm, rawConfig, redactor }: Session): Options {
   return options;
 }
 
-/** Each write wakes every unit, so settings that no option has changed are noted only along with their agreement. */
+/**
+ * Notes the options behind the wanted settings. Each write wakes every unit. So if no option has changed, the entry
+ * waits until the units agree on those settings, when the leader writes to that bag anyway.
+ */
 export function noteOptions(session: Session, wanted: string | undefined, agreed: string | undefined): void {
   const peer = session.peer();
   if (!peer || wanted === undefined || !session.isLeader()) return;

@@ -77,10 +77,10 @@ export function reconcileGrants(
     const write = `grant the secret ${label} to ${reader}`;
     // Juju makes a commit's grants before its revocations, and keeps only its last grant through each relation.
     const mustWait = run.revokedFrom.has(label) || grantedThrough.has(grant.relation);
-    const verdict = mustWait ? guard.postpone(write) : guard.ask(write, 'racy');
-    if (verdict === 'go') grantedThrough.add(grant.relation);
-    if (verdict === 'later') return 'pending';
-    return verdict === 'go' && session.tools.secretGrant(uri, grant.relation, grant.unit) ? 'granted' : 'withheld';
+    const permission = mustWait ? guard.postpone(write) : guard.ask(write, 'racy');
+    if (permission === 'go') grantedThrough.add(grant.relation);
+    if (permission === 'later') return 'pending';
+    return permission === 'go' && session.tools.secretGrant(uri, grant.relation, grant.unit) ? 'granted' : 'withheld';
   }
 
   for (const grant of grants) {

@@ -29,7 +29,7 @@ export interface Burst {
 }
 
 /** The framework's own unit state. It is committed with the writes that it describes. */
-export interface UnitState {
+export interface StoredUnitState {
   version: 1;
   /** Counts the transactions that the journal depends on. */
   commit: number;
@@ -57,7 +57,7 @@ export interface UnitState {
   /** A later `start` hook means a reboot. */
   started?: boolean;
   dying?: boolean;
-  /** The id of the last change that the unit began to wait for. */
+  /** The id of the last change that the unit asked a turn for. It looks at its services once for each new one. */
   lastWanted?: string;
   /** Hooks whose handlers are still to run, since the machine failed them. */
   unhandled?: HookEvent[];
@@ -126,7 +126,7 @@ export function migratedSettings(charm: Charm, stored: StoredSettings): StoredSe
 }
 
 export class UnitStore {
-  readonly framework: UnitState;
+  readonly framework: StoredUnitState;
   charmValues: Values;
   private readonly committed: Record<string, string>;
 
@@ -135,9 +135,9 @@ export class UnitStore {
     private readonly charm: Charm,
   ) {
     this.committed = tools.stateGet();
-    const empty: UnitState = { version: 1, commit: 0, sent: {}, accepted: {} };
+    const empty: StoredUnitState = { version: 1, commit: 0, sent: {}, accepted: {} };
     this.framework =
-      parseVersioned<UnitState>(this.committed[UNIT_STATE_KEY], 'the unit state', 1, validateUnitState) ?? empty;
+      parseVersioned<StoredUnitState>(this.committed[UNIT_STATE_KEY], 'the unit state', 1, validateUnitState) ?? empty;
     this.charmValues = readValues(charm, 'state', this.committed[CHARM_STATE_KEY]);
   }
 

@@ -1,7 +1,7 @@
 // When a unit runs its next pass without a hook from Juju.
 import { MachineError, RUNTIME_DIRECTORY, type Machine } from '../plan/machine.js';
 import { WAKE_HOOK, type Hook } from './hook.js';
-import type { UnitState } from './stored.js';
+import type { StoredUnitState } from './stored.js';
 
 const MAX_REST_SECONDS = 5;
 /** A wake-up that was set before one of these is gone, or was set by other code. */
@@ -35,7 +35,7 @@ export class WakeUps {
   constructor(
     private readonly machine: Machine,
     private readonly hook: Hook,
-    private readonly state: UnitState,
+    private readonly state: StoredUnitState,
   ) {
     this.beganAt = machine.monotonic();
     this.lastHookFailed = Number(machine.readFile(lastHookPath(hook)) ?? 0) > (state.hooks ?? 0);
@@ -73,7 +73,7 @@ export class WakeUps {
     }
   }
 
-  /** A hook that throws or is killed from here on leaves word of that. */
+  /** Marks this hook as failed until `endHook`, in case it throws or is killed. */
   beginHook(): void {
     if (canCauseError(this.hook)) recordHook(this.machine, this.hook, Infinity);
   }

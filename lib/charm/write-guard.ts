@@ -11,7 +11,7 @@ const SPLIT_SECONDS = 2;
  * It is made only in a wake-up, where a refusal puts no unit in error. So is any write that has been refused before.
  */
 export type Risk = 'racy' | 'checked';
-export type Verdict = 'go' | 'later' | 'given up';
+export type Permission = 'go' | 'later' | 'given up';
 
 export interface Transaction {
   /** The number that it will have. */
@@ -67,7 +67,7 @@ export class WriteGuard {
   }
 
   /** `write` completes the sentence "waiting to …", and names the write from one hook to the next. */
-  ask(write: string, risk: Risk): Verdict {
+  ask(write: string, risk: Risk): Permission {
     const { now, inWakeUp } = this.transaction;
     const suspect = this.suspects[write];
     if (suspect && suspect.refusals > BACKOFF_SECONDS.length) {
@@ -84,7 +84,7 @@ export class WriteGuard {
     return this.postpone(write, seconds);
   }
 
-  postpone(write: string, seconds = 0): Verdict {
+  postpone(write: string, seconds = 0): Permission {
     this.postponed.push(write);
     this.wakeSeconds = Math.min(this.wakeSeconds, seconds);
     return 'later';

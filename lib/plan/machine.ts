@@ -40,7 +40,8 @@ export interface HttpResponse {
   body: string;
 }
 
-export interface ServiceState {
+/** What systemd says of a service at this moment. */
+export interface SystemdState {
   /** False while systemd waits to start a crashed service again. */
   running: boolean;
   /** Not running yet: systemd is at the commands that come before it. */
@@ -73,7 +74,7 @@ export interface MachineReader {
   listDirectory(path: string): string[];
   run(command: string, args: readonly string[], options?: CommandOptions): Promise<CommandResult>;
   request(request: HttpRequest): Promise<HttpResponse>;
-  serviceState(service: string): Promise<ServiceState>;
+  serviceState(service: string): Promise<SystemdState>;
   /** The service's most recent log lines, oldest first, leaving out systemd's own and those before `since`. */
   serviceLog(service: string, since: number): Promise<string[]>;
   snap(name: string): Promise<SnapState | undefined>;

@@ -34,7 +34,7 @@ export type Probe = (machine: Machine) => Promise<string | undefined>;
 export interface ServicePlan {
   /** The systemd unit, without `.service`. */
   name: string;
-  /** Paths of planned files. The service restarts when one of them changes. */
+  /** Paths of planned files, and of no others. The service restarts when one of them changes. */
   files?: readonly string[];
   /** A planned snap, whose channel and options are inputs too. */
   snap?: string;
@@ -46,12 +46,12 @@ export interface ServicePlan {
   check?: Probe;
   /**
    * Can the application spare this copy of the service now? It is asked as a turn begins, and again before the restart.
-   * With a reason, the unit lets others go first and waits. A copy that is down needs no sparing.
+   * With a reason, the unit lets others go first and waits. The reason is ignored if this copy is itself down.
    */
   spare?: Probe;
   /** Polled after a start, and at `update-status`. Without it, a running service is healthy. */
   health?: Probe;
-  /** Matches the reasons from `health` that only a restart cures. Past its time-out, such a service counts as dead. */
+  /** Matches the reasons from `health` that only a restart cures. After `timeoutSeconds`, it restarts with no turn. */
   stuckWhen?: RegExp;
   /** Run once in a turn, after `health` has held. A reason rolls the change back. */
   verify?: Probe;

@@ -20,7 +20,7 @@ export type Choice =
   /** The units that are unavailable use up the budget. */
   | { kind: 'no room' };
 
-/** A unit that is down still must not restart a service that it serves and another unit cannot. */
+/** A unit that is down may go first, unless its turn would restart a healthy service that is down on another unit. */
 function canRecover({ report }: Candidate, reports: Report[]): boolean {
   const isDownSomewhere = (service: string): boolean => reports.some(({ down }) => down?.includes(service));
   return report.down !== undefined && !report.disturbs?.some(isDownSomewhere);

@@ -43,7 +43,7 @@ export function unansweredGrant({ journal }: Workload, source: TurnSource | unde
   return source?.grant?.token === journal.record.lastTurn?.token ? undefined : source?.grant;
 }
 
-/** A unit that has recovered since must not take away a service that it now serves and others cannot. */
+/** The turn was given because this unit was down. If it has recovered since, its restart could stop the last copy. */
 function hasRecovered({ journal }: Workload, { delta }: TurnRequest, { downElsewhere }: Grant): boolean {
   if (!downElsewhere) return false;
   const down = journal.servicesDown();
@@ -64,7 +64,7 @@ export async function answerGrant(
     return undefined;
   }
   const { delta, settings } = request;
-  // The unit whose copy is down may need a turn to bring it back, so this one must not wait while it holds the turn.
+  // The turn is handed back and not kept, because the unit whose copy is down may need a turn to recover.
   if (await askToSpare(workload.machine, delta.restart)) {
     workload.journal.turnHandedBack(token, id, 'not spared');
     return undefined;

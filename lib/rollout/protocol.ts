@@ -84,7 +84,7 @@ export interface Receipt {
   skipped?: string[];
 }
 
-/** Units to go on without, each with the time of the request as its token. */
+/** Units to go on without. Each has a token, made from the time, that tells a new order from an old one. */
 export type Skips = Record<string, string>;
 
 export interface Controls {
@@ -151,7 +151,7 @@ export interface Ledger {
     /** Present if these turns are for units that are down: the services that are down on other units too. */
     scarce?: string[];
   };
-  /** Installed units, so that a new leader knows whom it has yet to hear from. Of a large group, the first few. */
+  /** Installed units, so that a new leader knows whom it has yet to hear from. It holds at most 50. */
   members?: string[];
   halt?: Halt;
   /** The last few changes that failed, and where. It outlasts their halts. */
@@ -165,7 +165,7 @@ export interface Ledger {
   agreed?: string;
   /** Newest last. */
   history: Generation[];
-  /** `report` is a digest of the unit's last word; a new one means that it is back. */
+  /** By unit. `report` is a digest of its report when it was skipped, and is removed once the unit has rejoined. */
   skipped: Record<string, { token: string; report?: string }>;
   /** For units that cannot see each other's reports: the state of the group when the ledger last changed. */
   snapshot?: { summary: Summary; units: Record<string, string> };

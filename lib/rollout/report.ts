@@ -67,7 +67,10 @@ function isPending(standing: Standing, counted = standing.plan.steps): boolean {
   return !journal.turn && (hasNewStep || notStarted(standing).length > 0 || !!plan.waiting?.length);
 }
 
-/** A skip comes with a retry, so the skipped unit passes it on too: its new request must not arrive first. */
+/**
+ * A leader passes skips on to whoever gives the turns. A skip also counts as a retry, which makes the skipped unit ask
+ * again. So that unit passes its own skip on too, or its request could arrive first and get a turn.
+ */
 function skipsToPassOn(self: Participant, { skip }: Orders): Skips | undefined {
   const passed = Object.entries(skip).filter(([unit]) => unit === self.name || self.isLeader());
   return passed.length > 0 ? Object.fromEntries(passed) : undefined;

@@ -1,5 +1,5 @@
-// Waiting for units that say nothing. Time only names such a unit: it may be in the middle of a restart, so a time-out
-// never frees its turn.
+// Waiting for units that say nothing. A time-out only names such a unit in the status. It never ends the unit's turn,
+// because the unit may be in the middle of a restart.
 import type { Decision, Group, Members } from './group.js';
 import { firstUnitFor, haltOn } from './halts.js';
 import { retryCommand, type Hold, type Ledger } from './protocol.js';

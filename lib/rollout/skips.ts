@@ -22,7 +22,10 @@ export function membersOf<R>(ledger: Ledger, reports: ReadonlyMap<string, R>): M
   return new Map([...reports].filter(([unit]) => !isSkipped(ledger, unit)));
 }
 
-/** A unit that would halt the rollout again goes last. One in a turn is back at once, since others must wait for it. */
+/**
+ * A skipped unit that would halt the rollout again rejoins only after all the others are done.
+ * One that is in a turn rejoins at once, since the others must wait for it.
+ */
 function mayRejoin(ledger: Ledger, unit: string, report: Report, reports: ReadonlyMap<string, Report>): boolean {
   const failedBefore = ledger.failures?.some((failure) => failure.unit === unit && failure.id === report.wanted);
   const wouldHalt = report.down || needsOperator(report) || failedBefore;

@@ -6,7 +6,7 @@ import {
   type HttpRequest,
   type HttpResponse,
   type Machine,
-  type ServiceState,
+  type SystemdState,
   type SnapState,
 } from '../plan/machine.js';
 import { Network } from './network.js';
@@ -261,7 +261,7 @@ export class MemoryMachine implements Machine {
     return this.#network.send(request, this);
   }
 
-  async serviceState(service: string): Promise<ServiceState> {
+  async serviceState(service: string): Promise<SystemdState> {
     return this.#services.get(service)?.state ?? { running: false, invocation: '' };
   }
 

@@ -1,5 +1,5 @@
 import { charmFiles } from '../charm/metadata.js';
-import { UNIT_STATE_KEY, type UnitState } from '../charm/stored.js';
+import { UNIT_STATE_KEY, type StoredUnitState } from '../charm/stored.js';
 import type { Charm } from '../index.js';
 import { fileInput } from '../juju/tools.js';
 import { ModelError, StagedModel, type Hook, type LogEntry, type Run, type Task } from '../model/index.js';
@@ -50,7 +50,7 @@ function withoutKnownRelations(stored: Record<string, string>): Record<string, s
 }
 
 const hasDeferredWrites = (stored: Record<string, string>): boolean =>
-  (JSON.parse(stored[UNIT_STATE_KEY] ?? '{}') as Partial<UnitState>).deferredWrites === true;
+  (JSON.parse(stored[UNIT_STATE_KEY] ?? '{}') as Partial<StoredUnitState>).deferredWrites === true;
 
 function stageRelations(model: StagedModel, name: string, relations: StagedRelation[]): void {
   const { endpoints } = model.application(name).charm;

@@ -1,4 +1,4 @@
-import type { ServiceState } from '../plan/machine.js';
+import type { SystemdState } from '../plan/machine.js';
 
 const RESTART_MS = 1000;
 const LOG_LINES = 400;
@@ -62,7 +62,7 @@ export class Service {
     return this.#process;
   }
 
-  get state(): ServiceState {
+  get state(): SystemdState {
     return { running: this.process !== undefined, invocation: this.#invocation };
   }
 

@@ -13,7 +13,7 @@ import type { Workload } from './workload.js';
 const FIRST_LOOK_MS = 8000;
 const SLOW_RETRY_SECONDS = 60;
 
-export interface Progress {
+export interface BringUpResult {
   /** Something became ready, so the facts may have changed. */
   advanced: boolean;
   stops: Stop[];
@@ -81,10 +81,10 @@ async function examine(workload: Workload, service: PlannedService, watchedMs: n
 }
 
 /** Looks at each service that is starting or unhealthy. With `wait`, it gives the first a few seconds to get healthy. */
-async function watchServices(workload: Workload, services: PlannedService[], wait: boolean): Promise<Progress> {
+async function watchServices(workload: Workload, services: PlannedService[], wait: boolean): Promise<BringUpResult> {
   const { journal, machine } = workload;
   for (;;) {
-    const progress: Progress = { advanced: false, stops: [] };
+    const progress: BringUpResult = { advanced: false, stops: [] };
     let youngestMs = Infinity;
     for (const service of services) {
       const watch = journal.record.services[service.name]?.watch;
@@ -110,7 +110,7 @@ export async function bringUp<Context>(
   steps: Steps<Context>,
   plan: UnitPlan<Context>,
   { paused, mayStart }: BringUpOptions,
-): Promise<Progress> {
+): Promise<BringUpResult> {
   let delta = workload.delta(plan);
   await install(workload, plan, delta, paused);
   if (delta.free.length > 0) delta = workload.delta(plan);

@@ -5,7 +5,7 @@ import type { Baseline } from './journal-format.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
 
-/** `unsure` becomes `harmed` if it lasts. */
+/** `unsure` means that a comparison gives `waiting`. It becomes `harmed` after that comparison's time-out. */
 export type Verdict = { kind: 'unharmed' } | { kind: 'unsure' | 'harmed'; reason: string };
 
 export async function takeBaseline(machine: Machine, { comparisons = [] }: AnyPlan): Promise<Baseline | undefined> {

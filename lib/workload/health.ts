@@ -7,16 +7,17 @@ export const POLL_MS = 400;
 const DEFAULT_TIMEOUT_SECONDS = 120;
 /** One exit is forgiven: a service may go down with another that restarted just before it. */
 const FATAL_EXITS = 2;
-/** No usual service waits this long to be started again, so it will stay stopped. */
+/** systemd restarts a usual service sooner than this, so one that is still down is taken to stay down. */
 const STOPPED_FOR_GOOD_MS = 15_000;
 const DEFAULT_ERROR_PATTERNS = [/^(Error:|panic:)|fatal/i, /error|fail|cannot|invalid/i];
 
 /** `stopped` is a failure too: it has exited once, and systemd does not start it again. */
 export type Health = { kind: 'healthy' } | { kind: 'pending' | 'stopped' | 'failed'; reason: string };
 
-/** How long a service must stay healthy to count as such. A soak adds to its time-out too. */
+/** How long a service must keep passing its probe before it counts as healthy. */
 export interface Patience {
   steadyMs?: number;
+  /** Is added to `steadyMs`, and also to the service's time-out. */
   soakMs?: number;
 }
 

@@ -51,9 +51,11 @@ export interface ServiceRecord {
 /** The inputs of a service that failed, and of those restarted before it, each with the digest that it then had. */
 export type FailedInputs = Record<string, string | undefined>;
 
-/** What the plan's comparisons noted before a turn, and since when each has been waiting. Both are by name. */
+/** The state of the plan's comparisons. Both records are by the comparison's name. */
 export interface Baseline {
+  /** What each noted before the turn. */
   before: Record<string, unknown>;
+  /** When each began to give `waiting`, if it still does. */
   waitingSince: Record<string, number>;
 }
 
@@ -86,6 +88,7 @@ export interface TurnRecord {
   soakingSince?: number;
   failure?: string;
   failedAt?: number;
+  /** The inputs that the failure is blamed on. They have nothing to do with the suspects of `RefusableWrites`. */
   suspects?: FailedInputs;
   /** Something besides the change was wrong, so its failure proves nothing. */
   inconclusive?: boolean;
@@ -117,7 +120,7 @@ export interface Probation {
   id: string;
   since: number;
   baseline: Baseline;
-  /** The canary looks by itself. The other units look when a hook comes. */
+  /** The canary wakes itself to compare. The other units compare only when a hook runs anyway. */
   isCanary: boolean;
   /** The operator's retries so far; one more ends the probation. */
   retry: string;
@@ -175,7 +178,10 @@ export type RestartCounters = Record<string, Record<string, number>>;
 
 /** The journal was lost, and is made again from what is on the machine. */
 export interface Rebuild {
-  /** `found` has nothing but this mark. `entering` lasts until a complete plan has named all there is to look for. */
+  /**
+   * - `found`: the damage has just been found, and the journal is still empty.
+   * - `entering`: the plan's files and services are being looked for. This lasts until the plan is complete.
+   */
   stage: 'found' | 'entering' | 'done';
   at: number;
   /** A turn may have written files and not restarted their services. */

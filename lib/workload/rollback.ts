@@ -41,7 +41,10 @@ function failedInputsOf({ journal }: Workload, turn: TurnRecord): FailedInputs |
   return Object.fromEntries(inputs.map((key) => [key, journal.record.resources[key]?.digest]));
 }
 
-/** Turns the turn round. A service that fails with no way back left stays unhealthy, which stops other units' turns. */
+/**
+ * Starts the rollback, or its second try.
+ * A service that fails with no way back left stays unhealthy, which stops other units' turns.
+ */
 export function rollBack(
   workload: Workload,
   turn: TurnRecord,

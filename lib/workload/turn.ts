@@ -14,6 +14,7 @@ import { isRollingBack, turnStateOf, type Result } from './turn-state.js';
 import { fetchesSnap, isDiskFull } from './ubuntu/rules.js';
 import type { Workload } from './workload.js';
 
+/** How long a turn keeps trying when the machine fails it, or when an `undo` waits. */
 const MACHINE_PATIENCE_MS = 3 * 60_000;
 /** How long the steps before the restarts may wait, in all. */
 const STEPS_TIMEOUT_MS = 15 * 60_000;
@@ -93,7 +94,7 @@ async function write<Context>(workload: Workload, turn: TurnRecord, plans: TurnP
   return { kind: 'written' };
 }
 
-/** A step that cannot be undone is passed over in the end, since the files may be enough to bring the services back. */
+/** An `undo` that keeps failing is given up, since the old files may be enough to bring the services back. */
 async function writeBack<Context>(workload: Workload, turn: TurnRecord, plans: TurnPlans<Context>): Promise<Result> {
   for (const step of plans.target.steps?.toReversed() ?? []) {
     const stop = step.undo && (await runStep({ ...step, run: step.undo }, plans.context));
@@ -124,7 +125,10 @@ async function advance<Context>(workload: Workload, turn: TurnRecord, plans: Tur
   }
 }
 
-/** Otherwise the unit blocks, and tries again. A full disk would stop the way back too, so it never ends a turn. */
+/**
+ * Whether an error of the machine fails the turn. If it does not, the unit blocks and tries again later.
+ * A full disk never fails a turn, because it would stop the rollback too.
+ */
 function isReasonToRollBack(error: unknown, turn: TurnRecord, ageMs: number): error is MachineError {
   const state = turnStateOf(turn);
   if (!(error instanceof MachineError) || isDiskFull(error) || state === 'preparing' || state === 'finishing')

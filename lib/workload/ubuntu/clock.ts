@@ -1,7 +1,7 @@
 import { MachineError, RUNTIME_DIRECTORY } from '../../plan/machine.js';
 import { files } from './files.js';
 
-/** Holds what the kernel's monotonic clock lacks of the wall clock, as first measured since the boot. */
+/** Holds the wall clock minus the time since the boot. It is measured once a boot, so that all hooks add the same. */
 const OFFSET_PATH = `${RUNTIME_DIRECTORY}/clock-offset`;
 
 const sinceBoot = (): number => Number(process.hrtime.bigint() / 1_000_000n);

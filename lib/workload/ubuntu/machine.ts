@@ -37,7 +37,7 @@ const NEEDRESTART = '/etc/needrestart/conf.d';
 const needrestartPath = (service: string): string => `${NEEDRESTART}/charmkit-${service}.conf`;
 
 /** After an unattended upgrade of a library, Ubuntu would restart the service on every unit, outside any turn. */
-function spareFromNeedrestart(service: string): void {
+function exemptFromNeedrestart(service: string): void {
   if (files.fileMode(NEEDRESTART) === undefined || files.fileMode(needrestartPath(service)) !== undefined) return;
   const pattern = `^${service.replace(/\W/g, '\\$&')}\\.service$`;
   files.writeFile(needrestartPath(service), `$nrconf{override_rc}{qr(${pattern})} = 0;\n`, 0o644);
@@ -104,7 +104,7 @@ export const ubuntuMachine: Machine = {
   },
 
   async restartService(service) {
-    spareFromNeedrestart(service);
+    exemptFromNeedrestart(service);
     await mustRun('systemctl', ['enable', '--no-reload', '--quiet', `${service}.service`]);
     await runCommand('systemctl', ['reset-failed', `${service}.service`]);
     await mustRun('systemctl', ['restart', '--no-block', `${service}.service`]);
