@@ -2,7 +2,7 @@
 import { setPassword } from '../../../lib/local/azure/index.js';
 import type { Context, Event, Lasting } from './events.js';
 import { channelOf, DEFAULT_RANGE } from './operator.js';
-import { API_SERVER, APPLICATIONS, CONTROL_PLANE, INTEGRATOR, NODES, RELATIONS, WORKER } from './site.js';
+import { API_SERVER, APPLICATIONS, CONTROL_PLANE, INTEGRATOR, KUBE_CONTROL, NODES, RELATIONS, WORKER } from './site.js';
 
 const NEWEST_MINOR = 36;
 const MOST_UNITS = { [INTEGRATOR]: 2, [CONTROL_PLANE]: 5, [WORKER]: 4 };
@@ -222,10 +222,12 @@ async function hold({ site, operator }: Context, unit: string, action: string, u
 }
 
 const others: Record<string, Event> = {
-  relation({ site, random: { pick } }) {
+  relation({ site, workload, random: { pick } }) {
     const ends = pick(RELATIONS);
     const force = pick([false, false, false, true]);
     if (site.relationLife(ends) !== 'alive') return undefined;
+    // That takes every worker out of the cluster.
+    if (ends === KUBE_CONTROL) workload.endanger();
     site.model.removeRelation(...ends, { force });
     return {
       told: `juju remove-relation ${ends.join(' ')}${force ? ' --force' : ''}`,

@@ -12,8 +12,9 @@ export const WORKER = worker.name;
 export const NODES = [CONTROL_PLANE, WORKER];
 export const APPLICATIONS = [INTEGRATOR, ...NODES];
 export const CHARMS = { [INTEGRATOR]: integrator, [CONTROL_PLANE]: controlPlane, [WORKER]: worker };
+export const KUBE_CONTROL: [string, string] = [`${CONTROL_PLANE}:kube-control`, WORKER];
 export const RELATIONS: [string, string][] = [
-  [`${CONTROL_PLANE}:kube-control`, WORKER],
+  KUBE_CONTROL,
   [`${INTEGRATOR}:clients`, CONTROL_PLANE],
   [`${INTEGRATOR}:clients`, WORKER],
 ];

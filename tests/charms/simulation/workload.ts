@@ -1,6 +1,6 @@
 // A user's Deployment, which no command may take down.
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
-import { KUBELET, NODES, SERVICES, WORKER, type Site } from './site.js';
+import { KUBE_CONTROL, KUBELET, NODES, SERVICES, WORKER, type Site } from './site.js';
 import { must } from './violation.js';
 
 const NAME = 'web';
@@ -39,11 +39,13 @@ export class Workload {
 
   #isOutOfDanger(): boolean {
     const { site } = this;
-    const isSound = ({ name, application, life }) => {
+    const isSound = ({ name, application, life, workload }) => {
       const machine = site.model.machine(name);
       const hasNode = site.kubernetes.store.get('nodes', machine.hostname());
-      return life === 'alive' && hasNode && SERVICES[application].every((service) => site.works(machine, service));
+      const isJoined = life === 'alive' && hasNode && workload.current === 'active';
+      return isJoined && SERVICES[application].every((service) => site.works(machine, service));
     };
+    if (site.relationLife(KUBE_CONTROL) !== 'alive') return false;
     const isSpread = new Set(this.serving()).size > 1;
     return site.units(...NODES).every(isSound) && (isSpread || !this.#evicts());
   }
