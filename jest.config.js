@@ -30,7 +30,7 @@ const longRuns = {
       'charms/shared/kubernetes/{programs/*,reloader/program}',
     ),
   },
-  simulation: { ...onBuild, testMatch: tests('rollout/{simulation,churn,interruptions}') },
+  simulation: { ...onBuild, testMatch: tests('rollout/{simulation,churn,interruptions}', 'charms/simulation/*') },
   scale: { ...onSource, testMatch: tests('scale/**/*') },
   peers: { ...onSource, testMatch: tests('peers/**/*') },
   juju: { ...onSource, testMatch: tests('juju/**/*') },

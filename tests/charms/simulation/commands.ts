@@ -27,6 +27,7 @@ const settings: Record<string, Event> = {
   'kubelet-config': ({ operator, random: { pick }, number }) =>
     operator.set(pick(NODES), 'kubelet-extra-config', `{maxPods: ${50 + number}}`),
   label: ({ operator, number }) => operator.set(WORKER, 'labels', `tier=t${number}`),
+  taint: ({ operator, number }) => operator.set(WORKER, 'register-with-taints', `zone=z${number}:PreferNoSchedule`),
   'certificate-name': ({ operator, number }) => operator.set(CONTROL_PLANE, 'extra_sans', `api${number}.example`),
   subnet: ({ operator, number }) => operator.set(INTEGRATOR, 'subnetName', operator.createSubnet(number)),
 
@@ -245,6 +246,13 @@ const others: Record<string, Event> = {
   },
   'rollout-pause': (context) =>
     hold(context, `${context.random.pick(APPLICATIONS)}/leader`, 'rollout-pause', 'rollout-resume'),
+  pause: (context) => hold(context, context.random.pick(context.site.alive(WORKER)), 'pause', 'resume'),
+  /** The operator's word that a unit with no power is not in the middle of a restart. */
+  async skip({ site, operator, random: { pick } }) {
+    const dark = site.alive(...NODES).filter((unit) => !site.hasPower(unit));
+    if (dark.length === 0) return undefined;
+    return (await operator.run(`${CONTROL_PLANE}/leader`, 'rollout-retry', { skip: pick(dark) })).told;
+  },
   'rollout-restart': async ({ operator, random: { pick } }) =>
     (await operator.run(`${pick(NODES)}/leader`, 'rollout-restart')).told,
   'rollout-retry': async ({ operator, random: { pick } }) =>

@@ -112,12 +112,15 @@ function checkSettings(site: Site, operator: Operator): void {
   for (const { name, application } of site.units(...NODES)) {
     const machine = site.model.machine(name);
     const { labels, extra_sans: sans, 'kubelet-extra-config': config } = operator.options[application];
+    const taint = operator.options[application]['register-with-taints'];
     checkPrograms(site, operator, name, application);
     if (config) {
       const running = /maxPods"?: ?(\d+)/.exec(machine.process(KUBELET).readFile(PATHS.kubeletConfig))?.[1];
       mustEqual(`{maxPods: ${running}}`, config, 'stale setting', `the kubelet's config on ${name}`);
     }
-    const { metadata } = site.kubernetes.controllers.get('nodes', machine.hostname());
+    const { metadata, spec } = site.kubernetes.controllers.get('nodes', machine.hostname());
+    const taints = spec.taints?.map(({ key, value, effect }) => `${key}=${value}:${effect}`);
+    if (taint) mustEqual(taints, taint, 'stale setting', `the taint of ${name}`);
     if (labels) mustEqual(`tier=${metadata.labels?.tier}`, labels, 'stale setting', `the label of ${name}`);
     if (application !== CONTROL_PLANE) continue;
     const certificate = new X509Certificate(machine.process(API_SERVER).readFile(PATHS.serverCertificate));

@@ -187,6 +187,15 @@ const surroundings: Record<string, Event> = {
       end: () => ((azure.faults = azure.faults.filter((each) => each !== fault)), `${part} recovers`),
     };
   },
+  'registry-down'({ site: { kubernetes } }) {
+    const { missingImages } = kubernetes.controllers;
+    if (missingImages.size > 0) return undefined;
+    missingImages.add('azure-cloud');
+    return {
+      told: "the images of Azure's cloud controllers cannot be pulled",
+      end: () => (missingImages.clear(), 'the images can be pulled again'),
+    };
+  },
   'deleted-node': onUnit(NODES, ({ site: { kubernetes }, workload }, unit, machine) => {
     if (!kubernetes.controllers.get('nodes', machine.hostname())) return undefined;
     workload.endanger();

@@ -2,7 +2,13 @@
 import { Command, InvalidArgumentError } from 'commander';
 import '../../support/quick-rsa-keys.js';
 import { report, shrink } from './report.js';
+import { restartRandomBytes } from './seeded-bytes.js';
 import { EVENTS, kindsOf, simulate, type Scenario } from './simulate.js';
+
+function run(scenario: Scenario) {
+  restartRandomBytes();
+  return simulate(scenario);
+}
 
 function parseSeeds(text: string): number[] {
   return text.split(',').flatMap((part) => {
@@ -37,12 +43,12 @@ const failures = new Map<string, number[]>();
 let hookCount = 0;
 for (const seed of seeds) {
   let scenario: Scenario = { seed, only, without, events };
-  let result = await simulate(scenario);
+  let result = await run(scenario);
   const rule = result.violation?.rule;
   hookCount += result.hooks;
   if (rule) failures.set(rule, [...(failures.get(rule) ?? []), seed]);
-  if (rule && shrinks) ({ scenario, result } = await shrink(scenario, result));
-  const isTold = rule || seeds.length === 1;
+  if (rule && shrinks) ({ scenario, result } = await shrink(scenario, result, run));
+  const isTold = rule || hooks || seeds.length === 1;
   console.log(isTold ? `${report(scenario, result, hooks ? Infinity : undefined)}\n` : `seed ${seed}: passed`);
 }
 

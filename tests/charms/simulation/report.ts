@@ -26,14 +26,18 @@ export function report(scenario: Scenario, { violation, story, statuses }: Resul
 }
 
 /** Leaves out events, one at a time, for as long as the same rule still breaks. */
-export async function shrink(scenario: Scenario, result: Result): Promise<{ scenario: Scenario; result: Result }> {
+export async function shrink(
+  scenario: Scenario,
+  result: Result,
+  run = simulate,
+): Promise<{ scenario: Scenario; result: Result }> {
   const reached = (number: number) => result.story.some((line) => line.startsWith(`event ${number}:`));
   const last = EVENT_NUMBERS.findLast(reached) ?? 0;
   // The event after the last one that was told may be the one that failed.
   let best = { scenario: { ...scenario, events: scenario.events ?? EVENT_NUMBERS.slice(0, last + 1) }, result };
   for (const number of best.scenario.events.toReversed()) {
     const smaller = { ...scenario, events: best.scenario.events.filter((each) => each !== number) };
-    const outcome = await simulate(smaller);
+    const outcome = await run(smaller);
     if (outcome.violation?.rule === result.violation.rule) best = { scenario: smaller, result: outcome };
   }
   return best;
