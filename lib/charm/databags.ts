@@ -62,8 +62,11 @@ export class Databags {
     this.put(bag, key, { [key]: value === undefined ? '' : JSON.stringify(value) });
   }
 
-  /** Sends what differs. `sent` holds a digest of each group as last sent, which spares reading the bag. */
-  flush(bag: BagName, sent: Record<string, string>): void {
+  /**
+   * Sends what differs, and tells whether Juju took it. `sent` holds a digest of each group as last sent, which spares
+   * reading the bag.
+   */
+  flush(bag: BagName, sent: Record<string, string>): boolean {
     const { tools, hook } = this.options;
     const changes: Databag = {};
     const digests: Record<string, string> = {};
@@ -75,6 +78,8 @@ export class Databags {
       for (const [key, value] of Object.entries(values))
         if (!committed || (committed[key] ?? '') !== value) changes[key] = value;
     }
-    if (Object.keys(changes).length === 0 || tools.relationSet(this.id, bag, changes)) Object.assign(sent, digests);
+    const isSent = Object.keys(changes).length === 0 || tools.relationSet(this.id, bag, changes);
+    if (isSent) Object.assign(sent, digests);
+    return isSent;
   }
 }

@@ -155,7 +155,12 @@ export class Session {
     await this.wakeUps.schedule();
     const peer = this.peer();
     for (const relation of new Set([...(peer ? [peer] : []), ...relations])) {
-      if (this.isLeader()) relation.flush('app', sent);
+      const isLost = this.isLeader() && !relation.flush('app', sent);
+      // The new leader repeats the work of a hook, but knows nothing of an operator's order.
+      if (isLost && relation === peer && this.hook.isAction) {
+        const command = `juju run ${this.hook.application}/leader ${this.hook.name}`;
+        this.tools.actionFail(`this unit lost the leadership, so the order was not recorded; repeat it: ${command}`);
+      }
       relation.flush('unit', sent);
     }
     this.kept.close();

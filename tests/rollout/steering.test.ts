@@ -2,6 +2,20 @@ import { describe, expect, test } from '@jest/globals';
 import { CLOUD_FILE, FLAGS_FILE, worker } from './charms.js';
 import { running, settleFully } from './cluster.js';
 
+test('an order that is lost with the leadership fails, and one that succeeds is carried out', async () => {
+  const outcomes = new Set();
+  for (let point = 1; ; point++) {
+    const { model } = await running({ controls: 2, workers: 1 });
+    model.faults.interrupt(point, () => model.setLeader('control/1'), { hook: 'rollout-pause' });
+    const { status, message } = await model.run('control/0', 'rollout-pause');
+    if (model.faults.pending > 0) break;
+    await model.settle();
+    expect([point, model.status('control/1').includes('paused')]).toEqual([point, status === 'completed']);
+    outcomes.add(message);
+  }
+  expect([...outcomes]).toContainEqual(expect.stringMatching(/lost the leadership.*control\/leader rollout-pause/));
+});
+
 describe('drift', () => {
   const edit = (model) =>
     model

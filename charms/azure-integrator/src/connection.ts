@@ -12,9 +12,9 @@ export function routeOf(context: ReadContext | StepContext): Route {
   const { machine, proxy } = context;
   const route = { machine, proxy, caCertificates: context.cloud()?.cacertificates ?? [] };
   if (context.preview || !('secondsLeft' in context))
-    return { ...route, deadline: machine.now() + BUDGET_SECONDS * 1000 };
+    return { ...route, deadline: machine.monotonic() + BUDGET_SECONDS * 1000 };
   const seconds = Math.min(BUDGET_SECONDS, context.secondsLeft());
-  return { ...route, deadline: machine.now() + seconds * 1000, sleep: (ms) => context.machine.sleep(ms) };
+  return { ...route, deadline: machine.monotonic() + seconds * 1000, sleep: (ms) => context.machine.sleep(ms) };
 }
 
 /** The one place where the Azure SDK is loaded. */

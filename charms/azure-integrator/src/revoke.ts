@@ -67,12 +67,15 @@ export async function revokeRoles(
   );
   const living = candidates.length > 0 ? livingUnits(context) : undefined;
   if (!living) return undefined;
+  // This is the date, since the next leader's monotonic clock is another.
   const now = context.machine.now();
   const due = candidates.flatMap(([key, holder]) => {
     const need = needs.get(key);
     const inUse = need !== undefined || holder.units.some(living);
     // Its roles are about to go, so it must be served afresh if it is needed again.
     if (!need && holder.met) Object.assign(holder, { met: undefined, changedAt: now });
+    // A time in the future came from a clock that was wrong, and would keep the old roles until then.
+    if ((holder.changedAt ?? 0) > now) holder.changedAt = now;
     const ready = settled && holder.met?.need === need?.digests.need && now - (holder.changedAt ?? 0) >= GRACE_MS;
     return ready || !inUse ? [{ key, holder, need, inUse }] : [];
   });

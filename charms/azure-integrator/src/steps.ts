@@ -33,7 +33,7 @@ export const catchUp: Step<Declared> = {
   name: 'catch-up',
   inputs: null,
   async run(context) {
-    const now = context.machine.now();
+    const now = context.machine.monotonic();
     const { catchingUpSince = now } = context.state;
     const { relations, appState } = context;
     const hasSeen = (known: string[] = [], seen: string[]): boolean =>
@@ -41,7 +41,7 @@ export const catchUp: Step<Declared> = {
     const caughtUp =
       (hasSeen(appState.clients, unitsOn(relations.clients)) &&
         hasSeen(appState.consumers, unitsOn(relations['lb-consumers']))) ||
-      now - catchingUpSince > CATCH_UP_MS;
+      Math.abs(now - catchingUpSince) > CATCH_UP_MS;
     context.setState({ caughtUp, catchingUpSince });
     return caughtUp ? undefined : waiting('waiting to see the clients that the other units serve');
   },

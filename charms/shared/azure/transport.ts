@@ -13,7 +13,7 @@ export interface Route {
   proxy: { https: string; noProxy: string };
   /** PEM, trusted as well as the system's roots. */
   caCertificates: readonly string[];
-  /** No request or wait goes past this time on the machine's clock. */
+  /** No request or wait goes past this time on the machine's monotonic clock. */
   deadline: number;
   /** Without `sleep`, no request is retried. */
   sleep?: (ms: number) => Promise<void>;
@@ -21,7 +21,7 @@ export interface Route {
 
 /** Waits if there is time for it, and says whether it did. */
 export async function pause({ machine, deadline, sleep }: Route, seconds: number): Promise<boolean> {
-  if (!sleep || machine.now() + (seconds + 1) * 1000 > deadline) return false;
+  if (!sleep || machine.monotonic() + (seconds + 1) * 1000 > deadline) return false;
   await sleep(seconds * 1000);
   return true;
 }
@@ -39,7 +39,7 @@ export async function send(route: Route, request: HttpRequest): Promise<HttpResp
   const { host, hostname } = new URL(request.url);
   const way = { proxy: proxyFor(hostname, route.proxy), tls: { ca: trustedRoots(route) } };
   for (let attempt = 1; ; attempt++) {
-    const timeoutMs = Math.min(REQUEST_TIMEOUT_MS, route.deadline - route.machine.now());
+    const timeoutMs = Math.min(REQUEST_TIMEOUT_MS, route.deadline - route.machine.monotonic());
     if (timeoutMs <= 0) throw new AzureFailure('unfinished', 'Azure needs more time');
     const response = await route.machine.request({ ...request, ...way, timeoutMs });
     const { status, headers, body } = response;

@@ -121,6 +121,19 @@ describe('identities and roles', () => {
     },
   );
 
+  test('an old role is revoked in time, though the clock was a year ahead when it was replaced', async () => {
+    const site = await Site.running({ managedIdentity: true });
+    const { principal } = site.vm('control-plane/0');
+    const machine = site.model.machine(`${APP}/0`);
+    await site.config(SHARED);
+    machine.clockOffsetMs = 365 * 86_400_000;
+    await site.config(BACK);
+    expect(site.roles(principal)).toContain('lb-manager on shared-net');
+    machine.clockOffsetMs = 0;
+    for (let round = 0; round < 3; round++) await site.pass(900);
+    expect(site.roles(principal)).toEqual(CONTROL_PLANE);
+  });
+
   test('a unit whose VM is missing holds up no other', async () => {
     const site = await Site.running({ managedIdentity: true });
     const [lost, fine] = site.model.addUnit('control-plane', { units: 2 });
