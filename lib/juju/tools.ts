@@ -72,6 +72,7 @@ export class GoalStateUnavailable extends Error {
 /** Linux takes 131,071 bytes in one argument; a character is at most three for each UTF-16 unit. */
 const MAX_ARGUMENT = 40_000;
 /** The last two are Juju 4's words. */
+const MAX_URI_LENGTH = 200;
 const GONE = /not found|permission denied|not allowed to read|unauthorized access/;
 
 const argument = (text: string): string => text.replaceAll('\0', '').slice(0, MAX_ARGUMENT);
@@ -279,6 +280,8 @@ export class HookTools {
   }
 
   secretGet(uri: string, revision: 'tracked' | 'peek' | 'refresh'): Databag | undefined {
+    // The URI may come from another charm's bag, and no process can be given such an argument.
+    if (uri.length > MAX_URI_LENGTH || uri.includes('\0')) return undefined;
     const args = [...(revision === 'tracked' ? [] : [`--${revision}`]), '--', uri];
     return this.read('secret-get', args, new RegExp(`${GONE.source}|not valid`));
   }

@@ -9,13 +9,14 @@ import type { TurnSource } from './follower.js';
 import { gateBehind } from './gate.js';
 import type { Decision, Gate } from './group.js';
 import { exists, type Bags, type Intent, type Participant } from './participant.js';
-import { describeUnits, isComplete, snapshotSummary, summarise } from './progress.js';
+import { summarise } from './progress.js';
 import { haveOtherSources, KEYS } from './protocol.js';
 import type { Ledger, Report, Skips, Summary } from './protocol.js';
 import { membersOf, mergeSkips, skippedUnits } from './skips.js';
 import { identityOf, upstreamOf } from './upstream.js';
 import { ledgerIn, parseReport } from './wire.js';
 import { forEachUnit, stayingUnits } from './roster.js';
+import { isNews, readSnapshot, snapshotOf } from './snapshot.js';
 
 /** Undefined for a unit that does not report. */
 export type Reports = Map<string, Report | undefined>;
@@ -74,14 +75,6 @@ function decide(self: Participant, bags: Bags, all: Reports, ordered: Skips, gat
   return decision;
 }
 
-function groupedByState(ledger: Ledger, reports: Reports): Record<string, string> {
-  const groups: Record<string, string> = {};
-  for (const [unit, state] of Object.entries(describeUnits(ledger, reports))) {
-    groups[state] = `${groups[state] ?? ''} ${unit.split('/')[1]}`.trim();
-  }
-  return groups;
-}
-
 const skippedAmong = (ledger: Ledger, reports: Reports): string[] =>
   skippedUnits(ledger).filter((unit) => reports.has(unit));
 
@@ -94,10 +87,8 @@ function leadFollowers(self: Participant, bags: Bags, gate: Gate, { report: own,
     return { summary: { done: 0, total: all.size, notReporting: all.size } };
   const { ledger } = decide(self, bags, reports, orders.skip, gate);
   const summary = summarise(ledger, all, own);
-  const before = ledger.snapshot?.summary;
-  const news = isComplete(summary) ? digest(summary) !== digest(before) : summary.problem !== before?.problem;
-  if (news || !before || digest(ledger) !== digest(ledgerIn(bags.own('app')))) {
-    ledger.snapshot = { summary, units: groupedByState(ledger, all) };
+  if (isNews(summary, ledger.snapshot?.summary) || digest(ledger) !== digest(ledgerIn(bags.own('app')))) {
+    ledger.snapshot = snapshotOf(ledger, summary, all);
     bags.putJson('app', KEYS.ledger, ledger);
   }
   const { paused, retries } = ownControls(self);
@@ -125,7 +116,7 @@ export function lead(self: Participant, own: Own): Led[] {
   }
   if (source.following) {
     shareAgreedSettings(self, source.ledger, own);
-    return [{ summary: snapshotSummary(source.ledger, self.name, report) }];
+    return [{ summary: readSnapshot(self, source.ledger, report).summary }];
   }
 
   const reports = peerReports(self, source.bags, report);

@@ -7,36 +7,19 @@ import { ordersOf } from './controls.js';
 import { turnSourceOf } from './follower.js';
 import { counted, peerReports, reportsIn, type Reports } from './leader.js';
 import type { Participant } from './participant.js';
-import { addSummaries, describeUnits, progressText, snapshotSummary, summarise } from './progress.js';
-import { KEYS, type Generation, type Ledger, type Report, type Summary } from './protocol.js';
+import { addSummaries, describeUnits, progressText, summarise } from './progress.js';
+import { KEYS, type Generation, type Ledger } from './protocol.js';
 import { ledgerIn, parseReport } from './wire.js';
 import { describeTurns } from './forecast.js';
+import { readSnapshot, type Listing } from './snapshot.js';
 
 /** An action's result must fit one argument. */
 const MAX_UNITS_LISTED = 200;
-
-interface Listing {
-  summary: Summary;
-  units: Record<string, string>;
-}
 
 const listing = (ledger: Ledger, reports: Reports): Listing => ({
   summary: summarise(ledger, reports),
   units: describeUnits(ledger, reports),
 });
-
-function snapshotListing(self: Participant, ledger: Ledger, own: Report | undefined): Listing[] {
-  const { snapshot } = ledger;
-  if (!snapshot) return [];
-  const states = new Map<string, string>(
-    Object.entries(snapshot.units).flatMap(([state, numbers]) =>
-      numbers.split(' ').map((n) => [`${self.application}/${n}`, state] as const),
-    ),
-  );
-  const units = Object.fromEntries(inUnitOrder(states.keys()).map((unit) => [unit, states.get(unit) as string]));
-  const fresh = own && describeUnits(ledger, new Map([[self.name, own]]));
-  return [{ summary: snapshotSummary(ledger, self.name, own), units: { ...units, ...fresh } }];
-}
 
 function clientListing(self: Participant, plan: AnyPlan | undefined): Listing[] {
   const clients = plan ? watchedClients(self, plan) : [];
@@ -76,7 +59,7 @@ export function rolloutStatus(
   const { bags, ledger, following } = source;
   const report = parseReport(bags.own('unit')[KEYS.report]);
   const own = following
-    ? snapshotListing(self, ledger, report)
+    ? [readSnapshot(self, ledger, report)]
     : [listing(ledger, counted(self, peerReports(self, bags, report)))];
   // Only the leader can read the ledgers that it keeps for followers.
   const led = self.isLeader() ? self.related('leads') : [];

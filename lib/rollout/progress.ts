@@ -59,14 +59,6 @@ export function summarise(ledger: Ledger, reports: ReadonlyMap<string, Report | 
   };
 }
 
-/** The group as a follower knows it. A snapshot that says all is done is out of date once the unit asks for a turn. */
-export function snapshotSummary(ledger: Ledger, unit: string, own: Report | undefined): Summary {
-  const summary = ledger.snapshot?.summary ?? { done: 0, total: 1, notReporting: 0 };
-  return isComplete(summary) && own?.change !== undefined && !isSkipped(ledger, unit)
-    ? { ...summary, done: 0 }
-    : summary;
-}
-
 /** Each unit's generation and state, in words. */
 export function describeUnits(
   ledger: Ledger,

@@ -14,7 +14,7 @@ async function seconds(work) {
   return (performance.now() - started) / 1000;
 }
 
-/** Deploys three control-plane units and these workers on 1.29, and changes the subnet. */
+/** Deploys three control-plane units and these workers on 1.29, changes the subnet, and adds one more worker. */
 async function changeSubnet(workers) {
   const { model, azure } = new SimulatedCloud();
   const config = { channel: '1.29/stable' };
@@ -36,12 +36,20 @@ async function changeSubnet(workers) {
     const running = machine.process(KUBELET).readFile('/var/snap/kubelet/common/cloud-config.conf');
     return JSON.parse(running).subnetName === 'apps' && machine.restarts().join() === KUBELET;
   }).length;
+  const status = model.status('azure-integrator/0');
+  const counts = model.counts();
+
+  model.resetCounts();
+  model.addUnit(WORKER);
+  await model.settle({ order: 'random' });
   return {
-    ...model.counts(),
+    ...counts,
+    hooksToAddOne: model.counts().hooks,
+    statusWithOneMore: model.application(WORKER).status.message,
     deploySeconds,
     changeSeconds,
     movedWithOneRestart,
-    status: model.status('azure-integrator/0'),
+    status,
   };
 }
 

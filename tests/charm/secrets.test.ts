@@ -152,3 +152,11 @@ test("an earlier charm's secret keeps its URI under the new label", async () => 
     [id, 'new', { key: 'second' }],
   ]);
 });
+
+test.each([['x'.repeat(1 << 20)], ['secret:a\0b']])(
+  'a URI that no hook tool could be given reads as a missing secret',
+  async (uri) => {
+    const model = await deployed({ observe: ({ secrets }) => secrets.latest(uri) });
+    expect(model.status('app/0')).toMatch(/^waiting: waiting for access to the secret/);
+  },
+);

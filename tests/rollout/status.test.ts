@@ -26,6 +26,19 @@ describe('a count', () => {
     }
   });
 
+  test('of followers takes in a new unit, and lets one go', async () => {
+    const { model } = await running();
+    model.addUnit('worker');
+    await model.settle();
+    expect(model.application('worker').status.message).toBe('applied on 5/5 units');
+    model.removeUnit('worker/2');
+    await model.settle();
+    expect(model.application('worker').status.message).toBe('applied on 4/4 units');
+    expect((await model.run('worker/1', 'rollout-status')).results.units.match(/worker\/\d/g).join()).toBe(
+      'worker/0,worker/1,worker/3,worker/4',
+    );
+  });
+
   test('does not outlast the last unit', async () => {
     const { model } = await running();
     for (const { name } of model.units('worker')) model.removeUnit(name);

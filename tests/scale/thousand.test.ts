@@ -26,3 +26,10 @@ test('it takes at most 20 hooks for each worker, counting those of all three cha
 test('ten times the workers cost at most twelve times the hook-tool calls', () => {
   expect(large.toolCalls / small.toolCalls).toBeLessThanOrEqual(12);
 });
+
+// Juju's own joins are four: two on each existing unit, and two on the new one for each of those. The other two come
+// from the keys `creds` and `completed`, which hold an entry for each worker in a bag that all of them read.
+test('adding one worker takes six hooks for each existing one, and a few more in all', () => {
+  expect(large.statusWithOneMore).toContain(`applied on ${WORKERS + 1}/${WORKERS + 1} units`);
+  expect(large.hooksToAddOne).toBeLessThanOrEqual(6 * WORKERS + 100);
+});
