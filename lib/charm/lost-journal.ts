@@ -22,7 +22,9 @@ export async function rebuildLostJournal(session: Session, contexts: Contexts): 
   const report = parseReport(source?.bags.own('unit')[KEYS.report]);
   if (!isDamaged && !report?.installed) return;
 
-  const { wanted, planFor } = await takeSurvey(session, contexts);
+  const { wanted, facts, planFor } = await takeSurvey(session, contexts);
+  // The operator may have gone back to another charm in between. A take-over starts afresh, and restarts nothing either.
+  if (!isDamaged && session.charm.inherited?.(facts) !== undefined) return;
   const applied = wanted && wanted.id === report?.applied ? wanted : (session.agreedSettings() ?? wanted);
   const midTurn = report?.busy || (source?.grant && source.grant.token !== report?.lastTurn?.token);
   const known = { applied, installed: report?.installed ?? false, lastTurn: report?.lastTurn };

@@ -1,3 +1,4 @@
+import { msSince } from '../plan/machine.js';
 import { ordersOf } from '../rollout/controls.js';
 import { exchange } from '../rollout/exchange.js';
 import { turnSourceOf } from '../rollout/follower.js';
@@ -11,6 +12,13 @@ import { participantOf } from './participant.js';
 import { publish } from './publish.js';
 import type { Session } from './session.js';
 import { noteOptions } from './option-history.js';
+
+/** Starting a dead service begins a new watch, so the journal cannot tell how long the unit has been down. */
+function downMs({ workload, store: { framework }, machine }: Session): number {
+  const isDown = workload.journal.servicesDown().length > 0 && !workload.journal.turn;
+  framework.downSince = isDown ? (framework.downSince ?? machine.monotonic()) : undefined;
+  return framework.downSince === undefined ? 0 : msSince(machine, framework.downSince);
+}
 
 /** The one pass that every hook runs: observe, plan, apply, and tell the others. */
 export async function runPass(session: Session, contexts: Contexts): Promise<void> {
@@ -27,6 +35,7 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
     stops: [...converged.stops, ...unpublished, ...mismatchOf(self, intent, source)],
     journal: session.workload.journal,
     deniedSecret: session.secrets.denied,
+    downMs: downMs(session),
     notice: rebuildNotice(session),
     budget: budgetIn(contexts.context.config),
     orders,

@@ -59,6 +59,7 @@ export interface StoredUnitState {
   dying?: boolean;
   /** The id of the last change that the unit asked a turn for. It looks at its services once for each new one. */
   lastWanted?: string;
+  downSince?: number;
   /** Hooks whose handlers are still to run, since the machine failed them. */
   unhandled?: HookEvent[];
 }

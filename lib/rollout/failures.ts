@@ -1,4 +1,5 @@
 // When a unit forgets that a change or a repair failed on it.
+import { msSince } from '../plan/machine.js';
 import type { AnyPlan } from '../plan/plan.js';
 import type { FailedInputs, Failure } from '../workload/journal-format.js';
 import type { Journal } from '../workload/journal.js';
@@ -9,6 +10,9 @@ import type { Intent } from './participant.js';
 /** A bad change can do damage that outlasts its rollback and so looks like another fault. It must not be tried for ever. */
 const MAX_RETRIES = 3;
 
+/** What a failed change did must wear off first, or the next baseline would excuse it. */
+export const RETRY_AFTER_SECONDS = 45;
+
 function retriesOf({ record: { retried } }: Journal, { of }: Failure): number {
   return retried?.of === of ? retried.times : 0;
 }
@@ -16,6 +20,11 @@ function retriesOf({ record: { retried } }: Journal, { of }: Failure): number {
 /** Whether the unit will try again by itself, once its services are healthy. */
 export const willRetry = (journal: Journal, failure: Failure): boolean =>
   !!failure.inconclusive && retriesOf(journal, failure) < MAX_RETRIES;
+
+function isRetryDue({ journal, machine }: Workload, failure: Failure): boolean {
+  const isHealthy = !journal.turn && journal.servicesDown().length === 0;
+  return willRetry(journal, failure) && isHealthy && msSince(machine, failure.at ?? 0) >= RETRY_AFTER_SECONDS * 1000;
+}
 
 /** Whether the plan would give the services the very inputs that they failed on, and no others. */
 function repeats(workload: Workload, plan: AnyPlan, failed: FailedInputs = {}): boolean {
@@ -38,7 +47,7 @@ export function reviewFailures(workload: Workload, { target, planFor }: Intent, 
     const failure = journal.record.failures[kind];
     if (!failure) continue;
     if (failure.retry !== retry) journal.failureRetried(kind, undefined);
-    else if (willRetry(journal, failure) && !journal.turn && journal.servicesDown().length === 0) {
+    else if (isRetryDue(workload, failure)) {
       workload.log('trying again, since another fault was present when the last turn failed');
       journal.failureRetried(kind, { of: failure.of, times: retriesOf(journal, failure) + 1 });
     }

@@ -73,8 +73,9 @@ export function haltOn(ledger: Ledger, members: Members, unit: string, id: strin
   if (first === undefined || first === unit) return GO;
   // A unit that stays down uses up the budget that the first unit needs, and may need this very change to recover.
   const hasFailed = ledger.halt?.id === id || ledger.failures?.some((failure) => failure.id === id);
-  if (members.get(unit)?.longDown && !hasFailed) return GO;
   const report = members.get(first);
+  const isRetried = report?.wanted === id && !report.failed;
+  if (members.get(unit)?.longDown && (!hasFailed || isRetried)) return GO;
   if (!report) {
     const remedy = `correct or revert the setting, or try it on another unit with: ${retryCommand(unit)}`;
     if (ledger.halt?.id !== id) return GO;

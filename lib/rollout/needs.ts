@@ -10,7 +10,7 @@ import type { Workload } from '../workload/workload.js';
 import type { Intent } from './participant.js';
 import { retryCommand } from './protocol.js';
 import { askToSpare } from '../workload/spare.js';
-import { willRetry } from './failures.js';
+import { RETRY_AFTER_SECONDS, willRetry } from './failures.js';
 
 export interface TurnRequest {
   id: string;
@@ -67,7 +67,13 @@ export function canApplyAtOnce(
 function rolledBack({ unit, workload }: Situation, failure: Failure, remedy: string): Stop {
   const retry = retryCommand(unit);
   const [down] = workload.journal.servicesDown();
-  const next = willRetry(workload.journal, failure) ? 'it is tried again once that is repaired' : 'repair it and retry';
+  const isRetried = willRetry(workload.journal, failure);
+  if (isRetried && down === undefined)
+    return blocked(
+      `rolled back: ${failure.reason}; another fault was present, so it is tried again`,
+      RETRY_AFTER_SECONDS,
+    );
+  const next = isRetried ? 'it is tried again once that is repaired' : 'repair it and retry';
   const advice =
     down === undefined
       ? `${remedy}, or try again with: ${retry}`

@@ -62,6 +62,8 @@ export interface Work {
   plan: AnyPlan;
   steps: StepProgress;
   stops: Stop[];
+  /** For how long one service or another has been down. */
+  downMs: number;
   /** Shown after the plan's message. */
   notice?: string;
   /** The URI of a secret that it cannot read yet. */

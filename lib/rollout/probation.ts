@@ -20,9 +20,10 @@ export async function reviewProbation(
   const { journal, machine } = workload;
   const { probation, applied } = journal.record;
   if (!probation || journal.turn) return undefined;
-  const { id, since, harm, isCanary } = probation;
-  const isOver = harm === undefined && (ledger?.agreed === id || msSince(machine, since) > PROBATION_MS);
-  if (isOver || applied?.id !== id || probation.retry !== retry) {
+  const { since, harm, isCanary } = probation;
+  const hasExpired = harm === undefined && msSince(machine, since) > PROBATION_MS;
+  // The agreed settings are the change once every unit has it, and the old ones after a revert.
+  if (hasExpired || applied?.id === ledger?.agreed || probation.retry !== retry) {
     journal.probationRevised(undefined);
     return undefined;
   }

@@ -36,6 +36,8 @@ export interface Report {
   change?: string;
   repair?: string;
   busy?: boolean;
+  /** How much longer its turn takes because it is the canary. */
+  soakSeconds?: number;
   lastTurn?: TurnOutcome;
   failed?: { id: string; reason: string };
   /** The same for a repair. It holds back only that repair on other units. */

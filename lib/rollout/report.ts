@@ -78,7 +78,7 @@ function skipsToPassOn(self: Participant, { skip }: Orders): Skips | undefined {
 
 export function reportOf(self: Participant, standing: Standing): Report {
   const { journal, intent, needs, orders, source } = standing;
-  const { installed, applied, lastTurn, failures, probation, services } = journal.record;
+  const { installed, applied, lastTurn, failures, probation } = journal.record;
   function shared(settings: StoredSettings | undefined): Shared | undefined {
     const inputs = settings && self.shared(settings);
     return inputs && sharedDigests(inputs);
@@ -86,8 +86,6 @@ export function reportOf(self: Participant, standing: Standing): Report {
   const [stop] = stopsOf(self, standing);
   const failure = failures.change?.of === intent.target?.id ? failures.change : undefined;
   const down = journal.turn ? [] : journal.servicesDown();
-  const isLongDown = (name: string): boolean =>
-    self.monotonic() - (services[name]?.watch?.since ?? Infinity) > LONG_DOWN_MS;
   const awaitsInput = intent.stop?.kind === 'waiting' || standing.deniedSecret !== undefined;
   const restarts = [needs.change, needs.repair].flatMap((request) => request?.delta.restart ?? []);
   return {
@@ -101,11 +99,12 @@ export function reportOf(self: Participant, standing: Standing): Report {
     change: needs.change?.id,
     repair: needs.repair?.id,
     busy: journal.turn && true,
+    soakSeconds: journal.turn?.soakSeconds || undefined,
     lastTurn,
     failed: failure && { id: failure.of, reason: self.tidy(failure.reason) },
     failedRepair: needs.failedRepair && { ...needs.failedRepair, reason: self.tidy(needs.failedRepair.reason) },
-    harmed: probation?.harm === undefined ? undefined : { id: probation.id, reason: self.tidy(probation.harm) },
-    longDown: down.some(isLongDown) || undefined,
+    harmed: probation?.harm === undefined ? undefined : { id: applied?.id ?? '', reason: self.tidy(probation.harm) },
+    longDown: (down.length > 0 && standing.downMs > LONG_DOWN_MS) || undefined,
     down: down.length > 0 ? down : undefined,
     disturbs: down.length > 0 ? restarts.map(({ name }) => name).filter((name) => !down.includes(name)) : undefined,
     pending: isPending(standing) || awaitsInput || undefined,

@@ -15,15 +15,15 @@ export interface Requests {
 /** `silence` is given when the unit that must go first has been silent for too long. */
 export function sortRequests(ledger: Ledger, members: Members, gate: Gate = () => GO, silence?: Hold): Requests {
   const failedRepairs = new Map<string, Hold>();
-  const harmful = new Map<string, Hold>();
+  let harm: Hold | undefined;
   for (const [unit, { failedRepair, harmed }] of members) {
     if (failedRepair) failedRepairs.set(failedRepair.id, haltedOn(unit, failedRepair.reason));
-    if (harmed) harmful.set(harmed.id, haltedOn(unit, harmed.reason));
+    if (harmed) harm ??= haltedOn(unit, harmed.reason);
   }
 
   function clearChange({ unit, id, report }: Candidate): Clearance {
-    const harm = harmful.get(id);
-    if (harm) return blockedBy(harm);
+    // Any later change may still hold the harmful setting, so it goes only to the units that have that already.
+    if (harm && !report.harmed && id !== ledger.agreed) return blockedBy(harm);
     const halt = haltOn(ledger, members, unit, id);
     if (halt.kind === 'wait' && silence) return blockedBy(silence);
     return halt.kind === 'go' ? gate(report, 'change') : halt;

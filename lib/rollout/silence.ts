@@ -24,7 +24,8 @@ const secondsLeft = (since: number, now: number): number => SILENCE_SECONDS - (n
 /** Waits for the units of the batch that have not ended their turns. */
 export function awaitBatch(ledger: Ledger, outstanding: string[], group: Group): Decision {
   const backlog = (Object.keys(ledger.batch?.grants ?? {}).length - 1) * BACKLOG_SECONDS_PER_UNIT;
-  const remaining = secondsLeft(ledger.grantedAt, group.now) + backlog;
+  const soak = Math.max(...outstanding.map((unit) => group.reports.get(unit)?.soakSeconds ?? 0));
+  const remaining = secondsLeft(ledger.grantedAt, group.now) + backlog + soak;
   const departing = outstanding.some((unit) => !group.reports.has(unit));
   if (remaining > 0) return { ledger, rolling: true, wakeSeconds: departing ? POLL_SECONDS.inTime : remaining };
   ledger.hold = stuckOn(outstanding[0] as string, `has not ended its turn ${IN_TIME}`);

@@ -22,7 +22,7 @@ const validateReport = validator(
     ...{ installed: schema.boolean(), applied: text, wanted: text, shared: texts, wantedShared: texts, source: text },
     ...{ change: text, repair: text, busy: flag, failed: failure, failedRepair: failure, harmed: failure },
     ...{ down: names, disturbs: names, longDown: flag, pending: flag, problem: text, paused: flag, pausedBy: text },
-    ...{ present: text, retry: text, budget: text, skip: texts },
+    ...{ present: text, retry: text, budget: text, skip: texts, soakSeconds: count },
     lastTurn: optional(openObject({ token: string(), id: string(), ok: flag, rolledBack: flag })),
   }),
 );

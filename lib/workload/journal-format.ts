@@ -112,12 +112,12 @@ export interface Failure {
   suspects?: FailedInputs;
   /** A digest of the application's config while this change was wanted. */
   config?: string;
+  at?: number;
   inconclusive?: boolean;
 }
 
 /** A change that has passed its turn here, and is still compared while other units wait for theirs. */
 export interface Probation {
-  id: string;
   since: number;
   baseline: Baseline;
   /** The canary wakes itself to compare. The other units compare only when a hook runs anyway. */

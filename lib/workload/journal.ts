@@ -278,12 +278,14 @@ export class Journal {
       if (!stored.turn) return;
       const { token, id, settings, content, failure, suspects, inconclusive, baseline, soakSeconds } = stored.turn;
       if (failure !== undefined) {
-        const failed = { of: settings ? id : content, reason: failure, retry, suspects, inconclusive };
+        const failed = { of: settings ? id : content, reason: failure, retry, suspects, inconclusive, at: now };
         stored.failures[settings ? 'change' : 'repair'] = failed;
       } else {
         stored.applied = settings ?? stored.applied;
         stored.retried = undefined;
-        if (settings) stored.probation = baseline && { id, since: now, baseline, isCanary: !!soakSeconds, retry };
+        // A new baseline would take the harm of an earlier change for something that was always so.
+        if (settings && stored.probation?.harm === undefined)
+          stored.probation = baseline && { since: now, baseline, isCanary: !!soakSeconds, retry };
       }
       stored.lastTurn = { token, id, ok: failure === undefined, rolledBack: settings && failure !== undefined };
       stored.turn = undefined;

@@ -1,6 +1,6 @@
 // The middle of a turn: each service is restarted and must get healthy, and then all are watched together.
 import { msSince } from '../plan/machine.js';
-import { waiting } from '../plan/outcome.js';
+import { waiting, type Stop } from '../plan/outcome.js';
 import type { AnyPlan, ServicePlan } from '../plan/plan.js';
 import { compare } from './comparisons.js';
 import { isServing, look, newWatch, POLL_MS, withLastError, type Health, type Patience } from './health.js';
@@ -11,6 +11,7 @@ import type { Workload } from './workload.js';
 
 /** How long a service must stay healthy before the next one is touched. */
 const STEADY_MS = 3000;
+const SPARE_PATIENCE_MS = 3 * 60_000;
 const SOAK_POLL_SECONDS = 5;
 
 export const serviceIn = (plan: AnyPlan, name: string): ServicePlan =>
@@ -26,16 +27,16 @@ async function lookInTurn(workload: Workload, service: ServicePlan, patience: Pa
   return { ...health, kind: 'pending' };
 }
 
-/** Looks for a service that `service` needs and that is down, though the turn left it alone. A dead one is started. */
+/** Looks among these services for one that is down, though the turn left it alone. A dead one is started. */
 async function findOtherFault(
   workload: Workload,
   turn: TurnRecord,
   plan: AnyPlan,
-  service: ServicePlan,
+  names: readonly string[],
 ): Promise<boolean> {
   const { journal, machine } = workload;
   const isUntouched = (name: string): boolean => !turn.restart.some((each) => each.name === name);
-  for (const name of (service.after ?? []).filter((each) => journal.isInService(each) && isUntouched(each))) {
+  for (const name of names.filter((each) => journal.isInService(each) && isUntouched(each))) {
     if (await isServing(machine, serviceIn(plan, name))) continue;
     const { running, starting } = await machine.serviceState(name);
     if (!running && !starting) await workload.restart(name, journal.record.services[name]?.inputs ?? []);
@@ -52,8 +53,19 @@ async function failure(
   service: ServicePlan,
   why: string,
 ): Promise<Result> {
-  const otherFault = await findOtherFault(workload, turn, plan, service);
+  const otherFault = await findOtherFault(workload, turn, plan, service.after ?? []);
   return { kind: 'roll back', reason: `${service.name} failed: ${why}`, otherFault };
+}
+
+/**
+ * The unit whose copy is down may need a turn to bring it back, so this turn must end. A rollback then leaves the
+ * service running, and a later repair restarts it.
+ */
+function whileUnspared({ machine }: Workload, turn: TurnRecord, stop: Stop): Result {
+  if (msSince(machine, turn.failedAt ?? turn.startedAt) < SPARE_PATIENCE_MS) return { kind: 'later', stop };
+  return isRollingBack(turnStateOf(turn))
+    ? { kind: 'service done' }
+    : { kind: 'roll back', reason: stop.message, otherFault: true };
 }
 
 export async function restartNext(workload: Workload, turn: TurnRecord, plan: AnyPlan): Promise<Result> {
@@ -66,7 +78,7 @@ export async function restartNext(workload: Workload, turn: TurnRecord, plan: An
   const restartedEarlier = record?.watch && !record.restartRequested && record.digest === journal.inputsDigest(inputs);
   if (!restartedEarlier) {
     const stop = await askToSpare(machine, [service]);
-    if (stop) return { kind: 'later', stop };
+    if (stop) return whileUnspared(workload, turn, stop);
     await workload.restart(name, inputs);
   }
 
@@ -98,7 +110,10 @@ export async function soak(workload: Workload, turn: TurnRecord, plan: AnyPlan):
 
   if (turn.baseline) {
     const { verdict, baseline } = await compare(machine, plan, turn.baseline);
-    if (verdict.kind === 'harmed') return { kind: 'roll back', reason: verdict.reason };
+    if (verdict.kind === 'harmed') {
+      const otherFault = await findOtherFault(workload, turn, plan, journal.services());
+      return { kind: 'roll back', reason: verdict.reason, otherFault };
+    }
     journal.turnMoved({ kind: 'compared', baseline });
     if (verdict.kind === 'unsure') return { kind: 'later', stop: waiting(verdict.reason, SOAK_POLL_SECONDS) };
   }

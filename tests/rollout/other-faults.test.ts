@@ -79,20 +79,26 @@ test('the last working copy waits, and the unit whose copy needs the change goes
   ]);
 });
 
-test('a corrected change reaches a unit that is down, though the unit that failed has no room to go first', async () => {
-  const world = await site({ units: 2 });
-  const { model, values, minutes, valueOn } = world;
-  world.exits = (service, _, process) => service === 'web' && process.readFile(CONFIG) === 'bad';
-  model.config('app', { value: 'bad' });
-  await model.settle();
-  world.unhealthy = (service, machine) => service === 'web' && machine.id === '1' && valueOn(machine) === 'old';
-  model.updateStatus();
-  await minutes(10);
-  expect(values()).toEqual(['old', 'old']);
-  model.config('app', { value: 'new' });
-  await minutes(2);
-  expect(values()).toEqual(['new', 'new']);
-});
+test.each(['unhealthy', 'exits'])(
+  'during a halt, a corrected change reaches a unit that is down (%s) and uses up the budget',
+  async (fault) => {
+    const world = await site({ units: 2 });
+    const { model, values, minutes } = world;
+    world.exits = (service, _, process) => service === 'web' && process.readFile(CONFIG) === 'bad';
+    model.config('app', { value: 'bad' });
+    await model.settle();
+    world[fault] = (service, machine) => service === 'web' && machine.id === '1' && machine.readFile(CONFIG) === 'old';
+    model.machine('app/1').process('web').exit();
+    for (let rounds = 0; rounds < 3; rounds++) {
+      model.updateStatus();
+      await minutes(2);
+    }
+    expect(model.status('app/1')).toMatch(/^blocked: web is unhealthy/);
+    model.config('app', { value: 'new' });
+    await minutes(2);
+    expect(values()).toEqual(['new', 'new']);
+  },
+);
 
 test.each([
   [/no answer/, ['app/1 web']],
@@ -104,4 +110,25 @@ test.each([
   world.model.updateStatus();
   await world.minutes(10);
   expect(world.restarted()).toEqual(restarts);
+});
+
+test('a turn ends when its service becomes the last working copy after the files are written', async () => {
+  const world = await site({ units: 2 });
+  const { model, values, minutes, valueOn, restarted } = world;
+  world.sparesOnlyWithPeer = true;
+  const [first, second] = model.machines();
+  let isStricken = false;
+  world.unhealthy = (service, machine) => {
+    isStricken ||= first.readFile(CONFIG) === 'new';
+    return isStricken && service === 'web' && machine === second && valueOn(machine) === 'old';
+  };
+  model.config('app', { value: 'new' });
+  for (let rounds = 0; rounds < 4; rounds++) {
+    await minutes(4);
+    model.updateStatus();
+  }
+  expect([values(), restarted()]).toEqual([
+    ['new', 'new'],
+    ['app/1 web', 'app/0 web'],
+  ]);
 });

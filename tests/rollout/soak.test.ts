@@ -97,3 +97,25 @@ test.each([
   expect(world.values()).toEqual(Array(5).fill(value));
   expect(world.model.application('app').status).toMatchObject({ current: 'active', message: 'applied on 5/5 units' });
 });
+
+test.each([[{ note: 'unrelated' }], [{ password: 'another one', note: 'too' }]])(
+  'late harm still halts the rest after the change %j',
+  async (config) => {
+    const world = await lateHarm();
+    const before = world.values();
+    world.model.config('app', config);
+    await world.minutes(3);
+    expect(world.values()).toEqual(before);
+    world.model.config('app', { value: 'corrected' });
+    await world.minutes(3);
+    expect(world.values()).toEqual(Array(5).fill('corrected'));
+  },
+);
+
+test('a canary in a long soak is not taken for a silent unit', async () => {
+  const { model, minutes } = await site({ config: { 'rollout-soak': '1h' } });
+  model.config('app', { value: 'new' });
+  await minutes(3);
+  expect(model.status('app/0')).toBe('maintenance: in its turn; as the canary, it is watched for 3600 s');
+  expect(model.application('app').status.message).toBe('rolling out 0/3');
+});
