@@ -24,6 +24,7 @@ export { canonicalJson, digest } from './plan/digest.js';
 export { keepTrying } from './plan/keep-trying.js';
 export { MachineError } from './plan/machine.js';
 export type { CommandResult, HttpRequest, HttpResponse, Machine, MachineReader } from './plan/machine.js';
+export { msSince } from './plan/machine.js';
 export { allOf, blocked, isStop, refuse, waiting } from './plan/outcome.js';
 export type { Stop } from './plan/outcome.js';
 export { programCommand } from './plan/plan.js';

@@ -292,6 +292,10 @@ config:
       type: string
       description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
       default: ""
+    rollout-soak:
+      type: string
+      description: How long the first unit is watched after its restart, before a change goes to any other. 0s turns this off.
+      default: 20s
 actions:
   upgrade:
     description: "On the leader: checks the versions and the flags, and starts a rollout of the newest release in channel

@@ -104,10 +104,10 @@ config:
         Nodes that are registered.
       default: ""
     drain-timeout:
-      type: int
-      description: How many seconds a unit that is being removed waits for its pods to leave, before it goes anyway. A pause
-        that takes longer blocks the unit.
-      default: 600
+      type: string
+      description: How long a unit that is being removed waits for its pods to leave, before it goes anyway. A pause that
+        takes longer blocks the unit.
+      default: 10m
     ingress:
       type: boolean
       description: Of the Python charm's ingress add-on, which this charm neither installs nor changes, whatever the value.
@@ -153,6 +153,10 @@ config:
       description: "How many units may be unavailable at once during a rollout, after the first: a number, or a percentage of
         the units."
       default: 25%
+    rollout-soak:
+      type: string
+      description: How long the first unit is watched after its restart, before a change goes to any other. 0s turns this off.
+      default: 20s
 actions:
   upgrade:
     description: "On the leader: checks the versions and the flags, and starts a rollout of the newest release in channel

@@ -3,7 +3,7 @@ import { expect } from '@jest/globals';
 import { dnsPaths } from '../../charms/shared/kubernetes/addons/images.js';
 import { cloudControllerCases } from './cloud-controllers.cases.js';
 import { reloadWorkloadsCases } from './reload-workloads.cases.js';
-import { BUSYBOX, CONTROL_PLANE, WORKER } from './support/cluster.js';
+import { BUSYBOX, CONTROL_PLANE, NO_SOAK, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 
 const AZURE = 'azure-integrator';
@@ -60,8 +60,8 @@ async function expectNoLookUpLost(since) {
 }
 
 local.test('CoreDNS answers, at the address that the kubelets had from their first start', async () => {
-  await local.juju('deploy', packed(CONTROL_PLANE));
-  await local.juju('deploy', packed(WORKER));
+  await local.juju('deploy', packed(CONTROL_PLANE), ...NO_SOAK);
+  await local.juju('deploy', packed(WORKER), ...NO_SOAK);
   await local.juju('deploy', packed(AZURE), '--trust');
   await settle('integrate', `${CONTROL_PLANE}:kube-control`, WORKER);
   expect((await statusOf(CONTROL_PLANE)).current).toBe('active');

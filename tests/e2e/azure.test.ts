@@ -1,6 +1,6 @@
 // The integrator and one control-plane unit on Kubernetes 1.29. Each test starts where the last ended.
 import { expect } from '@jest/globals';
-import { Cluster, CONTROL_PLANE } from './support/cluster.js';
+import { Cluster, CONTROL_PLANE, NO_SOAK } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 
 const INTEGRATOR = 'azure-integrator';
@@ -26,7 +26,15 @@ async function expose(name: string) {
 
 local.test('a mistyped subnet blocks the integrator and restarts nothing', async () => {
   await local.juju('deploy', packed(INTEGRATOR), '--trust');
-  await local.juju('deploy', packed(CONTROL_PLANE), '--config', 'channel=1.29/stable', '--config', 'dns-provider=none');
+  await local.juju(
+    'deploy',
+    packed(CONTROL_PLANE),
+    '--config',
+    'channel=1.29/stable',
+    '--config',
+    'dns-provider=none',
+    ...NO_SOAK,
+  );
   await local.juju('integrate', `${INTEGRATOR}:clients`, CONTROL_PLANE);
   await cluster.settle();
   await expose('first');

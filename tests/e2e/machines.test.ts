@@ -136,6 +136,11 @@ describe('a machine', () => {
     expect(await args()).toBe(configured);
     const listed = (await one.sh('snap list kube-scheduler')).split('\n')[1].split(/ +/);
     expect(listed).toMatchObject({ 1: expect.stringContaining(OTHER_MINOR), 3: `${OTHER_MINOR}/stable`, 5: 'held' });
+
+    const [older] = (await one.sh('ls /snap/kube-scheduler')).split('\n').filter((each) => each !== listed[2]);
+    await one.sh(`snap set kube-scheduler v=3; snap revert kube-scheduler --ignore-running --revision=${older}`);
+    await eventually(async () => expect(await program()).toContain(`kubernetes-${MINOR}/`));
+    expect(await args()).toBe(configured);
   }, 300_000);
 
   test('keeps any text as a snap option', async () => {

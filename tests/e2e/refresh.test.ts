@@ -2,7 +2,7 @@
 import { expect } from '@jest/globals';
 import { join } from 'node:path';
 import { cniCases } from './cni.cases.js';
-import { Cluster, CONTROL_PLANE, WORKER } from './support/cluster.js';
+import { Cluster, CONTROL_PLANE, NO_SOAK, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 import { packFirstRelease } from './support/released.js';
 
@@ -20,7 +20,7 @@ local.test('a refresh from the first release restarts no etcd, API server, kubel
 
   // Between the two, the new control plane leads an old worker.
   for (const charm of [CONTROL_PLANE, WORKER]) {
-    await local.juju('refresh', charm, '--path', packed(charm));
+    await local.juju('refresh', charm, '--path', packed(charm), ...NO_SOAK);
     await cluster.settle();
     expect(await restarts()).toEqual([]);
   }

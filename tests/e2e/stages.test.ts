@@ -1,7 +1,8 @@
 // One control-plane unit and two workers, from 1.33 to 1.34 and then to other service ranges. Each test starts where the last ended.
 import { expect } from '@jest/globals';
 import { addressesOf, serviceAt, widenServiceRange } from './service-range.cases.js';
-import { BUSYBOX, Cluster, CONTROL_PLANE, WORKER } from './support/cluster.js';
+import { harmfulChange, workerLeaves } from './workers.cases.js';
+import { BUSYBOX, Cluster, CONTROL_PLANE, NO_SOAK, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 
 const LEADER = `${CONTROL_PLANE}/leader`;
@@ -25,7 +26,7 @@ function webServer(name: string) {
 const webPods = async () => (await cluster.get('pods -l app')).items.map(({ metadata }) => metadata.name);
 
 local.test('an upgrade of the control plane tries the flags, keeps them, and leaves a snapshot of etcd', async () => {
-  const channel = ['--config', 'channel=1.33/stable'];
+  const channel = ['--config', 'channel=1.33/stable', ...NO_SOAK];
   const flags = ['--config', 'api-extra-args=event-ttl=2h', '--config', 'scheduler-extra-args=v=1'];
   await local.juju('deploy', packed(CONTROL_PLANE), ...channel, ...flags);
   await local.juju('deploy', packed(WORKER), '-n', '2', ...channel, '--config', 'kubelet-extra-args=max-pods=77');
@@ -92,6 +93,7 @@ local.test(
   },
 );
 
+harmfulChange(local);
 widenServiceRange(local);
 
 local.test('a range is added with no restart', async () => {
@@ -143,3 +145,5 @@ local.test('a move gives Services and DNS new addresses, and a pod from before i
     expect(said).toBe(`nameserver ${resolver}\n1\nhello`);
   }
 });
+
+workerLeaves(local);

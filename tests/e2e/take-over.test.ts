@@ -1,7 +1,7 @@
 // Real Kubernetes 1.29, laid out as the Python charms do it. Each test starts where the last ended.
 import { expect } from '@jest/globals';
 import { DNS_ADDRESS, tokenSecret, WEBHOOK } from '../charms/take-over/python-formats.js';
-import { Cluster, CONTROL_PLANE, WORKER } from './support/cluster.js';
+import { Cluster, CONTROL_PLANE, NO_SOAK, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 import { packFixtures } from './take-over/fixtures.js';
 
@@ -85,7 +85,15 @@ local.test('a refresh of the control plane replaces only the token webhook, and 
   const [plane] = await cluster.members(CONTROL_PLANE);
   await cluster.on(plane, 'sed -i s/standard/basic/ /var/snap/kube-controller-manager/common/cloud-config.conf');
   const restarted = await cluster.watchRestarts(WATCHED);
-  await local.juju('refresh', CONTROL_PLANE, '--path', packed(CONTROL_PLANE), '--config', 'channel=1.29/stable');
+  await local.juju(
+    'refresh',
+    CONTROL_PLANE,
+    '--path',
+    packed(CONTROL_PLANE),
+    '--config',
+    'channel=1.29/stable',
+    ...NO_SOAK,
+  );
   await local.wait();
 
   expect((await cluster.members(CONTROL_PLANE))[0].message).toContain('runs as the Python charm left it');
@@ -106,7 +114,7 @@ local.test(
     const restarted = await cluster.watchRestarts(WATCHED);
     await adopt(CONTROL_PLANE);
     await cluster.settle();
-    await local.juju('refresh', WORKER, '--path', packed(WORKER), '--config', 'channel=1.29/stable');
+    await local.juju('refresh', WORKER, '--path', packed(WORKER), '--config', 'channel=1.29/stable', ...NO_SOAK);
     await local.wait();
     await adopt(WORKER);
     await cluster.settle();

@@ -62,8 +62,9 @@ beforeAll(async () => {
 test("the README's commands bring up a cluster", async () => {
   for (const [, charm, ...args] of readme('deploy')) {
     const application = /([\w-]+)\.charm$/.exec(charm)[1];
-    const standIn = application === INTEGRATOR ? ['--config', `credentials=${credentials.first}`] : [];
-    await model.juju('deploy', charm, ...args, ...onto(...MACHINES[application]), ...standIn);
+    const config =
+      application === INTEGRATOR ? ['--config', `credentials=${credentials.first}`] : ['--config', 'rollout-soak=0s'];
+    await model.juju('deploy', charm, ...args, ...onto(...MACHINES[application]), ...config);
   }
   for (const [verb, ...args] of readme('relate', 'integrate')) await model.juju(verb, ...args);
   await untilApplied(model, NODES.length, SLOW_MS);

@@ -2,11 +2,13 @@ import * as azure from '../../../lib/local/azure/index.js';
 import type { CharmName, Command } from './stage.js';
 
 export function deploy(charm: CharmName, size?: { units: number; channel: string }): Command {
-  const flags = size ? ['-n', String(size.units), '--config', `channel=${size.channel}`] : [];
+  // The soak would add 20 s for each application to each change, and this cluster has no workloads to watch.
+  const config = size && { channel: size.channel, 'rollout-soak': '0s' };
+  const options = Object.entries(config ?? {}).flatMap(([name, value]) => ['--config', `${name}=${value}`]);
+  const flags = size ? ['-n', String(size.units), ...options] : [];
   return {
     args: ['deploy', `./build/${charm}.charm`, ...flags],
-    simulate: ({ model }, charms) =>
-      model.deploy(charms[charm], size && { units: size.units, config: { channel: size.channel } }),
+    simulate: ({ model }, charms) => model.deploy(charms[charm], size && { units: size.units, config }),
   };
 }
 

@@ -4,6 +4,7 @@ import type { MemoryMachine } from '../../../lib/testing/index.js';
 import { readFlags } from './binaries.js';
 import type { Host } from './host.js';
 import type { SimulatedKubernetes } from './kubernetes.js';
+import { SimulatedSnapd } from './snapd.js';
 
 /**
  * `releases` gives a channel's newest version, or `null` if the channel is closed. A channel that it lacks has patch
@@ -18,13 +19,16 @@ export function equipForUpgrades(
   const newest = (channel: string): string | null | undefined =>
     releases.has(channel) ? releases.get(channel) : `${channel.split('/')[0]}.0`;
 
+  const snapd = new SimulatedSnapd(machine);
   machine.defineCommand('snap', ([verb, name = '', ...rest]) => {
     if (name === '--hold') return undefined;
     const flags = readFlags(rest);
+    if (verb === 'list') return snapd.list(name);
+    if (verb === 'revert') return snapd.revert(name, flags.get('revision'));
     const channel = flags.get('channel') ?? machine.snaps.get(name)?.channel ?? '';
     const version = newest(channel);
     if (!version) return { exitCode: 1, stderr: `error: snap "${name}" is not available on ${channel}` };
-    if (verb === 'refresh') return void machine.snaps.set(name, { channel, version });
+    if (verb === 'refresh') return snapd.refresh(name, version);
     machine.files.set(`${flags.get('target-directory')}/${name}.snap`, { content: version, mode: 0o600 });
     const binary = trialBinary(name as Parameters<typeof trialBinary>[0], channel);
     machine.defineCommand(binary, (args) =>

@@ -1,5 +1,6 @@
 import { defineCharm } from 'charmkit';
 import { unpackCniResource } from '../../shared/kube-node/cni-resource.js';
+import { SOAK_SECONDS } from '../../shared/kubernetes/harm/comparison.js';
 import { removeRecords } from '../../shared/kubernetes/records.js';
 import { sharedNetwork, sharedSettings } from '../../shared/kube-node/azure.js';
 import { explainFlagsOf } from '../../shared/kube-node/plan.js';
@@ -28,6 +29,7 @@ export default defineCharm({
   rollout: {
     peer: 'peer',
     leads: 'kube-control',
+    soak: SOAK_SECONDS,
     reportsTo: 'azure',
     shared: (settings) => sharedSettings(ownSettings(settings)),
     mustMatch: (settings) => sharedNetwork(ownSettings(settings)),

@@ -1,5 +1,6 @@
 import { defineCharm, type ActionResults, type HandlerContext, type Stop } from 'charmkit';
 import { unpackCniResource } from '../../shared/kube-node/cni-resource.js';
+import { SOAK_SECONDS } from '../../shared/kubernetes/harm/comparison.js';
 import { removeRecords } from '../../shared/kubernetes/records.js';
 import { workerSkew } from '../../shared/kubernetes/upgrade/skew.js';
 import { sharedNetwork, sharedSettings } from '../../shared/kube-node/azure.js';
@@ -33,6 +34,7 @@ export default defineCharm({
   rollout: {
     peer: 'coordinator',
     batches: true,
+    soak: SOAK_SECONDS,
     follows: 'kube-control',
     reportsTo: 'azure',
     shared: (applied) => sharedSettings(ownSettings(applied)),

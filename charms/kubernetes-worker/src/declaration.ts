@@ -40,12 +40,11 @@ export const declaration = {
   config: {
     ...nodeDeclaration.config,
     'register-with-taints': taintsOption(''),
-    'drain-timeout': option.int({
+    'drain-timeout': option.duration({
       description:
-        'How many seconds a unit that is being removed waits for its pods to leave, before it goes anyway. A pause ' +
+        'How long a unit that is being removed waits for its pods to leave, before it goes anyway. A pause ' +
         'that takes longer blocks the unit.',
-      default: 600,
-      minimum: 0,
+      default: '10m',
     }),
     ...python.config,
   },

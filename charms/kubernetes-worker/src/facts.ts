@@ -1,5 +1,4 @@
 import type { Context } from 'charmkit';
-import { pauseRecord } from '../../shared/kubernetes/drain.js';
 import { PATHS } from '../../shared/kubernetes/paths.js';
 import { machineRecord } from '../../shared/kubernetes/records.js';
 import { observeAzure } from '../../shared/kube-node/azure.js';
@@ -13,7 +12,7 @@ import { observeOrigin, type Origin } from '../../shared/migration/legacy.js';
 import { observeUpgrade } from '../../shared/kube-node/upgrade/settings.js';
 import { observeControlPlane, type ControlPlaneFacts } from './control-plane.js';
 import type { Worker } from './declaration.js';
-import { pauseFactsOf, type PauseFacts } from './pause-state.js';
+import { observePause, type PauseFacts } from './pause-state.js';
 
 /** The key of the kubelet's serving certificate. It never leaves the machine. */
 export interface ServingKey {
@@ -68,6 +67,6 @@ export async function observe(context: Context<Worker>): Promise<Facts> {
     controlPlane,
     servingKey: keyRecord.read(context.machine),
     drainTimeoutMs,
-    pause: pauseFactsOf(pauseRecord.read(context.machine), context.machine.now(), drainTimeoutMs),
+    pause: observePause(context.machine, drainTimeoutMs),
   };
 }

@@ -6,7 +6,14 @@
 // https://github.com/juju/juju/blob/3.6/worker/uniter/resolver.go
 import { isStop, type HandlerContext } from 'charmkit';
 import { withTitle } from '../../shared/kubernetes/addons/cluster.js';
-import { canPodsMove, cordon, cordonPurpose, evictPods, movablePods } from '../../shared/kubernetes/drain.js';
+import {
+  canPodsMove,
+  cordon,
+  cordonPurpose,
+  evictPods,
+  isStopping,
+  movablePods,
+} from '../../shared/kubernetes/drain.js';
 import { REPLACEMENT_MS, type Drain } from '../../shared/kubernetes/drain.js';
 import { ownNodeOf, readAllNodes, readPods, type Node, type OwnNode } from '../../shared/kubernetes/own-node.js';
 import { declaration, type Worker } from './declaration.js';
@@ -34,7 +41,7 @@ function keepsUnits({ tools }: Context): boolean {
 async function drainOnce(context: Context, node: OwnNode, drain: Drain, isLast: boolean): Promise<string | undefined> {
   const { machine, unit } = context;
   await cordon(node, 'removal');
-  if (movablePods(await readPods(node), machine.now()).length === 0) return undefined;
+  if (movablePods(await readPods(node)).every(isStopping)) return evictPods(node, machine, drain);
 
   const nodes = await readAllNodes(node);
   const isDoomed = (other: Node): boolean =>
@@ -56,18 +63,18 @@ async function drainOnce(context: Context, node: OwnNode, drain: Drain, isLast: 
 /** Gives the reason why the Node is not empty, if the drain has to give up. */
 async function drainNode(context: Context, node: OwnNode): Promise<string | undefined> {
   const { machine, tools, facts } = context;
-  const drain: Drain = { startedAt: machine.now(), evictedAt: {}, takesOwnerless: true };
-  let answeredAt = machine.now();
+  const drain: Drain = { startedAt: machine.monotonic(), evictedAt: {}, takesOwnerless: true };
+  let answeredAt = machine.monotonic();
   let shown: string | undefined;
   let isLast = !keepsUnits(context);
-  for (; ; await machine.sleep(pollMs(machine.now() - drain.startedAt))) {
+  for (; ; await machine.sleep(pollMs(machine.monotonic() - drain.startedAt))) {
     const outcome = await withTitle('the API fails', () => drainOnce(context, node, drain, isLast));
     if (outcome === undefined) return undefined;
     if (outcome === NOWHERE) isLast = !keepsUnits(context);
     const reason = isStop(outcome) ? outcome.message : outcome;
-    if (!isStop(outcome)) answeredAt = machine.now();
-    const isOver = machine.now() - drain.startedAt >= facts.drainTimeoutMs;
-    if (isOver || machine.now() - answeredAt >= API_PATIENCE_MS) return reason;
+    if (!isStop(outcome)) answeredAt = machine.monotonic();
+    const isOver = machine.monotonic() - drain.startedAt >= facts.drainTimeoutMs;
+    if (isOver || machine.monotonic() - answeredAt >= API_PATIENCE_MS) return reason;
     if (reason !== shown) tools.statusSet('unit', 'maintenance', `draining before removal: ${reason}`);
     shown = reason;
   }

@@ -1,4 +1,5 @@
-import type { Pause } from '../../shared/kubernetes/drain.js';
+import { msSince, type MachineReader } from 'charmkit';
+import { pauseRecord } from '../../shared/kubernetes/drain.js';
 
 export interface PauseFacts {
   /** `overdue` is still draining, after `drain-timeout`. */
@@ -6,9 +7,10 @@ export interface PauseFacts {
   remaining?: string;
 }
 
-export function pauseFactsOf(pause: Pause | undefined, now: number, timeoutMs: number): PauseFacts | undefined {
+export function observePause(machine: MachineReader, timeoutMs: number): PauseFacts | undefined {
+  const pause = pauseRecord.read(machine);
   if (!pause) return undefined;
   const { remaining, drain } = pause;
   if (remaining === undefined) return { state: 'drained' };
-  return { state: now - drain.startedAt < timeoutMs ? 'draining' : 'overdue', remaining };
+  return { state: msSince(machine, drain.startedAt) < timeoutMs ? 'draining' : 'overdue', remaining };
 }

@@ -4,7 +4,7 @@ import { blocked, isStop, type ActionResults, type HandlerContext, type Machine 
 import type { PlanInput, Step, Stop } from 'charmkit';
 import { withTitle } from '../../shared/kubernetes/addons/cluster.js';
 import { canPodsMove, cordon, drainRecord, evictPods, movablePods, uncordon } from '../../shared/kubernetes/drain.js';
-import { pauseRecord, type Pause } from '../../shared/kubernetes/drain.js';
+import { isStopping, pauseRecord, type Pause } from '../../shared/kubernetes/drain.js';
 import { ownerOf, ownNodeOf, readAllNodes, readPods, titleOf } from '../../shared/kubernetes/own-node.js';
 import type { OwnNode, Pod } from '../../shared/kubernetes/own-node.js';
 import type { Part } from '../../shared/kube-node/parts.js';
@@ -62,21 +62,21 @@ export async function pause(context: ActionContext, params: PauseParams): Promis
   const node = ownNodeOf(machine, facts.host.nodeName);
   if (!node) return blocked('this unit has no Node yet; see juju status');
   const refusal = await withTitle(`cannot pause Node ${node.name}`, async () => {
-    const pods = movablePods(await readPods(node), machine.now()).filter(({ metadata }) => !metadata.deletionTimestamp);
+    const pods = movablePods(await readPods(node)).filter((pod) => !isStopping(pod));
     const reason = objection(pods, canPodsMove(node.name, await readAllNodes(node)), params);
     return reason === undefined ? undefined : blocked(reason);
   });
   if (refusal) return refusal;
 
   const earlier = pauseRecord.read(machine)?.drain;
-  const drain = { startedAt: machine.now(), evictedAt: {}, ...earlier, takesOwnerless: params.force };
+  const drain = { startedAt: machine.monotonic(), evictedAt: {}, ...earlier, takesOwnerless: params.force };
   let progress: Pause = { drain, remaining: 'its pods are about to be evicted' };
   pauseRecord.write(machine, progress);
   askForPass(context);
-  for (const deadline = machine.now() + ACTION_WAIT_MS; ; await machine.sleep(POLL_MS)) {
+  for (const deadline = machine.monotonic() + ACTION_WAIT_MS; ; await machine.sleep(POLL_MS)) {
     progress = await drainOnce(machine, node, progress);
     if (progress.remaining === undefined) return { result: `Node ${node.name} is cordoned and drained` };
-    if (machine.now() >= deadline) break;
+    if (machine.monotonic() >= deadline) break;
   }
   return blocked(
     `Node ${node.name} is not empty yet: ${progress.remaining}; the drain goes on, so wait for the status "paused", ` +

@@ -7,6 +7,7 @@ import { kubelet } from '../kubernetes/components/kubelet.js';
 import { kubeProxy } from '../kubernetes/components/proxies.js';
 import { explainConfig } from '../kubernetes/config/layers.js';
 import { explainFlags } from '../kubernetes/flags/index.js';
+import { workloadsComparison } from '../kubernetes/harm/comparison.js';
 import type { Access } from '../kubernetes/kubeconfig.js';
 import type { Taint } from '../kubernetes/node-marks.js';
 import { ZONE_LABEL, type Labels } from '../kubernetes/nodes.js';
@@ -78,7 +79,7 @@ export function nodeServices(settings: NodeSettings & ClusterSettings, facts: No
   const eviction = evictionOf(settings, member.applied, facts);
   return combineParts<NodeDeclaration>(
     runtime.part,
-    { message: eviction.message },
+    { message: eviction.message, comparisons: [workloadsComparison(nodeName)] },
     kubelet(
       { ...launch, ...extrasOf(settings.clusterKubelet, settings.node.kubelet), after: [...after, ...runtime.after] },
       {

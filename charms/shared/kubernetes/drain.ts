@@ -1,10 +1,10 @@
 // Cordons a Node and evicts its pods: for an upgrade, for the `pause` action, and before its unit is removed.
-import type { MachineReader } from 'charmkit';
+import { msSince, type MachineReader } from 'charmkit';
 import { must } from './addons/cluster.js';
 import { isReady } from './addons/objects.js';
 import { pathOf, refOf } from './api.js';
 import { nodeRef } from './nodes.js';
-import { hasEnded, ownerOf, readNode, readPods, readServices, servicesOf, titleOf } from './own-node.js';
+import { hasEnded, ownerOf, readNode, readPods, readServices, servicesOf, titleOf, uidOf } from './own-node.js';
 import type { Node, OwnNode, Pod } from './own-node.js';
 import { machineRecord } from './records.js';
 
@@ -18,7 +18,7 @@ const OVERDUE_MS = 60_000;
 
 export type Purpose = 'upgrade' | 'pause' | 'removal';
 
-/** What one drain remembers between two rounds of evictions. */
+/** What one drain remembers between two rounds of evictions. Its times are readings of the monotonic clock. */
 export interface Drain {
   startedAt: number;
   /** By the uid of their controller: when some of its pods were last evicted. */
@@ -29,6 +29,8 @@ export interface Drain {
   yieldMs?: number;
   /** The uids of the pods that tolerate a cordon and were here at the start. Their replacements may come back. */
   tolerant?: string[];
+  /** By uid: when each pod that is stopping was first seen to be. */
+  stoppingSince?: Record<string, number>;
 }
 
 /** Of an upgrade. The record exists from before the Node is cordoned until after it is uncordoned. */
@@ -78,11 +80,12 @@ export async function uncordon(own: OwnNode, whose: 'ours' | "anyone's"): Promis
 }
 
 /** The pods that a drain is about: not those that have ended, and not those that belong to the Node. */
-export function movablePods(pods: readonly Pod[], now: number): Pod[] {
-  const isOverdue = ({ metadata }: Pod): boolean => now - Date.parse(metadata.deletionTimestamp ?? '') > OVERDUE_MS;
+export function movablePods(pods: readonly Pod[]): Pod[] {
   const belongsHere = (pod: Pod): boolean => ['DaemonSet', 'Node'].includes(ownerOf(pod)?.kind ?? '');
-  return pods.filter((pod) => !hasEnded(pod) && !isOverdue(pod) && !belongsHere(pod));
+  return pods.filter((pod) => !hasEnded(pod) && !belongsHere(pod));
 }
+
+export const isStopping = ({ metadata }: Pod): boolean => metadata.deletionTimestamp !== undefined;
 
 const toleratesCordon = ({ spec }: Pod): boolean =>
   spec.tolerations?.some(
@@ -90,10 +93,14 @@ const toleratesCordon = ({ spec }: Pod): boolean =>
       (key ? key === CORDON_TAINT : operator === 'Exists') && (!effect || effect === 'NoSchedule'),
   ) ?? false;
 
-function leavingPods(pods: readonly Pod[], drain: Drain, now: number): Pod[] {
-  const movable = movablePods(pods, now).filter((pod) => drain.takesOwnerless || ownerOf(pod));
-  const tolerant = (drain.tolerant ??= movable.filter(toleratesCordon).map(({ metadata }) => metadata.uid ?? ''));
-  return movable.filter((pod) => !toleratesCordon(pod) || tolerant.includes(pod.metadata.uid ?? ''));
+function leavingPods(pods: readonly Pod[], drain: Drain, machine: MachineReader): Pod[] {
+  const movable = movablePods(pods).filter((pod) => drain.takesOwnerless || ownerOf(pod));
+  const tolerant = (drain.tolerant ??= movable.filter(toleratesCordon).map(uidOf));
+  const sinceOf = (pod: Pod): number => drain.stoppingSince?.[uidOf(pod)] ?? machine.monotonic();
+  drain.stoppingSince = Object.fromEntries(movable.filter(isStopping).map((pod) => [uidOf(pod), sinceOf(pod)]));
+  const isOverdue = (pod: Pod): boolean =>
+    msSince(machine, sinceOf(pod)) > (pod.metadata.deletionGracePeriodSeconds ?? 0) * 1000 + OVERDUE_MS;
+  return movable.filter((pod) => !isOverdue(pod) && (!toleratesCordon(pod) || tolerant.includes(uidOf(pod))));
 }
 
 /** `doomed` names the Nodes whose pods are about to go too. */
@@ -126,27 +133,24 @@ export async function evictPods(
   drain: Drain,
   doomed: readonly string[] = [],
 ): Promise<string | undefined> {
-  const leaving = leavingPods(await readPods(node), drain, machine.now());
+  const leaving = leavingPods(await readPods(node), drain, machine);
   // Ready pods are evicted last.
-  const running = leaving
-    .filter(({ metadata }) => !metadata.deletionTimestamp)
-    .sort((a, b) => Number(isReady(a)) - Number(isReady(b)));
+  const running = leaving.filter((pod) => !isStopping(pod)).sort((a, b) => Number(isReady(a)) - Number(isReady(b)));
   const reasons: string[] = [];
   for (const [index, pod] of running.entries()) {
     const owner = ownerOf(pod)?.uid;
     const isLast = !running.slice(index + 1).some((each) => ownerOf(each)?.uid === owner);
-    const heldUntil = Math.max(
-      drain.startedAt + (drain.yieldMs ?? -Infinity),
-      (drain.evictedAt[owner ?? ''] ?? -Infinity) + REPLACEMENT_MS,
-    );
-    const isEarly = owner !== undefined && machine.now() < heldUntil;
+    const isEarly =
+      owner !== undefined &&
+      (msSince(machine, drain.startedAt) < (drain.yieldMs ?? 0) ||
+        msSince(machine, drain.evictedAt[owner] ?? -Infinity) < REPLACEMENT_MS);
     if (isLast && isEarly && isReady(pod) && !(await isServedElsewhere(node, pod, doomed))) {
       reasons.push(`pod ${titleOf(pod)} stays until a replacement is ready`);
       continue;
     }
     const refusal = await evict(node, pod);
     if (refusal) reasons.unshift(refusal);
-    else if (owner && !isLast) drain.evictedAt[owner] = machine.now();
+    else if (owner && !isLast) drain.evictedAt[owner] = machine.monotonic();
   }
   return reasons[0] ?? (leaving[0] && `pod ${titleOf(leaving[0])} is stopping`);
 }

@@ -22,11 +22,11 @@ export function apiReady({ server, ca, token }: Connection): Probe {
   return answers({ url: `${server}/readyz`, headers: { authorization: `Bearer ${token}` }, tls: { ca } });
 }
 
-async function startTime(machine: Machine, service: string): Promise<number> {
+/** The date at which the service's process started, in whole seconds. */
+export async function startTime(machine: Machine, service: string): Promise<number | undefined> {
   const args = ['show', service, '--property=ExecMainStartTimestamp', '--timestamp=utc', '--value'];
   const [, day, time] = /(\d{4}-\d\d-\d\d) (\S+) UTC/.exec((await machine.run('systemctl', args)).stdout) ?? [];
-  // The time has whole seconds. Without it, only a renewal from now on proves anything.
-  return day ? Date.parse(`${day}T${time}Z`) : machine.now();
+  return day ? Date.parse(`${day}T${time}Z`) : undefined;
 }
 
 /**
@@ -37,7 +37,8 @@ export function heardSinceStart(connection: Connection, node: string, service: s
   const ref = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', namespace: 'kube-node-lease', name: node };
   return async (machine) => {
     const api = new KubernetesApi(machine, connection);
-    const started = await startTime(machine, service);
+    // Without the start time, only a renewal from now on proves anything.
+    const started = (await startTime(machine, service)) ?? machine.now();
     const deadline = machine.now() + LEASE_WAIT_MS;
     for (;;) {
       const lease = await api.get<{ spec?: { renewTime?: string } }>(ref);

@@ -33,7 +33,9 @@ interface PodBody {
     containerStatuses?: ContainerStatus[];
   };
 }
-export type Pod = KubeObject<PodBody> & { metadata: { ownerReferences?: Owner[] } };
+export type Pod = KubeObject<PodBody> & {
+  metadata: { ownerReferences?: Owner[]; deletionGracePeriodSeconds?: number };
+};
 export type Node = KubeObject<NodeBody> & { spec?: { unschedulable?: boolean } };
 
 export interface Endpoint {
@@ -43,6 +45,7 @@ export interface Endpoint {
 }
 
 export const titleOf = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
+export const uidOf = ({ metadata }: Pod): string => metadata.uid ?? '';
 export const ownerOf = ({ metadata }: Pod): Owner | undefined =>
   metadata.ownerReferences?.find((each) => each.controller);
 export const hasEnded = ({ status }: Pod): boolean => status?.phase === 'Succeeded' || status?.phase === 'Failed';

@@ -62,8 +62,14 @@ describe('removing a worker', () => {
 
   test('goes on after drain-timeout when a budget allows nothing, and says so', async () => {
     await deployed(2, { replicas: 2, minAvailable: 2 });
-    await cluster.change(WORKER, { 'drain-timeout': '120' });
+    await cluster.change(WORKER, { 'drain-timeout': '2m' });
     expect(cluster.restarts).toEqual([]);
+    const machine = cluster.model.machine(FIRST);
+    // The machine's clock jumps an hour ahead with each eviction that it asks for.
+    cluster.model.serve(
+      (url) => url.includes('/eviction') && void (machine.clockOffsetMs += 3_600_000),
+      () => undefined,
+    );
     cluster.model.removeUnit(FIRST);
     const seconds = await timed();
     expect([seconds >= 120, seconds < 180, cluster.nodes(WORKER)]).toEqual([true, true, [SECOND]]);

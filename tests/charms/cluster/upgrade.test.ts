@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { fetchTrials } from '../../../charms/shared/kubernetes/upgrade/trial.js';
-import { Cluster, CONTROL_PLANE, WORKER } from './support.js';
+import { Cluster, CONTROL_PLANE, daemon, WORKER } from './support.js';
 import { step } from '../../support/steps.js';
 
 let cluster: Cluster;
@@ -186,25 +186,58 @@ test('an upgrade from 1.33 to 1.34, and then to its patch releases', async () =>
     await cluster.model.checkIdempotent();
   });
 
-  await step('a patch release that fails can be withdrawn, and later settings leave it out', async () => {
-    const { model } = cluster;
-    const machines = [first, second].map((unit) => model.machine(unit));
-    const upgraded = () => machines.find(({ snaps }) => snaps.get('kube-proxy').version === '1.34.6');
-    model.serve(
-      (url) => url.includes(':10256/') && upgraded() !== undefined,
-      () => ({ status: 500, headers: {}, body: '' }),
+  /** The version of the running process, which may differ from the installed snap's. */
+  const running = (unit: string, component: string) =>
+    cluster.kubernetes.process(cluster.host(cluster.model.machine(unit)), daemon(component))?.version;
+
+  /** Has a program fail its health check, on the units for which `fails` holds. */
+  function breakHealth(port: number, fails: (unit: string) => boolean) {
+    const pattern = `:${port}/`;
+    cluster.model.serve(
+      (url) => url.includes(pattern),
+      (_, from) => ({
+        status: cluster.nodes().some((unit) => cluster.model.machine(unit) === from && fails(unit)) ? 500 : 200,
+      }),
     );
+  }
+
+  await step.each([
+    [WORKER, 'kube-proxy', 10256, '1.34.5'],
+    [CONTROL_PLANE, 'kube-scheduler', 10259, '1.34.0'],
+  ])('a patch release that fails on %s is taken back, through kills', async (application, component, port, old) => {
+    const { model } = cluster;
+    breakHealth(port, (unit) => running(unit, component) === '1.34.6');
     cluster.releases.set('1.34/stable', '1.34.6');
+    cluster.mark();
+    await upgrade(application);
+    for (const point of [30, 70, 110, 160]) model.faults.kill(point);
+    await model.settle();
+
+    const [canary, ...others] = cluster.restartedUnits();
+    expect([model.status(canary), others]).toEqual([expect.stringMatching(`rolled back: .*${component}`), []]);
+    expect(new Set([...versions(application), running(canary, component), running(canary, 'kubelet')])).toEqual(
+      new Set([old]),
+    );
+    expect((await upgrade(application, { cancel: true })).results.result).toMatch(/1.34.6 is withdrawn/);
+    await model.settle();
+    cluster.expectActive();
+  });
+
+  await step('the units that have a withdrawn release go back, and keep their newer flags', async () => {
+    const { model } = cluster;
+    const upgraded = () => [first, second].filter((unit) => model.unit(unit).version === '1.34.6');
+    breakHealth(10256, (unit) => running(unit, 'kube-proxy') === '1.34.6' && upgraded().some((each) => each !== unit));
     await upgrade(WORKER);
     await model.settle();
-    expect(statuses(WORKER).join()).toMatch(/kube-proxy/);
+    expect(versions(WORKER).sort()).toEqual(['1.34.5', '1.34.6']);
 
-    expect((await upgrade(WORKER, { cancel: true })).results.result).toMatch(/1.34.6 is withdrawn.*snap revert/);
-    const { snaps } = upgraded();
-    for (const [name, snap] of snaps) snaps.set(name, { ...snap, version: '1.34.5' });
+    await upgrade(WORKER);
+    await upgrade(WORKER, { cancel: true });
     await cluster.change(WORKER, { 'kubelet-extra-args': 'v=4' });
     cluster.expectActive();
-    expect([versions(WORKER), cluster.flags(second, 'kubelet').v]).toEqual([['1.34.5', '1.34.5'], '4']);
+    for (const unit of [first, second]) {
+      expect([running(unit, 'kubelet'), cluster.flags(unit, 'kubelet').v]).toEqual(['1.34.5', '4']);
+    }
     expect((await upgrade(WORKER, { cancel: true })).message).toContain('no patch release to withdraw');
   });
 

@@ -49,6 +49,8 @@ const onBoth = (name: string): Record<string, Case> => ({
   'proxy-extra-config': shows('{mode: ipvs}', readBy(daemon('kube-proxy'), PATHS.proxyConfig), 'ipvs'),
   labels: shows(`set-on=${name}-unit`, objects('nodes'), `${name}-unit`),
   sysctl: shows('vm.swappiness: 7', readBy(daemon('kubelet'), PATHS.sysctl), 'vm.swappiness = 7'),
+  // What it does to a rollout is tested with the harm that it catches.
+  'rollout-soak': blocks('a while', 'rollout-soak is "a while", but'),
   'runtime-proxy': shows('juju', status, 'no effect: runtime-proxy'),
   'registry-credentials': blocks('secret:cs0000000000000000g0', 'registry-credentials is'),
   'runtime-provider': blocks('related', 'runtime-provider is "related", but'),
@@ -101,7 +103,7 @@ const CASES: Record<string, Record<string, Case>> = {
     'cloud-config-extra': shows('{loadBalancerName: edge-7}', status, 'no effect: cloud-config-extra'),
     'register-with-taints': shows('eighth=yes:PreferNoSchedule', objects('nodes'), 'eighth'),
     // What it does to a removal is tested with the removal.
-    'drain-timeout': blocks('-1', 'drain-timeout is -1, but'),
+    'drain-timeout': blocks('soon', 'drain-timeout is "soon", but'),
     'rollout-max-unavailable': shows('77%', kubeControl),
     ingress: notInstalled('ingress'),
     ...ofIngress('ingress-default-ssl-certificate'),

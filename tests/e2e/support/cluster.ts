@@ -11,6 +11,9 @@ export const CONTROL_PLANE = 'kubernetes-control-plane';
 export const WORKER = 'kubernetes-worker';
 export const BUSYBOX = 'ghcr.io/canonical/cdk/busybox:1.35';
 
+/** For `deploy` and `refresh`, in the tests that are not about the soak. */
+export const NO_SOAK = ['--config', 'rollout-soak=0s'];
+
 export interface Member {
   unit: string;
   machine: string;

@@ -83,7 +83,7 @@ function cancel({ appState, setAppState }: Approving, dryRun: boolean): ActionRe
   }
   if (dryRun) return { result: `${approval.patchRelease} would be withdrawn` };
   setAppState({ upgrade: { ...approval, patchRelease: approval.replaces } });
-  return { result: `${approval.patchRelease} is withdrawn; on a unit where it failed, snap revert each snap` };
+  return { result: `${approval.patchRelease} is withdrawn; the units that have it go back` };
 }
 
 /** Checks, records the approval and returns. The rollout that follows is like any other. */
@@ -122,7 +122,10 @@ export async function upgrade<D, Facts extends NodeFacts, Settings extends NodeS
   const overview = { from: running.join(', '), to: release };
   if (dryRun) return { ...overview, result: 'the checks have passed, and nothing has changed' };
 
-  const patch = sameMinor && { patchRelease: release, replaces: applied.patchRelease };
+  // The leader may have this release already, if the action is run again during its rollout.
+  const earlier = context.facts.upgrade.approval;
+  const replaces = earlier?.patchRelease === release ? earlier.replaces : applied.patchRelease;
+  const patch = sameMinor && { patchRelease: release, replaces };
   context.setAppState({ upgrade: { ...approval, ...patch } });
   return { ...overview, result: 'the upgrade has begun; follow it in juju status' };
 }

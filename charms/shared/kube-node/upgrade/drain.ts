@@ -1,4 +1,4 @@
-import { blocked, digest, keepTrying, type EffectContext, type Step, type Stop } from 'charmkit';
+import { blocked, digest, keepTrying, msSince, type EffectContext, type Step, type Stop } from 'charmkit';
 import { withTitle } from '../../kubernetes/addons/cluster.js';
 import { canPodsMove, cordon, drainRecord, evictPods, pauseRecord, uncordon } from '../../kubernetes/drain.js';
 import { ownNodeOf, readAllNodes, type OwnNode } from '../../kubernetes/own-node.js';
@@ -26,7 +26,7 @@ const drain: Work = async (context, node) => {
       context.log(`Node ${node.name} is upgraded with its pods in place, since no other Node would take them`);
       return undefined;
     }
-    record = { startedAt: machine.now(), evictedAt: {} };
+    record = { startedAt: machine.monotonic(), evictedAt: {} };
     drainRecord.write(machine, record);
   }
   await cordon(node, 'upgrade');
@@ -37,7 +37,7 @@ const drain: Work = async (context, node) => {
     if (digest(progress) !== before) drainRecord.write(machine, progress);
     return remaining;
   });
-  if (!stop || machine.now() - record.startedAt < TIMEOUT_MINUTES * 60_000) return stop;
+  if (!stop || msSince(machine, record.startedAt) < TIMEOUT_MINUTES * 60_000) return stop;
   return blocked(`gave up after ${TIMEOUT_MINUTES} minutes, since ${stop.message}`);
 };
 

@@ -1,11 +1,12 @@
-import { blocked, isStop, type EffectContext, type PlanInput, type Step, type Stop, type Plan } from 'charmkit';
+import { isStop, type Plan, type PlanInput, type SnapPlan, type Step } from 'charmkit';
 import { programCheck } from '../../kubernetes/config/trial.js';
 import type { Component } from '../../kubernetes/flags/index.js';
-import { DOWNLOAD, failureOf, fetchTrials, removeTrials, trialBinary } from '../../kubernetes/upgrade/trial.js';
+import { noteRevisions, refreshSnaps, revertSnaps, revisionsOf } from '../../kubernetes/upgrade/revisions.js';
+import { fetchTrials, removeTrials, trialBinary } from '../../kubernetes/upgrade/trial.js';
 import type { Part } from '../parts.js';
 import type { NodeFacts, NodeSettings } from '../settings.js';
 import type { Upgradable } from './declaration.js';
-import { isUpgrading } from './settings.js';
+import { isUpgrading, type Release } from './settings.js';
 
 export type UpgradeInput = Pick<
   PlanInput<unknown, NodeFacts, NodeSettings>,
@@ -36,26 +37,59 @@ function reminder(
   return [`channel is ${wanted.name}, but ${minorProblem(minor, wanted.minor) ?? upgrade}`];
 }
 
-async function refresh({ machine }: EffectContext<unknown>, snaps: readonly string[]): Promise<Stop | void> {
-  for (const name of snaps) {
-    const failure = failureOf(await machine.run('snap', ['refresh', name, '--ignore-running'], DOWNLOAD));
-    if (failure) return blocked(`cannot refresh the snap ${name}: ${failure}`);
-  }
+const nameOf = ({ channel, patchRelease = 'as installed' }: Release): string => `${channel.name} ${patchRelease}`;
+
+/** Whether `cancel` has withdrawn the patch release that this unit runs. */
+function isWithdrawn({
+  settings: { patchRelease: to },
+  applied: { patchRelease: from },
+  facts,
+}: UpgradeInput): boolean {
+  const { approval } = facts.upgrade;
+  if (from === undefined || approval?.patchRelease !== approval?.replaces) return false;
+  return to === undefined || to.localeCompare(from, 'en', { numeric: true }) < 0;
+}
+
+function patchSteps(input: UpgradeInput, snaps: readonly SnapPlan[]): UpgradeStep[] {
+  const [from, to] = [nameOf(input.applied), nameOf(input.settings)];
+  const names = [...new Set(snaps.map(({ name }) => name))];
+  const note: UpgradeStep = {
+    name: 'note-revisions',
+    inputs: null,
+    when: 'turn-start',
+    run: ({ machine }) => noteRevisions(machine, names, from),
+  };
+  const move: UpgradeStep = {
+    name: 'refresh-snaps',
+    inputs: null,
+    when: 'turn-write',
+    async run({ machine }) {
+      if (!isWithdrawn(input)) return refreshSnaps(machine, names);
+      const stop = await revertSnaps(machine, revisionsOf(machine, to) ?? {});
+      // A revert brings back the options of that time, and they may have changed since.
+      for (const { name, options = {} } of snaps) {
+        for (const [key, value] of Object.entries(options)) await machine.setSnapOption(name, key, value);
+      }
+      // A unit that never had the earlier release, or whose snapd has dropped it since, keeps what it runs.
+      return stop?.message.includes('cannot find revision') ? undefined : stop;
+    },
+    undo: ({ machine }) => revertSnaps(machine, revisionsOf(machine, from) ?? {}),
+  };
+  return [note, move];
 }
 
 function releaseSteps<D>(input: UpgradeInput, part: Part<D>): UpgradeStep[] {
   const { channel, patchRelease } = input.settings;
   const components = componentsOf(part);
-  const snaps = [...new Set(part.snaps?.map(({ name }) => name))];
   const fetch: UpgradeStep = {
     name: 'fetch-release',
     inputs: [channel.name, patchRelease, components, input.facts.upgrade.hasTrials],
     when: 'ahead',
     run: ({ machine }) => fetchTrials(machine, components, channel.name),
   };
-  // The turn itself switches a snap to a new channel, and can switch it back. Only a patch release needs this step.
+  // The turn itself switches a snap to a new channel, and can switch it back. Only a patch release needs these steps.
   if (channel.name !== input.applied.channel.name) return [fetch];
-  return [fetch, { name: 'refresh-snaps', inputs: null, when: 'turn-start', run: (each) => refresh(each, snaps) }];
+  return [fetch, ...patchSteps(input, part.snaps ?? [])];
 }
 
 function tidyingSteps({ unit, applied, facts }: UpgradeInput): UpgradeStep[] {

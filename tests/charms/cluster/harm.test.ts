@@ -1,0 +1,69 @@
+import { expect, test } from '@jest/globals';
+import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
+import { Cluster, CONTROL_PLANE, daemon, WORKER } from './support.js';
+import { step } from '../../support/steps.js';
+
+const TYPO = '{evictionSoft: {memory.available: 200Gi}, evictionSoftGracePeriod: {memory.available: 30s}}';
+
+test('a change is judged by what it does to the Node and its pods', async () => {
+  const cluster = await Cluster.deployed({ planes: 1, workers: 3, channel: '1.34/stable' });
+  const { model, kubernetes } = cluster;
+  const { workloads, controllers, store } = kubernetes;
+  const workers = cluster.nodes(WORKER);
+  const nameOf = (unit: string) => model.machine(unit).hostname();
+  const configOf = (unit: string) => model.machine(unit).process(daemon('kubelet')).readFile(PATHS.kubeletConfig);
+  const configOn = (node: string) => configOf(cluster.nodes().find((unit) => nameOf(unit) === node));
+  workloads.deploy('web', { replicas: 6 });
+  const selector = { app: 'web' };
+  store.put({ apiVersion: 'v1', kind: 'Service', metadata: { name: 'web', namespace: 'default' }, spec: { selector } });
+
+  async function change(application: string, config: string | null) {
+    model.advance(30);
+    workloads.resetLows();
+    await cluster.change(application, { 'kubelet-extra-config': config });
+  }
+
+  async function expectUndone(application: string, config: string, reason: RegExp, fewest: number) {
+    await change(application, config);
+    const [canary, ...others] = cluster.restartedUnits();
+    expect([model.status(canary), others]).toEqual([expect.stringMatching(reason), []]);
+    model.advance(600);
+    expect([workloads.fewestServing('web'), workloads.serving('web').length]).toEqual([fewest, 6]);
+    await change(application, null);
+    cluster.expectActive();
+  }
+
+  async function expectApplied(key: string) {
+    await change(WORKER, `{${key}: 77}`);
+    cluster.expectActive();
+    for (const unit of workers) expect(configOf(unit)).toContain(`"${key}": 77`);
+  }
+
+  await step.each([[WORKER], [CONTROL_PLANE]])(
+    'a wrong threshold on %s is undone before a pod is evicted',
+    (application) => expectUndone(application, TYPO, /rolled back: .*has come under MemoryPressure/, 6),
+  );
+
+  await step('pods that stay unready fail the turn', async () => {
+    workloads.failures.add(({ spec }) => configOn(spec.nodeName).includes('"podPidsLimit": 1'));
+    await expectUndone(WORKER, '{podPidsLimit: 1}', /rolled back: .*pod default\/web.* is no longer ready/, 4);
+    workloads.failures.clear();
+  });
+
+  await step('a workload that fails everywhere during the turn is not blamed on it', async () => {
+    workloads.failures.add(() => cluster.restarts.length > 0);
+    cluster.mark();
+    await expectApplied('eventBurst');
+    expect(workloads.serving('web')).toEqual([]);
+    workloads.failures.clear();
+  });
+
+  await step('a pod that the kubelet rejects fails the turn', () =>
+    expectUndone(WORKER, '{maxPods: 1}', /rolled back: .*rejected \(OutOfpods\) pod default\/web/, 5),
+  );
+
+  await step('a pressure that was there before is not blamed', async () => {
+    controllers.setAvailable(nameOf(workers[0]), 'nodefs.available', 0);
+    await expectApplied('maxPods');
+  });
+});
