@@ -46,6 +46,11 @@ export class Databags {
     });
   }
 
+  bagOf(unit: string): Databag {
+    if (unit === this.options.hook.unit) return this.own('unit');
+    return this.units().get(unit) ?? this.options.tools.unitBags(this.id, [unit])[0] ?? {};
+  }
+
   /** Outside a peer relation, only the leader may read its application's bag. */
   own(bag: BagName): Databag {
     const { tools, hook } = this.options;

@@ -95,6 +95,11 @@ export interface Relation<Ours = Side, Theirs = Side> {
   readonly application: string;
   /** The other side's units, or this unit's peers, in order of their numbers. */
   readonly units: readonly (ReadBag<Bag<Theirs, 'unit'>> & { readonly name: string })[];
+  /**
+   * One unit's bag, whether or not it is in `units`: this unit may not have met it yet, or it has departed.
+   * Juju keeps a departed unit's bag for as long as the relation lasts. The bag of a unit that never joined is empty.
+   */
+  bagOf(unit: string): ReadBag<Bag<Theirs, 'unit'>>;
   /** The other application's bag, or the peers' common one. */
   readonly app: ReadBag<Bag<Theirs, 'app'>>;
   /** This unit's bag, as last committed. */

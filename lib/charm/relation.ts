@@ -77,6 +77,7 @@ export function typedRelation(
     get units() {
       return units();
     },
+    bagOf: (name: string) => new DecodedBag(name, bags.bagOf(name), theirs.unit ?? {}, redactor),
     get app() {
       return app();
     },

@@ -246,6 +246,37 @@ local.test(
   },
 );
 
+local.test('the whole control plane moves to new machines with its data, and the workers stay Ready', async () => {
+  const [old, workers] = [await cluster.members(CONTROL_PLANE), await cluster.members(WORKER)];
+  const readySince = async () =>
+    (await cluster.get(`nodes -l juju-application=${WORKER}`)).items.map(
+      ({ status }) => status.conditions.find(({ type }) => type === 'Ready').lastTransitionTime,
+    );
+  const before = await readySince();
+  const restarted = await cluster.watchRestarts(['kubelet', 'charmkit-api-proxy']);
+  await cluster.kubectl('create configmap before-the-move --from-literal=word=moved');
+
+  await local.juju('add-unit', CONTROL_PLANE, '-n', '2');
+  await local.juju('remove-unit', '--no-prompt', ...old.map(({ unit }) => unit));
+  await expectWholeCluster(2);
+
+  const added = await cluster.members(CONTROL_PLANE);
+  expect(added.filter(({ machine }) => old.some((member) => member.machine === machine))).toEqual([]);
+  expect(await cluster.kubectl('get configmap before-the-move -o jsonpath={.data.word}')).toBe('moved');
+  expect([before.length, await readySince(), await restarted()]).toEqual([2, before, []]);
+  for (const text of Object.values(await cluster.onEach(workers, 'cat /root/cdk/api-proxy.json'))) {
+    expect(JSON.parse(text).backends).toEqual(added.map(({ address }) => `https://${address}:6443`).sort());
+  }
+});
+
+local.test('forcing out one of two units takes the quorum, and the other restores it with the data', async () => {
+  const leader = (await cluster.members(CONTROL_PLANE)).find(({ leader }) => leader);
+  await local.juju('remove-unit', '--no-prompt', '--force', leader.unit);
+  await expectWholeCluster(1);
+  expect(await local.juju('debug-log', '--replay')).toContain('etcd lost its quorum');
+  expect(await cluster.runPod('survivor', 'echo restored')).toBe('restored');
+});
+
 local.test('removing the azure relations removes the file and its flags', async () => {
   for (const application of [CONTROL_PLANE, WORKER])
     await local.juju('remove-relation', 'azure-integrator', application);

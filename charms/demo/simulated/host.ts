@@ -9,9 +9,13 @@ export interface Host {
   /** What the machine takes the date to be. */
   date(): Date;
   readFile(path: string): string | undefined;
+  /** For a program's own data. It is no effect of a charm's. */
+  writeFile(path: string, content: string): void;
   listDirectory(path: string): string[];
   snapVersion(snap: string): string | undefined;
   isRunning(service: string): boolean;
+  /** Ends the service's process with this line. systemd starts it again. */
+  exit(service: string, line: string): void;
 }
 
 /** One start of a Kubernetes program, with what it read then. */

@@ -24,9 +24,11 @@ function hostOf(machine: MemoryMachine, model: TestModel): Host {
     now: () => model.now(),
     date: () => new Date(machine.now()),
     readFile: (path) => machine.readFile(path),
+    writeFile: (path, content) => void machine.files.set(path, { content, mode: 0o600 }),
     listDirectory: (path) => machine.listDirectory(path),
     snapVersion: (snap) => machine.snaps.get(snap)?.version,
     isRunning: (service) => machine.process(service) !== undefined,
+    exit: (service, line) => machine.process(service)?.exit(line),
   };
 }
 
@@ -92,6 +94,7 @@ export class SimulatedCloud {
         if (lastWords) process.exit(lastWords);
       });
     }
+    machine.defineCommand('etcd', (args) => kubernetes.etcd.run(host, args));
     equipForUpgrades(machine, host, kubernetes, this.releases);
     for (const component of COMPONENTS)
       machine.defineCommand(component, (args) => kubernetes.run(host, component, args));

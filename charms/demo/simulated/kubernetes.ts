@@ -26,7 +26,9 @@ const HEALTH_PORTS: Record<string, string> = {
 
 /** One cluster's programs, as the charms meet them: over HTTP, as commands, and as services that may exit. */
 export class SimulatedKubernetes {
-  readonly etcd = new SimulatedEtcd();
+  readonly etcd: SimulatedEtcd = new SimulatedEtcd(() =>
+    this.processes.has(API_SERVER) ? this.store.revision + 2 : 1,
+  );
   /** The URLs at which an etcd that another charm runs is serving. */
   readonly relatedEtcd = new Set<string>();
   readonly store: ObjectStore;
@@ -115,6 +117,7 @@ export class SimulatedKubernetes {
     const host = hostname === '127.0.0.1' ? from : this.hosts.get(hostname);
     if (!host) return REFUSED;
     if (port === '2379') return this.etcd.answer(host, pathname, request.body) ?? REFUSED;
+    if (port === '2380') return this.etcd.answerPeer(host, pathname) ?? REFUSED;
     if (port !== '6443') return host.isRunning(HEALTH_PORTS[port] ?? '') ? reply(200, 'ok') : REFUSED;
 
     const server = this.serverVia(host);

@@ -13,7 +13,7 @@ import { upgradeControlPlane } from './actions/upgrade.js';
 import { userActions } from './actions/users.js';
 import { explainFrontends } from './addons/frontends.js';
 import { declaration } from './declaration.js';
-import { leaveEtcd } from './etcd/leave.js';
+import { depart } from './departure.js';
 import { plan } from './plan.js';
 import { notePublicAddress } from './public-address.js';
 import { migrateServiceCidr } from './service-range/action.js';
@@ -41,7 +41,7 @@ export default defineCharm({
     },
     'upgrade-charm': takeOver.onUpgradeCharm,
     'config-changed': notePublicAddress,
-    stop: leaveEtcd,
+    stop: depart,
     remove: ({ machine }) => removeRecords(machine),
   },
   explain: {

@@ -75,6 +75,8 @@ export const declaration = {
     publicAddress: schema.string(),
     /** On the leader: a worker that is being removed still has its token and its Node. */
     hasLeavingWorkers: schema.boolean(),
+    /** The peers have been told that this unit's etcd member has a vote. */
+    etcdAnnounced: schema.boolean(),
     ...takeOverDeclaration.state,
   },
   appState: {

@@ -11,6 +11,7 @@ import { observeOrigin, type Origin } from '../../shared/migration/legacy.js';
 import { observeUpgrade } from '../../shared/kube-node/upgrade/settings.js';
 import { observeClients, type ClientFacts } from './clients/roster.js';
 import type { ControlPlane } from './declaration.js';
+import { isAiling } from './etcd/client.js';
 import { ownMemberRecord, type OwnMember } from './etcd/own-member.js';
 import { clusterNameOf, observeIdentity, adminApi, type ClusterIdentity } from './identity.js';
 import { observeBalancers, type Balancer } from './related/load-balancers.js';
@@ -26,6 +27,8 @@ export interface Facts extends NodeFacts {
   certificates: CertificateStore;
   /** Undefined until this unit has joined the built-in etcd. */
   ownMember?: OwnMember;
+  /** This unit's member has no quorum or does not answer. Only thorough hooks look. */
+  etcdIsAiling: boolean;
   /** Set only on the leader: no other unit reads the workers' bags. */
   clients?: ClientFacts;
   dnsAddress?: string;
@@ -68,6 +71,7 @@ export async function observe(context: Context<ControlPlane>): Promise<Facts> {
   const identity = withAuthority(owned, providers);
   const clusterName = owned?.clusterName ?? origin.legacy?.controlPlane?.clusterName ?? clusterNameOf(context);
   const azure = await observeAzure(context, 'control-plane', clusterName);
+  const ownMember = ownMemberRecord.read(machine);
   return {
     now: machine.now(),
     host: observeHost(context, context.binding('kube-control')),
@@ -85,7 +89,8 @@ export async function observe(context: Context<ControlPlane>): Promise<Facts> {
     dnsAddress: await observeDnsAddress(context, identity),
     proxy: context.proxy,
     certificates: readCertificates(machine),
-    ownMember: ownMemberRecord.read(machine),
+    ownMember,
+    etcdIsAiling: context.thorough && ownMember?.voter === true && (await isAiling(machine)),
     clients: context.unit.leader ? observeClients(context) : undefined,
   };
 }

@@ -41,6 +41,7 @@ export function peerPart({ relations, state, facts: { host, ownMember } }: Input
     'public-address': state.publicAddress === host.address ? undefined : state.publicAddress,
     'node-name': host.nodeName,
     'etcd-voter': ownMember?.voter || undefined,
+    'etcd-rejoining': ownMember?.rejoining,
   };
   return { publish: relations.peer.map((relation) => relation.publish({ unit })) };
 }

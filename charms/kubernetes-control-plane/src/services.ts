@@ -1,5 +1,5 @@
 // Bring-up goes: etcd and the token webhook, the API server, the tokens, and then all that use them.
-import { keepTrying, type Stop, type FilePlan } from 'charmkit';
+import { keepTrying, type Stop, type FilePlan, type Probe } from 'charmkit';
 import { combineParts } from '../../shared/kube-node/parts.js';
 import {
   apiServer,
@@ -10,6 +10,7 @@ import {
 import { serviceOf } from '../../shared/kubernetes/components/component.js';
 import { controllerManager, scheduler } from '../../shared/kubernetes/components/controllers.js';
 import { LOCAL_ETCD } from '../../shared/kubernetes/etcd.js';
+import { flagValue, mergeFlags, type FlagLayer } from '../../shared/kubernetes/flags/index.js';
 import { kubeconfigFile } from '../../shared/kubernetes/kubeconfig.js';
 import { PATHS } from '../../shared/kubernetes/paths.js';
 import { allocatorFlags } from '../../shared/kubernetes/service-range/stages.js';
@@ -17,6 +18,7 @@ import * as tokens from '../../shared/kubernetes/tokens.js';
 import { cloudOf } from '../../shared/kube-node/azure.js';
 import { nodeServices, servingFiles } from '../../shared/kube-node/plan.js';
 import type { Certificates } from './certificates.js';
+import { copiesOf, spareCopy, type Program } from './copies.js';
 import type { ControlPlane } from './declaration.js';
 import { ETCD_READY } from './etcd/plan.js';
 import { accessOf, adminApi, type ClusterIdentity } from './identity.js';
@@ -60,11 +62,14 @@ export function apiPart(
     cloud: { external: settings.externalCloud },
     extraFlags: [allocatorFlags(settings.serviceNetwork, settings.channel.minor), settings.apiFlags],
     after: relatedEtcd ? [WEBHOOK_SERVICE] : [ETCD_READY, WEBHOOK_SERVICE],
+    spare: spareCopy('kube-apiserver', copiesOf(input, address, identity)),
   };
+  // Without its webhook an API server accepts no token.
+  const webhook = tokenWebhook(admin, settings.plane.tokenEndpoint);
   return combineParts<ControlPlane>(
     servingFiles(admin.ca, certificates.server),
     { files: [kubeconfigFile(PATHS.adminKubeconfig, admin)] },
-    tokenWebhook(admin, settings.plane.tokenEndpoint),
+    { ...webhook, services: webhook.services?.map((service) => ({ ...service, spare: launch.spare })) },
     apiServer(launch, {
       address,
       admin,
@@ -102,9 +107,16 @@ export function apiClientsPart(input: Input, address: string, identity: ClusterI
     cloud: { ...azure, external: settings.externalCloud },
     after: [ACCESS_READY],
   };
+  // With a bind-address of the operator's, the other units' copies may refuse this one though they work.
+  const spare = (program: Program, flags: FlagLayer): Probe | undefined =>
+    flagValue(mergeFlags([flags]), 'bind-address') ? undefined : spareCopy(program, copiesOf(input, address, identity));
   return combineParts<ControlPlane>(
     controllerManager(
-      { ...launch, extraFlags: [settings.plane.managerFlags] },
+      {
+        ...launch,
+        extraFlags: [settings.plane.managerFlags],
+        spare: spare('kube-controller-manager', settings.plane.managerFlags),
+      },
       {
         access: accessOf(identity, tokens.CONTROLLER_MANAGER),
         clusterName: facts.clusterName,
@@ -113,7 +125,14 @@ export function apiClientsPart(input: Input, address: string, identity: ClusterI
         serviceRanges: settings.serviceRanges,
       },
     ),
-    scheduler({ ...launch, extraFlags: [settings.plane.schedulerFlags] }, accessOf(identity, tokens.SCHEDULER)),
+    scheduler(
+      {
+        ...launch,
+        extraFlags: [settings.plane.schedulerFlags],
+        spare: spare('kube-scheduler', settings.plane.schedulerFlags),
+      },
+      accessOf(identity, tokens.SCHEDULER),
+    ),
     nodeServices(settings, facts, {
       address,
       kubelet: accessOf(identity, nodeIdentity(input)),

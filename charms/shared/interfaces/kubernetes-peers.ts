@@ -13,8 +13,10 @@ export const controlPlanePeers = defineInterface({
        */
       'public-address': field.text(),
       'node-name': field.text(),
-      /** Its etcd member has a vote, and so can admit others. */
+      /** Its etcd member has a vote, and so has the data. */
       'etcd-voter': field.json(schema.boolean()),
+      /** Its member lost its vote. That still shows that the cluster has had data. */
+      'etcd-rejoining': field.json(schema.boolean()),
     },
   },
   requirer: {},

@@ -1,4 +1,4 @@
-// etcd's membership, through its JSON gateway.
+// etcd's membership, through its JSON gateway and its peer port.
 import type { HttpRequest, MachineReader } from 'charmkit';
 import { parseJson } from './api.js';
 import { httpsUrl } from './paths.js';
@@ -16,6 +16,9 @@ export interface Member {
   isLearner?: boolean;
 }
 
+/** A member as the peer port lists it. That gives ids as JSON numbers, which lose digits, so they are left out. */
+export type KnownMember = Omit<Member, 'ID'>;
+
 export type EtcdAnswer<T> = { value: T; problem?: undefined } | { value?: undefined; problem: string };
 
 export const memberName = (unit: string): string => unit.replace('/', '-');
@@ -29,6 +32,39 @@ export function initialCluster(members: readonly Member[], own: { name: string; 
     .flatMap(({ ID, name, peerURLs }) => peerURLs.map((url) => `${url === own.url ? own.name : name || ID}=${url}`))
     .sort()
     .join(',');
+}
+
+/** Hashing the keys of a large store takes seconds. */
+const HASH_TIMEOUT_MS = 10_000;
+const TIMEOUT_MS = 3000;
+
+/**
+ * One member's own account of itself. A member that starts without a quorum serves no client, but its peer port answers.
+ * https://github.com/etcd-io/etcd/blob/v3.4.23/etcdserver/api/etcdhttp/peer.go
+ */
+export class EtcdPeer {
+  constructor(
+    private readonly machine: MachineReader,
+    readonly url: string,
+    private readonly tls: HttpRequest['tls'],
+  ) {}
+
+  private async get<T>(path: string, request: Partial<HttpRequest>): Promise<T | undefined> {
+    const { status, body } = await this.machine.request({ url: `${this.url}${path}`, tls: this.tls, ...request });
+    return status === 200 ? parseJson<T>(body) : undefined;
+  }
+
+  /** The members as it last heard of them. Undefined if it does not answer. */
+  members(): Promise<KnownMember[] | undefined> {
+    return this.get<KnownMember[]>('/members', { timeoutMs: TIMEOUT_MS });
+  }
+
+  /** How new its copy of the data is. A store that was never written to is at 1. */
+  async revision(): Promise<number | undefined> {
+    // The request is a GET with a body, which Node sends only with its length.
+    const request = { body: '{}', headers: { 'content-length': '2' }, timeoutMs: HASH_TIMEOUT_MS };
+    return (await this.get<{ header?: { revision?: number } }>('/members/hashkv', request))?.header?.revision;
+  }
 }
 
 export class Etcd {
@@ -47,7 +83,7 @@ export class Etcd {
         method: 'POST',
         body: JSON.stringify(request),
         tls: this.tls,
-        timeoutMs: 3000,
+        timeoutMs: TIMEOUT_MS,
       });
       const answer = parseJson<T & { error?: string }>(body);
       if (status === 200 && answer) return { value: answer };
@@ -88,7 +124,11 @@ export class Etcd {
 
   /** Why the first member cannot serve a request that needs a quorum, if it cannot. */
   async unhealthy(): Promise<string | undefined> {
-    const { status, body } = await this.machine.request({ url: `${this.urls[0]}/health`, tls: this.tls });
+    const { status, body } = await this.machine.request({
+      url: `${this.urls[0]}/health`,
+      tls: this.tls,
+      timeoutMs: TIMEOUT_MS,
+    });
     if (status === 0) return `etcd does not answer: ${body}`;
     return parseJson<{ health?: string }>(body)?.health === 'true' ? undefined : 'etcd has no quorum';
   }

@@ -75,6 +75,12 @@ export async function deleteToken(
   return deleted.ok ? undefined : deleted;
 }
 
+/** The units that have a token stored. Empty if they cannot be listed. */
+export async function unitsWithTokens(api: KubernetesApi): Promise<string[]> {
+  const listed = await api.list(TOKEN_SECRETS, { labelSelector: CHARM_TOKEN });
+  return listed.ok ? listed.value.flatMap(({ metadata }) => metadata.annotations?.[OWNER] ?? []) : [];
+}
+
 /** One request, which is safe to repeat. */
 export type TokenChange = () => Promise<ApiFailure | undefined>;
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { screen } from '../../../charms/kubernetes-control-plane/src/clients/admit.js';
-import { strayMembers } from '../../../charms/kubernetes-control-plane/src/etcd/leave.js';
+import { unitOf } from '../../../charms/kubernetes-control-plane/src/etcd/census.js';
+import { isQuorumLost, newestOf } from '../../../charms/kubernetes-control-plane/src/etcd/recover.js';
 import { clusterSettingsOf } from '../../../charms/kubernetes-worker/src/control-plane.js';
 import { kubeControl } from '../../../charms/shared/interfaces/kube-control.js';
 
@@ -43,16 +44,24 @@ describe("a worker's request", () => {
 describe('an etcd member', () => {
   const started = { ID: '1', name: 'cp-1', peerURLs: ['https://10.0.0.1:2380'] };
   const unstarted = { ID: '2', peerURLs: ['https://10.0.0.2:2380'], isLearner: true };
-  const stray = (units: string[], addresses: Record<string, string>) =>
-    strayMembers([started, unstarted], units, new Map(Object.entries(addresses)));
+  const unit = (name: string, address?: string) => ({ name, peerUrl: address && `https://${address}:2380` });
 
-  test('is stray when its unit is gone', () => {
-    expect(stray(['cp/2', 'cp/11'], { 'cp/2': '10.0.0.2', 'cp/11': '10.0.0.1' })).toEqual([started]);
-    expect(stray(['cp/1'], { 'cp/1': '10.0.0.1' })).toEqual([unstarted]);
+  test('belongs to a unit by its name, and by its address only until it has started', () => {
+    const units = [unit('cp/2', '10.0.0.2'), unit('cp/11', '10.0.0.1'), unit('cp/3')];
+    expect([unitOf(started, units), unitOf(unstarted, units)]).toEqual([undefined, units[0]]);
+    expect([unitOf(started, [unit('cp/1')])?.name, unitOf(unstarted, [unit('cp/1')])]).toEqual(['cp/1', undefined]);
   });
 
-  test('is spared while it may belong to a unit that has not introduced itself', () => {
-    expect(stray(['cp/1', 'cp/2'], { 'cp/1': '10.0.0.1' })).toEqual([]);
+  test('has lost its quorum for good once half the voters have no unit; a learner is no help', () => {
+    const voters = (count: number) => Array.from({ length: count }, (_, n) => ({ name: `cp-${n}`, peerURLs: [] }));
+    const units = [unit('cp/0'), unit('cp/1'), unit('cp/9', '10.0.0.2')];
+    const lost = [2, 3, 4, 5].map((count) => isQuorumLost([...voters(count), unstarted], units));
+    expect(lost).toEqual([false, false, true, true]);
+  });
+
+  test('carries on alone only if no survivor has newer data, whoever is asked', () => {
+    const survivors = [7, 9, 9].map((revision, n) => ({ unit: `cp/${n}`, revision }));
+    expect([newestOf(survivors), newestOf(survivors.toReversed())]).toEqual(['cp/1', 'cp/1']);
   });
 });
 

@@ -1,6 +1,7 @@
 import { blocked, type ActionResults, type Machine, type Probe } from 'charmkit';
 import { serviceOf } from '../../../shared/kubernetes/components/component.js';
 import { apiReady } from '../../../shared/kubernetes/health.js';
+import { copiesOf, spareCopy } from '../copies.js';
 import { asAdmin, type ActionContext, type Outcome } from './admin.js';
 
 const TIMEOUT_MS = 120_000;
@@ -28,6 +29,12 @@ async function restartAndWait(machine: Machine, service: string, health?: Probe)
 
 export function restart(context: ActionContext): Outcome {
   return asAdmin(context, async (_api, access) => {
+    const { identity, host } = context.facts;
+    for (const [program] of PROGRAMS) {
+      const copies = identity && host.address !== undefined && copiesOf(context, host.address, identity);
+      const reason = copies ? await spareCopy(program, copies)(context.machine) : undefined;
+      if (reason !== undefined) return blocked(`nothing was restarted: ${reason}`);
+    }
     const results: ActionResults = {};
     for (const [program, key] of PROGRAMS) {
       const health = program === 'kube-apiserver' ? apiReady(access) : undefined;

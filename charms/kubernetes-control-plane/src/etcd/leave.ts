@@ -1,85 +1,78 @@
-import { waiting, keepTrying, type Stop } from 'charmkit';
+// For the `stop` hook. By then the unit has left its relations and cannot find the secret, so it goes by the goal state
+// and by the files on its machine.
 import { serviceOf } from '../../../shared/kubernetes/components/component.js';
-import { ETCD_DATA, ETCD_SERVICE } from '../../../shared/kubernetes/components/etcd.js';
-import {
-  clientUrlOfPeer,
-  Etcd,
-  LOCAL_ETCD,
-  memberName,
-  peerUrl,
-  type Member,
-} from '../../../shared/kubernetes/etcd.js';
-import { PATHS } from '../../../shared/kubernetes/paths.js';
-import { stayingUnits } from '../peers.js';
+import { ETCD_SERVICE } from '../../../shared/kubernetes/components/etcd.js';
+import { memberName, type Member } from '../../../shared/kubernetes/etcd.js';
 import type { StepContext } from '../types.js';
-import { etcdOf, type EtcdAccess } from './client.js';
+import { titleOf, unitOf, votersAmong } from './census.js';
+import { fateOfOwnMember, findQuorum, hasQuorum, ownPeer, siteOf, tlsOnMachine } from './client.js';
+import type { Quorum, Site } from './client.js';
+import { discardData, removeMembers } from './members.js';
 import { ownMemberRecord } from './own-member.js';
+import { restoreQuorum, votesIn } from './recover.js';
 
-/** The members that belong to none of `units`. One that has not started has no name, only an address. */
-export function strayMembers(
-  members: readonly Member[],
-  units: readonly string[],
-  addresses: ReadonlyMap<string, string>,
-): Member[] {
-  const names = new Set(units.map(memberName));
-  const mayOwn = (member: Member, unit: string): boolean => {
-    const address = addresses.get(unit);
-    return address === undefined || member.peerURLs.includes(peerUrl(address));
-  };
-  return members.filter((member) =>
-    member.name ? !names.has(member.name) : !units.some((unit) => mayOwn(member, unit)),
-  );
+const API_SERVER = serviceOf('kube-apiserver');
+
+/** Gives the reason why the units at these addresses cannot take over from this one yet. */
+type HandOver = (successors: readonly string[]) => Promise<string | undefined>;
+
+const hostOf = ({ peerURLs: [url = ''] }: Member): string => new URL(url).hostname.replace(/^\[|\]$/g, '');
+
+/** A founder that has told nobody of its etcd has stored nothing in it, and the next leader starts another. */
+async function isUnused(site: Site): Promise<boolean> {
+  return !site.context.state.etcdAnnounced && (await ownPeer(site)?.revision()) === 1;
 }
 
-/**
- * The leader removes the members of units that are gone. A dying unit removes its own member, but one that was removed
- * with `--force` cannot.
- */
-export async function removeStrayMembers(context: StepContext, access: EtcdAccess): Promise<Stop | void> {
-  const etcd = etcdOf(context.machine, access, 'first');
-  const { value: members, problem } = await etcd.list();
-  if (!members) return waiting(`waiting to list the etcd members: ${problem}`);
-  const addresses = new Map([access, ...access.peers].map(({ unit, address }) => [unit, address]));
-  for (const member of strayMembers(members, Object.keys(context.goalState().units), addresses)) {
-    const { problem: refusal } = await etcd.remove(member);
-    if (refusal !== undefined) return waiting(`waiting to take ${member.name ?? member.ID} out of etcd: ${refusal}`);
-    context.log(`took ${member.name ?? member.ID} out of etcd`);
+async function giveUpVote(site: Site, quorum: Quorum, own: Member, handOver: HandOver): Promise<string | undefined> {
+  const { machine } = site.context;
+  const members = await removeMembers(site, quorum, (member) => !!member.name && !unitOf(member, site.units));
+  if (typeof members === 'string') return members;
+  const others = votersAmong(members).filter((member) => member !== own);
+  if (others.length === 0 && (await isUnused(site))) return undefined;
+
+  const up: Member[] = [];
+  for (const member of others) if (await hasQuorum(site, member.peerURLs[0] ?? '')) up.push(member);
+  const successors = up.filter((member) => unitOf(member, site.units)?.leaving === false);
+  const hasHeirs = site.units.some(({ leaving }) => !leaving);
+  // Without heirs the members still leave one by one, so that the last has a quorum for a unit that is added late.
+  if (hasHeirs ? successors.length === 0 : up.length === 0) return "no unit that stays has etcd's data";
+  if (up.length <= others.length / 2) {
+    const down = others.filter((member) => !up.includes(member)).map(titleOf);
+    return `etcd would lose its quorum while ${down.join(', ')} is down`;
   }
-  const [leaving] = strayMembers(members, stayingUnits(context), addresses);
-  return leaving && waiting(`waiting for ${leaving.name ?? leaving.peerURLs.join()} to leave etcd`, 2);
-}
-
-/**
- * For the `stop` hook. By then the unit has left its relations and cannot find the secret, so it reads the TLS files on
- * its machine.
- */
-export async function leaveEtcd(context: StepContext): Promise<void> {
-  const { machine, unit } = context;
-  const tls = {
-    ca: machine.readFile(PATHS.etcdClientCa),
-    cert: machine.readFile(PATHS.etcdClientCertificate),
-    key: machine.readFile(PATHS.etcdClientKey),
-  };
-  if (!ownMemberRecord.read(machine) || !tls.key || stayingUnits(context).every((name) => name === unit.name)) return;
-
-  const isOwn = ({ name }: Member): boolean => name === memberName(unit.name);
-  const { value: members } = await new Etcd(machine, [LOCAL_ETCD], tls).list();
-  // The leader clears up after a member that is down, or that is only a learner.
-  if (!members?.some(isOwn)) return;
-  const others = members.filter((member) => !isOwn(member) && !member.isLearner);
-  // Leaving now would take the only copy of the data with this unit. The hook fails on purpose, so that Juju runs it
-  // again.
-  if (others.length === 0) throw new Error('this unit cannot leave etcd yet: no other unit has the data');
+  const obstacle = hasHeirs ? await handOver(successors.map(hostOf)) : undefined;
+  if (obstacle !== undefined) return obstacle;
 
   // Stopped while it still has its etcd, an API server takes itself out of the Service `kubernetes`.
-  await machine.stopService(serviceOf('kube-apiserver'));
-  const etcd = new Etcd(machine, [...others.flatMap(({ peerURLs }) => peerURLs.map(clientUrlOfPeer)), LOCAL_ETCD], tls);
-  const refusal = await keepTrying(context, 15, async () => {
-    const listed = await etcd.list();
-    const own = listed.value?.find(isOwn);
-    return own ? (await etcd.remove(own)).problem : listed.problem;
-  });
-  if (refusal) throw new Error(`this unit cannot leave etcd yet: ${refusal.message}`);
-  await machine.stopService(ETCD_SERVICE);
-  machine.remove(ETCD_DATA);
+  await machine.stopService(API_SERVER);
+  const { problem } = await quorum.etcd.remove(own);
+  if (problem === undefined && hasHeirs) await discardData(site);
+  return problem;
+}
+
+/** Takes this unit's member out of etcd, or gives the reason why that is not safe yet. */
+export async function leaveEtcd(context: StepContext, handOver: HandOver): Promise<string | undefined> {
+  const { machine, unit } = context;
+  const site = siteOf(context, tlsOnMachine(machine));
+  const peer = ownPeer(site);
+  const seen = await peer?.members();
+  const isOwn = ({ name }: Pick<Member, 'name'>): boolean => name === memberName(unit.name);
+  const known = seen?.filter((member) => !isOwn(member)).flatMap(({ peerURLs }) => peerURLs);
+  const urls = known ?? ownMemberRecord.read(machine)?.otherVoters ?? [];
+  // A member that is asked to remove itself may exit before it answers, so the others are asked first.
+  const quorum = await findQuorum(site, [urls, peer?.url ?? []].flat());
+  if (quorum) {
+    const own = quorum.members.find(isOwn);
+    if (own && !own.isLearner) return giveUpVote(site, quorum, own, handOver);
+    // If this fails, the others remove the learner once its unit is gone.
+    if (own) await quorum.etcd.remove(own);
+    return void (await discardData(site));
+  }
+
+  if (await fateOfOwnMember(site)) return undefined;
+  if (seen && !votesIn(seen, unit.name)) return undefined;
+  if (site.units.every(({ leaving }) => leaving)) return 'etcd has no quorum';
+  // No pass runs on a unit that is leaving, so nothing else would start a member that has died.
+  if (!(await machine.serviceState(ETCD_SERVICE)).running) await machine.restartService(ETCD_SERVICE);
+  return (await restoreQuorum(site)).message;
 }

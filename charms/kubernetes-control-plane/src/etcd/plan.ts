@@ -1,16 +1,19 @@
-import { combine } from 'charmkit';
+import { combine, type Stop } from 'charmkit';
 import { ETCD_SERVICE, etcd, PATIENT_TIMING } from '../../../shared/kubernetes/components/etcd.js';
 import { memberName } from '../../../shared/kubernetes/etcd.js';
 import { takesDefault } from '../../../shared/kube-node/editions.js';
 import { holdPackages } from '../../../shared/kube-node/held-packages.js';
 import type { Certificates } from '../certificates.js';
+import { copiesOf, spareCopy } from '../copies.js';
 import type { ControlPlane } from '../declaration.js';
 import type { ClusterIdentity } from '../identity.js';
 import { peersOf } from '../peers.js';
-import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
-import type { EtcdAccess } from './client.js';
-import { chooseFounder, becomeVoter, joinEtcd } from './join.js';
-import { removeStrayMembers } from './leave.js';
+import { RECHECK_SECONDS } from '../steps.js';
+import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
+import { siteOf, type Site } from './client.js';
+import { becomeVoter, seekSeat } from './join.js';
+import { tendMembers } from './members.js';
+import { updateOwnMember } from './own-member.js';
 
 /** The step after which the local member serves every request. */
 export const ETCD_READY = 'etcd-vote';
@@ -21,18 +24,30 @@ export const ETCD_READY = 'etcd-vote';
  */
 const REFRESH_SECONDS = 30;
 
-function joiningSteps({ unit, appState, relations, facts }: Input, access: EtcdAccess): ControlPlaneStep[] {
-  if (facts.ownMember?.voter) return [];
-  const founder = appState.etcdFounder === unit.name;
-  const voters = access.peers.filter(({ voter }) => voter);
-  if (founder || voters.length > 0) {
-    const role = founder && voters.length === 0 ? 'founder' : 'learner';
-    const run: ControlPlaneStep['run'] = (context) => joinEtcd(context, access, role);
-    return [{ name: 'etcd-seat', inputs: [access.address, voters], everySeconds: REFRESH_SECONDS, run }];
-  }
-  if (!unit.leader || relations.peer.length === 0) return [];
-  const inputs = [appState.etcdFounder, access.peers];
-  return [{ name: 'etcd-founder', inputs, run: (context) => chooseFounder(context, access) }];
+/** Hands the reason to the next plan. As a step's own it would show only after "etcd is unhealthy", which it explains. */
+function noteTrouble({ machine }: StepContext, stop: Stop | void): Stop | void {
+  updateOwnMember(machine, { trouble: stop?.kind === 'blocked' ? stop.message : undefined });
+  return stop;
+}
+
+function membershipSteps(input: Input, address: string, tls: Site['tls']): ControlPlaneStep[] {
+  const { unit, appState, relations, facts } = input;
+  const { ownMember } = facts;
+  if (relations.peer.length === 0) return [];
+  const peers = peersOf(input);
+  const seat: ControlPlaneStep = {
+    name: 'etcd-seat',
+    inputs: [address, peers, appState.etcdFounder, unit.leader],
+    everySeconds: REFRESH_SECONDS,
+    run: async (context) => noteTrouble(context, await seekSeat(siteOf(context, tls), address)),
+  };
+  const members: ControlPlaneStep = {
+    name: 'etcd-members',
+    inputs: [peers, facts.etcdIsAiling],
+    everySeconds: RECHECK_SECONDS,
+    run: async (context) => noteTrouble(context, await tendMembers(siteOf(context, tls))),
+  };
+  return [ownMember?.voter ? members : seat];
 }
 
 export function etcdPart(
@@ -44,25 +59,16 @@ export function etcdPart(
   const { unit, facts } = input;
   const { ownMember } = facts;
   const ca = identity.etcdCa.certificate;
-  const access = { unit: unit.name, address, peers: peersOf(input), ca, client: certificates.etcdClient };
-  const steps = joiningSteps(input, access);
+  const tls = { ca, cert: certificates.etcdClient.certificate, key: certificates.etcdClient.key };
+  const steps = membershipSteps(input, address, tls);
   if (!ownMember) return { steps, waiting: ['waiting for etcd to start'] };
 
   steps.push({
     name: ETCD_READY,
-    inputs: address,
-    after: [ETCD_SERVICE],
-    run: (context) => becomeVoter(context, access),
+    inputs: [address, ownMember.voter],
+    after: ownMember.voter || steps.length === 0 ? [ETCD_SERVICE] : [ETCD_SERVICE, 'etcd-seat'],
+    run: (context) => becomeVoter(siteOf(context, tls), address),
   });
-  if (unit.leader) {
-    const inputs = input.relations.peer[0]?.units.map(({ name }) => name) ?? [];
-    steps.push({
-      name: 'etcd-members',
-      inputs,
-      after: [ETCD_READY],
-      run: (context) => removeStrayMembers(context, access),
-    });
-  }
   const member = { name: memberName(unit.name), address, ca, pair: certificates.etcdMember };
   const timing = takesDefault(input.settings, 'patient-etcd') ? PATIENT_TIMING : undefined;
   return combine<ControlPlane>(
@@ -71,7 +77,8 @@ export function etcdPart(
       timing,
       initialCluster: ownMember.initialCluster,
       founds: ownMember.founder && !ownMember.voter,
+      spareApiServer: spareCopy('kube-apiserver', copiesOf(input, address, identity)),
     }),
-    { steps: [...steps, holdPackages('etcd-server')] },
+    { steps: [...steps, holdPackages('etcd-server')], blocked: ownMember.trouble ? [ownMember.trouble] : [] },
   );
 }

@@ -46,6 +46,8 @@ export interface Launch {
   /** The operator's keys for the config file. Later layers win. */
   extraConfig?: readonly ConfigLayer[];
   after: readonly string[];
+  /** For a program of which other units run copies. */
+  spare?: ServicePlan['spare'];
 }
 
 const CLASSIC = ['kubelet', 'kube-proxy', 'kubectl'];
@@ -92,7 +94,7 @@ interface SnapDaemon {
 }
 
 export function snapDaemon(component: Component, launch: Launch, daemon: SnapDaemon): ComponentPlan {
-  const { channel, cloud, extraFlags = [], extraConfig = [], after } = launch;
+  const { channel, cloud, extraFlags = [], extraConfig = [], after, spare } = launch;
   const name = serviceOf(component);
   const hasFile = cloud.config !== undefined && READS_CLOUD_CONFIG.includes(component);
   const cloudFiles = hasFile ? [cloudConfigFile(component, cloud.config ?? '')] : [];
@@ -120,6 +122,7 @@ export function snapDaemon(component: Component, launch: Launch, daemon: SnapDae
         files: [...read.map(({ path }) => path), ...daemon.shared],
         after,
         errorPatterns: ERROR_PATTERNS,
+        spare,
         check: async (machine) => (await programCheck(component, flags, config)(machine)) ?? daemon.check?.(machine),
         ...daemon.probes(flags),
       },

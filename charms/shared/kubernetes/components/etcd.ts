@@ -1,4 +1,4 @@
-import { schema, template, type HttpRequest, type MachineReader } from 'charmkit';
+import { schema, template, type HttpRequest, type Machine, type MachineReader, type Probe } from 'charmkit';
 import { clientUrl, clientUrlOfPeer, Etcd, LOCAL_ETCD, peerUrl } from '../etcd.js';
 import type { KeyPair } from '../pki.js';
 import { unitFile, type ComponentPlan } from './component.js';
@@ -6,6 +6,7 @@ import { unitFile, type ComponentPlan } from './component.js';
 export const ETCD_SERVICE = 'etcd';
 export const ETCD_DATA = '/var/lib/etcd/charmkit';
 
+const BINARY = '/usr/bin/etcd';
 const MEMBER = '/etc/etcd/member.env';
 const CLUSTER = '/etc/etcd/cluster.env';
 const TLS = { ca: '/etc/etcd/ca.crt', certificate: '/etc/etcd/member.crt', key: '/etc/etcd/member.key' };
@@ -28,6 +29,8 @@ export interface EtcdMember {
   initialCluster: string;
   /** True only for the first member, until it has started: one that lost its data must not found a second cluster. */
   founds: boolean;
+  /** Why the unit's API server, which goes down with its member, cannot be spared. */
+  spareApiServer: Probe;
 }
 
 /**
@@ -51,13 +54,35 @@ async function quorumAtRisk(
   return `that would lose the quorum while ${absent.join(', ')} is down; repair or remove that unit`;
 }
 
-export function etcd({ name, address, ca, pair, timing, initialCluster, founds }: EtcdMember): ComponentPlan {
+/** The variables that the service is started with. */
+function environmentOn(machine: MachineReader): Record<string, string> {
+  const text = [MEMBER, CLUSTER].map((path) => machine.readFile(path) ?? '').join('\n');
+  return Object.fromEntries([...text.matchAll(/^(ETCD_\w+)=(.*)$/gm)].map(([, key, value]) => [key, value]));
+}
+
+export const ownPeerUrl = (machine: MachineReader): string | undefined => environmentOn(machine).ETCD_LISTEN_PEER_URLS;
+
+/**
+ * Makes this machine's member the only one, with the data that it has. Gives the reason if that fails. The flag goes to
+ * a run of its own and into no file, since a later start with it would drop the members that had joined meanwhile.
+ * https://etcd.io/docs/v3.4/op-guide/configuration/#--force-new-cluster
+ */
+export async function dropOtherMembers(machine: Machine): Promise<string | undefined> {
+  await machine.stopService(ETCD_SERVICE);
+  const options = { env: environmentOn(machine), until: /ready to serve client requests/ };
+  const { ended, stderr } = await machine.run(BINARY, ['--force-new-cluster'], options);
+  await machine.restartService(ETCD_SERVICE);
+  return ended === 'matched' ? undefined : stderr.trim().split('\n').at(-1)?.slice(0, 300) || ended;
+}
+
+export function etcd(member: EtcdMember): ComponentPlan {
+  const { name, address, ca, pair, timing, initialCluster, founds, spareApiServer } = member;
   const urls = { localUrl: LOCAL_ETCD, clientUrl: clientUrl(address), peerUrl: peerUrl(address) };
   const inputs = [
     unitFile(
       ETCD_SERVICE,
       'etcd for Kubernetes',
-      '/usr/bin/etcd',
+      BINARY,
       [MEMBER, CLUSTER].map((path) => `EnvironmentFile=${path}`),
     ),
     { path: MEMBER, content: memberEnvironment({ name, data: ETCD_DATA, ...urls, ...TLS, timing: timing ?? false }) },
@@ -74,7 +99,7 @@ export function etcd({ name, address, ca, pair, timing, initialCluster, founds }
       {
         name: ETCD_SERVICE,
         files: inputs.map(({ path }) => path),
-        spare: (machine) => quorumAtRisk(machine, name, tls),
+        spare: async (machine) => (await quorumAtRisk(machine, name, tls)) ?? spareApiServer(machine),
         health: (machine) => new Etcd(machine, [LOCAL_ETCD], tls).unhealthy(),
       },
     ],

@@ -1,0 +1,69 @@
+// A unit that is being removed stays until the cluster can do without it.
+import { keepTrying, type HandlerContext } from 'charmkit';
+import { KubernetesApi } from '../../shared/kubernetes/api.js';
+import { peerUrl } from '../../shared/kubernetes/etcd.js';
+import { PATHS } from '../../shared/kubernetes/paths.js';
+import { unitsWithTokens } from '../../shared/kubernetes/tokens.js';
+import { connectionFrom } from '../../shared/kubernetes/upgrade/node-access.js';
+import { machineRecord } from '../../shared/kubernetes/records.js';
+import { isApiReady } from './copies.js';
+import type { ControlPlane } from './declaration.js';
+import { leaveEtcd } from './etcd/leave.js';
+import { ownMemberRecord } from './etcd/own-member.js';
+import { stayingUnits } from './peers.js';
+import type { StepContext } from './types.js';
+
+const WAIT_SECONDS = 15;
+/** A leader gives no turn while it is being removed, and a turn may be what the other API servers lack. */
+const LEADER_PATIENCE_MS = 10 * 60_000;
+/** Time for the workers to hear of an API server that has only just come up. */
+const HAND_OVER_MS = 10_000;
+
+/** When this unit first stayed for the sake of its API server. */
+const heldSince = machineRecord<number>('departure');
+
+/** `successors` are the addresses of the units that stay. They are known only with the built-in etcd. */
+async function isLastApiServer(context: StepContext, successors: readonly string[] | undefined): Promise<boolean> {
+  const { machine } = context;
+  const admin = connectionFrom(machine, PATHS.adminKubeconfig);
+  if (!admin || !(await isApiReady(machine, admin, '127.0.0.1'))) return false;
+  if (!successors) {
+    // A unit stores its tokens through its own API server, as soon as that is ready.
+    const started = await unitsWithTokens(new KubernetesApi(machine, admin));
+    return started.length > 0 && !stayingUnits(context).some((unit) => started.includes(unit));
+  }
+  for (const address of successors) if (await isApiReady(machine, admin, address)) return false;
+  return true;
+}
+
+/** Why this unit's API server has to go on running, if it has to. */
+async function handOverApi(context: StepContext, successors?: readonly string[]): Promise<string | undefined> {
+  const { machine, unit } = context;
+  const since = heldSince.read(machine);
+  if (!(await isLastApiServer(context, successors))) {
+    const known = ownMemberRecord.read(machine)?.otherVoters ?? [];
+    const areNew = successors?.every((address) => !known.includes(peerUrl(address))) ?? since !== undefined;
+    if (areNew) await machine.sleep(HAND_OVER_MS);
+    return undefined;
+  }
+  if (since === undefined) heldSince.write(machine, machine.now());
+  else if (unit.leader && machine.now() - since > LEADER_PATIENCE_MS) return undefined;
+  return 'no unit that stays has a ready API server';
+}
+
+/**
+ * For the `stop` hook. Juju gives a unit no way to put off its removal but a hook that fails, which it then runs again.
+ * When no unit stays, the application may be what is being removed, so nothing holds this one.
+ */
+export async function depart(context: HandlerContext<ControlPlane, unknown, unknown>): Promise<void> {
+  const isHeld = stayingUnits(context).some((name) => name !== context.unit.name);
+  const attempt = async (): Promise<string | undefined> => {
+    if (ownMemberRecord.read(context.machine)) return leaveEtcd(context, (to) => handOverApi(context, to));
+    return isHeld ? handOverApi(context) : undefined;
+  };
+  const obstacle = await keepTrying(context, isHeld ? WAIT_SECONDS : 0, attempt);
+  if (!obstacle || !isHeld) return;
+  const message = `this unit cannot leave yet: ${obstacle.message}`;
+  context.tools.statusSet('unit', 'waiting', message);
+  throw new Error(message);
+}
