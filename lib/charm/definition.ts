@@ -129,6 +129,8 @@ export interface HandlerContext<D, Facts, Settings> extends EffectContext<D> {
   readonly facts: Facts;
   /** The settings that this unit has applied. */
   readonly settings: Settings | undefined;
+  /** The settings that every unit of the application has applied. */
+  readonly agreed: Settings | undefined;
   /** The redacted diff and the restarts that would take the machine to these settings. Default: the wanted ones. */
   differences(settings?: Settings): Promise<{ diff: string; restarts: string[] }>;
   /** Every hook tool, unbuffered. */

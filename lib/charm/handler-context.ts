@@ -24,6 +24,7 @@ export async function handlerContextOf(session: Session, contexts: Contexts): Pr
   return Object.assign(viewWith(contexts.view, contexts.effects), {
     facts,
     settings: applied?.value,
+    agreed: (session.agreedSettings() ?? applied)?.value,
     differences,
     tools,
     event: hook,

@@ -45,7 +45,11 @@ export default defineCharm({
     remove: ({ machine }) => removeRecords(machine),
   },
   explain: {
-    'show-config': (context) => explainFlagsOf({ ...context, settings: ownSettings(context.settings) }, plan),
+    'show-config': (context) =>
+      explainFlagsOf(
+        { ...context, settings: ownSettings(context.settings), agreed: ownSettings(context.agreed) },
+        plan,
+      ),
     'rollout-status': explainFrontends,
   },
   run: {

@@ -1,5 +1,5 @@
 // A unit that is being removed stays until the cluster can do without it.
-import { keepTrying, type HandlerContext } from 'charmkit';
+import { blocked, keepTrying, MachineError, type HandlerContext, type Stop } from 'charmkit';
 import { KubernetesApi } from '../../shared/kubernetes/api.js';
 import { peerUrl } from '../../shared/kubernetes/etcd.js';
 import { PATHS } from '../../shared/kubernetes/paths.js';
@@ -14,8 +14,8 @@ import { stayingUnits } from './peers.js';
 import type { StepContext } from './types.js';
 
 const WAIT_SECONDS = 15;
-/** A leader gives no turn while it is being removed, and a turn may be what the other API servers lack. */
-const LEADER_PATIENCE_MS = 10 * 60_000;
+/** No unit gets a turn while this one is being removed, and a turn may be what the other API servers lack. */
+const PATIENCE_MS = 10 * 60_000;
 /** Time for the workers to hear of an API server that has only just come up. */
 const HAND_OVER_MS = 10_000;
 
@@ -37,8 +37,8 @@ async function isLastApiServer(context: StepContext, successors: readonly string
 }
 
 /** Why this unit's API server has to go on running, if it has to. */
-async function handOverApi(context: StepContext, successors?: readonly string[]): Promise<string | undefined> {
-  const { machine, unit } = context;
+async function handOverApi(context: StepContext, successors?: readonly string[]): Promise<Stop | undefined> {
+  const { machine } = context;
   const since = heldSince.read(machine);
   if (!(await isLastApiServer(context, successors))) {
     const known = ownMemberRecord.read(machine)?.otherVoters ?? [];
@@ -46,9 +46,20 @@ async function handOverApi(context: StepContext, successors?: readonly string[])
     if (areNew) await machine.sleep(HAND_OVER_MS);
     return undefined;
   }
-  if (since === undefined) heldSince.write(machine, machine.now());
-  else if (unit.leader && machine.now() - since > LEADER_PATIENCE_MS) return undefined;
-  return 'no unit that stays has a ready API server';
+  if (since === undefined) heldSince.write(machine, machine.monotonic());
+  else if (Math.abs(machine.monotonic() - since) > PATIENCE_MS) return undefined;
+  return blocked('no unit that stays has a ready API server');
+}
+
+async function tryToLeave(context: StepContext, isHeld: boolean): Promise<Stop | undefined> {
+  try {
+    if (ownMemberRecord.read(context.machine)) return await leaveEtcd(context, (to) => handOverApi(context, to));
+    return isHeld ? await handOverApi(context) : undefined;
+  } catch (error) {
+    // A full disk must not let the unit go with the only copy of the data.
+    if (error instanceof MachineError) return blocked(error.message);
+    throw error;
+  }
 }
 
 /**
@@ -57,11 +68,11 @@ async function handOverApi(context: StepContext, successors?: readonly string[])
  */
 export async function depart(context: HandlerContext<ControlPlane, unknown, unknown>): Promise<void> {
   const isHeld = stayingUnits(context).some((name) => name !== context.unit.name);
-  const attempt = async (): Promise<string | undefined> => {
-    if (ownMemberRecord.read(context.machine)) return leaveEtcd(context, (to) => handOverApi(context, to));
-    return isHeld ? handOverApi(context) : undefined;
-  };
-  const obstacle = await keepTrying(context, isHeld ? WAIT_SECONDS : 0, attempt);
+  let obstacle: Stop | undefined;
+  await keepTrying(context, isHeld ? WAIT_SECONDS : 0, async () => {
+    obstacle = await tryToLeave(context, isHeld);
+    return obstacle?.kind === 'waiting' ? obstacle.message : undefined;
+  });
   if (!obstacle || !isHeld) return;
   const message = `this unit cannot leave yet: ${obstacle.message}`;
   context.tools.statusSet('unit', 'waiting', message);

@@ -1,6 +1,7 @@
 // The cluster's identity: its CAs, its keys and its name. The leader makes them once.
 import { hash, randomBytes } from 'node:crypto';
 import type { Context, MachineReader, SecretContent, Plan, Machine } from 'charmkit';
+import { clockOf } from '../../shared/kubernetes/addons/clock.js';
 import type { Cluster } from '../../shared/kubernetes/addons/cluster.js';
 import { KubernetesApi } from '../../shared/kubernetes/api.js';
 import type { Access } from '../../shared/kubernetes/kubeconfig.js';
@@ -75,5 +76,5 @@ export function adminApi(machine: MachineReader, identity: ClusterIdentity): Kub
 }
 
 export function adminCluster(machine: Machine, identity: ClusterIdentity): Cluster {
-  return { api: adminApi(machine, identity), clock: machine };
+  return { api: adminApi(machine, identity), clock: clockOf(machine) };
 }

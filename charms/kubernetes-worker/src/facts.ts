@@ -12,6 +12,7 @@ import { observeOrigin, type Origin } from '../../shared/migration/legacy.js';
 import { observeUpgrade } from '../../shared/kube-node/upgrade/settings.js';
 import { observeControlPlane, type ControlPlaneFacts } from './control-plane.js';
 import type { Worker } from './declaration.js';
+import { observeFallbacks } from './fallbacks.js';
 import { observePause, type PauseFacts } from './pause-state.js';
 
 /** The key of the kubelet's serving certificate. It never leaves the machine. */
@@ -25,6 +26,7 @@ export const keyRecord = machineRecord<ServingKey>('serving-key');
 export interface Facts extends NodeFacts {
   origin: Origin;
   controlPlane: ControlPlaneFacts;
+  fallbackServers: string[];
   servingKey?: ServingKey;
   /** When the cluster's CA is a related one. */
   authority?: AuthorityFacts;
@@ -65,6 +67,7 @@ export async function observe(context: Context<Worker>): Promise<Facts> {
     related,
     authority: observeWorkerAuthority(context, related, controlPlane),
     controlPlane,
+    fallbackServers: await observeFallbacks(context.machine, controlPlane),
     servingKey: keyRecord.read(context.machine),
     drainTimeoutMs,
     pause: observePause(context.machine, drainTimeoutMs),

@@ -23,6 +23,8 @@ import type { Settings } from './settings.js';
 
 type Input = PlanInput<Worker, Facts, Settings>;
 
+const FALLBACK_RECHECK_SECONDS = 30;
+
 const makeKey: Step<Worker> = {
   name: 'serving-key',
   inputs: null,
@@ -89,15 +91,20 @@ function nodePart(input: Input): Part<Worker> {
   const proxy = { ...kubelet, user: PROXY.user, token: credentials.proxyToken };
   const azure = cloudOf(settings, facts.azure, host);
   const member = { address: host.address, kubelet, proxy, taints: settings.taints ?? [], after: [API_PROXY_SERVICE] };
+  const { fallbackServers } = facts;
+  const proxying = {
+    ...apiProxy([...endpoints, ...fallbackServers], kubelet),
+    wakeAfter: fallbackServers.length > 0 ? FALLBACK_RECHECK_SECONDS : undefined,
+  };
   const skew = skewPart(input, proxy);
-  if (skew) return combineParts<Worker>(asking, apiProxy(endpoints, kubelet), skew);
+  if (skew) return combineParts<Worker>(asking, proxying, skew);
   return combineParts<Worker>(
     asking,
     cloudControllersPart(input),
     servingFiles(ca, serving.pair),
     cluster.flannelRange ? {} : cniAccessPart(input, kubelet, cluster.imageRegistry),
     ownLabelsPart(input, kubelet),
-    apiProxy(endpoints, kubelet),
+    proxying,
     azure
       ? nodeServices({ ...settings, ...cluster }, facts, {
           ...member,

@@ -1,7 +1,8 @@
 // The certificates that a unit issues to itself. Each is kept under the hash of what was asked for, so that the last
 // good settings still find theirs after newer settings have asked for other names.
 import { digest, type Machine, type MachineReader } from 'charmkit';
-import { issue, newKey, publicKeyOf, renewalTime, type KeyPair, type Subject } from './pki.js';
+import { isDue, issue, lifetimeOf, newKey, publicKeyOf, signingTime } from './pki.js';
+import type { KeyPair, Lifetime, Subject } from './pki.js';
 import { machineRecord } from './records.js';
 
 const KEPT = 24;
@@ -11,9 +12,8 @@ export interface CertificateOrder {
   subject: Subject;
 }
 
-interface Issued extends KeyPair {
+interface Issued extends KeyPair, Lifetime {
   id: string;
-  renewAt: number;
 }
 
 export type CertificateStore = readonly (Issued & { due: boolean })[];
@@ -22,7 +22,7 @@ const record = machineRecord<Issued[]>('certificates');
 const idOf = ({ authority, subject }: CertificateOrder): string => digest([authority.certificate, subject]);
 
 export function readCertificates(machine: MachineReader): CertificateStore {
-  return (record.read(machine) ?? []).map((issued) => ({ ...issued, due: issued.renewAt <= machine.now() }));
+  return (record.read(machine) ?? []).map((issued) => ({ ...issued, due: isDue(issued, machine.now()) }));
 }
 
 export function findCertificate(
@@ -41,16 +41,22 @@ export function certificateWork(store: CertificateStore, orders: readonly Certif
   });
 }
 
-/** Issues those that are missing or near their end. */
+/** Issues those that are missing, near their end or not valid yet. */
 export async function issueCertificates(machine: Machine, orders: readonly CertificateOrder[]): Promise<void> {
   const store = readCertificates(machine);
   const fresh = new Map<string, Issued>();
   for (const order of orders) {
     const id = idOf(order);
-    if (fresh.has(id) || findCertificate(store, order)?.due === false) continue;
+    const found = findCertificate(store, order);
+    if (fresh.has(id) || found?.due === false) continue;
     const key = newKey();
-    const certificate = await issue(order.authority, order.subject, publicKeyOf(key), machine.now());
-    fresh.set(id, { id, key, certificate, renewAt: renewalTime(certificate) });
+    const certificate = await issue(
+      order.authority,
+      order.subject,
+      publicKeyOf(key),
+      signingTime(machine.now(), found),
+    );
+    fresh.set(id, { id, key, certificate, ...lifetimeOf(certificate) });
   }
   if (fresh.size === 0) return;
   const ordered = new Set(orders.map(idOf));

@@ -39,11 +39,13 @@ export function heardSinceStart(connection: Connection, node: string, service: s
     const api = new KubernetesApi(machine, connection);
     // Without the start time, only a renewal from now on proves anything.
     const started = (await startTime(machine, service)) ?? machine.now();
-    const deadline = machine.now() + LEASE_WAIT_MS;
-    for (;;) {
+    const deadline = machine.monotonic() + LEASE_WAIT_MS;
+    for (let first: number | undefined; ;) {
       const lease = await api.get<{ spec?: { renewTime?: string } }>(ref);
-      if (lease.ok && Date.parse(lease.value?.spec?.renewTime ?? '') >= started) return undefined;
-      if (machine.now() > deadline) return 'it has not reached the API server since it restarted';
+      const renewed = (lease.ok && Date.parse(lease.value?.spec?.renewTime ?? '')) || undefined;
+      // After the clock has stepped back, only a change of the time shows a renewal.
+      if (renewed !== undefined && (renewed >= started || renewed !== (first ??= renewed))) return undefined;
+      if (machine.monotonic() > deadline) return 'it has not reached the API server since it restarted';
       await machine.sleep(500);
     }
   };

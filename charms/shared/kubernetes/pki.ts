@@ -12,6 +12,11 @@ const DAY = 86_400_000;
 const AUTHORITY_DAYS = 20 * 365;
 const CERTIFICATE_DAYS = 365;
 const RENEWAL_DAYS = 90;
+/**
+ * Every certificate is valid from this date, whatever the signer's clock says. One from a clock that runs ahead would
+ * otherwise be refused by every other machine.
+ */
+const VALID_FROM = Date.UTC(2024, 0, 1);
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 
 /** Both are PEM. */
@@ -59,10 +64,29 @@ export function certifies(certificate: string, publicKey: string): boolean {
   return publicKey !== '' && Buffer.from(body, 'base64').includes(Buffer.from(publicKey, 'base64'));
 }
 
-/** When to replace a certificate, in milliseconds since 1970. */
-export function renewalTime(certificate: string): number {
-  return Date.parse(new X509Certificate(certificate).validTo) - RENEWAL_DAYS * DAY;
+/** In milliseconds since 1970. It is stored beside a certificate, which is slow to parse. */
+export interface Lifetime {
+  renewAt: number;
+  /** Absent from the records of earlier releases, whose certificates are valid from a day before they were signed. */
+  validFrom?: number;
 }
+
+export function lifetimeOf(certificate: string): Lifetime {
+  const { validFrom, validTo } = new X509Certificate(certificate);
+  return { renewAt: Date.parse(validTo) - RENEWAL_DAYS * DAY, validFrom: Date.parse(validFrom) };
+}
+
+const signedAt = ({ renewAt }: Lifetime): number => renewAt - (CERTIFICATE_DAYS - RENEWAL_DAYS) * DAY;
+
+/** Whether a certificate is near its end, or not valid yet. */
+export function isDue(lifetime: Lifetime, now: number): boolean {
+  const { renewAt, validFrom = signedAt(lifetime) - DAY } = lifetime;
+  return renewAt <= now || validFrom > Math.max(now, VALID_FROM);
+}
+
+/** The time to sign with. A replacement ends no sooner than what it replaces, in case this clock is the wrong one. */
+export const signingTime = (now: number, replaced: Lifetime | undefined): number =>
+  Math.max(now, replaced ? signedAt(replaced) : now);
 
 type X509 = typeof import('@peculiar/x509');
 type Draft = { subject: string; publicKey: string; days: number; extensions: InstanceType<X509['Extension']>[] };
@@ -84,9 +108,8 @@ async function sign(
       serialNumber: `01${randomBytes(15).toString('hex')}`,
       subject: name,
       issuer: parent?.subjectName ?? name,
-      // Machines' clocks differ.
-      notBefore: new Date(now - DAY),
-      notAfter: new Date(now + days * DAY),
+      notBefore: new Date(VALID_FROM),
+      notAfter: new Date(Math.max(now, VALID_FROM) + days * DAY),
       publicKey: subjectKey,
       signingKey: await webcrypto.subtle.importKey('pkcs8', issuerKey, ALGORITHM, false, ['sign']),
       signingAlgorithm: ALGORITHM,

@@ -54,6 +54,11 @@ export function isIssuedBy(ca: string, { certificate, key }: KeyPair): boolean {
   return false;
 }
 
+export function isInDate(certificate: string, now: number): boolean {
+  const [leaf] = certificatesIn(certificate);
+  return leaf !== undefined && Date.parse(leaf.validFrom) <= now && now <= Date.parse(leaf.validTo);
+}
+
 export function namesMissingFrom(certificate: string, names: readonly string[]): string[] {
   const [leaf] = certificatesIn(certificate);
   const listed = leaf?.subjectAltName?.toLowerCase().split(', ') ?? [];

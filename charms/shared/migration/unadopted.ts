@@ -20,8 +20,10 @@ export function afterAdoption<D, F, S extends object, Params, Result>(
   handler: (context: HandlerContext<D, F, S>, params: Params) => Result,
 ): (context: HandlerContext<D, F, S | Unadopted>, params: Params) => Result | Stop {
   return (context, params) => {
-    const { settings, unit } = context;
+    const { settings, agreed, unit } = context;
     if (isUnadopted(settings)) return blocked(`finish the take-over first: juju run ${unit.application}/leader adopt`);
-    return handler({ ...context, settings }, params);
+    // A unit that is still to be adopted has to be on the version that the Python charm left.
+    if (isUnadopted(agreed)) return blocked('the take-over has not reached every unit; wait for it to end');
+    return handler({ ...context, settings, agreed }, params);
   };
 }

@@ -1,6 +1,6 @@
 import { beforeEach, describe, expect, test } from '@jest/globals';
-import { KubernetesApi } from '../../../charms/shared/kubernetes/api.js';
 import { clearFaults, createSubnet, deleteSubnet, injectFault, setPassword } from '../../../lib/local/azure/index.js';
+import { providerApplies, relateProvider } from './cloud-provider.js';
 import { Cluster, CONTROL_PLANE, INTEGRATOR, VNET, WORKER } from './support.js';
 import { step } from '../../support/steps.js';
 
@@ -127,51 +127,16 @@ describe('a new cloud config on 1.34', () => {
 });
 
 describe('handing over to azure-cloud-provider', () => {
-  const labels = { 'juju.io/manifest': 'cloud-provider-azure' };
-
-  /** Applies what that charm does, in its order, and gives whether the API server took all of it. */
-  async function providerApplies(config: object): Promise<boolean> {
-    const machine = cluster.model.machine(LEADER);
-    const { token } = JSON.parse(machine.readFile('/root/.kube/config')).users[0].user;
-    const api = new KubernetesApi(machine, { server: 'https://127.0.0.1:6443', ca: '', token });
-    const named = (name: string) => ({ name, namespace: 'kube-system', labels });
-    const matchLabels = { tier: 'control-plane', component: MANAGER };
-    const spec = {
-      hostNetwork: true,
-      containers: [{ name: MANAGER, image: `azure-${MANAGER}:theirs` }],
-      volumes: [{ secret: { secretName: 'azure-cloud-config' } }],
-    };
-    const template = { metadata: { labels: matchLabels, annotations: { config: JSON.stringify(config) } }, spec };
-    const data = { 'azure.json': btoa(JSON.stringify({ ...cluster.cloudConfig(LEADER).written, ...config })) };
-    for (const object of [
-      { apiVersion: 'v1', kind: 'ServiceAccount', metadata: named(MANAGER) },
-      {
-        apiVersion: 'apps/v1',
-        kind: 'Deployment',
-        metadata: named(MANAGER),
-        spec: { selector: { matchLabels }, template },
-      },
-      { apiVersion: 'v1', kind: 'Secret', metadata: named('azure-cloud-config'), data },
-    ]) {
-      if (!(await api.apply(object)).ok) return false;
-    }
-    return true;
-  }
-
-  async function relateProvider() {
-    const provides = { 'external-cloud-provider': 'external_cloud_provider' };
-    const provider = cluster.model.deployStandIn('provider', { provides, requires: { control: 'kube-control' } });
-    const relation = cluster.model.relate('provider:control', CONTROL_PLANE);
-    provider.setUnitData(relation, { kubelet_user: 'provider/0', auth_group: 'system:masters', schema_vers: '[0, 1]' });
-    cluster.model.relate('provider:external-cloud-provider', CONTROL_PLANE);
+  async function relateAndSettle() {
+    const related = relateProvider(cluster);
     await cluster.model.settle();
-    return { provider, relation };
+    return related;
   }
 
   test('ours moves aside, serves until theirs works, and comes back while theirs crashes', async () => {
     cluster = await Cluster.deployed({ planes: 1, workers: 1, channel: '1.34/stable' });
-    expect(await providerApplies({})).toBe(false);
-    const { provider, relation } = await relateProvider();
+    expect(await providerApplies(cluster, {})).toBe(false);
+    const { provider, relation } = await relateAndSettle();
     const caSecret = cluster.model.bag(relation, LEADER)['ca-certificate-secret-id'];
     const read = provider.exec((juju) => juju.call('secret-get', [caSecret, '--format=json'])).stdout;
     expect(JSON.parse(read)['ca-certificate'].trim()).toBe(
@@ -181,13 +146,13 @@ describe('handing over to azure-cloud-provider', () => {
     expect(cluster.model.status(LEADER)).toMatch(/^waiting: .*ours keep running until provider has one that works/);
     expect(expose('meanwhile')).toMatch(/^192\.168\./);
 
-    expect(await providerApplies({ cloudConfigType: 'bad' })).toBe(true);
+    expect(await providerApplies(cluster, { cloudConfigType: 'bad' })).toBe(true);
     await after(60);
     await after(3600);
     expect(cluster.model.status(LEADER)).toMatch(/^waiting: .*ours keep running.*cloudConfigType bad is not supported/);
     expect(expose('despite')).toMatch(/^192\.168\./);
 
-    await providerApplies({ tags: 'theirs' });
+    await providerApplies(cluster, { tags: 'theirs' });
     await after(60);
     expect(cluster.model.status(LEADER)).toMatch(/^active/);
     expect(leading().tags).toBe('theirs');
@@ -200,11 +165,11 @@ describe('handing over to azure-cloud-provider', () => {
 
   test('on 1.29 kube-controller-manager keeps its provider until theirs leads', async () => {
     cluster = await Cluster.deployed({ planes: 1, workers: 1 });
-    await relateProvider();
+    await relateAndSettle();
     expect(cluster.restarts).toEqual([]);
     expect(expose('meanwhile')).toMatch(/^192\.168\./);
 
-    await providerApplies({});
+    await providerApplies(cluster, {});
     await after(60);
     expect(cluster.model.status(LEADER)).toMatch(/^active/);
     for (const unit of [LEADER, `${WORKER}/0`])

@@ -36,20 +36,29 @@ export const hasData = ({ model }: Cluster, unit: string) => model.machine(unit)
 export const voters = ({ kubernetes }: Cluster) =>
   kubernetes.etcd.members.flatMap(({ name, isLearner }) => (isLearner ? [] : name.replace(/-(\d+)$/, '/$1'))).sort();
 
-export const isAtRest = ({ model }: Cluster) =>
-  model.units().every(({ life, workload }) => life === 'alive' && workload.current === 'active');
+/** Stand-ins, which set no status, are left out. */
+const unsettled = ({ model }: Cluster) =>
+  model
+    .units()
+    .filter(
+      ({ name, life, workload }) =>
+        /^(kubernetes|azure)-/.test(name) && (life !== 'alive' || workload.current !== 'active'),
+    )
+    .map(({ name }) => `${name} ${model.status(name)}`);
+
+export const isAtRest = (cluster: Cluster) => unsettled(cluster).length === 0;
 
 /** etcd, the API servers, the Nodes and the workers' proxies are those of exactly the units that Juju has. */
 export async function expectWhole(cluster: Cluster): Promise<void> {
   const { model, kubernetes } = cluster;
   await pass(cluster, 20, () => isAtRest(cluster));
-  cluster.expectActive();
+  expect(unsettled(cluster)).toEqual([]);
   await model.settle();
   const planes = cluster.nodes(CONTROL_PLANE).sort();
   expect(voters(cluster)).toEqual(planes);
   expect(kubernetes.etcd.members).toHaveLength(planes.length);
   expect(kubernetes.readyApiServers()).toHaveLength(planes.length);
-  const names = cluster.nodes().map((unit) => model.machine(unit).hostname());
+  const names = [...planes, ...cluster.nodes(WORKER)].map((unit) => model.machine(unit).hostname());
   expect(
     kubernetes.store
       .list('nodes')

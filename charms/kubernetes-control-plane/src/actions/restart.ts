@@ -18,12 +18,12 @@ const PROGRAMS = [
 async function restartAndWait(machine: Machine, service: string, health?: Probe): Promise<string | undefined> {
   const old = (await machine.serviceState(service)).invocation;
   await machine.restartService(service);
-  const deadline = machine.now() + TIMEOUT_MS;
+  const deadline = machine.monotonic() + TIMEOUT_MS;
   for (;;) {
     await machine.sleep(POLL_MS);
     const { running, invocation } = await machine.serviceState(service);
     const reason = running && invocation !== old ? await health?.(machine) : 'it is not running';
-    if (reason === undefined || machine.now() > deadline) return reason;
+    if (reason === undefined || machine.monotonic() > deadline) return reason;
   }
 }
 

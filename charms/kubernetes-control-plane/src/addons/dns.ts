@@ -1,7 +1,7 @@
 import type { Stop } from 'charmkit';
 import { retireDomain, stillSearched } from '../../../shared/kubernetes/addons/dns-domains.js';
 import { convergeDns } from '../../../shared/kubernetes/addons/dns.js';
-import { adminApi, type ClusterIdentity } from '../identity.js';
+import { adminCluster, type ClusterIdentity } from '../identity.js';
 import type { Settings } from '../settings.js';
 import type { StepContext } from '../types.js';
 
@@ -11,14 +11,16 @@ export async function applyDns(
   { builtInDns: { provider, domain, address }, imageRegistry }: Settings,
 ): Promise<Stop | undefined> {
   const { machine, appState } = context;
-  const api = adminApi(machine, identity);
+  const cluster = adminCluster(machine, identity);
+  const { api } = cluster;
   const { dnsDomain = domain, formerDnsDomains = [] } = appState;
-  const retired = dnsDomain === domain ? formerDnsDomains : retireDomain(formerDnsDomains, dnsDomain, machine.now());
+  const retired =
+    dnsDomain === domain ? formerDnsDomains : await retireDomain(api, formerDnsDomains, dnsDomain, machine.now());
   const others = retired.filter(({ name }) => name !== domain);
   const former = await stillSearched(api, others, machine.now());
   context.setAppState({ dnsDomain: domain, formerDnsDomains: former.length > 0 ? former : undefined });
   return convergeDns(
-    { api, clock: machine },
+    cluster,
     { provider, domain, address, formerDomains: former.map(({ name }) => name), registry: imageRegistry },
     (dnsAddress) => context.setAppState({ dnsAddress }),
   );

@@ -13,9 +13,11 @@ import { applyDns } from './dns.js';
  */
 const after = [ACCESS_READY, serviceOf('kubelet')];
 
-function dnsSteps({ settings, facts }: Input, identity: ClusterIdentity): ControlPlaneStep[] {
+function dnsSteps({ settings, facts, appState }: Input, identity: ClusterIdentity): ControlPlaneStep[] {
   // Its pods cannot start without a network, and the status already asks for one.
   if (!facts.host.hasCni) return [];
+  // A move takes the DNS Service's address away for a moment, and this step would give it another.
+  if (appState.serviceRange?.change?.stage === 'services') return [];
   const apply = facts.origin.inherited ? applyInheritedDns : applyDns;
   const step: ControlPlaneStep = {
     name: 'dns',

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { digest, waiting, type Stop } from 'charmkit';
 import { SECRET_KEYS } from '../../../shared/interfaces/kube-control.js';
 import { isNodeName } from '../../../shared/kubernetes/nodes.js';
-import { isPublicKey, issue, renewalTime, type KeyPair } from '../../../shared/kubernetes/pki.js';
+import { isDue, isPublicKey, issue, lifetimeOf, signingTime, type KeyPair } from '../../../shared/kubernetes/pki.js';
 import { nodeOfUser, NODES_GROUP, tokenFor, unitIdentity } from '../../../shared/kubernetes/tokens.js';
 import type { ClusterIdentity } from '../identity.js';
 import { isLeaving } from '../peers.js';
@@ -52,7 +52,7 @@ export function screen(
 function servingFromSecret(context: StepContext, unit: string): Client['serving'] {
   const content = context.secrets.owned(secretLabel(unit));
   const [request, certificate] = [content?.[SECRET_KEYS.request], content?.[SECRET_KEYS.certificate]];
-  return request && certificate ? { request, certificate, renewAt: renewalTime(certificate) } : undefined;
+  return request && certificate ? { request, certificate, ...lifetimeOf(certificate) } : undefined;
 }
 
 async function certify(
@@ -64,7 +64,7 @@ async function certify(
 ): Promise<Client['serving']> {
   const subject = { commonName: user, names: [nodeOfUser(user) ?? '', node.address], usage: ['server'] as const };
   const certificate = await issue(ca, subject, node.publicKey, now);
-  return { request, certificate, renewAt: renewalTime(certificate) };
+  return { request, certificate, ...lifetimeOf(certificate) };
 }
 
 /** The units that Juju knows on the relations, and whose hooks have not reached this leader yet. */
@@ -95,7 +95,7 @@ export async function admit(
     const client = { ...asked, token: tokenFor(tokenSeed, unitIdentity(unit, user, group)) };
     const request = digest([ca.certificate, user, node]);
     const valid = (serving: Client['serving']): Client['serving'] =>
-      serving?.request === request && serving.renewAt > machine.now() ? serving : undefined;
+      serving?.request === request && !isDue(serving, machine.now()) ? serving : undefined;
     const serving = valid(known.get(unit)?.serving);
     if (!node || serving || !ca.key) {
       clients.push({ ...client, serving });
@@ -104,8 +104,9 @@ export async function admit(
       clients.push({ ...client, serving: known.get(unit)?.serving });
     } else if (isPublicKey(node.publicKey)) {
       // An earlier leader may have issued one, and a second would restart the kubelet for nothing.
-      const earlier = valid(servingFromSecret(context, unit));
-      clients.push({ ...client, serving: earlier ?? (await certify(ca, user, node, request, machine.now())) });
+      const earlier = servingFromSecret(context, unit);
+      const now = signingTime(machine.now(), earlier);
+      clients.push({ ...client, serving: valid(earlier) ?? (await certify(ca, user, node, request, now)) });
     } else {
       refusals.push(`${unit} gets no credentials: its public key is not an EC key`);
     }

@@ -4,6 +4,7 @@ import { hash } from 'node:crypto';
 import { isStop, type Context } from 'charmkit';
 import { SECRET_SCHEMA } from '../../../shared/interfaces/kube-control.js';
 import { readTaints, type Marks } from '../../../shared/kubernetes/node-marks.js';
+import { isDue, type Lifetime } from '../../../shared/kubernetes/pki.js';
 import { machineRecord } from '../../../shared/kubernetes/records.js';
 import { nodeOfUser } from '../../../shared/kubernetes/tokens.js';
 import type { ControlPlane } from '../declaration.js';
@@ -23,7 +24,7 @@ export interface ClientRequest {
 
 export interface Client extends ClientRequest {
   token: string;
-  serving?: { request: string; certificate: string; renewAt: number };
+  serving?: { request: string; certificate: string } & Lifetime;
 }
 
 export interface Roster {
@@ -75,6 +76,6 @@ export function observeClients({ relations, machine }: Context<ControlPlane>): C
     requestsHash: hash('sha256', JSON.stringify([relations['kube-control'].map(({ id }) => id), requests])),
     labels,
     roster,
-    renewalDue: roster?.clients.some(({ serving }) => serving !== undefined && serving.renewAt <= now) ?? false,
+    renewalDue: roster?.clients.some(({ serving }) => serving !== undefined && isDue(serving, now)) ?? false,
   };
 }

@@ -1,5 +1,6 @@
 // For the `stop` hook. By then the unit has left its relations and cannot find the secret, so it goes by the goal state
 // and by the files on its machine.
+import { blocked, waiting, type Stop } from 'charmkit';
 import { serviceOf } from '../../../shared/kubernetes/components/component.js';
 import { ETCD_SERVICE } from '../../../shared/kubernetes/components/etcd.js';
 import { memberName, type Member } from '../../../shared/kubernetes/etcd.js';
@@ -14,7 +15,7 @@ import { restoreQuorum, votesIn } from './recover.js';
 const API_SERVER = serviceOf('kube-apiserver');
 
 /** Gives the reason why the units at these addresses cannot take over from this one yet. */
-type HandOver = (successors: readonly string[]) => Promise<string | undefined>;
+type HandOver = (successors: readonly string[]) => Promise<Stop | undefined>;
 
 const hostOf = ({ peerURLs: [url = ''] }: Member): string => new URL(url).hostname.replace(/^\[|\]$/g, '');
 
@@ -23,10 +24,10 @@ async function isUnused(site: Site): Promise<boolean> {
   return !site.context.state.etcdAnnounced && (await ownPeer(site)?.revision()) === 1;
 }
 
-async function giveUpVote(site: Site, quorum: Quorum, own: Member, handOver: HandOver): Promise<string | undefined> {
+async function giveUpVote(site: Site, quorum: Quorum, own: Member, handOver: HandOver): Promise<Stop | undefined> {
   const { machine } = site.context;
   const members = await removeMembers(site, quorum, (member) => !!member.name && !unitOf(member, site.units));
-  if (typeof members === 'string') return members;
+  if (typeof members === 'string') return waiting(members);
   const others = votersAmong(members).filter((member) => member !== own);
   if (others.length === 0 && (await isUnused(site))) return undefined;
 
@@ -35,10 +36,10 @@ async function giveUpVote(site: Site, quorum: Quorum, own: Member, handOver: Han
   const successors = up.filter((member) => unitOf(member, site.units)?.leaving === false);
   const hasHeirs = site.units.some(({ leaving }) => !leaving);
   // Without heirs the members still leave one by one, so that the last has a quorum for a unit that is added late.
-  if (hasHeirs ? successors.length === 0 : up.length === 0) return "no unit that stays has etcd's data";
+  if (hasHeirs ? successors.length === 0 : up.length === 0) return blocked("no unit that stays has etcd's data");
   if (up.length <= others.length / 2) {
     const down = others.filter((member) => !up.includes(member)).map(titleOf);
-    return `etcd would lose its quorum while ${down.join(', ')} is down`;
+    return waiting(`etcd would lose its quorum while ${down.join(', ')} is down`);
   }
   const obstacle = hasHeirs ? await handOver(successors.map(hostOf)) : undefined;
   if (obstacle !== undefined) return obstacle;
@@ -46,12 +47,13 @@ async function giveUpVote(site: Site, quorum: Quorum, own: Member, handOver: Han
   // Stopped while it still has its etcd, an API server takes itself out of the Service `kubernetes`.
   await machine.stopService(API_SERVER);
   const { problem } = await quorum.etcd.remove(own);
-  if (problem === undefined && hasHeirs) await discardData(site);
-  return problem;
+  if (problem !== undefined) return waiting(problem);
+  if (hasHeirs) await discardData(site);
+  return undefined;
 }
 
-/** Takes this unit's member out of etcd, or gives the reason why that is not safe yet. */
-export async function leaveEtcd(context: StepContext, handOver: HandOver): Promise<string | undefined> {
+/** Takes this unit's member out of etcd, or gives the reason why that is not safe yet: `waiting` if seconds may cure it. */
+export async function leaveEtcd(context: StepContext, handOver: HandOver): Promise<Stop | undefined> {
   const { machine, unit } = context;
   const site = siteOf(context, tlsOnMachine(machine));
   const peer = ownPeer(site);
@@ -71,8 +73,8 @@ export async function leaveEtcd(context: StepContext, handOver: HandOver): Promi
 
   if (await fateOfOwnMember(site)) return undefined;
   if (seen && !votesIn(seen, unit.name)) return undefined;
-  if (site.units.every(({ leaving }) => leaving)) return 'etcd has no quorum';
+  if (site.units.every(({ leaving }) => leaving)) return blocked('etcd has no quorum');
   // No pass runs on a unit that is leaving, so nothing else would start a member that has died.
   if (!(await machine.serviceState(ETCD_SERVICE)).running) await machine.restartService(ETCD_SERVICE);
-  return (await restoreQuorum(site)).message;
+  return restoreQuorum(site);
 }

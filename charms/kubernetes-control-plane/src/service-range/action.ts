@@ -32,10 +32,9 @@ function describe(service: rules.Service, to: readonly string[]): string {
 }
 
 async function afterMove(cluster: Cluster, { dns }: Settings, release: boolean): Promise<Outcome> {
-  const services = (await readdress.listServices(cluster)).filter(
-    (service) => rules.formerAddresses(service).length > 0,
-  );
-  if (services.length === 0) return { result: 'nothing to do: service-cidr asks for no move' };
+  const moved = (await readdress.listServices(cluster)).filter((service) => rules.formerAddresses(service).length > 0);
+  if (moved.length === 0) return { result: 'nothing to do: service-cidr asks for no move' };
+  const services = await readdress.withSoundDates(cluster, moved);
   const addresses = services.flatMap(rules.formerAddresses).join(', ');
   const pods = (await readdress.podsFromBefore(cluster, services)).map(
     ({ metadata }) => `${metadata.namespace}/${metadata.name}`,
@@ -98,21 +97,22 @@ export async function migrateServiceCidr(
   context: ActionContext,
   { confirm, release }: { confirm: boolean; release: boolean },
 ): Promise<Outcome> {
-  const { unit, appState, facts, settings } = context;
+  const { unit, appState, facts, settings, agreed } = context;
   const state = appState.serviceRange;
   if (!unit.leader) return blocked(`run it on the leader: juju run ${unit.application}/leader migrate-service-cidr`);
-  if (!state || !settings || !facts.identity) return blocked('the cluster is not set up yet; see juju status');
+  if (!state || !settings || !agreed || !facts.identity)
+    return blocked('the cluster is not set up yet; see juju status');
   if (state.change) {
     const progress = stages.progressOf(state, state.change);
     return release ? blocked(`${progress}; wait for it to end`) : { result: progress };
   }
+  if (isUpgrading(facts, agreed)) return blocked('an upgrade is under way; wait for it to end');
   const { minor } = settings.channel;
   const to = possibleRanges(facts, state.ranges, minor);
   if (isStop(to)) return to;
   const moves = !stages.isGrowth(state.ranges, to);
   if (moves && minor < SERVICE_CIDR_MINOR) return refuseMove(facts, state.ranges, to, minor, unit.application);
   if (moves && release) return blocked('release=true is for after a move, and service-cidr asks for a new one');
-  if (moves && isUpgrading(facts, settings)) return blocked('an upgrade is under way; wait for it to end');
 
   const cluster = adminCluster(context.machine, facts.identity);
   return withTitle('nothing was changed', () =>

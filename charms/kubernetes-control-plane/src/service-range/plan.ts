@@ -17,7 +17,7 @@ import { isUpgrading } from '../../../shared/kube-node/upgrade/settings.js';
 import { adminCluster, type ClusterIdentity } from '../identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
-import { possibleRanges } from './settings.js';
+import { possibleRanges, postponement } from './settings.js';
 
 const NAME = 'service-cidr';
 
@@ -83,10 +83,13 @@ function restingSteps({ facts, agreed }: Input, identity: ClusterIdentity, state
 }
 
 export function serviceRangePart(input: Input, identity: ClusterIdentity): ControlPlanePart {
-  const { unit, appState, relations, settings } = input;
+  const { unit, appState, relations, settings, facts } = input;
   const state = appState.serviceRange;
-  if (!unit.leader || relations.peer.length === 0) return {};
+  const postponed =
+    state && !state.change && postponement(facts, state.ranges, settings.channel.minor, unit.application);
+  const blocked = postponed ? [postponed.message] : [];
+  if (!unit.leader || relations.peer.length === 0) return { blocked };
   if (!state) return { steps: [record(settings.serviceNetwork)] };
-  if (!state.change) return { steps: restingSteps(input, identity, state) };
+  if (!state.change) return { steps: restingSteps(input, identity, state), blocked };
   return { steps: changeSteps(input, identity, state, state.change), message: stages.progressOf(state, state.change) };
 }

@@ -13,7 +13,7 @@ export interface RangeSettings {
 }
 
 /** The ranges that the option asks for, unless no cluster could have them. `from` is empty before there is one. */
-export function possibleRanges(facts: Facts, from: readonly string[], minor: number): string[] | Stop {
+function soundRanges(facts: Facts, from: readonly string[]): string[] | Stop {
   const { wanted, clash } = facts.serviceRange;
   if (isStop(wanted) || stages.sameRanges(from, wanted)) return wanted;
   const refusal = (rule: string, remedy: string): Stop => ranges.refuseRanges(wanted.join(), rule, remedy);
@@ -22,11 +22,16 @@ export function possibleRanges(facts: Facts, from: readonly string[], minor: num
   if (familyOf(wanted[0] ?? '') !== family) {
     return refusal(`the API servers have IPv${family} addresses`, `put an IPv${family} range first`);
   }
-  if (minor < SERVICE_CIDR_MINOR && ranges.addedRanges(wanted).length > 0) {
-    const rule = `Kubernetes 1.${minor} takes only one range of each IP family`;
-    return refusal(rule, `widen that range, or upgrade to 1.${SERVICE_CIDR_MINOR} first`);
-  }
   return wanted;
+}
+
+/** The same, unless this version of Kubernetes cannot have them. */
+export function possibleRanges(facts: Facts, from: readonly string[], minor: number): string[] | Stop {
+  const wanted = soundRanges(facts, from);
+  if (isStop(wanted) || stages.sameRanges(from, wanted)) return wanted;
+  if (minor >= SERVICE_CIDR_MINOR || ranges.addedRanges(wanted).length === 0) return wanted;
+  const rule = `Kubernetes 1.${minor} takes only one range of each IP family`;
+  return ranges.refuseRanges(wanted.join(), rule, `widen that range, or upgrade to 1.${SERVICE_CIDR_MINOR} first`);
 }
 
 export function refuseMove(facts: Facts, from: readonly string[], to: string[], minor: number, app: string): Stop {
@@ -40,6 +45,17 @@ export function refuseMove(facts: Facts, from: readonly string[], to: string[], 
   return ranges.refuseRanges(to.join(), rule, remedy);
 }
 
+/**
+ * Why sound ranges cannot begin to take effect: they need an upgrade, or the operator's confirmation. The other
+ * settings go on meanwhile, since that very upgrade is one of them.
+ */
+export function postponement(facts: Facts, from: readonly string[], minor: number, app: string): Stop | undefined {
+  if (isStop(soundRanges(facts, from))) return undefined;
+  const wanted = possibleRanges(facts, from, minor);
+  if (isStop(wanted)) return wanted;
+  return stages.isGrowth(from, wanted) ? undefined : refuseMove(facts, from, wanted, minor, app);
+}
+
 function chooseNetwork(
   { appState, facts, preview, unit }: SettingsInput<ControlPlane, Facts>,
   minor: number,
@@ -49,10 +65,11 @@ function chooseNetwork(
   // The option is judged again once the change is over. Refusing it now would leave the change half done.
   if (state?.change) return stages.networkOf(state);
   if (!state && previous && facts.identity) return previous.serviceNetwork;
+  const postponed = state && postponement(facts, state.ranges, minor, unit.application);
+  if (postponed) return preview ? postponed : stages.networkOf(state);
   const wanted = possibleRanges(facts, state?.ranges ?? [], minor);
   if (isStop(wanted)) return wanted;
   if (!state) return stages.firstNetwork(wanted);
-  if (!stages.isGrowth(state.ranges, wanted)) return refuseMove(facts, state.ranges, wanted, minor, unit.application);
   return preview ? stages.finalNetwork(state, wanted, minor) : stages.networkOf(state);
 }
 

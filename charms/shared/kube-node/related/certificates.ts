@@ -3,7 +3,7 @@ import { digest, type Context, type Step } from 'charmkit';
 import { answerTo, wireName, type CertificatesRelation } from '../../interfaces/tls-certificates.js';
 import { PATHS } from '../../kubernetes/paths.js';
 import type { KeyPair } from '../../kubernetes/pki.js';
-import { authorityId, isIssuedBy, namesMissingFrom, readPair } from '../../kubernetes/trust.js';
+import { authorityId, isInDate, isIssuedBy, namesMissingFrom, readPair } from '../../kubernetes/trust.js';
 import { preparation, type Part } from '../parts.js';
 import type { Related } from './declaration.js';
 import { notRelated, unusable, type Notice } from './messages.js';
@@ -61,12 +61,15 @@ export function observeAuthority(
   }
 
   const installed = valid(readPair(machine, PATHS.serverCertificate, PATHS.serverKey));
+  // A certificate that is not valid yet does not take the place of one that is.
+  const isCurrent = ({ certificate }: KeyPair): number => Number(isInDate(certificate, machine.now()));
+  const currentFirst = (pairs: KeyPair[]): KeyPair[] => pairs.toSorted((a, b) => isCurrent(b) - isCurrent(a));
   return {
     relation,
     ca,
-    servers: [...valid(...offeredServers), ...installed],
+    servers: currentFirst([...valid(...offeredServers), ...installed]),
     installed: installed[0],
-    client: valid(...offeredClients, readPair(machine, PATHS.clientCertificate, PATHS.clientKey))[0],
+    client: currentFirst(valid(...offeredClients, readPair(machine, PATHS.clientCertificate, PATHS.clientKey)))[0],
     clientName,
     blocked: objection(),
     configStamp: digest(context.config),

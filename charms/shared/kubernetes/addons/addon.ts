@@ -14,8 +14,8 @@ const ADDON_LABEL = 'charmkit/addon';
 const CONTENT_HASH = 'charmkit/content-hash';
 /** The Python charms put this on what they apply. With it, an object of the same name has become theirs. */
 const OTHER_OWNER_LABEL = 'juju.io/manifest';
-/** A pod that is still there this long after its grace period is on a Node that is down. */
-const OVERDUE_MS = 60_000;
+/** A minute more than the pods' grace period. One that is still there by then is on a Node that is down. */
+const OVERDUE_MS = 90_000;
 
 export const hasOtherOwner = ({ metadata }: KubeObject<unknown>): boolean =>
   metadata.labels?.[OTHER_OWNER_LABEL] !== undefined;
@@ -86,9 +86,12 @@ export async function prune(
   const apps = KINDS.filter(({ apiVersion }) => apiVersion === 'apps/v1');
   const staying: KubeObject[] = [];
   for (const kind of apps) staying.push(...must(await api.list(kind, { labelSelector }), `list each ${kind.kind}`));
-  const old = pods
-    .filter((pod) => !staying.some((workload) => isWorkload(workload) && belongsTo(pod, workload)))
-    .filter(({ metadata }) => !(clock.now() - Date.parse(metadata.deletionTimestamp ?? '') > OVERDUE_MS));
+  const orphans = pods.filter((pod) => !staying.some((workload) => isWorkload(workload) && belongsTo(pod, workload)));
+  const ages = clock.agesOf(
+    `old pods of ${addon.name}`,
+    orphans.map(({ metadata }) => metadata.name),
+  );
+  const old = orphans.filter(({ metadata }, index) => !metadata.deletionTimestamp || (ages[index] ?? 0) <= OVERDUE_MS);
   return old.length > 0 ? notYet(`old pods are still stopping: ${someNames(old)}`) : undefined;
 }
 

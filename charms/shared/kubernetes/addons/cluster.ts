@@ -1,10 +1,11 @@
-import { blocked, TemplateError, waiting, isStop, type Machine, type Stop } from 'charmkit';
+import { blocked, TemplateError, waiting, isStop, type Stop } from 'charmkit';
 import type { ApiResult, KubernetesApi } from '../api.js';
+import type { Clock } from './clock.js';
 
 /** What work on the objects of a cluster needs. */
 export interface Cluster {
   api: KubernetesApi;
-  clock: Pick<Machine, 'now' | 'sleep'>;
+  clock: Clock;
 }
 
 /** Pods get ready in seconds. Waiting for them inside the hook would hold up everything else on the machine. */

@@ -1,5 +1,5 @@
 import type { KubernetesApi } from '../api.js';
-import { PODS, type Pod, type PodBody } from './objects.js';
+import { birthOf, dateAfter, PODS, type Pod, type PodBody } from './objects.js';
 
 export interface FormerDomain {
   name: string;
@@ -11,8 +11,15 @@ export interface FormerDomain {
 const ROLLOUT_MS = 60 * 60_000;
 
 /** A pod keeps the search path that it was made with, so a domain is not dropped the moment that it is replaced. */
-export function retireDomain(former: readonly FormerDomain[], old: string, now: number): FormerDomain[] {
-  return [...former.filter(({ name }) => name !== old), { name: old, until: now + ROLLOUT_MS }];
+export async function retireDomain(
+  api: KubernetesApi,
+  former: readonly FormerDomain[],
+  old: string,
+  now: number,
+): Promise<FormerDomain[]> {
+  const pods = await api.list<PodBody>(PODS);
+  const until = dateAfter(pods.ok ? pods.value : [], now) + ROLLOUT_MS;
+  return [...former.filter(({ name }) => name !== old), { name: old, until }];
 }
 
 function usesClusterDns({ spec, status }: Pod): boolean {
@@ -25,6 +32,6 @@ export async function stillSearched(api: KubernetesApi, former: FormerDomain[], 
   if (former.every(({ until }) => until > now)) return former;
   const pods = await api.list<PodBody>(PODS);
   if (!pods.ok) return former;
-  const births = pods.value.filter(usesClusterDns).map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? ''));
+  const births = pods.value.filter(usesClusterDns).map(birthOf);
   return former.filter(({ until }) => until > now || births.some((birth) => birth < until));
 }

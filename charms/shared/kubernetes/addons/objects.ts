@@ -87,3 +87,9 @@ export function someNames(objects: readonly KubeObject<unknown>[]): string {
   const names = objects.slice(0, 3).map(({ metadata }) => metadata.name);
   return names.join(', ') + (objects.length > names.length ? ` and ${objects.length - names.length} more` : '');
 }
+
+export const birthOf = ({ metadata }: Pod): number => Date.parse(metadata.creationTimestamp ?? '');
+
+/** A date that none of the pods was made after, even if this machine's clock is behind the API servers'. */
+export const dateAfter = (pods: readonly Pod[], now: number): number =>
+  pods.reduce((latest, pod) => Math.max(latest, birthOf(pod) || 0), now);

@@ -5,7 +5,7 @@ import { isReady, PODS, titleOf } from './objects.js';
 import type { ContainerStatus, Exit, NodeBody, Pod, PodBody, KubeWorkload } from './objects.js';
 import { must, notYet, type Cluster } from './cluster.js';
 
-/** A pod that is this old and not ready needs an operator, whatever the cause. */
+/** A pod that has not been ready for this long needs an operator, whatever the cause. */
 const STARTUP_MS = 5 * 60_000;
 const LASTING_REASONS = ['ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
 /** A crash or two is normal while a new cluster's network comes up. */
@@ -48,13 +48,12 @@ function containerTrouble({ name, state, lastState, restartCount = 0 }: Containe
   return { reason: `container ${name}: ${text}`, lasting: LASTING_REASONS.includes(reason) };
 }
 
-export function podTrouble({ metadata, status }: Pod, now: number): Trouble {
+export function podTrouble({ metadata, status }: Pod, unreadyMs = 0): Trouble {
   const unscheduled = status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
   const containers = (status?.containerStatuses ?? []).filter(({ ready }) => !ready).map(containerTrouble);
   const { reason, lasting } = containers.find((each) => each.lasting) ??
     containers[0] ?? { reason: unscheduled?.message?.slice(0, 200) ?? 'not started yet', lasting: false };
-  const isOld = now - Date.parse(metadata.creationTimestamp ?? '') > STARTUP_MS;
-  return { reason: `pod ${metadata.name}: ${reason}`, lasting: lasting || isOld };
+  return { reason: `pod ${metadata.name}: ${reason}`, lasting: lasting || unreadyMs > STARTUP_MS };
 }
 
 /** What the controller says when it cannot even make a pod, or has given up. */
@@ -82,13 +81,17 @@ export async function podsOf({ api }: Cluster, { spec }: KubeWorkload): Promise<
 /** Why the workload, as the API server last gave it, does not yet run its current template everywhere. */
 export async function unready(cluster: Cluster, workload: KubeWorkload): Promise<Stop | undefined> {
   const { wanted, done } = progress(workload);
-  if (done >= wanted) return undefined;
-  if (workload.kind === 'DaemonSet' && done > 0 && (await onlyNodesAreDown(cluster, wanted - done))) return undefined;
+  const isDone =
+    done >= wanted || (workload.kind === 'DaemonSet' && done > 0 && (await onlyNodesAreDown(cluster, wanted - done)));
+  const pods = isDone ? [] : await podsOf(cluster, workload);
+  const late = pods.filter((pod) => !isReady(pod) && !pod.metadata.deletionTimestamp);
+  const ages = cluster.clock.agesOf(
+    titleOf(workload),
+    late.map(({ metadata }) => metadata.name),
+  );
+  if (isDone) return undefined;
 
-  const troubles = (await podsOf(cluster, workload))
-    .filter((pod) => !isReady(pod) && !pod.metadata.deletionTimestamp)
-    .map((pod) => podTrouble(pod, cluster.clock.now()))
-    .concat(controllerTrouble(workload));
+  const troubles = [...late.map((pod, index) => podTrouble(pod, ages[index])), ...controllerTrouble(workload)];
   const worst = troubles.find(({ lasting }) => lasting) ?? troubles[0];
   const message = `${titleOf(workload)} has ${done} of ${wanted} new pods ready${worst ? ` (${worst.reason})` : ''}`;
   return worst?.lasting ? blocked(message) : notYet(message);

@@ -5,6 +5,7 @@ import { apiProxyConfig } from '../programs/config.js';
 import { helperDaemon, snapDaemon, type ComponentPlan, type Launch } from './component.js';
 
 export const API_PROXY_SERVICE = 'charmkit-api-proxy';
+export const API_PROXY_CONFIG = '/root/cdk/api-proxy.json';
 
 export interface KubeProxy {
   access: Access;
@@ -41,7 +42,7 @@ export function apiProxy(backends: readonly string[], access: Access): Component
     description: 'Proxy to the Kubernetes API servers',
     program: 'api-proxy',
     config: {
-      path: '/root/cdk/api-proxy.json',
+      path: API_PROXY_CONFIG,
       content: apiProxyConfig({ listen, backends, caFile: PATHS.ca, token: access.token }),
     },
     health: apiReady(access),

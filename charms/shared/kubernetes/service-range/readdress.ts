@@ -1,6 +1,6 @@
 // Carries a move out on the Services. The cluster itself holds the progress, so any leader can go on with it.
 import { waiting, type Stop } from 'charmkit';
-import { PODS, type Pod, type PodBody } from '../addons/objects.js';
+import { birthOf, dateAfter, PODS, type Pod, type PodBody } from '../addons/objects.js';
 import { must, type Cluster } from '../addons/cluster.js';
 import { pathOf, refOf, type ApiResult, type KubernetesApi } from '../api.js';
 import * as rules from './services.js';
@@ -28,7 +28,11 @@ export async function rehearse({ api, clock }: Cluster, services: readonly Servi
   }
 }
 
-async function moveOne({ api, clock }: Cluster, service: Service, move: Move): Promise<void> {
+const listPods = async ({ api }: Cluster): Promise<Pod[]> => must(await api.list<PodBody>(PODS), 'list the pods');
+
+async function moveOne(cluster: Cluster, service: Service, move: Move): Promise<void> {
+  const { api, clock } = cluster;
+  const pods = rules.isWellKnown(service, move) ? await listPods(cluster) : [];
   const title = rules.titleOf(service);
   let current = rules.isParked(service)
     ? service
@@ -36,7 +40,7 @@ async function moveOne({ api, clock }: Cluster, service: Service, move: Move): P
   let address = rules.wantedAddress(service, move.to);
   // The Service is down until this succeeds, so what can be put right at once does not wait for another hook.
   for (let tries = 1; ; tries++) {
-    const result = await replace(api, rules.restored(current, move, address, clock.now()));
+    const result = await replace(api, rules.restored(current, move, address, dateAfter(pods, clock.now())));
     if (result.ok || tries === 4) return void must(result, `give Service ${title} its new address`);
     if (result.reason === 'Invalid' && title !== rules.API_SERVICE) address = undefined;
     current = must(await api.get<ServiceBody>(refOf(service)), `read Service ${title}`) ?? current;
@@ -55,13 +59,23 @@ export async function readdress(cluster: Cluster, move: Move, secondsLeft: () =>
   return length > 0 ? waiting(`Services left to move: ${length}`, 1) : undefined;
 }
 
+/** A clock that ran ahead dates a move in the future, and no pod would ever be from after it. It is dated anew. */
+export async function withSoundDates(cluster: Cluster, services: readonly Service[]): Promise<Service[]> {
+  const now = dateAfter(await listPods(cluster), cluster.clock.now());
+  const sound: Service[] = [];
+  for (const service of services) {
+    const dated = rules.answeringOn(service, rules.formerAddresses(service), now);
+    const change = `change Service ${rules.titleOf(service)}`;
+    sound.push(rules.movedAt(service) > now ? must(await replace(cluster.api, dated), change) : service);
+  }
+  return sound;
+}
+
 /** The pods that were given an address which one of these Services has since left. */
-export async function podsFromBefore({ api }: Cluster, services: readonly Service[]): Promise<Pod[]> {
+export async function podsFromBefore(cluster: Cluster, services: readonly Service[]): Promise<Pod[]> {
   const moved = Math.max(...services.map(rules.movedAt));
-  return must(await api.list<PodBody>(PODS), 'list the pods').filter(
-    ({ metadata, status }) =>
-      !['Succeeded', 'Failed'].includes(status?.phase ?? '') && Date.parse(metadata.creationTimestamp ?? '') <= moved,
-  );
+  const hasEnded = ({ status }: Pod): boolean => ['Succeeded', 'Failed'].includes(status?.phase ?? '');
+  return (await listPods(cluster)).filter((pod) => !hasEnded(pod) && birthOf(pod) <= moved);
 }
 
 export async function releaseFormerAddresses({ api, clock }: Cluster, services: readonly Service[]): Promise<void> {

@@ -1,14 +1,19 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { findCertificate, issueCertificates, readCertificates } from '../../../../charms/shared/kubernetes/certificates.js';
+import {
+  findCertificate,
+  issueCertificates,
+  readCertificates,
+} from '../../../../charms/shared/kubernetes/certificates.js';
 import {
   certifies,
   isPublicKey,
+  isDue,
   issue,
+  lifetimeOf,
   newAuthority,
   newKey,
   publicKeyOf,
-  renewalTime,
 } from '../../../../charms/shared/kubernetes/pki.js';
 import { machineRecord } from '../../../../charms/shared/kubernetes/records.js';
 import { MemoryMachine } from '../../../../lib/testing/index.js';
@@ -36,8 +41,23 @@ describe('a certificate', () => {
     expect(leaf.checkIP('127.0.0.1')).toBeUndefined();
     expect(leaf.keyUsage).toEqual([SERVER_AUTH]);
     expect(Date.parse(leaf.validFrom)).toBeLessThan(NOW);
-    expect(renewalTime(pem)).toBe(NOW + 275 * DAY);
+    expect(lifetimeOf(pem).renewAt).toBe(NOW + 275 * DAY);
     expect([certifies(pem, publicKeyOf(key)), certifies(pem, publicKeyOf(newKey()))]).toEqual([true, false]);
+  });
+
+  test.each([
+    ['ten years ahead', NOW + 3650 * DAY],
+    ['at 1970', 0],
+  ])('and a CA from a clock that is %s are valid today, and stay so for that clock', async (_, wrong) => {
+    const ca = await newAuthority('test-ca', wrong);
+    const { validFrom, validTo } = new X509Certificate(ca.certificate);
+    expect([Date.parse(validFrom) < NOW, NOW < Date.parse(validTo)]).toEqual([true, true]);
+    const lifetime = lifetimeOf(await issue(ca, server('a'), publicKeyOf(newKey()), wrong));
+    expect([lifetime.validFrom < NOW, isDue(lifetime, wrong), isDue(lifetime, NOW)]).toEqual([
+      true,
+      false,
+      wrong === 0,
+    ]);
   });
 
   test('keeps a name that looks like several as one, so it cannot claim a group', async () => {

@@ -66,14 +66,27 @@ export async function isLeaseRenewed(cluster: Cluster): Promise<boolean> {
   return after.holderIdentity === before.holderIdentity && after.renewTime !== before.renewTime;
 }
 
-/** Why the pods keep crashing, if they have since the given time. */
-export function crashOf(pods: readonly Pod[], since = 0): string | undefined {
+/** The pods that have exited within this time, by their own Node's clock, which its kubelet writes into its lease. */
+export async function exitedWithin({ api }: Cluster, pods: readonly Pod[], ms: number): Promise<Pod[]> {
+  const recent: Pod[] = [];
+  for (const pod of pods) {
+    const exits = pod.status?.containerStatuses?.flatMap(({ lastState }) => lastState?.terminated ?? []) ?? [];
+    if (exits.length === 0) continue;
+    const ref = { ...LEASE, namespace: 'kube-node-lease', name: pod.spec.nodeName ?? '' };
+    const lease = must(await api.get<{ spec?: LeaseSpec }>(ref), `read Lease ${ref.name}`);
+    const now = Date.parse(lease?.spec?.renewTime ?? '');
+    if (exits.some(({ finishedAt = '' }) => !(now - Date.parse(finishedAt) > ms))) recent.push(pod);
+  }
+  return recent;
+}
+
+/** Why the pods keep crashing, if they do. */
+export function crashOf(pods: readonly Pod[]): string | undefined {
   const crashes = pods
     .flatMap(({ status }) => status?.containerStatuses ?? [])
     .flatMap(({ lastState, restartCount = 0 }) => {
       const exit = lastState?.terminated;
-      const counts = exit && exit.exitCode !== LOST_ELECTION && Date.parse(exit.finishedAt ?? '') >= since;
-      return counts ? [{ exit, restartCount }] : [];
+      return exit && exit.exitCode !== LOST_ELECTION ? [{ exit, restartCount }] : [];
     });
   const [first] = crashes;
   const count = crashes.reduce((sum, { restartCount }) => sum + restartCount, 0);

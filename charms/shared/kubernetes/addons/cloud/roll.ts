@@ -8,7 +8,7 @@ import { isUnreachable, titleOf, type NodeBody, type KubeWorkload, type Workload
 import { podsOf } from '../readiness.js';
 import { must, notYet, type Cluster } from '../cluster.js';
 import { readHistory, RETRY_COMMAND, writeHistory } from './history.js';
-import { crashOf, hasLeader } from './leadership.js';
+import { crashOf, exitedWithin, hasLeader } from './leadership.js';
 import { ADDON, controllerManagerAt, objectsOf, RELEASE_ID, releaseId, USUAL } from './manifests.js';
 import type { CloudControllers, Placement, ControllerRelease } from './manifests.js';
 import { endTrials, tryRelease } from './trial.js';
@@ -113,7 +113,7 @@ export async function runControllers(
     if (!unready) await writeHistory(cluster, cloud);
     return unready;
   }
-  const reason = crashOf(fresh, cluster.clock.now() - RECENT_CRASH_MS);
+  const reason = crashOf(await exitedWithin(cluster, fresh, RECENT_CRASH_MS));
   if (!reason) return unready ?? notYet('no new cloud-controller-manager pod has led yet');
   if (!fallback || releaseId(fallback) === id) return blocked(reason);
   await writeHistory(cluster, fallback, { id, reason });

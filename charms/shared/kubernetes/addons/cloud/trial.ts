@@ -46,13 +46,13 @@ export async function endTrials({ api }: Cluster, occasion: Occasion): Promise<v
   }
 }
 
-async function verdictOn({ api, clock }: Cluster, pod: Pod): Promise<Stop | undefined> {
+async function verdictOn({ api, clock }: Cluster, pod: Pod, occasion: Occasion): Promise<Stop | undefined> {
   const [container] = pod.status?.containerStatuses ?? [];
   const log = container?.state?.running && (await api.call('GET', `${pathOf(refOf(pod))}/log`));
   if (log?.ok && LOADED.test(String(log.value))) return undefined;
   const exit = container?.state?.terminated ?? container?.lastState?.terminated;
   if (exit) return blocked(`a trial of cloud-controller-manager ${exitText(exit)}`);
-  const { reason, lasting } = podTrouble(pod, clock.now());
+  const { reason, lasting } = podTrouble(pod, clock.agesOf(`trial ${occasion}`, [pod.metadata.uid ?? ''])[0]);
   const running = log?.ok ? 'it has not loaded cloud-config.conf' : `its log cannot be read: ${log?.message}`;
   return (lasting ? blocked : notYet)(`a trial of cloud-controller-manager has not passed (${log ? running : reason})`);
 }
@@ -67,7 +67,7 @@ export async function tryRelease(
   const { api } = cluster;
   const [secret, wanted] = trialObjects(cloud, occasion, node);
   const pod = must(await api.get<PodBody>(refOf(wanted)), `read ${titleOf(wanted)}`);
-  if (pod && pod.spec.nodeName === node) return verdictOn(cluster, pod);
+  if (pod && pod.spec.nodeName === node) return verdictOn(cluster, pod, occasion);
   await endTrials(cluster, occasion);
   must(await api.apply(secret), `apply ${titleOf(secret)}`);
   must(await api.create(wanted), `create ${titleOf(wanted)}`);

@@ -9,6 +9,8 @@ import { MANIFEST } from '../../../../../charms/shared/kubernetes/addons/manifes
 import { unready } from '../../../../../charms/shared/kubernetes/addons/readiness.js';
 import { withTitle } from '../../../../../charms/shared/kubernetes/addons/cluster.js';
 import { template } from '../../../../../lib/plan/template.js';
+import { clockOf } from '../../../../../charms/shared/kubernetes/addons/clock.js';
+import { MemoryMachine } from '../../../../../lib/testing/index.js';
 
 const apiWith = (objects) => ({ list: async ({ kind }) => ({ ok: true, value: objects[kind] ?? [] }) });
 
@@ -42,7 +44,7 @@ describe('a damaged template', () => {
 
 describe('readiness', () => {
   const ready = (status) => ({ status: { conditions: [{ type: 'Ready', status }] } });
-  function verdict(kind, status, objects = {}) {
+  function verdict(kind, status, objects = {}, machine = new MemoryMachine()) {
     const spec = { replicas: 2, selector: { matchLabels: {} } };
     const workload = {
       kind,
@@ -50,7 +52,7 @@ describe('readiness', () => {
       spec,
       status: { observedGeneration: 2, ...status },
     };
-    return unready({ api: apiWith(objects), clock: { now: () => 600_000 } }, workload);
+    return unready({ api: apiWith(objects), clock: clockOf(machine) }, workload);
   }
 
   test('old pods and an old status do not count', async () => {
@@ -68,12 +70,17 @@ describe('readiness', () => {
 
   test("a pod that finds no Node waits with the scheduler's reason, and blocks in the end", async () => {
     const conditions = [{ type: 'PodScheduled', status: 'False', message: 'Insufficient cpu' }];
-    const since = (born) => ({
-      Pod: [{ metadata: { name: 'p', creationTimestamp: new Date(born).toISOString() }, status: { conditions } }],
-    });
+    // The API server that dated the pod had its clock at 1970.
+    const objects = {
+      Pod: [{ metadata: { name: 'p', creationTimestamp: new Date(0).toISOString() }, status: { conditions } }],
+    };
     const message = 'Deployment w has 0 of 2 new pods ready (pod p: Insufficient cpu)';
-    expect(await verdict('Deployment', {}, since(590_000))).toMatchObject({ kind: 'waiting', message });
-    expect(await verdict('Deployment', {}, since(0))).toMatchObject({ kind: 'blocked', message });
+    const machine = new MemoryMachine();
+    expect(await verdict('Deployment', {}, objects, machine)).toMatchObject({ kind: 'waiting', message });
+    machine.clockOffsetMs = 3_600_000;
+    expect(await verdict('Deployment', {}, objects, machine)).toMatchObject({ kind: 'waiting', message });
+    await machine.sleep(301_000);
+    expect(await verdict('Deployment', {}, objects, machine)).toMatchObject({ kind: 'blocked', message });
   });
 });
 
