@@ -135,3 +135,15 @@ test("no hook fails while goal-state does, after the forced removal of another m
   expect(messages).toContain("waiting for Juju to finish removing another model's application");
   expect(model.status('app/0')).toMatch(/^active/);
 });
+
+test("a departed unit's bag can still be read by name, and a stranger's is empty", async () => {
+  const plan = ({ relations: { db } }) => ({
+    message: db.map((relation) => ['db/0', 'db/9'].map((unit) => relation.bagOf(unit).data.port ?? 'none')).join(),
+  });
+  const model = await deployed({ ...partsOf(false), plan });
+  const remote = model.deployStandIn('db', { provides: { db: 'database' }, units: 2 });
+  remote.setUnitData(model.relate('app', 'db'), { port: '5432' }, 'db/0');
+  model.removeUnit('db/0');
+  await model.settle();
+  expect(model.status('app/0')).toContain('5432,none');
+});

@@ -123,3 +123,25 @@ test('a move that awaits its confirmation holds no other setting back', async ()
   });
   expect(cluster.model.status(LEADER)).toMatch(/^blocked: service-cidr .* migrate-service-cidr$/);
 });
+
+test('a DNS swap leaves the DNS Service alone while an interrupted move has taken its address', async () => {
+  const cluster = await Cluster.deployed({ planes: 1, workers: 1, channel: '1.33/stable' });
+  const { model, kubernetes } = cluster;
+  await cluster.change(CONTROL_PLANE, { 'service-cidr': '10.96.0.0/24' });
+  await CHANGES['a move'].confirm(cluster);
+  let isCut = true;
+  const isParked = () => dnsService(cluster).type === 'ExternalName';
+  const stored = () => JSON.stringify(kubernetes.store.get('services', 'kube-dns', 'kube-system'));
+  model.serve(
+    (url) => isCut && isParked() && /\/services\/kube-dns\??$/.test(url),
+    ({ method }) => (method === 'PUT' ? undefined : { body: stored() }),
+  );
+  await model.settle({ until: isParked });
+  CHANGES['a DNS swap'].begin(cluster);
+  await pass(cluster, 1);
+  expect(isParked()).toBe(true);
+
+  isCut = false;
+  await expectWhole(cluster);
+  expect([CHANGES['a move'].isDone(cluster), CHANGES['a DNS swap'].isDone(cluster)]).toEqual([true, true]);
+});

@@ -4,6 +4,7 @@ import { hash } from 'node:crypto';
 import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../../charms/kubernetes-worker/src/charm.js';
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
+import { pass } from '../cluster/membership.js';
 import { CONTROL_PLANE, WORKER } from '../cluster/support.js';
 import { ETCD_URLS, MixedCluster, pairFrom, POD_RANGE, SOCKET } from './support.js';
 import { step } from '../../support/steps.js';
@@ -412,4 +413,37 @@ test('the choice can still be changed while no cluster has been founded on it', 
   await fresh.settle();
   expect(fresh.status(PLANE)).toMatch(/^active/);
   expect(fresh.machine(PLANE).process('etcd')).toBeDefined();
+});
+
+test('with a related etcd, the last API server stays until a new unit has started its own', async () => {
+  await bringUp();
+  cluster.mark();
+  const [added] = model.addUnit(CONTROL_PLANE);
+  for (const unit of [PLANE, PLANE_1]) model.removeUnit(unit);
+  await pass(cluster, 2);
+  expect(cluster.kubernetes.readyApiServers()).toHaveLength(2);
+
+  for (let round = 0; round < 10 && model.units(CONTROL_PLANE).length > 1; round++) {
+    await cluster.answerAll();
+    await pass(cluster, 0.5);
+  }
+  expect([cluster.nodes(CONTROL_PLANE), cluster.fewestReadyApiServers]).toEqual([[added], 1]);
+});
+
+test('a certificate that has expired does not take the place of a valid one', async () => {
+  await bringUp();
+  cluster.mark();
+  const id = idOf('easyrsa', CONTROL_PLANE);
+  const longAgo = model.now() - 2 * 365 * 86_400_000;
+  const { cert, key } = await pairFrom(
+    await cluster.authorityOf('easyrsa'),
+    'old',
+    cluster.servedNames(PLANE),
+    longAgo,
+  );
+  const prefix = `${PLANE.replace('/', '_')}.server`;
+  app('easyrsa').setUnitData(id, { [`${prefix}.cert`]: cert, [`${prefix}.key`]: key });
+  await cluster.settle();
+  expect(cluster.restarts).toEqual([]);
+  expectActive();
 });

@@ -77,7 +77,7 @@ export class MixedCluster extends Cluster {
     return (await this.model.machine(from).request({ url, headers: { authorization: `Bearer ${token}` } })).status;
   }
 
-  private async answerAll() {
+  async answerAll() {
     let wrote = false;
     for (const { id, ends, life } of this.model.relations()) {
       if (life !== 'alive') continue;

@@ -292,3 +292,15 @@ test('what stands in the way', async () => {
     },
   );
 });
+
+test('an upgrade is refused until the last unit is adopted, which a newer version would prevent for good', async () => {
+  const cluster = await PythonCluster.running({ planes: 2 });
+  const { model } = cluster;
+  await cluster.refresh(CONTROL_PLANE);
+  await model.run(FIRST, 'adopt');
+  const isAdopted = async () => !(await model.run(FIRST, 'upgrade')).message?.includes('finish the take-over first');
+  while (!(await isAdopted())) expect(await model.step()).toBeDefined();
+  expect((await model.run(FIRST, 'upgrade')).message).toContain('the take-over has not reached every unit');
+  await cluster.settle();
+  expect((await model.run(FIRST, 'upgrade')).results.result).toContain('nothing to do');
+});
