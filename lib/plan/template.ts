@@ -55,6 +55,8 @@ export function template<Values extends object>(
   const validate = validator(options.output);
   const refusal = (reason: string): Error => new TemplateError(`template ${path.split('/').pop()}: ${reason}`);
   let compiled: CompiledTemplate | undefined;
+  /** A hook renders the same manifest several times, and reading YAML is slow. */
+  let lastYaml: { text: string; parsed: unknown } | undefined;
 
   function render(values: Values): { text: string; parsed: unknown } {
     let text: string;
@@ -65,6 +67,7 @@ export function template<Values extends object>(
     } catch (error) {
       throw refusal((error as Error).message.replace(' in [object Object]', ''));
     }
+    if (text === lastYaml?.text) return structuredClone(lastYaml);
     try {
       parsed = readers[options.format](text);
     } catch {
@@ -73,6 +76,7 @@ export function template<Values extends object>(
     }
     const problems = validate(parsed);
     if (problems.length > 0) throw refusal(problems.slice(0, 3).join('; '));
+    if (options.format === 'yaml') lastYaml = structuredClone({ text, parsed });
     return { text, parsed };
   }
 

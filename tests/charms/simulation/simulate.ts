@@ -279,6 +279,9 @@ class Simulation {
     site.model.faults.clear();
     this.#tell('the faults stop');
     await this.#endWhatIsDue(Infinity);
+    // A cluster that was deployed with a bad setting has no good one to run on in the meantime.
+    for (const { isFromTheStart, correct } of [...operator.mistakes.values()])
+      if (isFromTheStart) this.#tell(await correct());
     const deadline = this.#seconds() + CONVERGENCE_SECONDS;
     while (this.#lasting.length > 0) {
       must(this.#seconds() < deadline, 'stuck command', () => `this cannot be undone: ${this.#lasting[0].told}`);
@@ -286,9 +289,7 @@ class Simulation {
       await this.#endWhatIsDue(Infinity);
       if (this.#lasting.length > 0) this.#advance(MINUTE + 1);
     }
-    // A cluster that was deployed with a bad setting has no good one to run on in the meantime.
-    if ([...operator.mistakes.values()].some(({ isFromTheStart }) => isFromTheStart)) await this.#settle();
-    else await converge();
+    await converge();
     if (operator.mistakes.size === 0) return;
     for (const { correct } of [...operator.mistakes.values()]) this.#tell(await correct());
     await converge();
