@@ -93,6 +93,8 @@ export class MemoryMachine implements Machine {
   diskFull = false;
   /** How far the machine's date is ahead of the model's. Changing it steps the clock, and moves no timer. */
   clockOffsetMs = 0;
+  /** The version that `installSnap` gets from a channel. Default: its track with `.0`. */
+  newestVersion = (channel: string): string => `${/^\d+\.\d+/.exec(channel)?.[0] ?? '1.0'}.0`;
 
   #clockOffsetAtBoot = 0;
   readonly #options: MachineOptions;
@@ -300,11 +302,11 @@ export class MemoryMachine implements Machine {
     return this.snaps.get(name);
   }
 
-  /** The version is the channel's track with `.0`. As snapd does, a refresh restarts the snap's services. */
+  /** As snapd does, a refresh restarts the snap's services. */
   async installSnap(name: string, channel: string): Promise<void> {
     if (this.snaps.get(name)?.channel === channel) return;
     this.#needRoom('snap install failed');
-    this.snaps.set(name, { channel, version: `${/^\d+\.\d+/.exec(channel)?.[0] ?? '1.0'}.0` });
+    this.snaps.set(name, { channel, version: this.newestVersion(channel) });
     this.#record('install-snap', name);
     for (const service of this.running()) if (service.startsWith(`snap.${name}.`)) await this.restartService(service);
   }

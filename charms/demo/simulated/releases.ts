@@ -19,6 +19,8 @@ export function equipForUpgrades(
   const newest = (channel: string): string | null | undefined =>
     releases.has(channel) ? releases.get(channel) : `${channel.split('/')[0]}.0`;
 
+  const firstVersion = machine.newestVersion;
+  machine.newestVersion = (channel) => newest(channel) ?? firstVersion(channel);
   const snapd = new SimulatedSnapd(machine);
   machine.defineCommand('snap', ([verb, name = '', ...rest]) => {
     if (name === '--hold') return undefined;

@@ -2,7 +2,17 @@
 import { setPassword } from '../../../lib/local/azure/index.js';
 import type { Context, Event, Lasting } from './events.js';
 import { channelOf, DEFAULT_RANGE } from './operator.js';
-import { API_SERVER, APPLICATIONS, CONTROL_PLANE, INTEGRATOR, KUBE_CONTROL, NODES, RELATIONS, WORKER } from './site.js';
+import {
+  API_SERVER,
+  APPLICATIONS,
+  CONTROL_PLANE,
+  INTEGRATOR,
+  KUBE_CONTROL,
+  KUBELET,
+  NODES,
+  RELATIONS,
+  WORKER,
+} from './site.js';
 
 const NEWEST_MINOR = 36;
 const MOST_UNITS = { [INTEGRATOR]: 2, [CONTROL_PLANE]: 5, [WORKER]: 4 };
@@ -93,24 +103,58 @@ async function setAndApprove({ operator }: Context, application, option, [before
   return { done, told: told.join('\n') };
 }
 
+const BROKEN_RELEASE = 'release';
+const hasBrokenRelease = ({ operator }: Context) =>
+  NODES.some((name) => operator.mistakes.has(`${name} ${BROKEN_RELEASE}`));
+
 const upgrades: Record<string, Event> = {
   async upgrade(context) {
     const { releases } = context.operator;
     const application = releases[WORKER].minor < releases[CONTROL_PLANE].minor ? WORKER : CONTROL_PLANE;
     const { minor } = releases[application];
-    if (minor === NEWEST_MINOR) return undefined;
+    if (minor === NEWEST_MINOR || hasBrokenRelease(context)) return undefined;
     const channels = [channelOf(minor), channelOf(minor + 1)];
     const { done, told } = await setAndApprove(context, application, 'channel', channels, 'upgrade');
     if (done) releases[application] = { minor: minor + 1, patch: 0 };
     return told;
   },
-  async 'patch-release'({ site, operator, random: { pick }, number }) {
-    const application = pick(NODES);
+  async 'patch-release'(context) {
+    const { site, operator, random, number } = context;
+    if (hasBrokenRelease(context)) return undefined;
+    const application = random.pick(NODES);
     const { minor } = operator.releases[application];
     site.releases.set(channelOf(minor), `1.${minor}.${number}`);
     const { done, told } = await operator.run(`${application}/leader`, 'upgrade');
     if (done) operator.releases[application] = { minor, patch: number };
     return `1.${minor}.${number} is released\n${told}`;
+  },
+  /** A channel gives only its newest release, so this waits until no other upgrade could fetch it by accident. */
+  async 'broken-release'(context) {
+    const { site, operator, random, number } = context;
+    const isUpgrading = site
+      .units(...NODES)
+      .some(
+        ({ name, application }) =>
+          !operator.accepts(application, site.program(site.model.machine(name), KUBELET)?.version),
+      );
+    if (isUpgrading || hasBrokenRelease(context)) return undefined;
+    const application = random.pick(NODES);
+    const { minor } = operator.releases[application];
+    const [channel, version] = [channelOf(minor), `1.${minor}.${number}`];
+    const before = site.releases.get(channel) ?? `1.${minor}.0`;
+    site.brokenReleases.add(version);
+    site.releases.set(channel, version);
+    const key = `${application} ${BROKEN_RELEASE}`;
+    async function correct() {
+      const { done, told } = await operator.run(`${application}/leader`, 'upgrade', { cancel: true });
+      if (done) site.releases.set(channel, before);
+      if (done) operator.mistakes.delete(key);
+      return told;
+    }
+    const { done, told } = await operator.run(`${application}/leader`, 'upgrade');
+    if (done) operator.noteMistake(key, { marker: `(${version})`, correct });
+    else site.releases.set(channel, before);
+    return `${version} is released, and its kubelet crashes on what an earlier one has stored\n${told}`;
   },
 };
 
@@ -159,11 +203,10 @@ const ranges: Record<string, Event> = {
   },
 };
 
-/** Whether etcd keeps a majority of its voters when this unit's machine is destroyed. */
+/** Whether a copy of etcd's data is left when this unit's machine is destroyed. */
 function etcdSurvivesWithout({ site }: Context, unit: string): boolean {
   const voters = site.voters();
-  const survivors = voters.filter(({ machine }) => machine && machine !== site.model.machine(unit));
-  return voters.length === 0 || survivors.length > voters.length / 2;
+  return voters.length === 0 || voters.some(({ machine }) => machine && machine !== site.model.machine(unit));
 }
 
 /** The charms cannot keep pods running when the operator leaves no Node for them. */

@@ -90,15 +90,12 @@ function checkPassword(site: Site, operator: Operator): void {
 
 function checkPrograms(site: Site, operator: Operator, unit: string, application: string): void {
   const machine = site.model.machine(unit);
-  const { minor, patch } = operator.releases[application];
   for (const [component, option] of Object.entries(FLAG_OPTIONS[application])) {
     const { flags, version } = site.program(machine, daemon(component));
     const what = `${component} on ${unit}`;
     const level = operator.options[application][option]?.replace('v=', '');
     if (level) mustEqual(flags.get('v'), level, 'stale setting', `--v of ${what}`);
-    // A unit that is installed or upgraded gets its channel's newest release, which may be later than the approved one.
-    const [, runningMinor, runningPatch] = version.split('.').map(Number);
-    must(runningMinor === minor && runningPatch >= patch, 'stale version', () => `${what} runs ${version}`);
+    must(operator.accepts(application, version), 'stale version', () => `${what} runs ${version}`);
     mustEqual(version, machine.snaps.get(component).version, 'stale version', `the running ${what}`);
     for (const path of flags.values()) {
       const read = machine.process(daemon(component)).readFile(path);

@@ -41,6 +41,12 @@ export class Operator {
     return (this.options[INTEGRATOR]['managed-identity'] ?? String(this.site.layout.rights === 'owner')) === 'true';
   }
 
+  /** A unit that is installed or upgraded gets its channel's newest release, which may be later than the approved one. */
+  accepts(application: string, version = ''): boolean {
+    const [, minor, patch] = version.split('.').map(Number);
+    return minor === this.releases[application].minor && patch >= this.releases[application].patch;
+  }
+
   deploy(charms: typeof CHARMS): void {
     const { model, azure, layout } = this.site;
     const channel = channelOf(layout.minor);

@@ -1,5 +1,6 @@
 // The simulation is only worth its checks. Each case breaks a charm in one way, and names the rule that must notice.
 import { expect, test } from '@jest/globals';
+import { ETCD_DATA } from '../../../charms/shared/kubernetes/components/etcd.js';
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { report, shrink } from './report.js';
 import { simulate, type Scenario } from './simulate.js';
@@ -45,6 +46,16 @@ const withoutSteps = (name: RegExp) =>
     steps: steps?.map((step) => (name.test(step.name) ? { ...step, run: async () => {} } : step)),
   }));
 
+/** Its one kubelet evicts every pod after any change, and no turn compares the pods. */
+function evicting() {
+  const threshold = { evictionHard: { 'memory.available': '200Gi' } };
+  const spoil = (file) => {
+    const isChanged = file.path === PATHS.kubeletConfig && file.content.includes('maxPods');
+    return isChanged ? { ...file, content: JSON.stringify({ ...JSON.parse(file.content), ...threshold }) } : file;
+  };
+  return planning(WORKER, ({ files }) => ({ files: files?.map(spoil), comparisons: [] }));
+}
+
 const crashing = onRefresh(WORKER, () => Promise.reject(new Error('a bug')));
 
 const CASES: [rule: string, sabotage: string, scenario: Omit<Scenario, 'seed'>][] = [
@@ -63,6 +74,12 @@ const CASES: [rule: string, sabotage: string, scenario: Omit<Scenario, 'seed'>][
       charms: onRefresh(CONTROL_PLANE, ({ machine }) => machine.stopService('etcd')),
     },
   ],
+  [
+    'etcd data',
+    'an only member whose files are deleted',
+    { only: ['refresh'], charms: onRefresh(CONTROL_PLANE, ({ machine }) => machine.remove(ETCD_DATA)) },
+  ],
+  ['workload down', 'a change that evicts every pod', { only: ['kubelet-config'], charms: evicting() }],
   [
     'worker budget',
     'a turn that ends before the kubelet works',
@@ -96,7 +113,11 @@ const CASES: [rule: string, sabotage: string, scenario: Omit<Scenario, 'seed'>][
   [
     'stale file',
     'a kubelet that is not restarted for its config',
-    { only: ['kubelet-config'], events: [1, 2], charms: withServices(WORKER, { files: [] }) },
+    {
+      only: ['kubelet-config'],
+      events: [1],
+      charms: { ...withServices(WORKER, { files: [] }), ...withServices(CONTROL_PLANE, { files: [] }) },
+    },
   ],
   [
     'stale credential',
@@ -111,7 +132,7 @@ const CASES: [rule: string, sabotage: string, scenario: Omit<Scenario, 'seed'>][
   [
     'etcd members',
     'a member that outlives its unit',
-    { only: ['destroy-unit'], layout: layoutOf(3, 1), charms: withoutSteps(/etcd-members/) },
+    { only: ['destroy-unit'], events: [1, 2], layout: layoutOf(3, 1), charms: withoutSteps(/etcd-members/) },
   ],
   ['count', 'a status with a false count', { charms: planning(WORKER, () => ({ message: '9/9 ready' })) }],
 ];

@@ -1,4 +1,5 @@
 // What must hold at every moment, whatever the faults.
+import { ETCD_DATA } from '../../../charms/shared/kubernetes/components/etcd.js';
 import type { HookRecord, MemoryMachine } from '../../../lib/testing/index.js';
 import type { Operator } from './operator.js';
 import { API_SERVER, CONTROL_PLANE, KUBELET, SERVICES, WEBHOOK, WORKER, type Site } from './site.js';
@@ -15,8 +16,8 @@ interface Spares {
 }
 
 export class Safety {
-  /** The machines on which every service has worked. The others are still being installed, and take no turns. */
-  readonly #installed = new Set<MemoryMachine>();
+  /** The machines on which every service has worked, with their first version. The others take no turns yet. */
+  readonly #installed = new Map<MemoryMachine, string>();
   /** The workers whose working kubelet a charm has restarted, until it works again. */
   readonly #restarting = new Set<MemoryMachine>();
   /** By machine, as they were when its unit was last outside a turn. */
@@ -24,6 +25,8 @@ export class Safety {
   /** By the marker of a mistake, the unit on which it was tried. */
   readonly #canaries = new Map<string, string>();
   readonly #refusedWakeUps = new Set<string>();
+  /** The ids of etcd's voters, from when an API server first wrote to it. */
+  #dataHolders: string[] = [];
   #mostWorkers = 0;
 
   constructor(
@@ -99,7 +102,10 @@ export class Safety {
     const { name } = site.unitOn(machine);
     const args = site.arguments.get(`${machine.hostname()} ${service}`) ?? '';
     const inputs = [args, ...(args.match(/\/[\w./-]+/g) ?? []).map((path) => machine.readFile(path))].join();
-    for (const marker of this.operator.markers.filter((each) => inputs.includes(each))) {
+    const release = `(${machine.snaps.get('kubelet').version})`;
+    const isUpgraded = this.#installed.get(machine) !== machine.snaps.get('kubelet').version;
+    const isTried = (marker: string) => inputs.includes(marker) || (isUpgraded && marker === release);
+    for (const marker of this.operator.markers.filter(isTried)) {
       const canary = this.#canaries.get(marker) ?? name;
       const isPassed = canary !== name && site.alive(canary.split('/')[0]).includes(canary);
       must(!isPassed, 'past the canary', () => `${marker} reaches ${name}, after ${canary}`);
@@ -116,7 +122,9 @@ export class Safety {
       const machine = site.model.machine(name);
       // A unit says so once it has seen its services work, and until then it may restart them as it likes.
       const saysReady = workload.current === 'active' || /its turn|^held: /.test(workload.message);
-      if (saysReady && SERVICES[application].every((each) => site.works(machine, each))) this.#installed.add(machine);
+      const isNew = saysReady && !this.#installed.has(machine);
+      if (isNew && SERVICES[application].every((each) => site.works(machine, each)))
+        this.#installed.set(machine, machine.snaps.get('kubelet').version);
       const isInTurn = workload.current === 'maintenance' || workload.current === 'error';
       if (application === CONTROL_PLANE && !isInTurn) this.#spares.set(machine, this.#sparesOf(machine));
     }
@@ -125,9 +133,19 @@ export class Safety {
   afterHook(hook: HookRecord): void {
     const { model } = this.site;
     this.#judgeResult(hook);
+    this.#checkEtcdData();
     const { status, units } = model.application(hook.unit.split('/')[0]);
     this.hear(status.message);
     if (units.includes(hook.unit)) this.hear(model.status(hook.unit));
+  }
+
+  /** The data passes from member to member. So some voter must always be one from before, with its files. */
+  #checkEtcdData(): void {
+    const { site } = this;
+    const holders = site.voters().filter(({ machine }) => machine?.listDirectory(`${ETCD_DATA}/member`).length > 0);
+    const isKept = this.#dataHolders.length === 0 || holders.some(({ id }) => this.#dataHolders.includes(id));
+    must(isKept, 'etcd data', () => 'no voter is left that has what was written');
+    if (this.#dataHolders.length > 0 || site.servingApi().length > 0) this.#dataHolders = holders.map(({ id }) => id);
   }
 
   #judgeResult({ unit, name, result, faulted, refused, error }: HookRecord): void {

@@ -56,7 +56,7 @@ export class Site extends SimulatedCloud {
   readonly crashing = new Set<string>();
   /** By `MACHINE SERVICE`, the command line of the latest start, even if that failed. */
   readonly arguments = new Map<string, string | undefined>();
-  /** Patch releases whose kubelet exits whenever it starts. */
+  /** Patch releases whose kubelet exits on any machine that has run another. */
   readonly brokenReleases = new Set<string>();
 
   constructor(
@@ -66,9 +66,12 @@ export class Site extends SimulatedCloud {
     super(options);
     const { kubernetes, model } = this;
     const start = kubernetes.start.bind(kubernetes);
+    const firstKubelets = new Map();
     kubernetes.start = (host, service, argsOf) => {
       this.arguments.set(`${host.name} ${service}`, argsOf(service.split('.')[1]));
-      const isBroken = service === KUBELET && this.brokenReleases.has(host.snapVersion('kubelet'));
+      const version = host.snapVersion('kubelet');
+      if (service === KUBELET && !firstKubelets.has(host)) firstKubelets.set(host, version);
+      const isBroken = service === KUBELET && this.brokenReleases.has(version) && firstKubelets.get(host) !== version;
       return isBroken || this.crashing.has(`${host.name} ${service}`) ? 'SIGSEGV' : start(host, service, argsOf);
     };
     model.serve(KUBELET_HEALTH, (_request, from) => (this.works(from, KUBELET) ? { body: 'ok' } : undefined));
@@ -110,11 +113,12 @@ export class Site extends SimulatedCloud {
   }
 
   /** Each voting member of etcd, with its machine unless that has been destroyed. */
-  voters(): { name: string; machine?: MemoryMachine }[] {
+  voters(): { id: string; name: string; machine?: MemoryMachine }[] {
     const machines = this.model.machines();
     return this.kubernetes.etcd.members
       .filter(({ isLearner }) => !isLearner)
-      .map(({ name, peerURLs: [url] }) => ({
+      .map(({ ID: id, name, peerURLs: [url] }) => ({
+        id,
         name,
         machine: machines.find(({ address }) => url.includes(`//${address}:`)),
       }));
