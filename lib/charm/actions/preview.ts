@@ -61,6 +61,12 @@ function secretKeys({ charm }: Session, relation: string): string[] {
   );
 }
 
+/** Made without the previewed options, since a charm may publish from facts that already follow those. */
+async function publishedPlan(session: Session): Promise<AnyPlan> {
+  const { applied } = session.workload.journal.record;
+  return applied ? (await takeSurvey(session, contextsOf(session))).planFor(applied) : {};
+}
+
 export async function preview(session: Session, params: Values): Promise<ActionResults | Stop> {
   const overrides = overridesOf(session.charm, params);
   if (isStop(overrides)) return overrides;
@@ -85,7 +91,7 @@ export async function preview(session: Session, params: Values): Promise<ActionR
   const self = participantOf(session);
   const needsTurns = delta.needsTurn || delta.omitted.length > 0;
   const ownOrder = needsTurns ? [orderOf(self, wanted.id, budgetIn(contexts.context.config))] : [];
-  const clients = forecastClients(self, current, plan);
+  const clients = forecastClients(self, self.hasRole('watches') ? await publishedPlan(session) : current, plan);
   return {
     accepted: true,
     note: [...overrides.notes, ...earlierFailure(self, wanted.id)].join('; ') || undefined,
