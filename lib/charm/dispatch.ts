@@ -78,7 +78,8 @@ async function runHandlers(session: Session, contexts: Contexts): Promise<void> 
 function queueHandler({ charm, hook, store: { framework } }: Session): void {
   if (!(charm.on as Handlers | undefined)?.[hook.name]) return;
   const event = eventOf(hook);
-  const others = (framework.unhandled ?? []).filter((each) => digest(each) !== digest(event));
+  // A unit that is going has no time for an earlier handler that may fail again.
+  const others = framework.dying ? [] : (framework.unhandled ?? []).filter((each) => digest(each) !== digest(event));
   framework.unhandled = [...others, event];
 }
 
@@ -107,6 +108,16 @@ function signOff(session: Session): void {
   if (staying?.length === 0) session.setStatus('app', { name: 'waiting', message: 'no units' });
 }
 
+/** Each part is tried whatever became of the one before, since no later hook will make up for it. */
+async function windDown(session: Session, contexts: Contexts): Promise<void> {
+  const { hook, machine } = session;
+  if (hook.name !== 'remove') await orLater(session, () => rebuildLostJournal(session, contexts));
+  await orLater(session, () => runHandlers(session, contexts));
+  if (hook.name === 'stop') await orLater(session, () => dismantle(session));
+  if (hook.name === 'remove') machine.remove(unitDirectory(hook.unit));
+  signOff(session);
+}
+
 async function runHook(session: Session): Promise<void> {
   const { hook, store } = session;
   const contexts = contextsOf(session);
@@ -114,14 +125,14 @@ async function runHook(session: Session): Promise<void> {
   queueHandler(session);
   noteObsoleteRevision(session);
 
-  await orLater(session, async () => {
-    if (hook.name !== 'remove') await rebuildLostJournal(session, contexts);
-    await runHandlers(session, contexts);
-    if (!store.framework.dying) await runPass(session, contexts);
-  });
-  if (hook.name === 'stop') await orLater(session, () => dismantle(session));
-  if (hook.name === 'remove') session.machine.remove(unitDirectory(hook.unit));
-  if (store.framework.dying) signOff(session);
+  if (store.framework.dying) await windDown(session, contexts);
+  else {
+    await orLater(session, async () => {
+      await rebuildLostJournal(session, contexts);
+      await runHandlers(session, contexts);
+      await runPass(session, contexts);
+    });
+  }
   if (hook.name === 'start' || hook.name === 'upgrade-charm') store.framework.started = true;
 }
 

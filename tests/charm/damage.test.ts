@@ -84,6 +84,19 @@ describe('a full disk', () => {
     expect(values()).toEqual(['new']);
   });
 
+  test('does not keep the stop handler from running, though the journal is damaged and a handler is overdue', async () => {
+    const stopped = [];
+    const on = {
+      install: ({ machine }) => machine.writeFile('/etc/note', '', 0o644),
+      stop: ({ unit }) => void stopped.push(unit.name),
+    };
+    const model = await deployed({ on }, {}, { onMachine: (machine) => (machine.diskFull = true) });
+    model.machine('app/0').files.set('/var/lib/charmkit/app-0/journal.json', { content: '', mode: 0o600 });
+    model.removeUnit('app/0');
+    await model.settle();
+    expect([stopped, model.units()]).toEqual([['app/0'], []]);
+  });
+
   test('in a handler blocks the unit, and the handler runs once there is room', async () => {
     const on = { install: ({ machine, event }) => machine.writeFile('/etc/event', event.name, 0o644) };
     const model = await deployed({ on }, {}, { onMachine: (machine) => (machine.diskFull = true) });
