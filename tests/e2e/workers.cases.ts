@@ -10,11 +10,12 @@ async function fewestAvailable(cluster: Cluster, name: string, change: () => Pro
   const [plane] = await cluster.members(CONTROL_PLANE);
   await cluster.kubectl(`rollout status deployment ${name} --timeout=60s`);
   const watch = `get deployment ${name} --watch --no-headers -o custom-columns=:.status.availableReplicas`;
+  const [unit, path] = [`count-${name}`, `/root/count-${name}`];
   const kubectl = '/snap/bin/kubectl --kubeconfig /root/.kube/config';
-  await cluster.on(plane, `systemd-run -u counts -p StandardOutput=truncate:/root/counts ${kubectl} ${watch}`);
-  await eventually('the watch to begin', () => cluster.on(plane, 'cat /root/counts'));
+  await cluster.on(plane, `systemd-run -u ${unit} -p StandardOutput=file:${path} ${kubectl} ${watch}`);
+  await eventually('the watch to begin', () => cluster.on(plane, `cat ${path}`));
   await change();
-  const seen = await cluster.on(plane, 'systemctl is-active -q counts && systemctl stop counts && cat /root/counts');
+  const seen = await cluster.on(plane, `systemctl is-active -q ${unit} && systemctl stop ${unit} && cat ${path}`);
   return Math.min(...seen.split('\n').map((count) => Number(count) || 0));
 }
 

@@ -32,10 +32,11 @@ async function timed() {
 }
 
 describe('removing a worker', () => {
-  test('drains it within the budget, though the control plane hears of the removal first', async () => {
+  test('drains it within the budget, though its disk is full and the control plane hears of it first', async () => {
     await deployed(2, { replicas: 4, minAvailable: 3 });
     const { model } = cluster;
     const [leaving, staying] = [nameOf(FIRST), nameOf(SECOND)];
+    model.machine(FIRST).diskFull = true;
     model.removeUnit(FIRST);
     while (await model.step(`${CONTROL_PLANE}/0`));
     expect(nodeNames()).toContain(leaving);

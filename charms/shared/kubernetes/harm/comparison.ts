@@ -24,7 +24,7 @@ async function look(machine: Machine, name: string, chosen: (pods: Pod[]) => Pod
     for (const namespace of new Set(chosen(pods).map(({ metadata }) => metadata.namespace))) {
       services.push(...(await readServices(own, namespace)));
     }
-    return node && { node, pods, services };
+    return node && { node, pods, services, kubeletStartedAt: (await startTime(machine, serviceOf('kubelet'))) ?? 0 };
   });
   return isStop(sight) ? undefined : sight;
 }
@@ -36,7 +36,7 @@ export function workloadsComparison(nodeName: string): ComparisonPlan<Baseline> 
     timeoutSeconds: UNREADY_SECONDS,
     async before(machine) {
       const sight = await look(machine, nodeName, (pods) => pods);
-      return sight && baselineOf(sight, machine.now(), (await startTime(machine, serviceOf('kubelet'))) ?? 0);
+      return sight && baselineOf(sight, machine.now());
     },
     async after(machine, before) {
       const sight = await look(machine, nodeName, (pods) => unreadyPods(before, pods));

@@ -21,6 +21,8 @@ export interface Sight {
   pods: Pod[];
   /** The endpoints of the Services that the pods may belong to. They are all that a Node can see of other Nodes' pods. */
   services: Endpoint[][];
+  /** A date on the Node's own clock, as the times in its pods' statuses are. 0 if it is not known. */
+  kubeletStartedAt: number;
 }
 
 /** What was so before the turn. Pods are named by their uids. */
@@ -36,6 +38,10 @@ export interface Baseline {
 
 const timeOf = (text: string | undefined): number => Date.parse(text ?? '') || 0;
 
+/** When the pod last became ready or unready. 0 if it does not say, as a pod that was rejected may not. */
+const readinessChangedAt = ({ status }: Pod): number =>
+  timeOf(status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime);
+
 const pressuresOf = ({ status }: Node): string[] =>
   status?.conditions?.flatMap(({ type, status }) => (type.endsWith('Pressure') && status === 'True' ? type : [])) ?? [];
 
@@ -43,14 +49,14 @@ const troubleTaintsOf = ({ spec }: Node): string[] =>
   spec?.taints?.flatMap(({ key }) => (TROUBLE_TAINT.test(key) ? key : [])) ?? [];
 
 /** Only what happened under the running kubelet counts, or the harm of a turn that was rolled back would excuse its retry. */
-function isFlapping({ status }: Pod, now: number, kubeletStartedAt: number): boolean {
-  const containers = status?.containerStatuses ?? [];
+function isFlapping(pod: Pod, now: number, kubeletStartedAt: number): boolean {
+  const containers = pod.status?.containerStatuses ?? [];
   const hasCrashed = containers.some(({ lastState, restartCount = 0 }) => {
     const exitedAt = timeOf(lastState?.terminated?.finishedAt);
     return now - exitedAt < RECENT_MS && (exitedAt > kubeletStartedAt || restartCount >= CRASH_LOOP_RESTARTS);
   });
   const startedAt = Math.max(kubeletStartedAt, ...containers.map(({ state }) => timeOf(state?.running?.startedAt)));
-  const readyAt = timeOf(status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime);
+  const readyAt = readinessChangedAt(pod);
   return hasCrashed || (now - readyAt < RECENT_MS && readyAt > startedAt + SETTLING_MS);
 }
 
@@ -62,15 +68,14 @@ function siblingsOf(pod: Pod, { node, services }: Sight): { uid: string; isReady
     .map(({ targetRef, conditions }) => ({ uid: targetRef?.uid ?? '', isReady: conditions?.ready !== false }));
 }
 
-/** `now` and `kubeletStartedAt` are dates on the Node's own clock, as the times in its pods' statuses are. */
-export function baselineOf(sight: Sight, now: number, kubeletStartedAt: number): Baseline {
+export function baselineOf(sight: Sight, now: number): Baseline {
   const ready = sight.pods.filter((pod) => isReady(pod) && !hasEnded(pod) && !pod.metadata.deletionTimestamp);
   const failing = ready.flatMap((pod) => siblingsOf(pod, sight)).filter(({ isReady }) => !isReady);
   return {
     pressures: pressuresOf(sight.node),
     taints: troubleTaintsOf(sight.node),
     ready: ready.map(uidOf),
-    flapping: ready.filter((pod) => isFlapping(pod, now, kubeletStartedAt)).map(uidOf),
+    flapping: ready.filter((pod) => isFlapping(pod, now, sight.kubeletStartedAt)).map(uidOf),
     failingSiblings: [...new Set(failing.map(({ uid }) => uid))],
   };
 }
@@ -105,7 +110,9 @@ export function harmOf(before: Baseline, sight: Sight): Stop | undefined {
   const pressure = pressuresOf(node).find((each) => !before.pressures.includes(each));
   if (pressure) return blocked(`Node ${name} has come under ${pressure}`);
 
-  const lost = pods.filter((pod) => before.ready.includes(uidOf(pod)) && wasTurnedOut(pod, before));
+  // An evicted pod stays in the API. It is not held against a later kubelet, which may have the corrected settings.
+  const isRecent = (pod: Pod): boolean => (readinessChangedAt(pod) || Infinity) >= sight.kubeletStartedAt;
+  const lost = pods.filter((pod) => before.ready.includes(uidOf(pod)) && wasTurnedOut(pod, before) && isRecent(pod));
   if (lost[0]) {
     const { reason, message = '' } = lost[0].status ?? {};
     const what = reason === 'Evicted' ? 'evicted' : `rejected (${reason})`;

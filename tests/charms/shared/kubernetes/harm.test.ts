@@ -15,13 +15,13 @@ const pod = ({ ready = true, since = 86_400, metadata = {}, spec = {}, status = 
   },
 });
 const failed = (reason?: string, message = 'why') =>
-  pod({ ready: false, status: { phase: 'Failed', reason, message } });
+  pod({ ready: false, since: 10, status: { phase: 'Failed', reason, message } });
 const crashed = (seconds: number, restartCount = 1) =>
   pod({ status: { containerStatuses: [{ restartCount, lastState: { terminated: { finishedAt: ago(seconds) } } }] } });
 const UNREADY = pod({ ready: false });
 
 /** `siblings` says which of the pod's siblings on other Nodes are ready. */
-function sight({ pods = [pod()], pressure = '', taint = '', siblings = [] } = {}) {
+function sight({ pods = [pod()], pressure = '', taint = '', siblings = [], kubeletStartedAt = KUBELET_STARTED } = {}) {
   const others = siblings.map((ready, index) => ({
     targetRef: { uid: `${index}` },
     nodeName: 'b',
@@ -32,11 +32,11 @@ function sight({ pods = [pod()], pressure = '', taint = '', siblings = [] } = {}
     spec: { taints: taint ? [{ key: taint, effect: 'NoSchedule' }] : [] },
     status: { conditions: [{ type: pressure || 'DiskPressure', status: pressure ? 'True' : 'False' }] },
   };
-  return { node, pods, services: [[{ targetRef: { uid: 'web' }, nodeName: 'a' }, ...others]] };
+  return { node, pods, kubeletStartedAt, services: [[{ targetRef: { uid: 'web' }, nodeName: 'a' }, ...others]] };
 }
 
 function verdict(before: object, after: object) {
-  const stop = harmOf(baselineOf(sight(before), NOW, KUBELET_STARTED), sight(after));
+  const stop = harmOf(baselineOf(sight(before), NOW), sight(after));
   return stop && `${stop.kind}: ${stop.message}`;
 }
 
@@ -83,6 +83,7 @@ test.each([
   ['a taint that somebody asked for', {}, { taint: 'dedicated' }],
   ['a pod that was unready', { pods: [UNREADY] }, { pods: [UNREADY] }],
   ['a pod that was evicted earlier', { pods: [failed('Evicted')] }, { pods: [failed('Evicted')] }],
+  ['an eviction by an earlier kubelet', {}, { pods: [failed('Evicted')], kubeletStartedAt: NOW }],
   ['a pod that is gone', {}, { pods: [] }],
   ['a pod that is being deleted', {}, { pods: [pod({ ready: false, metadata: { deletionTimestamp: ago(0) } })] }],
   ['a new pod that is starting', {}, { pods: [pod({ ready: false, metadata: { uid: 'new' } })] }],
@@ -102,7 +103,8 @@ test.each([
 
 test('what a turn that was rolled back did to a pod does not excuse the retry', () => {
   const afterRollback = (recovered: object) =>
-    harmOf(baselineOf(sight({ pods: [recovered] }), NOW, NOW - 40_000), sight({ pods: [UNREADY] }))?.kind;
+    harmOf(baselineOf(sight({ pods: [recovered], kubeletStartedAt: NOW - 40_000 }), NOW), sight({ pods: [UNREADY] }))
+      ?.kind;
   expect([crashed(60), pod({ since: 30 }), crashed(60, 9)].map(afterRollback)).toEqual([
     'waiting',
     'waiting',
