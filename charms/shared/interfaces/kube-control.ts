@@ -17,7 +17,7 @@ const credentials = schema.object(
     proxy_token: token,
     client_token: token,
     /** With schema 1 the three tokens are empty, and this secret holds them. */
-    'secret-id': schema.optional(schema.nullable(schema.string())),
+    'secret-id': schema.optional(schema.nullable(schema.string({ maxLength: 200 }))),
   },
   open,
 );
