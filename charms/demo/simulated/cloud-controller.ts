@@ -104,7 +104,7 @@ export class CloudControllerManager {
   /** The lease goes to the first waiting pod that does not crash on its config. Those that do crash keep restarting. */
   private elect(): Holder | undefined {
     const [now, candidates] = [this.now(), this.candidates()];
-    if (this.holder && candidates.some(({ key }) => key === this.holder?.key)) {
+    if (this.holder && candidates.some(({ key, node }) => key === this.holder?.key && node === this.holder.node)) {
       return Object.assign(this.holder, { renewedAt: now });
     }
     for (const candidate of candidates) {

@@ -67,3 +67,12 @@ test('a change is judged by what it does to the Node and its pods', async () => 
     await expectApplied('maxPods');
   });
 });
+
+test('a canary whose Node was deleted is still judged', async () => {
+  const cluster = await Cluster.deployed({ planes: 1, workers: 1 });
+  const unit = `${WORKER}/0`;
+  cluster.kubernetes.store.delete('nodes', cluster.model.machine(unit).hostname());
+  await cluster.change(WORKER, { 'kubelet-extra-config': TYPO });
+  expect(cluster.model.status(unit)).toMatch(/rolled back: .*has come under MemoryPressure/);
+  expect(cluster.model.machine(unit).process(daemon('kubelet')).readFile(PATHS.kubeletConfig)).not.toContain('200Gi');
+});

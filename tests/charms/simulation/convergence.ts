@@ -155,7 +155,13 @@ function checkHalt(site: Site, operator: Operator): void {
   for (const [key, { marker }] of operator.mistakes) {
     const [application] = key.split(' ');
     const isSaid = site.units(application).some(({ workload }) => /blocked|waiting/.test(workload.current));
-    must(isSaid, 'status', () => `no unit of ${application} is held up by ${marker}`);
+    // A release harms no unit that was installed with it.
+    const runsIt = (unit: string) => marker === `(${site.program(site.model.machine(unit), KUBELET).version})`;
+    must(
+      isSaid || site.alive(application).every(runsIt),
+      'status',
+      () => `no unit of ${application} is held up by ${marker}`,
+    );
     for (const { reader, config } of cloudConfigs(site))
       must(!JSON.stringify(config).includes(marker), 'past the canary', () => `${reader} runs with ${marker}`);
   }

@@ -21,7 +21,7 @@ export class Operator {
   readonly releases: Record<string, { minor: number; patch: number }>;
   /** The mistakes that still stand, by `APPLICATION OPTION`. */
   readonly mistakes = new Map<string, Mistake>();
-  /** The markers of all the mistakes that were ever made. */
+  /** The markers of all the mistakes that were ever made on the working cluster. */
   readonly markers: string[] = [];
   /** Whether every unit has been active, so that there are good settings to fall back on. */
   hasSeenItWork = false;
@@ -105,7 +105,8 @@ export class Operator {
 
   noteMistake(key: string, mistake: Mistake): void {
     this.mistakes.set(key, { ...mistake, isFromTheStart: !this.hasSeenItWork });
-    this.markers.push(mistake.marker);
+    // A first installation takes no turns, so it has no canary.
+    if (this.hasSeenItWork) this.markers.push(mistake.marker);
   }
 
   /** Runs an action. `done` is false if it was refused, a fault struck it, or its machine has no power. */

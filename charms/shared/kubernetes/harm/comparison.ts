@@ -14,6 +14,9 @@ export const SOAK_SECONDS = 20;
 /** A pod may fail its probe or restart while its kubelet or the API server is away, and then needs time to be ready. */
 const UNREADY_SECONDS = 120;
 
+/** For a Node that is not registered or cannot be read. With no baseline, a canary there would pass any change. */
+const UNSEEN: Baseline = { pressures: [], taints: [], ready: [], flapping: [], failingSiblings: [] };
+
 /** Undefined if the API cannot tell. Only the Services of the `chosen` pods' namespaces are read. */
 async function look(machine: Machine, name: string, chosen: (pods: Pod[]) => Pod[]): Promise<Sight | undefined> {
   const own = ownNodeOf(machine, name);
@@ -36,7 +39,7 @@ export function workloadsComparison(nodeName: string): ComparisonPlan<Baseline> 
     timeoutSeconds: UNREADY_SECONDS,
     async before(machine) {
       const sight = await look(machine, nodeName, (pods) => pods);
-      return sight && baselineOf(sight, machine.now());
+      return sight ? baselineOf(sight, machine.now()) : UNSEEN;
     },
     async after(machine, before) {
       const sight = await look(machine, nodeName, (pods) => unreadyPods(before, pods));
