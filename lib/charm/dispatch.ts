@@ -166,6 +166,8 @@ export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machin
       tools.log('ERROR', redactor.scrub(error instanceof Error ? (error.stack ?? error.message) : String(error)));
       return 1;
     }
+    // The hook counts as done, so the next one has to run its handler.
+    if (session?.store.framework.unhandled) session.store.flush();
     if (hook.isAction) tools.actionFail(redactor.scrub(error.message));
     else tools.statusSet('unit', 'blocked', redactor.scrub(error.message));
     return 0;

@@ -76,6 +76,8 @@ export function haltOn(ledger: Ledger, members: Members, unit: string, id: strin
   const report = members.get(first);
   const isRetried = report?.wanted === id && !report.failed;
   if (members.get(unit)?.longDown && (!hasFailed || isRetried)) return GO;
+  // The first unit waits until this one's harm is gone.
+  if (members.get(unit)?.harmed && !hasFailed) return GO;
   if (!report) {
     const remedy = `correct or revert the setting, or try it on another unit with: ${retryCommand(unit)}`;
     if (ledger.halt?.id !== id) return GO;

@@ -121,5 +121,7 @@ export async function needsOf(situation: Situation): Promise<Needs> {
   const settings = pendingChange(workload, intent);
   const change = settings ? await changeNeeded(situation, settings) : { stops: [] };
   const repair = await repairNeeded(situation, applied);
+  // The files may be those of a turn that was never judged. Going back first gives the change a fair trial.
+  if (workload.journal.record.rebuild?.midTurn && repair.repair) return repair;
   return { ...change, ...repair, stops: [...change.stops, ...repair.stops] };
 }

@@ -1,7 +1,7 @@
 // After its turn, a unit goes on comparing for as long as other units wait for that change.
 import { msSince } from '../plan/machine.js';
-import type { AnyPlan } from '../plan/plan.js';
-import { compare } from '../workload/comparisons.js';
+import { isComplete, type AnyPlan } from '../plan/plan.js';
+import { compare, lacksComparison } from '../workload/comparisons.js';
 import type { Workload } from '../workload/workload.js';
 import type { Ledger } from './protocol.js';
 
@@ -27,6 +27,7 @@ export async function reviewProbation(
     journal.probationRevised(undefined);
     return undefined;
   }
+  if (!isComplete(plan) && lacksComparison(plan, probation.baseline)) return undefined;
   const { verdict, baseline } = await compare(machine, plan, probation.baseline);
   const found = verdict.kind === 'harmed' ? workload.scrub(verdict.reason) : undefined;
   journal.probationRevised({ ...probation, baseline, harm: found && (harm ?? found) });

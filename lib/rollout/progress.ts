@@ -89,12 +89,12 @@ export function addSummaries(summaries: Summary[]): Summary {
   };
 }
 
-export const isComplete = ({ done, total, notReporting, skipped = 0 }: Summary): boolean =>
+export const isFinished = ({ done, total, notReporting, skipped = 0 }: Summary): boolean =>
   done + notReporting + skipped === total;
 
 export function progressText(summary: Summary): string {
   const { done, total, notReporting, skipped, problem, hold } = summary;
-  const moving = !isComplete(summary) && problem === undefined && !hold;
+  const moving = !isFinished(summary) && problem === undefined && !hold;
   const count = moving ? `rolling out ${done}/${total}` : `applied on ${done}/${total} units`;
   return [count, notReporting && `${notReporting} not reporting`, skipped && `${skipped} skipped`]
     .filter(Boolean)

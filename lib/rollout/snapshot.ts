@@ -4,7 +4,7 @@
 import { inUnitOrder } from '../juju/names.js';
 import { digest } from '../plan/digest.js';
 import type { Participant } from './participant.js';
-import { describeUnits, isComplete } from './progress.js';
+import { describeUnits, isFinished } from './progress.js';
 import { generationOf, type Ledger, type Report, type Summary } from './protocol.js';
 import { stayingUnits } from './roster.js';
 import { isSkipped } from './skips.js';
@@ -33,9 +33,9 @@ export function snapshotOf(
 /** Whether the summary is worth a write of its own. */
 export function isNews(summary: Summary, before: Summary | undefined): boolean {
   if (!before) return true;
-  if (!isComplete(summary)) return summary.problem !== before.problem;
+  if (!isFinished(summary)) return summary.problem !== before.problem;
   const uncounted = (each: Summary): string => digest({ ...each, done: 0, total: 0 });
-  return !isComplete(before) || uncounted(summary) !== uncounted(before);
+  return !isFinished(before) || uncounted(summary) !== uncounted(before);
 }
 
 function storedListing(self: Participant, { snapshot }: Ledger): Listing {
@@ -67,7 +67,7 @@ function withUnitsOfToday(self: Participant, ledger: Ledger, stored: Listing): L
 /** The group as a follower knows it. A snapshot that says all is done is out of date once the unit asks for a turn. */
 export function readSnapshot(self: Participant, ledger: Ledger, own: Report | undefined): Listing {
   const stored = storedListing(self, ledger);
-  const isSettled = isComplete(stored.summary);
+  const isSettled = isFinished(stored.summary);
   const { summary, units } = isSettled ? withUnitsOfToday(self, ledger, stored) : stored;
   const isOutOfDate = isSettled && own?.change !== undefined && !isSkipped(ledger, self.name);
   const total = stayingUnits(self)?.length ?? summary.total;

@@ -1,6 +1,6 @@
 import type { StatusName } from '../juju/tools.js';
 import type { Stop } from '../plan/outcome.js';
-import { isComplete, progressText } from './progress.js';
+import { isFinished, progressText } from './progress.js';
 import { pausedHold, type Hold, type Report, type Summary } from './protocol.js';
 import { unitStateOf } from './unit-state.js';
 
@@ -48,12 +48,12 @@ export function unitStatus({ report, stops, hold, message, generation, summary, 
 
 /** Once a leader sets it, Juju no longer derives it from the units, so it must speak for them all. */
 export function applicationStatus({ report, summary }: StatusInput, leader: Status): Status {
-  if (!summary || (leader.name === 'blocked' && unitStateOf(report) !== 'rolled back')) return leader;
+  if (!summary || (leader.name === 'blocked' && !report.failed && !report.harmed)) return leader;
   const { problem, hold } = summary;
   const progress = progressText(summary);
   if (problem !== undefined) return { name: 'blocked', message: joined(problem, progress) };
   if (hold?.cause === 'paused') return { name: 'waiting', message: joined(HELD + hold.message, progress) };
   if (hold) return { name: 'blocked', message: joined(hold.message, progress) };
   if (!report.installed) return leader;
-  return isComplete(summary) ? leader : { name: 'maintenance', message: progress };
+  return isFinished(summary) ? leader : { name: 'maintenance', message: progress };
 }

@@ -79,8 +79,12 @@ type Bag = Readonly<Record<string, string>>;
 export const ledgerIn = (bag: Bag): Ledger =>
   parseVersioned<Ledger>(bag[KEYS.ledger], 'the rollout ledger', 1, validateLedger) ?? emptyLedger();
 
-export const controlsIn = (bag: Bag | undefined): Controls | undefined =>
-  parseVersioned<Controls>(bag?.[KEYS.controls], 'the rollout controls', 1, validateControls);
+/** Damaged controls may have held a pause, so they read as one. `rollout-resume` writes them anew. */
+export function controlsIn(bag: Bag | undefined): Controls | undefined {
+  const given = bag?.[KEYS.controls];
+  if (!given) return undefined;
+  return parseVersioned<Controls>(given, 'the rollout controls', 1, validateControls) ?? { version: 1, paused: true };
+}
 
 export const upstreamIn = (bag: Bag): Upstream | undefined =>
   parseVersioned<Upstream>(bag[KEYS.upstream], "the leader's shared settings", 1, validateUpstream);

@@ -17,6 +17,9 @@ export async function takeBaseline(machine: Machine, { comparisons = [] }: AnyPl
   return Object.keys(before).length > 0 ? { before, waitingSince: {} } : undefined;
 }
 
+export const lacksComparison = ({ comparisons = [] }: AnyPlan, baseline: Baseline | undefined): boolean =>
+  Object.keys(baseline?.before ?? {}).some((name) => !comparisons.some((each) => each.name === name));
+
 /** Gives the worst verdict, and the baseline to keep for the next look. */
 export async function compare(
   machine: Machine,

@@ -49,4 +49,5 @@ export function noteReboot({ journal, machine }: Workload): void {
   for (const name of journal.services()) journal.seen(name, newWatch(machine));
   // The monotonic clock has started again, from a wall clock that may have been wrong before.
   journal.backOffsEnded();
+  journal.turnStalled(undefined);
 }

@@ -86,8 +86,9 @@ export interface TurnRecord {
   /** How long its services are watched once all are healthy, and since when they have been. */
   soakSeconds?: number;
   soakingSince?: number;
+  /** What has kept the turn from its next move, and since when. */
+  stall?: { on: string; since: number };
   failure?: string;
-  failedAt?: number;
   /** The inputs that the failure is blamed on. They have nothing to do with the suspects of `RefusableWrites`. */
   suspects?: FailedInputs;
   /** Something besides the change was wrong, so its failure proves nothing. */

@@ -272,6 +272,11 @@ export class Journal {
     });
   }
 
+  /** `undefined` starts the wait anew. */
+  turnStalled(stall: TurnRecord['stall']): void {
+    this.#change((stored) => (stored.turn &&= { ...stored.turn, stall }));
+  }
+
   /** `retry` counts the operator's retries so far. */
   turnEnded(retry: string, now: number): void {
     this.#change((stored) => {
@@ -289,6 +294,7 @@ export class Journal {
       }
       stored.lastTurn = { token, id, ok: failure === undefined, rolledBack: settings && failure !== undefined };
       stored.turn = undefined;
+      if (stored.rebuild) stored.rebuild.midTurn = undefined;
     });
   }
 

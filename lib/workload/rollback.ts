@@ -56,11 +56,9 @@ export function rollBack(
   const failedInputs = failedInputsOf(workload, turn);
   // If the very files from before do not run either, the change was not the cause.
   const inconclusive = otherFault || !back || !!turn.downBefore?.length || undefined;
-  const at = workload.machine.monotonic();
   workload.journal.turnMoved({
     kind: 'failed',
     reason: workload.scrub(reason),
-    at,
     inconclusive,
     failedInputs,
     wayBack: back,

@@ -1,17 +1,17 @@
 // The middle of a turn: each service is restarted and must get healthy, and then all are watched together.
 import { msSince } from '../plan/machine.js';
 import { waiting, type Stop } from '../plan/outcome.js';
-import type { AnyPlan, ServicePlan } from '../plan/plan.js';
-import { compare } from './comparisons.js';
+import { isComplete, type AnyPlan, type ServicePlan } from '../plan/plan.js';
+import { compare, lacksComparison } from './comparisons.js';
 import { isServing, look, newWatch, POLL_MS, withLastError, type Health, type Patience } from './health.js';
 import type { TurnRecord } from './journal-format.js';
 import { askToSpare } from './spare.js';
+import { mayStall } from './stall.js';
 import { isRollingBack, turnStateOf, type Result } from './turn-state.js';
 import type { Workload } from './workload.js';
 
 /** How long a service must stay healthy before the next one is touched. */
 const STEADY_MS = 3000;
-const SPARE_PATIENCE_MS = 3 * 60_000;
 const SOAK_POLL_SECONDS = 5;
 
 export const serviceIn = (plan: AnyPlan, name: string): ServicePlan =>
@@ -27,6 +27,15 @@ async function lookInTurn(workload: Workload, service: ServicePlan, patience: Pa
   return { ...health, kind: 'pending' };
 }
 
+async function startIfDead(workload: Workload, name: string): Promise<void> {
+  const { running, starting } = await workload.machine.serviceState(name);
+  if (!running && !starting) await workload.restart(name, workload.journal.record.services[name]?.inputs ?? []);
+}
+
+/** The services in service that the turn does not restart. */
+const untouched = ({ journal }: Workload, turn: TurnRecord): string[] =>
+  journal.services().filter((name) => journal.isInService(name) && !turn.restart.some((each) => each.name === name));
+
 /** Looks among these services for one that is down, though the turn left it alone. A dead one is started. */
 async function findOtherFault(
   workload: Workload,
@@ -35,12 +44,10 @@ async function findOtherFault(
   names: readonly string[],
 ): Promise<boolean> {
   const { journal, machine } = workload;
-  const isUntouched = (name: string): boolean => !turn.restart.some((each) => each.name === name);
-  for (const name of names.filter((each) => journal.isInService(each) && isUntouched(each))) {
+  for (const name of untouched(workload, turn).filter((each) => names.includes(each))) {
     if (await isServing(machine, serviceIn(plan, name))) continue;
-    const { running, starting } = await machine.serviceState(name);
-    if (!running && !starting) await workload.restart(name, journal.record.services[name]?.inputs ?? []);
-    else if (journal.serviceState(name) === 'healthy') journal.seen(name, newWatch(machine));
+    await startIfDead(workload, name);
+    if (journal.serviceState(name) === 'healthy') journal.seen(name, newWatch(machine));
     return true;
   }
   return false;
@@ -61,11 +68,21 @@ async function failure(
  * The unit whose copy is down may need a turn to bring it back, so this turn must end. A rollback then leaves the
  * service running, and a later repair restarts it.
  */
-function whileUnspared({ machine }: Workload, turn: TurnRecord, stop: Stop): Result {
-  if (msSince(machine, turn.failedAt ?? turn.startedAt) < SPARE_PATIENCE_MS) return { kind: 'later', stop };
+function whileUnspared(workload: Workload, turn: TurnRecord, stop: Stop): Result {
+  if (mayStall(workload, 'spare')) return { kind: 'later', stop };
   return isRollingBack(turnStateOf(turn))
     ? { kind: 'service done' }
     : { kind: 'roll back', reason: stop.message, otherFault: true };
+}
+
+/** A plan that has lost a fact in mid-turn leaves out probes. The turn would then pass with nothing to judge it. */
+export function awaitPlan(workload: Workload, turn: TurnRecord, plan: AnyPlan): Result | undefined {
+  const lacksService = turn.restart.some(({ name }) => !plan.services?.some((service) => service.name === name));
+  if (isComplete(plan) || !(lacksService || lacksComparison(plan, turn.baseline))) return undefined;
+  const reason = `cannot judge the change: ${plan.blocked?.[0] ?? plan.waiting?.[0]}`;
+  return mayStall(workload, 'plan')
+    ? { kind: 'later', stop: waiting(reason, SOAK_POLL_SECONDS) }
+    : { kind: 'roll back', reason, otherFault: true };
 }
 
 export async function restartNext(workload: Workload, turn: TurnRecord, plan: AnyPlan): Promise<Result> {
@@ -118,6 +135,8 @@ export async function soak(workload: Workload, turn: TurnRecord, plan: AnyPlan):
     if (verdict.kind === 'unsure') return { kind: 'later', stop: waiting(verdict.reason, SOAK_POLL_SECONDS) };
   }
   if (isOver) return { kind: 'soaked' };
+  // Nothing else looks after the other services until the turn has ended.
+  for (const name of untouched(workload, turn)) await startIfDead(workload, name);
   const secondsLeft = soakSeconds - msSince(machine, soakingSince) / 1000;
   const wakeSeconds = secondsLeft > -1 ? Math.min(secondsLeft, SOAK_POLL_SECONDS) : SOAK_POLL_SECONDS;
   return { kind: 'later', stop: waiting(`as the canary, it is watched for ${soakSeconds} s`, wakeSeconds) };

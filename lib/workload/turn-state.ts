@@ -38,7 +38,6 @@ export type TurnEvent =
   | {
       kind: 'failed';
       reason: string;
-      at: number;
       inconclusive?: boolean;
       failedInputs?: FailedInputs;
       wayBack?: WayBack;
@@ -64,7 +63,8 @@ const ALLOWED: Record<TurnState, TurnEvent['kind'][]> = {
   finishing: ['step done'],
 };
 
-export function turnAfter(turn: TurnRecord, event: TurnEvent): TurnRecord {
+export function turnAfter(before: TurnRecord, event: TurnEvent): TurnRecord {
+  const turn = { ...before, stall: undefined };
   const state = turnStateOf(turn);
   if (!ALLOWED[state].includes(event.kind)) throw new Error(`a turn that is ${state} cannot take "${event.kind}"`);
   switch (event.kind) {
@@ -89,7 +89,6 @@ export function turnAfter(turn: TurnRecord, event: TurnEvent): TurnRecord {
       const failed = {
         ...turn,
         failure: turn.failure ?? event.reason,
-        failedAt: turn.failedAt ?? event.at,
         suspects: turn.suspects ?? event.failedInputs,
         inconclusive: turn.inconclusive || event.inconclusive,
       };

@@ -1,5 +1,5 @@
 // One turn on one machine: prepare, write, restart each service in order, and soak. It may span hooks.
-import { MachineError, msSince } from '../plan/machine.js';
+import { MachineError } from '../plan/machine.js';
 import type { Stop } from '../plan/outcome.js';
 import type { UnitPlan } from '../plan/plan.js';
 import { takeBaseline } from './comparisons.js';
@@ -9,15 +9,11 @@ import { kindOf, nameOf, readResource, type Changes } from './resources.js';
 import { rollBack } from './rollback.js';
 import { askToSpare } from './spare.js';
 import { runStep } from './steps.js';
-import { restartNext, serviceIn, soak } from './turn-services.js';
+import { mayStall } from './stall.js';
+import { awaitPlan, restartNext, serviceIn, soak } from './turn-services.js';
 import { isRollingBack, turnStateOf, type Result } from './turn-state.js';
 import { fetchesSnap, isDiskFull } from './ubuntu/rules.js';
 import type { Workload } from './workload.js';
-
-/** How long a turn keeps trying when the machine fails it, or when an `undo` waits. */
-const MACHINE_PATIENCE_MS = 3 * 60_000;
-/** How long the steps before the restarts may wait, in all. */
-const STEPS_TIMEOUT_MS = 15 * 60_000;
 
 /** The turn's content is fixed when it begins. The plans supply only probes, steps and the way back. */
 export interface TurnPlans<Context> {
@@ -65,18 +61,21 @@ async function runNextStep<Context>(
   return stop ? { kind: 'later', stop } : { kind: 'step done', name: step.name };
 }
 
-const mayWait = ({ machine }: Workload, turn: TurnRecord, { kind }: Stop): boolean =>
-  kind === 'waiting' && msSince(machine, turn.startedAt) < STEPS_TIMEOUT_MS;
+const mayWaitForStep = (workload: Workload, { kind }: Stop): boolean =>
+  kind === 'waiting' && mayStall(workload, 'step');
 
 async function prepare<Context>(workload: Workload, turn: TurnRecord, plans: TurnPlans<Context>): Promise<Result> {
-  const { machine } = workload;
+  const { machine, scrub } = workload;
   const services = turn.restart.map(({ name }) => serviceIn(plans.target, name));
-  const unspared = await askToSpare(machine, services);
-  const result = unspared ? ({ kind: 'later', stop: unspared } as const) : await runNextStep(turn, plans, 'turn-start');
+  const stop = await askToSpare(machine, services);
+  if (stop)
+    return mayStall(workload, 'spare')
+      ? { kind: 'later', stop }
+      : { kind: 'failed', reason: scrub(stop.message), inconclusive: true };
+  const result = await runNextStep(turn, plans, 'turn-start');
   if (!result) return { kind: 'prepared', baseline: await takeBaseline(machine, plans.target) };
-  if (result.kind !== 'later' || mayWait(workload, turn, result.stop)) return result;
-  const inconclusive = unspared && true;
-  return { kind: 'failed', reason: workload.scrub(result.stop.message), at: machine.monotonic(), inconclusive };
+  if (result.kind !== 'later' || mayWaitForStep(workload, result.stop)) return result;
+  return { kind: 'failed', reason: scrub(result.stop.message) };
 }
 
 async function writeFiles(workload: Workload, turn: TurnRecord): Promise<void> {
@@ -89,7 +88,7 @@ async function write<Context>(workload: Workload, turn: TurnRecord, plans: TurnP
   for (const step of plans.target.steps?.filter(({ when }) => when === 'turn-write') ?? []) {
     const stop = await runStep(step, plans.context);
     if (stop)
-      return mayWait(workload, turn, stop) ? { kind: 'later', stop } : { kind: 'roll back', reason: stop.message };
+      return mayWaitForStep(workload, stop) ? { kind: 'later', stop } : { kind: 'roll back', reason: stop.message };
   }
   return { kind: 'written' };
 }
@@ -99,7 +98,7 @@ async function writeBack<Context>(workload: Workload, turn: TurnRecord, plans: T
   for (const step of plans.target.steps?.toReversed() ?? []) {
     const stop = step.undo && (await runStep({ ...step, run: step.undo }, plans.context));
     if (!stop) continue;
-    if (msSince(workload.machine, turn.failedAt ?? 0) < MACHINE_PATIENCE_MS) return { kind: 'later', stop };
+    if (mayStall(workload, 'undo')) return { kind: 'later', stop };
     workload.log(`cannot undo ${step.name}: ${stop.message}`, 'WARNING');
   }
   await writeFiles(workload, turn);
@@ -113,9 +112,9 @@ async function advance<Context>(workload: Workload, turn: TurnRecord, plans: Tur
     case 'writing':
       return write(workload, turn, plans);
     case 'restarting':
-      return restartNext(workload, turn, plans.target);
+      return awaitPlan(workload, turn, plans.target) ?? restartNext(workload, turn, plans.target);
     case 'soaking':
-      return soak(workload, turn, plans.target);
+      return awaitPlan(workload, turn, plans.target) ?? soak(workload, turn, plans.target);
     case 'rolling back files':
       return writeBack(workload, turn, plans);
     case 'rolling back services':
@@ -129,11 +128,11 @@ async function advance<Context>(workload: Workload, turn: TurnRecord, plans: Tur
  * Whether an error of the machine fails the turn. If it does not, the unit blocks and tries again later.
  * A full disk never fails a turn, because it would stop the rollback too.
  */
-function isReasonToRollBack(error: unknown, turn: TurnRecord, ageMs: number): error is MachineError {
+function isReasonToRollBack(error: unknown, turn: TurnRecord, workload: Workload): error is MachineError {
   const state = turnStateOf(turn);
   if (!(error instanceof MachineError) || isDiskFull(error) || state === 'preparing' || state === 'finishing')
     return false;
-  return (!isRollingBack(state) && fetchesSnap(turn.writes)) || ageMs > MACHINE_PATIENCE_MS;
+  return (!isRollingBack(state) && fetchesSnap(turn.writes)) || !mayStall(workload, 'machine');
 }
 
 /** If a file was edited by hand between two hooks, the health check would judge that edit in place of the change. */
@@ -155,7 +154,7 @@ export async function continueTurn<Context>(
   while (journal.turn) {
     const { turn } = journal;
     const result = await advance(workload, turn, plans).catch((error: unknown): Result => {
-      if (!isReasonToRollBack(error, turn, msSince(machine, turn.startedAt))) throw error;
+      if (!isReasonToRollBack(error, turn, workload)) throw error;
       return { kind: 'roll back', reason: error.message };
     });
     if (result.kind === 'later') return result.stop;

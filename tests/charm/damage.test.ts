@@ -184,3 +184,20 @@ test.each([
     message: expect.stringContaining(`charmkit-state in the peers' application data is damaged: ${problem}`),
   });
 });
+
+test('damaged controls read as a pause, which rollout-resume ends', async () => {
+  const relations = [{ endpoint: 'charmkit-peers', appData: { 'charmkit-controls': '{"version":1,"paus' } }];
+  const paused = await runHook(charmOf({}), 'config-changed', { relations });
+  expect(paused.status.message).toContain('rollout paused');
+  const resumed = await runHook(charmOf({}), { action: 'rollout-resume' }, paused);
+  expect((await runHook(charmOf({}), 'config-changed', resumed)).status.message).not.toContain('paused');
+});
+
+test('a handler that damaged appState has kept from running runs once that is put back', async () => {
+  const ran = [];
+  const charm = charmOf({ on: { 'upgrade-charm': ({ appState }) => void ran.push(appState) } });
+  const peers = (text) => [{ endpoint: 'charmkit-peers', appData: { 'charmkit-state': text } }];
+  const damaged = await runHook(charm, 'upgrade-charm', { relations: peers('{') });
+  await runHook(charm, 'config-changed', { ...damaged, relations: peers('{"version":1,"value":{}}') });
+  expect(ran).toEqual([{}]);
+});

@@ -132,3 +132,15 @@ test('a turn ends when its service becomes the last working copy after the files
     ['app/1 web', 'app/0 web'],
   ]);
 });
+
+test('a service that dies during a long soak is started again at once', async () => {
+  const { model } = await site({ config: { 'rollout-soak': '1h' } });
+  model.config('app', { value: 'new' });
+  await model.settle();
+  model.machine('app/0').killService('db');
+  await model.settle();
+  expect([model.status('app/0'), model.machine('app/0').running()]).toEqual([
+    expect.stringContaining('as the canary'),
+    ['db', 'web'],
+  ]);
+});

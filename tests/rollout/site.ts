@@ -14,6 +14,7 @@ export async function site({ units = 3, config = {}, more = {} } = {}) {
     exits: () => false,
     unhealthy: () => false,
     sparesOnlyWithPeer: false,
+    lacksFact: false,
     restarts: [],
   };
   const valueOn = (machine) => machine.process('web')?.readFile(CONFIG);
@@ -39,14 +40,17 @@ export async function site({ units = 3, config = {}, more = {} } = {}) {
       password: option.string({ description: '', sensitive: true }),
     },
     rollout: { soak: 30 },
-    plan: ({ settings }) => ({
-      files: [{ path: CONFIG, content: settings.value }],
-      services: [
-        { name: 'db', health: health('db') },
-        { name: 'web', files: [CONFIG], after: ['db'], health: health('web'), spare, stuckWhen: world.stuckWhen },
-      ],
-      comparisons: [comparison],
-    }),
+    plan: ({ settings }) =>
+      world.lacksFact
+        ? { waiting: ['waiting for a fact'] }
+        : {
+            files: [{ path: CONFIG, content: settings.value }],
+            services: [
+              { name: 'db', health: health('db') },
+              { name: 'web', files: [CONFIG], after: ['db'], health: health('web'), spare, stuckWhen: world.stuckWhen },
+            ],
+            comparisons: [comparison],
+          },
     ...more,
   });
   const model = new TestModel({

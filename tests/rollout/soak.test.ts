@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { site } from './site.js';
+import { CONFIG, site } from './site.js';
 
 /** The harm shows this many seconds after `web` has started with the value `bad`. */
 const harmAfter =
@@ -118,4 +118,46 @@ test('a canary in a long soak is not taken for a silent unit', async () => {
   await minutes(3);
   expect(model.status('app/0')).toBe('maintenance: in its turn; as the canary, it is watched for 3600 s');
   expect(model.application('app').status.message).toBe('rolling out 0/3');
+});
+
+test('a corrected change starts though one unit has late harm and another has halted the rollout', async () => {
+  const world = await site();
+  const { model, values, minutes, valueOn } = world;
+  world.exits = (service, machine, process) =>
+    machine.id === '1' && service === 'web' && process.readFile(CONFIG) === 'bad';
+  model.config('app', { value: 'bad' });
+  await model.settle();
+  world.harm = (machine) => (valueOn(machine) === 'bad' ? 'blocked' : undefined);
+  await minutes(2);
+  expect(model.application('app').status.message).toMatch(/^rollout halted on app\/0: a page is gone; applied on/);
+  model.config('app', { value: 'corrected' });
+  await minutes(4);
+  expect(values()).toEqual(Array(3).fill('corrected'));
+});
+
+test('a journal that is lost in the soak does not let the harm pass as something that was always so', async () => {
+  const world = await site();
+  const { model, values, minutes } = world;
+  world.harm = harmAfter(world, 10);
+  model.config('app', { value: 'bad' });
+  await model.settle({ until: () => model.status('app/0').includes('as the canary') });
+  model.machine('app/0').files.delete('/var/lib/charmkit/app-0/journal.json');
+  model.advance(11);
+  await minutes(3);
+  expect(values()).toEqual(['old', 'old', 'old']);
+  expect(world.restarted().filter((line) => !line.startsWith('app/0'))).toEqual([]);
+});
+
+test('a plan that loses its probes in the soak does not pass the change', async () => {
+  const world = await site();
+  const { model, values, minutes } = world;
+  world.harm = harmAfter(world, 10);
+  model.config('app', { value: 'bad' });
+  await model.settle({ until: () => model.status('app/0').includes('as the canary') });
+  world.lacksFact = true;
+  await model.settle({ until: () => model.now() - world.restarts[0].at > 60_000 });
+  expect(model.status('app/0')).toBe('maintenance: in its turn; cannot judge the change: waiting for a fact');
+  world.lacksFact = false;
+  await minutes(1);
+  expect(values()).toEqual(['old', 'old', 'old']);
 });
