@@ -110,6 +110,9 @@ test('from 1.33, the range is widened, added to and moved', async () => {
       await cluster.model.settle({ until: () => /step 4\/4.*ECONNREFUSED/.test(cluster.model.status(LEADER)) });
       expect(cidrs().kubernetes).toBe('10.152.183.0/24');
       expect((await cluster.model.run(LEADER, 'upgrade')).message).toMatch(/service-cidr is changing.*wait/);
+      cluster.model.config(CONTROL_PLANE, { 'service-cidr': '10.97.0.0/24' });
+      expect((await migrate({ confirm: true })).message).toMatch(/changing to 10.152.182.0.*then confirm the next/);
+      cluster.model.config(CONTROL_PLANE, { 'service-cidr': '10.152.182.0/23' });
 
       away = false;
       await cluster.model.settle();

@@ -14,6 +14,8 @@ import { Workload } from './workload.js';
 export const EVENTS = { ...COMMANDS, ...FAULTS };
 export const EVENT_NUMBERS = Array.from({ length: 10 }, (_, index) => index + 1);
 
+/** How many kinds of command, and of fault, a seed with a focus has. */
+const FOCUS = 4;
 const MINUTE = 60;
 const UPDATE_STATUS_SECONDS = 5 * MINUTE;
 /** How long Juju's leadership outlasts the leader's machine. */
@@ -42,6 +44,13 @@ export function kindsOf({ only = Object.keys(EVENTS), without = [] }: Omit<Scena
   return only.filter((kind) => !without.includes(kind));
 }
 
+/** Every other seed keeps to a few kinds, which then meet each other far more often than in a draw from all. */
+function focus(kinds: string[], { pick, below }: Random): string[] {
+  const groups = [COMMANDS, FAULTS].map((group) => kinds.filter((kind) => kind in group));
+  if (below(2) === 0 || groups.some((group) => group.length < FOCUS)) return kinds;
+  return groups.flatMap((group) => Array.from({ length: FOCUS }, () => pick(group)));
+}
+
 export interface Result {
   violation?: Violation;
   /** Lines that start with a space are hooks, restarts and logs. */
@@ -60,6 +69,7 @@ class Simulation {
   readonly #safety: Safety;
   readonly #workload: Workload;
   readonly #charms: typeof CHARMS;
+  readonly #kindsToDraw: string[];
   readonly #began: number;
   /** What has yet to end, and the number of the event before which it does. */
   #lasting: (Lasting & { until: number })[] = [];
@@ -72,6 +82,7 @@ class Simulation {
 
   constructor(private readonly scenario: Scenario) {
     const { seed } = scenario;
+    this.#kindsToDraw = focus(kindsOf(scenario), randomFor(seed, 'focus'));
     this.#charms = { ...CHARMS, ...scenario.charms };
     this.site = new Site(
       { ...drawLayout(randomFor(seed, 'layout')), ...scenario.layout },
@@ -210,11 +221,10 @@ class Simulation {
 
   async #event(number: number): Promise<void> {
     const { seed } = this.scenario;
-    const kinds = kindsOf(this.scenario);
     const draws = randomFor(seed, `kind ${number}`);
     // An event that makes no sense now gives way to another.
     for (let attempt = 0; attempt < 10; attempt++) {
-      const kind = draws.pick(kinds);
+      const kind = draws.pick(this.#kindsToDraw);
       const random = randomFor(seed, `event ${number} ${attempt}`);
       const heading = this.story.length;
       const outcome = await EVENTS[kind]({

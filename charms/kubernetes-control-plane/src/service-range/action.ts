@@ -104,6 +104,9 @@ export async function migrateServiceCidr(
     return blocked('the cluster is not set up yet; see juju status');
   if (state.change) {
     const progress = stages.progressOf(state, state.change);
+    const { wanted } = facts.serviceRange;
+    const confirmsAnother = confirm && (isStop(wanted) || !stages.sameRanges(wanted, state.change.to));
+    if (confirmsAnother) return blocked(`${progress}; wait for it to end, and then confirm the next move`);
     return release ? blocked(`${progress}; wait for it to end`) : { result: progress };
   }
   if (isUpgrading(facts, agreed)) return blocked('an upgrade is under way; wait for it to end');
