@@ -207,6 +207,13 @@ export class Engine {
     for (const engine of this.group) if (engine.#idleWakes.size > 0) engine.#idleWakes.clear();
   }
 
+  /** A busy unit sets no new wake-up if its periodic one is about to come, and then it is waiting for that one. */
+  #bringWakeUpNear(unit: string): void {
+    const wakeUp = this.#wakeUps.get(unit);
+    if (!wakeUp?.far || wakeUp.at - this.network.time >= FAR_SECONDS * 1000 || this.#gone.has(unit)) return;
+    if (['maintenance', 'waiting'].includes(this.model.unit(unit).workload.current)) wakeUp.far = false;
+  }
+
   #isNear(unit: string, far: boolean): boolean {
     return !far && (this.#idleWakes.get(unit) ?? 0) < MAX_IDLE_WAKES;
   }
@@ -306,6 +313,7 @@ export class Engine {
     if (this.trace.push(record) > TRACE_LENGTH) this.trace.shift();
     if (operation.kind !== 'exec') this.rouse();
     else this.#idleWakes.set(unit, (this.#idleWakes.get(unit) ?? 0) + 1);
+    this.#bringWakeUpNear(unit);
     if (operation.kind === 'exec' && result === 'done') this.#wakeRetries.delete(unit);
     if (result === 'done' || this.#gone.has(unit)) return;
     if (operation.kind === 'exec') this.#retryWakeUp(unit);

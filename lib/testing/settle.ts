@@ -88,6 +88,9 @@ function observable({ model }: Engine): Map<string, unknown> {
 
 export async function checkIdempotent(engine: Engine): Promise<void> {
   await settle(engine, {});
+  // A periodic wake-up whose time passed while the model settled is not the repeated hooks' doing.
+  engine.fire('all');
+  await settle(engine, {});
   const before = observable(engine);
   const marks = [...engine.machines.values()].map((machine) => ({ machine, from: machine.effects.length }));
   for (const { name } of engine.model.units()) {
