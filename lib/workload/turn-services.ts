@@ -60,7 +60,9 @@ async function failure(
   service: ServicePlan,
   why: string,
 ): Promise<Result> {
-  const otherFault = await findOtherFault(workload, turn, plan, service.after ?? []);
+  // What any restart cures, such as a deleted Node, says nothing about the change.
+  const isStuck = service.stuckWhen?.test(why) ?? false;
+  const otherFault = (await findOtherFault(workload, turn, plan, service.after ?? [])) || isStuck;
   return { kind: 'roll back', reason: `${service.name} failed: ${why}`, otherFault };
 }
 

@@ -76,3 +76,18 @@ test('a canary whose Node was deleted is still judged', async () => {
   expect(cluster.model.status(unit)).toMatch(/rolled back: .*has come under MemoryPressure/);
   expect(cluster.model.machine(unit).process(daemon('kubelet')).readFile(PATHS.kubeletConfig)).not.toContain('200Gi');
 });
+
+test('a change is not blamed for a Node that is deleted during its turn', async () => {
+  const cluster = await Cluster.deployed({ planes: 1, workers: 1 });
+  const { model, kubernetes } = cluster;
+  const unit = `${WORKER}/0`;
+  model.config(WORKER, { 'kubelet-extra-args': 'v=3' });
+  await model.settle({ until: () => model.status(unit).includes('as the canary') });
+  kubernetes.store.delete('nodes', model.machine(unit).hostname());
+  for (let minute = 0; minute < 5; minute++) {
+    await model.settle();
+    model.advance(61);
+  }
+  cluster.expectActive();
+  expect(cluster.flags(unit, 'kubelet').v).toBe('3');
+});

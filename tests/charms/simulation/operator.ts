@@ -9,7 +9,7 @@ export const channelOf = (minor: number) => `1.${minor}/stable`;
 /** A value that cannot work. `marker` is a part of it that occurs nowhere else. */
 interface Mistake {
   marker: string;
-  /** It was made before the cluster had ever worked. */
+  /** It stood while no unit of its application had worked. */
   isFromTheStart?: boolean;
   correct(): string | Promise<string>;
 }
@@ -21,10 +21,8 @@ export class Operator {
   readonly releases: Record<string, { minor: number; patch: number }>;
   /** The mistakes that still stand, by `APPLICATION OPTION`. */
   readonly mistakes = new Map<string, Mistake>();
-  /** The markers of all the mistakes that were ever made on the working cluster. */
-  readonly markers: string[] = [];
-  /** Whether every unit has been active, so that there are good settings to fall back on. */
-  hasSeenItWork = false;
+  /** The markers of all the mistakes that were ever made, apart from those from the start. */
+  readonly markers = new Set<string>();
   password = 'password-0';
   /** The first is the one that the API servers are given. */
   serviceRanges = [DEFAULT_RANGE];
@@ -104,9 +102,19 @@ export class Operator {
   }
 
   noteMistake(key: string, mistake: Mistake): void {
-    this.mistakes.set(key, { ...mistake, isFromTheStart: !this.hasSeenItWork });
-    // A first installation takes no turns, so it has no canary.
-    if (this.hasSeenItWork) this.markers.push(mistake.marker);
+    // One mistake that replaces another finds the units no better off.
+    const { isFromTheStart } = this.mistakes.get(key) ?? {};
+    this.mistakes.set(key, { ...mistake, isFromTheStart });
+    if (!isFromTheStart) this.markers.add(mistake.marker);
+  }
+
+  /** The application's next units are a first installation, which has no canary and no good settings to go back to. */
+  noteNoFallback(application: string): void {
+    for (const [key, mistake] of this.mistakes) {
+      if (!key.startsWith(`${application} `)) continue;
+      mistake.isFromTheStart = true;
+      this.markers.delete(mistake.marker);
+    }
   }
 
   /** Runs an action. `done` is false if it was refused, a fault struck it, or its machine has no power. */

@@ -61,13 +61,13 @@ export class Safety {
     if (holdsQuorum && (how === 'stop' || site.voters().length > 2)) {
       must(now.quorum || before?.quorum, 'etcd quorum', () => `${name} ${how}s a member that the quorum needs`);
     }
-    const hasPeers = site.alive(CONTROL_PLANE).some((unit) => unit !== name && this.#isInstalled(unit));
+    const hasPeers = site.alive(CONTROL_PLANE).some((unit) => unit !== name && this.isInstalled(unit));
     if (site.servingApi().includes(machine) && (how === 'stop' || hasPeers)) {
       must(now.api || before?.api, 'last API server', () => `${name} ${how}s ${service}, and no other unit serves`);
     }
   }
 
-  #isInstalled(unit: string): boolean {
+  isInstalled(unit: string): boolean {
     return this.#installed.has(this.site.model.machine(unit));
   }
 
@@ -105,7 +105,7 @@ export class Safety {
     const release = `(${machine.snaps.get('kubelet').version})`;
     const isUpgraded = this.#installed.get(machine) !== machine.snaps.get('kubelet').version;
     const isTried = (marker: string) => inputs.includes(marker) || (isUpgraded && marker === release);
-    for (const marker of this.operator.markers.filter(isTried)) {
+    for (const marker of [...this.operator.markers].filter(isTried)) {
       const canary = this.#canaries.get(marker) ?? name;
       const isPassed = canary !== name && site.alive(canary.split('/')[0]).includes(canary);
       must(!isPassed, 'past the canary', () => `${marker} reaches ${name}, after ${canary}`);

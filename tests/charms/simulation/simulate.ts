@@ -7,7 +7,7 @@ import { FAULTS } from './faults.js';
 import { Operator } from './operator.js';
 import { randomFor, type Random } from './random.js';
 import { Safety } from './safety.js';
-import { APPLICATIONS, CHARMS, drawLayout, Site, type Layout } from './site.js';
+import { APPLICATIONS, CHARMS, drawLayout, INTEGRATOR, NODES, Site, type Layout } from './site.js';
 import { must, Violation } from './violation.js';
 import { Workload } from './workload.js';
 
@@ -144,10 +144,17 @@ class Simulation {
     this.#look();
   }
 
+  /** Whether a unit that stays has run on good settings. For the integrator, that is any Node. */
+  #hasWorked(application: string): boolean {
+    const units = this.site.alive(...(application === INTEGRATOR ? NODES : [application]));
+    return units.some((unit) => this.#safety.isInstalled(unit));
+  }
+
   #look(): void {
     this.#safety.look();
     this.#workload.look();
-    this.#operator.hasSeenItWork ||= this.site.model.units().every(({ workload }) => workload.current === 'active');
+    for (const application of APPLICATIONS)
+      if (!this.#hasWorked(application)) this.#operator.noteNoFallback(application);
   }
 
   /** Juju's own part as time passes: `update-status`, and a new leader for one that has lost its power. */
