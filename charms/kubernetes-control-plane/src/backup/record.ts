@@ -1,0 +1,16 @@
+import { machineRecord } from '../../../shared/kubernetes/records.js';
+
+/** How this unit's backups have gone. Times are milliseconds since 1970. */
+export interface BackupRecord {
+  /** When the schedule began. The first snapshot is due one interval later. */
+  since: number;
+  lastAttempt?: number;
+  /** When a snapshot was last saved, verified and, if that was this unit's job, uploaded. */
+  lastSuccess?: number;
+  /** Why the last attempt failed. */
+  failure?: string;
+  /** Identifies the bucket and the passphrase of the last attempt. */
+  destination?: string;
+}
+
+export const backupRecord = machineRecord<BackupRecord>('backup');
