@@ -26,7 +26,7 @@ export interface Declaration {
   /** Its units are placed beside those of another application, over an endpoint with `scope: 'container'`. */
   subordinate?: boolean;
   /** The Ubuntu releases that it runs on. Default: 24.04 alone. */
-  bases?: readonly ('24.04' | '22.04')[];
+  bases?: readonly ('26.04' | '24.04' | '22.04')[];
   /** Options by name, each made with `option`. */
   config?: Options;
   /** Endpoints by name, each with its interface. */

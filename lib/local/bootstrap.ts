@@ -10,6 +10,7 @@ import {
   isRunning,
   launchIsolated,
   NO_CNI_VARIABLE,
+  PACKAGES_VARIABLE,
   REAL_PROGRAMS_VARIABLE,
   teardown,
 } from './machines/index.js';
@@ -23,12 +24,14 @@ export interface BootstrapOptions {
   kubernetes: string[];
   /** Programs to build with Go, and to run in place of their placeholders. */
   real?: string[];
+  /** Debian packages that machines can install, besides those of the Kubernetes charms. */
+  packages?: string[];
   /** False gives machines with no CNI config and no CNI plugins. */
   cni?: boolean;
   progress(line: string): void;
 }
 
-async function startDaemon(home: Home, { real = [], cni = true }: BootstrapOptions): Promise<void> {
+async function startDaemon(home: Home, { real = [], packages = [], cni = true }: BootstrapOptions): Promise<void> {
   const log = openSync(home.daemonLog, 'a', 0o600);
   const daemon = await launchIsolated({
     directory: home.machines,
@@ -38,6 +41,7 @@ async function startDaemon(home: Home, { real = [], cni = true }: BootstrapOptio
       ...process.env,
       JUJU_LOCAL_HOME: home.path,
       [REAL_PROGRAMS_VARIABLE]: real.join(','),
+      [PACKAGES_VARIABLE]: packages.join(','),
       [NO_CNI_VARIABLE]: cni ? '' : 'true',
     },
     stdio: ['ignore', log, log],
@@ -58,7 +62,7 @@ async function startDaemon(home: Home, { real = [], cni = true }: BootstrapOptio
 export async function bootstrap(home: Home, options: BootstrapOptions): Promise<void> {
   const obstacle = findObstacle();
   if (obstacle) throw new CommandError(`cannot bootstrap: ${obstacle.reason}; ${obstacle.remedy}`);
-  if (!home.bootstrapped) await fetchBinaries(options.kubernetes, options.progress, options.real);
+  if (!home.bootstrapped) await fetchBinaries(options.kubernetes, options.progress, options.real, options.packages);
   home.create(options.model);
   try {
     await startDaemon(home, options);

@@ -11,17 +11,26 @@ interface BootstrapFlags {
   config?: string[];
   kubernetes?: string[];
   real?: string[];
+  package?: string[];
   cni: boolean;
 }
 
 async function start(
   session: Session,
-  { addModel: model, kubernetes = [], real, cni, ...flags }: BootstrapFlags,
+  { addModel: model, kubernetes = [], real, package: packages, cni, ...flags }: BootstrapFlags,
 ): Promise<void> {
   checkModelName(model);
   const config = changeModelConfig(MODEL_DEFAULTS, await settingsFromFlags(flags.config ?? [], readMapFile));
   const { bootstrap } = await import('../bootstrap.js');
-  await bootstrap(session.home, { model, config, kubernetes, real, cni, progress: (line) => session.err(`${line}\n`) });
+  await bootstrap(session.home, {
+    model,
+    config,
+    kubernetes,
+    real,
+    packages,
+    cni,
+    progress: (line) => session.err(`${line}\n`),
+  });
   session.err(
     `Bootstrap complete, controller "${CONTROLLER_NAME}" with model "${model}" is now available in ${session.home.path}\n`,
   );
@@ -39,6 +48,7 @@ export function addControllerCommands(program: Command, session: Session): void 
       commaList,
     )
     .option('--real <programs>', 'build these with Go, and run them in place of their placeholders', commaList)
+    .option('--package <names>', 'Debian packages that machines can install, such as redis-server', commaList)
     .option('--no-cni', 'give machines no CNI config and no CNI plugins, as new VMs have none')
     .action((flags: BootstrapFlags) => start(session, flags));
 

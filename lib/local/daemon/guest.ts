@@ -16,7 +16,7 @@ const JUJUD = `#!/bin/sh
 echo ${JUJU_BINARY_VERSION}
 `;
 
-const CODENAMES: Record<string, string> = { '20.04': 'focal', '22.04': 'jammy', '24.04': 'noble' };
+const CODENAMES: Record<string, string> = { '20.04': 'focal', '22.04': 'jammy', '24.04': 'noble', '26.04': 'resolute' };
 
 /** A machine reports its Ubuntu base and not the host's system, because charmhelpers refuses to load on Debian. */
 function releaseFiles(base: string): Record<string, MachineFile> {

@@ -26,12 +26,32 @@ export function findCondaClient(path: string): string | undefined {
   return ['micromamba', 'mamba', 'conda'].map((name) => findCommand(name, path)).find(Boolean);
 }
 
-/** Named after the host's release, whose libraries these packages are linked with. */
-export function systemEntry(): CacheEntry {
+/** Debian packages are cached by the host's release, whose libraries they are linked with. */
+function hostRelease(): string {
   const release = existsSync('/etc/os-release') ? readFileSync('/etc/os-release', 'utf8') : '';
-  const names = ['ID', 'VERSION_ID'].map((key) => new RegExp(`^${key}="?([\\w.]+)`, 'm').exec(release)?.[1] ?? 'any');
+  return ['ID', 'VERSION_ID']
+    .map((key) => new RegExp(`^${key}="?([\\w.]+)`, 'm').exec(release)?.[1] ?? 'any')
+    .join('-');
+}
+
+/** An apt repository with one package and what it depends on. */
+export function packageEntry(name: string): CacheEntry {
+  if (!/^[a-z0-9][a-z0-9+.-]{1,99}$/.test(name)) {
+    throw new Error(
+      `${JSON.stringify(name)} is not a Debian package's name; give one such as redis-server, with no version`,
+    );
+  }
   return {
-    name: `system-${names.join('-')}`,
+    name: `package-${hostRelease()}-${name}`,
+    title: `the package ${name}`,
+    script: asset('scripts/fetch-package.sh'),
+    args: [name],
+  };
+}
+
+export function systemEntry(): CacheEntry {
+  return {
+    name: `system-${hostRelease()}`,
     title: 'etcd, containerd and the network tools',
     script: asset('scripts/fetch-apt.sh'),
     args: [],
@@ -113,14 +133,21 @@ async function removeAbandoned(drafts: string): Promise<void> {
   }
 }
 
-/** Fetches, side by side, what every machine needs, these minor versions of Kubernetes and these real programs. */
+/** Fetches, side by side, what every machine needs, and these Kubernetes versions, real programs and packages. */
 export async function fetchBinaries(
   minors: readonly string[],
   progress?: (line: string) => void,
   real: readonly string[] = [],
+  packages: readonly string[] = [],
 ): Promise<void> {
   const cache = new BinaryCache(cacheDirectory());
-  const wanted = [systemEntry(), corednsEntry(), ...minors.map(kubernetesEntry), ...goPrograms(real).map(goEntry)];
+  const wanted = [
+    systemEntry(),
+    corednsEntry(),
+    ...minors.map(kubernetesEntry),
+    ...goPrograms(real).map(goEntry),
+    ...packages.map(packageEntry),
+  ];
   const missing = wanted.filter((entry) => !cache.has(entry));
   const results = await Promise.allSettled(
     missing.map((entry) => {

@@ -8,6 +8,7 @@ import { buildImages } from './images.js';
 import { ON_HOST_NETWORK, readIsolation } from './isolation.js';
 import { NamespaceMachine, type SharedDirectories } from './machine.js';
 import { nextSlot, NO_CNI_VARIABLE } from './network.js';
+import { buildPackages } from './packages.js';
 import { createStore, listenOnBridge } from './store.js';
 import type { MachineHost } from './types.js';
 
@@ -32,10 +33,11 @@ export function openMachineHost(relativeDirectory: string): MachineHost {
     const images = join(directory, 'images');
     const real = goPrograms(process.env[REAL_PROGRAMS_VARIABLE]?.split(',').filter(Boolean) ?? []);
     const built = real.map((program) => ({ ...program, directory: cache.path(goEntry(program)) }));
-    await buildImages(images, system, coredns, built);
+    const packages = join(directory, 'packages');
+    await Promise.all([buildImages(images, system, coredns, built), buildPackages(packages, system)]);
     createCgroups(isolation.cgroups);
     delegateControllers(isolation.cgroups);
-    return { cache: cache.directory, system, images };
+    return { cache: cache.directory, system, images, packages };
   };
 
   return {

@@ -9,5 +9,6 @@ export { REAL_PROGRAMS_VARIABLE } from './go-programs.js';
 export { openMachineHost } from './host.js';
 export { commandOnNetwork, isRunning, launchIsolated, teardown } from './isolation.js';
 export { BRIDGE_ADDRESS, MACHINE_NETWORK, NO_CNI_VARIABLE, POD_NETWORK } from './network.js';
+export { PACKAGES_VARIABLE } from './packages.js';
 export { findObstacle } from './prerequisites.js';
 export type * from './types.js';

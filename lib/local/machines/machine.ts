@@ -28,6 +28,7 @@ export interface SharedDirectories {
   readonly cache: string;
   readonly system: string;
   readonly images: string;
+  readonly packages: string;
 }
 
 interface Placement {
@@ -73,7 +74,8 @@ export class NamespaceMachine implements LocalMachine {
 
   async install(files: Readonly<Record<string, MachineFile>>): Promise<void> {
     const parents = Object.keys(files).map((path) => dirname(path));
-    await this.runScript('install.sh', asset('rootfs'), this.place.shared.system, ...parents);
+    const { system, packages } = this.place.shared;
+    await this.runScript('install.sh', asset('rootfs'), system, packages, ...parents);
     for (const [path, { content, mode = 0o644 }] of Object.entries(files)) {
       writeFileSync(this.hostPath(path), content, { mode });
       chmodSync(this.hostPath(path), mode);
@@ -167,6 +169,7 @@ export class NamespaceMachine implements LocalMachine {
       { source: shared.cache, target: '/opt/juju-local/cache', readOnly: true },
       { source: shared.system, target: '/opt/juju-local/system', readOnly: true },
       { source: shared.images, target: '/opt/juju-local/images', readOnly: true },
+      { source: shared.packages, target: '/opt/juju-local/packages', readOnly: true },
       { source: process.execPath, target: '/usr/local/bin/node', readOnly: true },
       ...(this.spec.binds ?? []),
     ].flatMap(({ source, target, readOnly }) => [resolve(source), target, readOnly ? 'ro' : 'rw']);

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
-import { BinaryCache, cacheDirectory, corednsEntry, findCondaClient, systemEntry } from './cache.js';
+import { BinaryCache, cacheDirectory, corednsEntry, findCondaClient } from './cache.js';
 import { CGROUP_ROOT, hostCgroups } from './cgroups.js';
 import { findCommand, SYSTEM_PATH } from './system.js';
 import type { Obstacle } from './types.js';
@@ -26,7 +26,6 @@ export interface HostProbe {
   hasCommand(name: string): boolean;
   hasMergedUsr(): boolean;
   cgroups(): { version2Only: boolean; controllers: readonly string[] };
-  hasSystemPackages(): boolean;
   hasCondaPackages(): boolean;
   hasCondaClient(): boolean;
 }
@@ -48,7 +47,6 @@ const thisHost: HostProbe = {
       : cgroups.flatMap((cgroup) => cgroup.controllers.split(','));
     return { version2Only, controllers };
   },
-  hasSystemPackages: () => new BinaryCache(cacheDirectory()).has(systemEntry()),
   hasCondaPackages() {
     const cache = new BinaryCache(cacheDirectory());
     return cache.has(corednsEntry()) && readdirSync(cache.directory).some((name) => name.startsWith('kubernetes-'));
@@ -91,8 +89,8 @@ function cgroupObstacle(host: HostProbe, useVm: string): Obstacle | undefined {
 }
 
 function binaryObstacle(host: HostProbe, useVm: string): Obstacle | undefined {
-  if (!host.hasSystemPackages() && !host.hasCommand('apt-get')) {
-    return { reason: 'etcd and containerd are not cached, and there is no apt-get to fetch them', remedy: useVm };
+  if (!host.hasCommand('apt-get')) {
+    return { reason: "machines use the host's apt-get, and there is none", remedy: useVm };
   }
   if (!host.hasCondaPackages() && !host.hasCondaClient()) {
     return {

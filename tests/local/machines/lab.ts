@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { launchIsolated, teardown } from '../../../lib/local/machines/index.js';
+import { launchIsolated, PACKAGES_VARIABLE, teardown } from '../../../lib/local/machines/index.js';
 
 /** Starts controller.js in private namespaces, and drives its machines from outside. */
-export async function openLab() {
+export async function openLab(packages: string[] = []) {
   // Mount options and shell words are both easy to break with such a name.
   const home = mkdtempSync(join(tmpdir(), 'machines, a:b '));
   const directory = join(home, 'machines');
@@ -16,6 +16,7 @@ export async function openLab() {
     directory,
     command: process.execPath,
     args: [fileURLToPath(new URL('controller.js', import.meta.url)), directory],
+    env: { ...process.env, [PACKAGES_VARIABLE]: packages.join(',') },
     stdio: ['pipe', 'pipe', 'inherit'],
   });
   const exited = once(controller, 'exit');

@@ -8,7 +8,6 @@ const ready = {
   hasCommand: () => true,
   hasMergedUsr: () => true,
   cgroups: () => ({ version2Only: true, controllers: ['cpu', 'memory', 'pids'] }),
-  hasSystemPackages: () => false,
   hasCondaPackages: () => false,
   hasCondaClient: () => true,
 };
@@ -21,7 +20,7 @@ test.each([
   [without('systemctl', 'unshare', 'nsenter'), 'systemctl, unshare, nsenter', 'install systemd util-linux`'],
   [{ hasMergedUsr: no }, '/lib', 'Ubuntu 24.04'],
   [{ cgroups: () => ({ version2Only: true, controllers: ['memory'] }) }, 'cpu, pids', 'echo +cpu +pids >'],
-  [without('apt-get'), 'no apt-get', 'Debian 12'],
+  [without('apt-get'), "the host's apt-get", 'Debian 12'],
   [{ hasCondaClient: no }, 'no conda client', 'JUJU_LOCAL_CACHE'],
 ])('names the obstacle and its remedy (%#)', (change, reason, remedy) => {
   expect(findObstacle({ ...ready, ...change })).toEqual({
@@ -34,8 +33,7 @@ test('asks nothing more of another operating system', () => {
   expect(findObstacle({ platform: 'darwin' }).reason).toBe('machines need Linux, and this is darwin');
 });
 
-test('an empty cache needs the package clients, and a filled one does not', () => {
+test('a filled cache needs no conda client', () => {
   expect(findObstacle(ready)).toBeUndefined();
-  const filled = { hasSystemPackages: () => true, hasCondaPackages: () => true };
-  expect(findObstacle({ ...ready, ...filled, ...without('apt-get'), hasCondaClient: no })).toBeUndefined();
+  expect(findObstacle({ ...ready, hasCondaPackages: () => true, hasCondaClient: no })).toBeUndefined();
 });
