@@ -6,7 +6,7 @@ const onSource = {
   testEnvironment: '<rootDir>/tests/support/environment.js',
   extensionsToTreatAsEsm: ['.ts'],
   transform: stripTypes,
-  moduleNameMapper: { '^charmkit$': '<rootDir>/lib/index.ts', '^(\\.{1,2}/.*)\\.js$': '$1' },
+  moduleNameMapper: { '^charmkit(/.+)?$': '<rootDir>/lib$1/index.ts', '^(\\.{1,2}/.*)\\.js$': '$1' },
   roots: ['<rootDir>/tests'],
 };
 

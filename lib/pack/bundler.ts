@@ -1,4 +1,4 @@
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, resolve, sep } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { rolldown, type OutputChunk, type Plugin } from 'rolldown';
 import { transformSync } from 'rolldown/utils';
@@ -26,6 +26,7 @@ export interface Bundle {
 
 const ENTRY = join(kitRoot, 'lib', 'packed-entry.js');
 const COMPILERS = join(kitRoot, 'lib', 'plan', 'compilers.ts');
+const INTERFACES = join(kitRoot, 'lib', 'interfaces', sep);
 const TOOLING = /^(dist\/)?(lib\/(model|testing|local|pack|cli)|charms\/demo)\//;
 
 function charmkitPlugin({ folder, entry, compilers }: BundleOptions, modules: Bundle['modules']): Plugin {
@@ -36,7 +37,7 @@ function charmkitPlugin({ folder, entry, compilers }: BundleOptions, modules: Bu
       // Every import of charmkit gets the packer's own TypeScript sources. So there is only one registry of
       // templates, and stack traces name TypeScript lines.
       if (request === 'charmkit') return join(kitRoot, 'lib', 'index.ts');
-      if (request === 'charmkit/interfaces') return join(kitRoot, 'lib', 'interfaces', 'index.ts');
+      if (request === 'charmkit/interfaces') return join(INTERFACES, 'index.ts');
       if (importer === ENTRY && request.endsWith('.cjs')) return { id: request, external: true };
       const refuse = (reason: string): never => this.error(`${sourceLabel(folder, importer ?? folder)} ${reason}`);
       if (request.startsWith('charmkit/')) refuse(`imports ${request}, which cannot go into a charm`);
@@ -81,6 +82,8 @@ export async function bundle(options: BundleOptions): Promise<Bundle> {
     platform: 'node',
     tsconfig: false,
     transform: { target: 'node20' },
+    // Each interface declares schemas as it loads, which would keep all of them in a charm that uses one.
+    treeshake: { moduleSideEffects: (id) => (id.startsWith(INTERFACES) ? false : undefined) },
     resolve: { extensionAlias: { '.js': ['.js', '.ts'] } },
     preserveEntrySignatures: 'allow-extension',
     plugins: [charmkitPlugin(options, modules)],
