@@ -29,7 +29,9 @@ export { allOf, blocked, isStop, refuse, waiting } from './plan/outcome.js';
 export type { Stop } from './plan/outcome.js';
 export { programCommand } from './plan/plan.js';
 export type {
+  ArchivePlan,
   ComparisonPlan,
+  DirectoryPlan,
   FilePlan,
   Probe,
   Publication,
@@ -37,6 +39,7 @@ export type {
   SecretPlan,
   ServicePlan,
   SnapPlan,
+  UserPlan,
 } from './plan/plan.js';
 export { machineRecord } from './plan/record.js';
 export type { MachineRecord } from './plan/record.js';

@@ -2,7 +2,7 @@ import type { Plan } from './definition.js';
 
 /**
  * Joins the parts of a plan. Lists keep their order, so services restart in the order of their parts.
- * Messages are joined, the earliest `wakeAfter` holds, and so does the last `workloadVersion` and `inherit`.
+ * Messages are joined, the earliest `wakeAfter` holds, and so does the last of any other value.
  *
  * @example
  * plan: (input) => combine(databasePart(input), proxyPart(input), { ports: ['443/tcp'] })

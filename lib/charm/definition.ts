@@ -78,7 +78,7 @@ export interface View<D> {
   readonly appState: Readonly<Stored<Part<D, 'appState'>>>;
   /** True in the `preview` action, where no step runs. */
   readonly preview: boolean;
-  /** The URI of a secret that the application owns, once Juju has committed it. */
+  /** The URI of a secret that the application or this unit owns, once Juju has committed it. */
   secretUri(label: string): string | undefined;
   /** How many reporting units of a relation in `rollout.watches` have not applied `expects`. */
   unitsBehind(relation: { id: string }, expects: Record<string, unknown>): number;
@@ -89,7 +89,7 @@ export interface Secrets {
   latest(uri: string): SecretContent | undefined;
   /** The content that this unit first read, or last accepted through the plan's `acceptSecrets`. */
   accepted(uri: string): SecretContent | undefined;
-  /** The committed content of a secret that the application owns. */
+  /** The committed content of a secret that the application or this unit owns. */
   owned(label: string): SecretContent | undefined;
 }
 

@@ -2,7 +2,7 @@ import type { JujuBoundary } from '../juju/boundary.js';
 import { GoalStateUnavailable, HookTools } from '../juju/tools.js';
 import { unitDirectory } from '../workload/journal.js';
 import { digest } from '../plan/digest.js';
-import { MachineError, type Machine } from '../plan/machine.js';
+import { MachineError, type ManagedMachine } from '../plan/machine.js';
 import { CharmError } from '../plan/mistake.js';
 import { Redactor } from '../workload/redact.js';
 import { kindOf, writeResource } from '../workload/resources.js';
@@ -41,7 +41,7 @@ async function dismantle({ workload, machine, hook }: Session): Promise<void> {
   const { services, resources } = workload.journal.record;
   for (const name of Object.keys(services).reverse()) await machine.stopService(name);
   for (const key of Object.keys(resources)) {
-    if (kindOf(key) === 'file' || kindOf(key) === 'program') await writeResource(machine, key, null, hook.charmDir);
+    if (['file', 'program', 'archive'].includes(kindOf(key))) await writeResource(machine, key, null, hook.charmDir);
   }
 }
 
@@ -148,7 +148,7 @@ function explained(error: unknown, session: Session | undefined): unknown {
 }
 
 /** Runs one hook or action, and gives its exit code. */
-export async function dispatch(charm: Charm, juju: JujuBoundary, machine: Machine): Promise<number> {
+export async function dispatch(charm: Charm, juju: JujuBoundary, machine: ManagedMachine): Promise<number> {
   const redactor = new Redactor();
   const hook = hookOf(juju.env);
   let session: Session | undefined;

@@ -1,19 +1,17 @@
-// The leader's work on the application's secrets: makes, changes and removes them as the plan says.
+// Makes, changes and removes secrets as the plan says. The leader does so for the application, and each unit for itself.
 import type { Databag } from '../juju/tools.js';
 import { digest } from '../plan/digest.js';
 import type { SecretPlan } from '../plan/plan.js';
 import { UNSURE } from '../workload/journal-format.js';
 import type { Reconciliation } from './reconciliation.js';
-import { reconcileGrants } from './secret-grants.js';
-import type { OwnedSecret, Register } from './secrets.js';
-import { PEER_KEYS } from './stored.js';
+import { reconcileGrants, secretId } from './secret-grants.js';
+import type { Owner, Register } from './secrets.js';
+import { PEER_KEYS, type OwnedSecret } from './stored.js';
 
-async function ensure(
-  run: Reconciliation,
-  { label, formerLabel, content }: SecretPlan,
-): Promise<OwnedSecret | undefined> {
+async function ensure(run: Reconciliation, plan: SecretPlan): Promise<OwnedSecret | undefined> {
+  const { label, formerLabel, content, owner, rotate } = plan;
   const { tools, secrets } = run.session;
-  const known = secrets.register()[label];
+  const known = secrets.register(owner)[label];
   const wanted = typeof content === 'function' ? undefined : digest([label, content]);
   if (known && (wanted === undefined || (known.digest === wanted && !run.distrust))) return known;
 
@@ -25,15 +23,32 @@ async function ensure(
   const risk = found ? 'checked' : 'racy';
   if (run.guard.ask(`store the secret ${label}`, risk) !== 'go') return found && { ...found, digest: UNSURE };
 
-  run.changing(found || wanted === undefined ? undefined : label);
+  // A secret that must not outlast its plan or its relation is noted, in case this hook's other writes are lost.
+  run.changing(found || (wanted === undefined && !plan.relation) ? undefined : label);
   if (!found) {
     const made = typeof content === 'function' ? await content() : content;
-    const uri = tools.secretAdd(made as Databag, { label });
-    return uri === undefined ? undefined : { uri, digest: wanted, grants: [] };
+    const uri = tools.secretAdd(made as Databag, { label, owner, rotate });
+    return uri === undefined ? undefined : { uri, digest: wanted, grants: [], rotate };
   }
   // Juju makes no revision for the same content. Reading it to compare would pin this unit to the old one.
   tools.secretSet(found.uri, content as Databag, existing?.label === label ? {} : { label });
   return found;
+}
+
+/** Gives Juju the plan's schedule, and makes new content when it is due. Juju asks again until there is a new revision. */
+async function rotate(run: Reconciliation, plan: SecretPlan, secret: OwnedSecret): Promise<OwnedSecret> {
+  const { tools, hook, secrets } = run.session;
+  const { label, content } = plan;
+  const isAsked = hook.name === 'secret-rotate' && secretId(hook.secret?.uri ?? '') === secretId(secret.uri);
+  const isDue = isAsked && plan.rotate !== undefined && typeof content === 'function';
+  if (!isDue && plan.rotate === secret.rotate) return secret;
+  if (!tools.secretInfo({ uri: secret.uri }) || run.guard.ask(`rotate the secret ${label}`, 'checked') !== 'go')
+    return secret;
+
+  run.changing();
+  const made = isDue ? await content(secrets.owned(label)) : undefined;
+  tools.secretSet(secret.uri, made, plan.rotate === secret.rotate ? {} : { rotate: plan.rotate ?? 'never' });
+  return { ...secret, rotate: plan.rotate, rotations: made ? (secret.rotations ?? 0) + 1 : secret.rotations };
 }
 
 /** Tells whether it is gone. */
@@ -45,31 +60,45 @@ function remove({ session, guard, changing }: Reconciliation, label: string, { u
   return true;
 }
 
-/** Gives the register as it will be once this hook is committed. */
+function store({ session }: Reconciliation, owner: Owner, secrets: Register['secrets']): void {
+  const isEmpty = Object.keys(secrets).length === 0;
+  const peer = session.peer();
+  if (owner === 'unit') {
+    session.store.framework.secrets = isEmpty ? undefined : secrets;
+    // The plan sees a secret only once it is committed, and unit state brings no hook.
+    if (digest(secrets) !== digest(session.secrets.register(owner))) session.wake(1);
+  } else if (peer && (!isEmpty || PEER_KEYS.secrets in peer.app())) {
+    peer.putJson('app', PEER_KEYS.secrets, { version: 1, secrets } satisfies Register);
+  }
+}
+
+/** Gives the owner's register as it will be once this hook is committed. */
 export async function reconcileSecrets(
   run: Reconciliation,
-  plans: readonly SecretPlan[],
+  owner: Owner,
+  all: readonly SecretPlan[],
 ): Promise<Register['secrets']> {
-  const peer = run.session.peer();
-  if (!peer) return {};
-  const secrets = { ...run.session.secrets.register() };
+  const { session } = run;
+  if (owner === 'application' && !session.peer()) return {};
+  const hasEnded = (relation: string | undefined): boolean => relation !== undefined && !session.bagsById(relation);
+  const plans = all.filter((plan) => (plan.owner ?? 'application') === owner && !hasEnded(plan.relation));
+  const secrets = { ...session.secrets.register(owner) };
   for (const plan of plans) {
     const secret = await ensure(run, plan);
-    if (secret) secrets[plan.label] = reconcileGrants(run, plan, secret);
-    else delete secrets[plan.label];
+    if (!secret) delete secrets[plan.label];
+    else
+      secrets[plan.label] = { ...reconcileGrants(run, plan, await rotate(run, plan, secret)), relation: plan.relation };
   }
   const planned = new Set(plans.map(({ label }) => label));
   // A lost commit may have left a secret that the register does not have.
   for (const label of run.madeEarlier) {
-    const stray = label in secrets ? undefined : run.session.tools.secretInfo({ label });
-    if (stray) secrets[label] = { uri: `secret:${stray.id}`, digest: UNSURE, grants: [] };
+    const stray = label in secrets ? undefined : session.tools.secretInfo({ label });
+    if (stray?.owner === owner) secrets[label] = { uri: `secret:${stray.id}`, digest: UNSURE, grants: [] };
   }
   for (const [label, secret] of Object.entries(secrets)) {
-    if (run.complete && !planned.has(label) && secret.digest !== undefined && remove(run, label, secret))
-      delete secrets[label];
+    const isUnwanted = hasEnded(secret.relation) || (run.complete && secret.digest !== undefined);
+    if (isUnwanted && !planned.has(label) && remove(run, label, secret)) delete secrets[label];
   }
-  if (Object.keys(secrets).length > 0 || PEER_KEYS.secrets in peer.app()) {
-    peer.putJson('app', PEER_KEYS.secrets, { version: 1, secrets } satisfies Register);
-  }
+  store(run, owner, secrets);
   return secrets;
 }

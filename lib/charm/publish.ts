@@ -6,7 +6,7 @@ import { WAKE_HOOK } from './hook.js';
 import { isRevisionRemoval, removeObsoleteRevisions } from './obsolete-revisions.js';
 import { reconcileSecrets } from './owned-secrets.js';
 import { awaitsGrant } from './secret-grants.js';
-import type { Register } from './secrets.js';
+import type { Owner, Register } from './secrets.js';
 import type { Session } from './session.js';
 import { WriteGuard } from './write-guard.js';
 
@@ -23,7 +23,7 @@ function setPorts({ tools, store }: Session, ports: readonly string[] | undefine
 
 interface SecretsOutcome {
   /** As it will be once this hook is committed. */
-  register: () => Register['secrets'];
+  register: (owner?: Owner) => Register['secrets'];
   /** The journal now names this hook's transaction. */
   journalled: boolean;
   stops: Stop[];
@@ -54,15 +54,17 @@ async function writeSecrets(session: Session, plan: AnyPlan, retry: string): Pro
     changing: (label?: string) =>
       journal.secretsNoted({ secretsCommit: commit, secretsMade: made().concat(label ?? []) }),
   };
-  const reconciled = journal.record.applied && session.isLeader() && (await reconcileSecrets(run, plan.secrets ?? []));
+  const reconciled: Partial<Record<Owner, Register['secrets']>> = {};
+  const owners: Owner[] = !journal.record.applied ? [] : session.isLeader() ? ['application', 'unit'] : ['unit'];
+  for (const owner of owners) reconciled[owner] = await reconcileSecrets(run, owner, plan.secrets ?? []);
   removeObsoleteRevisions(session, guard);
   const refusable = guard.record(complete);
   if (refusable ?? journal.record.refusable) journal.secretsNoted({ refusable });
   store.framework.deferredWrites = guard.postponed.length > 0 || undefined;
   session.wake(guard.wakeSeconds);
   return {
-    register: () => reconciled || session.secrets.register(),
-    journalled: (!!reconciled && isNoted()) || journal.record.refusable?.attempt !== undefined,
+    register: (owner = 'application') => reconciled[owner] ?? session.secrets.register(owner),
+    journalled: (owners.length > 0 && isNoted()) || journal.record.refusable?.attempt !== undefined,
     stops: stopsFor(session, guard),
   };
 }

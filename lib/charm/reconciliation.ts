@@ -1,7 +1,7 @@
 import type { Session } from './session.js';
 import type { WriteGuard } from './write-guard.js';
 
-/** One hook's work on the secrets that the application owns. */
+/** One hook's work on the secrets that the application and the unit own. */
 export interface Reconciliation {
   session: Session;
   guard: WriteGuard;

@@ -1,9 +1,10 @@
-// Who may read a secret that the application owns.
+// Who may read a secret that the application or the unit owns.
 import { endpointOf, isFromAnotherModel } from '../juju/names.js';
-import type { Publication, SecretPlan } from '../plan/plan.js';
+import { grantsOf, type Publication, type SecretPlan } from '../plan/plan.js';
 import type { Reconciliation } from './reconciliation.js';
-import type { OwnedSecret, Register } from './secrets.js';
+import type { Owner, Register } from './secrets.js';
 import type { Session } from './session.js';
+import type { OwnedSecret } from './stored.js';
 
 type Grant = NonNullable<SecretPlan['grants']>[number];
 
@@ -53,11 +54,8 @@ function revoke(run: Reconciliation, label: string, secret: OwnedSecret, wanted:
   });
 }
 
-export function reconcileGrants(
-  run: Reconciliation,
-  { label, grants = [] }: SecretPlan,
-  secret: OwnedSecret,
-): OwnedSecret {
+export function reconcileGrants(run: Reconciliation, plan: SecretPlan, secret: OwnedSecret): OwnedSecret {
+  const [{ label }, grants] = [plan, grantsOf(plan)];
   const { session, guard } = run;
   const wanted = grants.map(keyOf);
   const staying = revoke(run, label, secret, wanted);
@@ -96,11 +94,13 @@ export function reconcileGrants(
 export function awaitsGrant(
   { relation, unit, app }: Publication,
   plans: readonly SecretPlan[],
-  register: () => Register['secrets'],
+  register: (owner?: Owner) => Register['secrets'],
 ): boolean {
-  return plans.some(({ label, grants = [] }) => {
-    const wanted = grants.filter((grant) => grant.relation === relation).map(keyOf);
-    const secret = wanted.length > 0 ? register()[label] : undefined;
+  return plans.some((plan) => {
+    const wanted = grantsOf(plan)
+      .filter((grant) => grant.relation === relation)
+      .map(keyOf);
+    const secret = wanted.length > 0 ? register(plan.owner)[plan.label] : undefined;
     if (!secret || wanted.every((key) => secret.grants.includes(key) || secret.ungranted?.[key] === 'withheld'))
       return false;
     return [...Object.values(unit ?? {}), ...Object.values(app ?? {})].some((text) =>

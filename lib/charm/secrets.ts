@@ -7,23 +7,15 @@ import { openObject, parseVersioned } from '../plan/versioned.js';
 import type { Databags } from './databags.js';
 import type { Secrets } from './definition.js';
 import { lazy, lazyBy } from './lazy.js';
-import { PEER_KEYS } from './stored.js';
-
-export interface OwnedSecret {
-  uri: string;
-  /** Absent when a function made the content. */
-  digest?: string;
-  /** Each a relation id, or that and a unit. */
-  grants: string[];
-  /** Grants that are wanted, and not known to hold. A withheld one is not expected to. */
-  ungranted?: Record<string, 'pending' | 'withheld'>;
-}
+import { PEER_KEYS, type OwnedSecret } from './stored.js';
 
 /** The application's secrets by label. It is in peer data, so that a new leader need not read each of them. */
 export interface Register {
   version: 1;
   secrets: Record<string, OwnedSecret>;
 }
+
+export type Owner = NonNullable<SecretPlan['owner']>;
 
 const ownedSchema = openObject({
   uri: schema.string({ pattern: '^secret:(//[0-9a-f-]{36}/)?[0-9a-z]{20}$' }),
@@ -42,7 +34,8 @@ export class SecretStore implements Secrets {
     const uri = this.uri(label);
     return uri === undefined ? undefined : this.read(uri, 'refresh');
   });
-  readonly register = lazy(
+  private readonly unitSecrets: Register['secrets'];
+  private readonly applicationSecrets = lazy(
     () =>
       parseVersioned<Register>(this.peer()?.app()[PEER_KEYS.secrets], 'the list of secrets', 1, validateRegister)
         ?.secrets ?? {},
@@ -52,7 +45,15 @@ export class SecretStore implements Secrets {
     private readonly tools: HookTools,
     private readonly redactor: Redactor,
     private readonly peer: () => Databags | undefined,
-  ) {}
+    /** The unit's own, as committed. */
+    unitSecrets: Register['secrets'] = {},
+  ) {
+    this.unitSecrets = validateRegister({ secrets: unitSecrets }).length === 0 ? unitSecrets : {};
+  }
+
+  register(owner: Owner = 'application'): Register['secrets'] {
+    return owner === 'unit' ? this.unitSecrets : this.applicationSecrets();
+  }
 
   private read(uri: string, revision: 'peek' | 'tracked' | 'refresh'): SecretContent | undefined {
     const content = this.tools.secretGet(uri, revision);
@@ -62,11 +63,11 @@ export class SecretStore implements Secrets {
   }
 
   uri(label: string): string | undefined {
-    return this.register()[label]?.uri;
+    return (this.unitSecrets[label] ?? this.applicationSecrets()[label])?.uri;
   }
 
-  wouldChange({ label, content }: SecretPlan): boolean {
-    return typeof content !== 'function' && this.register()[label]?.digest !== digest([label, content]);
+  wouldChange({ label, owner, content }: SecretPlan): boolean {
+    return typeof content !== 'function' && this.register(owner)[label]?.digest !== digest([label, content]);
   }
 
   /** Moves this unit on to the latest revisions, and gives the digests to remember. */

@@ -1,6 +1,6 @@
 import type { JujuBoundary } from '../juju/boundary.js';
 import { HookTools, type LogLevel, type Network } from '../juju/tools.js';
-import type { Machine } from '../plan/machine.js';
+import type { ManagedMachine } from '../plan/machine.js';
 import type { Status } from '../rollout/status.js';
 import { Journal } from '../workload/journal.js';
 import type { Redactor } from '../workload/redact.js';
@@ -66,7 +66,7 @@ export class Session {
   constructor(
     readonly charm: Charm,
     readonly juju: JujuBoundary,
-    readonly machine: Machine,
+    readonly machine: ManagedMachine,
     readonly redactor: Redactor,
   ) {
     this.hook = hookOf(juju.env);
@@ -75,7 +75,7 @@ export class Session {
     this.wakeUps = new WakeUps(machine, this.hook, this.store.framework);
     this.kept = new KeptBags(machine, this.hook, this.store.framework);
     this.known = new KnownRelations(this.tools, this.hook, this.store.framework);
-    this.secrets = new SecretStore(this.tools, redactor, () => this.peer());
+    this.secrets = new SecretStore(this.tools, redactor, () => this.peer(), this.store.framework.secrets);
     const journal = Journal.open(machine, this.hook.unit, (settings) => migratedSettings(charm, settings));
     this.workload = new Workload(machine, journal, {
       ...this.hook,

@@ -1,6 +1,7 @@
 // The formats in which the framework keeps data in Juju. Each has a version.
 import type { HookTools } from '../juju/tools.js';
 import { digest } from '../plan/digest.js';
+import type { SecretPlan } from '../plan/plan.js';
 import type { StoredSettings } from '../workload/journal-format.js';
 import { settingsSchema } from '../workload/journal-schema.js';
 import { CharmError } from '../plan/mistake.js';
@@ -20,6 +21,21 @@ export const PEER_KEYS = {
 
 export const UNIT_STATE_KEY = 'charmkit';
 const CHARM_STATE_KEY = 'charmkit-charm';
+
+export interface OwnedSecret {
+  uri: string;
+  /** Absent when a function made the content. */
+  digest?: string;
+  /** The relation that it ends with. */
+  relation?: string;
+  rotate?: SecretPlan['rotate'];
+  /** Counts its rotations. A change of the register makes every unit read the secret again. */
+  rotations?: number;
+  /** Each a relation id, or that and a unit. */
+  grants: string[];
+  /** Grants that are wanted, and not known to hold. A withheld one is not expected to. */
+  ungranted?: Record<string, 'pending' | 'withheld'>;
+}
 
 export interface Burst {
   /** When a pass last ran for one of the relation's units. */
@@ -47,6 +63,8 @@ export interface StoredUnitState {
   workloadVersion?: string;
   /** By binding, the addresses that the unit has been using. */
   addresses?: Record<string, ChosenAddresses>;
+  /** The secrets that this unit owns, by label. */
+  secrets?: Record<string, OwnedSecret>;
   /** Revisions of secrets that nobody reads any more, by URI, until a wake-up removes them. */
   obsolete?: Record<string, number[]>;
   /** The next wake-up has writes to secrets to make. */

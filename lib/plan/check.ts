@@ -1,26 +1,41 @@
 // A slip in a plan would otherwise pass in silence: a service that lists a misspelt path would never restart.
+import { checkNames } from './check-names.js';
 import { checkKeys, checkKnown, checkUnique, keysOf, Mistake } from './mistake.js';
-import { isComplete } from './plan.js';
+import { isComplete, parsePackage } from './plan.js';
 import type { AnyPlan, ComparisonPlan, FilePlan, Inheritance, Publication, SecretPlan } from './plan.js';
-import type { ServicePlan, SnapPlan, StepPlan } from './plan.js';
+import type { ArchivePlan, DirectoryPlan, ServicePlan, SnapPlan, StepPlan, UserPlan } from './plan.js';
 
 const PLAN_KEYS = keysOf<AnyPlan>({
   ...{ packages: true, snaps: true, files: true, services: true, steps: true, waiting: true, inherit: true },
   ...{ publish: true, secrets: true, acceptSecrets: true, ports: true, blocked: true, message: true },
   ...{ workloadVersion: true, wakeAfter: true, comparisons: true, restartsOnShared: true },
+  ...{ users: true, directories: true, archives: true, appStatus: true, turnOrder: true },
 });
-const FILE_KEYS = keysOf<FilePlan>({ path: true, content: true, mode: true, secret: true, immediate: true });
+const FILE_KEYS = keysOf<FilePlan>({
+  path: true,
+  content: true,
+  mode: true,
+  owner: true,
+  secret: true,
+  immediate: true,
+});
+const USER_KEYS = keysOf<UserPlan>({ name: true, home: true, groups: true });
+const DIRECTORY_KEYS = keysOf<DirectoryPlan>({ path: true, mode: true, owner: true });
+const ARCHIVE_KEYS = keysOf<ArchivePlan>({ path: true, source: true, sha256: true, stripComponents: true });
 const SNAP_KEYS = keysOf<SnapPlan>({ name: true, channel: true, classic: true, start: true, options: true });
 const SERVICE_KEYS = keysOf<ServicePlan>({
   ...{ name: true, files: true, snap: true, program: true, after: true, timeoutSeconds: true, errorPatterns: true },
-  ...{ check: true, spare: true, health: true, verify: true, stuckWhen: true },
+  ...{ check: true, spare: true, health: true, verify: true, stuckWhen: true, reloadOn: true, packages: true },
 });
 const STEP_KEYS = keysOf<StepPlan<never>>({
   ...{ name: true, inputs: true, after: true, when: true, everySeconds: true, backOff: true, unshared: true },
   ...{ run: true, undo: true },
 });
 const COMPARISON_KEYS = keysOf<ComparisonPlan>({ name: true, before: true, after: true, timeoutSeconds: true });
-const SECRET_KEYS = keysOf<SecretPlan>({ label: true, formerLabel: true, content: true, grants: true });
+const SECRET_KEYS = keysOf<SecretPlan>({
+  ...{ label: true, formerLabel: true, content: true, grants: true },
+  ...{ owner: true, rotate: true, relation: true },
+});
 const PUBLICATION_KEYS = keysOf<Publication>({ relation: true, unit: true, app: true, after: true, expects: true });
 const INHERIT_KEYS = keysOf<Inheritance>({ services: true, effective: true, backUp: true, freeze: true, hold: true });
 const MOMENTS = ['ahead', 'turn-start', 'turn-write', 'turn-end'];
@@ -29,6 +44,9 @@ function checkEntries(plan: AnyPlan): void {
   checkKeys('the plan', plan, PLAN_KEYS);
   checkKeys('inherit', plan.inherit ?? {}, INHERIT_KEYS);
   for (const file of plan.files ?? []) checkKeys(`the file ${file.path}`, file, FILE_KEYS);
+  for (const user of plan.users ?? []) checkKeys(`the user ${user.name}`, user, USER_KEYS);
+  for (const each of plan.directories ?? []) checkKeys(`the directory ${each.path}`, each, DIRECTORY_KEYS);
+  for (const each of plan.archives ?? []) checkKeys(`the archive ${each.path}`, each, ARCHIVE_KEYS);
   for (const snap of plan.snaps ?? []) checkKeys(`the snap ${snap.name}`, snap, SNAP_KEYS);
   for (const service of plan.services ?? []) checkKeys(`the service ${service.name}`, service, SERVICE_KEYS);
   for (const each of plan.comparisons ?? []) checkKeys(`the comparison ${each.name}`, each, COMPARISON_KEYS);
@@ -36,6 +54,8 @@ function checkEntries(plan: AnyPlan): void {
   for (const secret of plan.secrets ?? []) {
     checkKeys(`the secret ${secret.label}`, secret, SECRET_KEYS);
     for (const grant of secret.grants ?? []) checkKeys(`a grant of ${secret.label}`, grant, ['relation', 'unit']);
+    if (secret.rotate && typeof secret.content !== 'function')
+      throw new Mistake(`the secret ${secret.label} has rotate, so its content must be a function`);
   }
   for (const step of plan.steps ?? []) {
     checkKeys(`the step ${step.name}`, step, STEP_KEYS);
@@ -46,7 +66,9 @@ function checkEntries(plan: AnyPlan): void {
 }
 
 const namesOf = (entries: readonly { name: string }[] = []): string[] => entries.map(({ name }) => name);
-const pathsOf = ({ files = [] }: AnyPlan): string[] => files.map(({ path }) => path);
+const pathsOf = ({ files = [], archives = [] }: AnyPlan): string[] => [...files, ...archives].map(({ path }) => path);
+/** Several parts of a plan may need the same package, and only a second version of it is a conflict. */
+const packagesOf = ({ packages }: AnyPlan): string[] => [...new Set(packages)].map((text) => parsePackage(text).name);
 /** `after` names steps and services alike. */
 const tasksOf = ({ steps = [], services = [] }: AnyPlan): { name: string; after?: readonly string[] }[] => [
   ...steps,
@@ -55,6 +77,9 @@ const tasksOf = ({ steps = [], services = [] }: AnyPlan): { name: string; after?
 
 function checkDuplicates(plan: AnyPlan): void {
   checkUnique('file', pathsOf(plan));
+  checkUnique('directory', plan.directories?.map(({ path }) => path) ?? []);
+  checkUnique('user', namesOf(plan.users));
+  checkUnique('package', packagesOf(plan));
   checkUnique('snap', namesOf(plan.snaps));
   checkUnique('step or service', namesOf(tasksOf(plan)));
   checkUnique('comparison', namesOf(plan.comparisons));
@@ -66,8 +91,11 @@ function checkDuplicates(plan: AnyPlan): void {
 
 function checkReferences(plan: AnyPlan): void {
   const [paths, snaps, tasks] = [pathsOf(plan), namesOf(plan.snaps), namesOf(tasksOf(plan))];
-  for (const { name, files = [], snap } of plan.services ?? []) {
-    for (const path of files) checkKnown(path, paths, () => `${name} lists ${path}, which is not a planned file`);
+  for (const { name, files = [], reloadOn = [], packages = [], snap } of plan.services ?? []) {
+    for (const path of [...files, ...reloadOn])
+      checkKnown(path, paths, () => `${name} lists ${path}, which is not a planned file`);
+    for (const each of packages)
+      checkKnown(each, packagesOf(plan), () => `${name} lists ${each}, which is not a planned package`);
     if (snap !== undefined) checkKnown(snap, snaps, () => `${name} names ${snap}, which is not a planned snap`);
   }
   const publications = (plan.publish ?? []).map(({ relation, after }) => ({ name: relation, after }));
@@ -93,6 +121,7 @@ function checkCircles(plan: AnyPlan): void {
 /** Throws a `Mistake` for the first slip. `programs` are the names that the charm declares. */
 export function checkPlan(plan: AnyPlan, programs: readonly string[]): void {
   checkEntries(plan);
+  checkNames(plan);
   checkDuplicates(plan);
   checkCircles(plan);
   for (const { name, program } of plan.services ?? []) {

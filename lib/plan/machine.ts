@@ -106,7 +106,7 @@ export interface Machine extends MachineReader {
   restartService(service: string): Promise<void>;
   /** Stops and disables the service, if it exists. */
   stopService(service: string): Promise<void>;
-  /** Installs the Debian packages that are missing, and starts none of their services. */
+  /** Installs the Debian packages that are missing, and starts none of their services. `NAME=VERSION` is held too. */
   installPackages(names: readonly string[]): Promise<void>;
   /** Installs the snap or moves it to the channel, and holds it against snapd's own refreshes. */
   installSnap(name: string, channel: string, classic: boolean, start?: 'at-install' | 'when-planned'): Promise<void>;
@@ -114,6 +114,22 @@ export interface Machine extends MachineReader {
   setSnapOption(name: string, key: string, value: string | undefined): Promise<void>;
   /** Runs the hook `charmkit-wake` for this unit after a delay, in place of any wake-up that is still to come. */
   wakeAfter(unit: string, seconds: number): Promise<void>;
+}
+
+/** What the framework needs besides, to carry out a plan. An owner is `USER:GROUP`. */
+export interface ManagedMachine extends Machine {
+  packageVersion(name: string): Promise<string | undefined>;
+  /** Makes the user if it is missing, and adds it to the groups. */
+  ensureUser(user: { name: string; home?: string; groups?: readonly string[] }): Promise<void>;
+  ownerOf(path: string): Promise<string | undefined>;
+  writeOwnedFile(path: string, content: string, mode: number, owner: string): Promise<void>;
+  ensureDirectory(path: string, mode: number, owner: string): Promise<void>;
+  /** The version that is unpacked at the path. */
+  archiveVersion(path: string): string | undefined;
+  /** `version` is the sum, with `-N` after it to strip N components. One that is still on the disk needs no source. */
+  installArchive(path: string, version: string, source: string | undefined): Promise<void>;
+  /** Gives the reason if the service did not take its new files. */
+  reloadService(service: string): Promise<string | undefined>;
 }
 
 /** The machine could not do something: a full disk, a store that is down. The next pass tries again. */

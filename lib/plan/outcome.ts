@@ -9,6 +9,9 @@ export interface Stop {
   readonly retrySeconds?: number;
 }
 
+/** Tools that wait for a model to settle look for this: such a unit will not move until an operator acts. */
+export const HELD = 'held: ';
+
 export function waiting(message: string, retrySeconds?: number): Stop {
   return { [STOP]: true, kind: 'waiting', message, retrySeconds };
 }

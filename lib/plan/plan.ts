@@ -8,10 +8,42 @@ export interface FilePlan {
   content: string;
   /** Default: 0o600 with `secret`, else 0o644. */
   mode?: number;
+  /** `USER:GROUP`, or `USER` for a user and the group of that name. Default: root. */
+  owner?: string;
   /** `true` hides the whole content from diffs. A list hides the values of those keys. */
   secret?: true | readonly string[];
   /** Written at once, with no turn and no restart: for a file that its reader picks up by itself. */
   immediate?: boolean;
+}
+
+/** A system user, with a group of the same name and no login. It stays when it leaves the plan. */
+export interface UserPlan {
+  name: string;
+  /** Used only when the user is made. The directory itself belongs in `directories`. */
+  home?: string;
+  /** Further groups, which must exist. The user is never taken out of one. */
+  groups?: readonly string[];
+}
+
+/** A directory. It may hold data, so it stays when it leaves the plan. */
+export interface DirectoryPlan {
+  path: string;
+  /** Default: 0o755. */
+  mode?: number;
+  /** As for a file. What is inside keeps its owner. */
+  owner?: string;
+}
+
+/** A tar archive, unpacked. The last version is kept too, so a rollback needs no download. */
+export interface ArchivePlan {
+  /** Becomes a link to the unpacked files. A service lists it in `files`. */
+  path: string;
+  /** An HTTP or HTTPS URL, or the path of a file such as a resource. A new source alone changes nothing. */
+  source: string;
+  /** The archive's sum. One with another sum is not unpacked. */
+  sha256: string;
+  /** How many leading directories to drop from each name. */
+  stripComponents?: number;
 }
 
 /** A snap. It is held against snapd's own refreshes, and stays installed when it leaves the plan. */
@@ -34,8 +66,12 @@ export type Probe = (machine: Machine) => Promise<string | undefined>;
 export interface ServicePlan {
   /** The systemd unit, without `.service`. */
   name: string;
-  /** Paths of planned files, and of no others. The service restarts when one of them changes. */
+  /** Paths of planned files and archives, and of no others. The service restarts when one of them changes. */
   files?: readonly string[];
+  /** Paths of planned files too. If only these change, its turn runs `systemctl reload` in place of a restart. */
+  reloadOn?: readonly string[];
+  /** Names of planned packages, whose versions are inputs too. */
+  packages?: readonly string[];
   /** A planned snap, whose channel and options are inputs too. */
   snap?: string;
   /** One of the charm's `programs`, which is installed for it and is an input too. */
@@ -136,9 +172,12 @@ export interface Inheritance {
 
 /** What the machine should look like. */
 export interface WorkloadPlan<Context> {
-  /** Debian packages. */
+  /** Debian packages, as `NAME` or `NAME=VERSION`. One with a version is held. They stay when they leave the plan. */
   packages?: readonly string[];
   snaps?: readonly SnapPlan[];
+  users?: readonly UserPlan[];
+  directories?: readonly DirectoryPlan[];
+  archives?: readonly ArchivePlan[];
   files?: readonly FilePlan[];
   /** In the order in which they restart. */
   services?: readonly ServicePlan[];
@@ -165,13 +204,19 @@ export interface Publication extends PublishOptions {
 
 export type SecretContent = Readonly<Record<string, string>>;
 
-/** A secret that the application owns. Only the leader acts on it. */
+/** A secret that the application owns, or this unit. */
 export interface SecretPlan {
   label: string;
+  /** Default: the application, for which only the leader acts. */
+  owner?: 'application' | 'unit';
   /** A secret that an earlier charm left under this label is taken over, and so keeps its URI. */
   formerLabel?: string;
-  /** A function is called only once, when the secret is made: for a key or a password. */
-  content: SecretContent | (() => SecretContent | Promise<SecretContent>);
+  /** A function is called when the secret is made, and at each rotation: for a key or a password. */
+  content: SecretContent | ((previous?: SecretContent) => SecretContent | Promise<SecretContent>);
+  /** How often Juju has the `content` function called again. */
+  rotate?: 'hourly' | 'daily' | 'weekly' | 'monthly' | 'quarterly' | 'yearly';
+  /** A relation's id. The secret is granted to the other application, and removed when the relation ends. */
+  relation?: string;
   /** Relation ids, each with one unit or for the whole application. Grants that are left out are revoked. */
   grants?: readonly { relation: string; unit?: string }[];
 }
@@ -192,6 +237,10 @@ export interface UnitPlan<Context> extends WorkloadPlan<Context> {
   blocked?: readonly string[];
   /** Shown when the unit is active. */
   message?: string;
+  /** From the leader: the application's message, or `waiting(…)` or `blocked(…)`. A rollout's trouble comes first. */
+  appStatus?: string | Stop;
+  /** Units with a lower number take their turns first, so a primary would give 1. Default: 0. */
+  turnOrder?: number;
   workloadVersion?: string;
   /** Runs the pass again after this many seconds, if no hook comes sooner. */
   wakeAfter?: number;
@@ -199,6 +248,14 @@ export interface UnitPlan<Context> extends WorkloadPlan<Context> {
 
 /** A plan as the framework reads it, when it does not run the steps. */
 export type AnyPlan = UnitPlan<never>;
+
+export function parsePackage(text: string): { name: string; version?: string } {
+  const [name = '', version] = text.split('=');
+  return { name, version };
+}
+
+export const grantsOf = ({ grants = [], relation }: SecretPlan): NonNullable<SecretPlan['grants']> =>
+  relation === undefined || grants.some((grant) => grant.relation === relation) ? grants : [{ relation }, ...grants];
 
 /** The reason why the files and services that an earlier charm left must not change yet. */
 export const freezeOf = ({ inherit }: AnyPlan): string | undefined => inherit?.freeze ?? inherit?.hold;

@@ -1,7 +1,7 @@
 // Which of the units that may have a turn go next. This is where availability is kept.
 import type { Members } from './group.js';
 import { budgetOf, type Report } from './protocol.js';
-import { isInTurn, isUnavailable } from './unit-state.js';
+import { isInTurn, isUnavailable, turnOrderOf } from './unit-state.js';
 
 export interface Candidate {
   unit: string;
@@ -39,6 +39,8 @@ export function chooseBatch(candidates: Candidate[], members: Members, proven: r
 
   const room = budget - reports.filter(isUnavailable).length;
   if (room <= 0) return { kind: 'no room' };
-  if (!candidates.some(isProven)) return { kind: 'canary', units: candidates.slice(0, 1) };
-  return { kind: 'batch', units: candidates.filter(isProven).slice(0, room), room };
+  const lowest = Math.min(...candidates.map(({ report }) => turnOrderOf(report)));
+  const next = candidates.filter(({ report }) => turnOrderOf(report) === lowest);
+  if (!next.some(isProven)) return { kind: 'canary', units: next.slice(0, 1) };
+  return { kind: 'batch', units: next.filter(isProven).slice(0, room), room };
 }

@@ -3,6 +3,7 @@ import { chooseBatch, type Candidate, type Choice } from './batch.js';
 import type { Decision, Group, Members } from './group.js';
 import { updateHalt } from './halts.js';
 import { recordAgreement, recordStart } from './history.js';
+import { yieldToEarlier } from './order.js';
 import { tokenOf, type Ledger } from './protocol.js';
 import { sortRequests } from './requests.js';
 import { awaitBatch, awaitRequest, awaitUnheard, SILENCE_SECONDS, stuckOn } from './silence.js';
@@ -57,7 +58,7 @@ function grant({ units }: Batch, ledger: Ledger, members: Members, { now, date }
 
 /** A turn is taken back only by its unit's own word, its removal, or the operator. */
 export function coordinate(previous: Ledger, group: Group): Decision {
-  const ledger = JSON.parse(JSON.stringify({ ...previous, hold: undefined })) as Ledger;
+  const ledger = JSON.parse(JSON.stringify({ ...previous, hold: undefined, yieldingSince: undefined })) as Ledger;
   // An earlier leader's clock may have been ahead of this one's.
   ledger.grantedAt = Math.min(ledger.grantedAt, group.now);
   ledger.awaitingSince &&= Math.min(ledger.awaitingSince, group.now);
@@ -86,6 +87,9 @@ export function coordinate(previous: Ledger, group: Group): Decision {
     if (down) ledger.hold = stuckOn(down, 'is unhealthy');
     return { ledger, rolling: !down };
   }
+  const wait = { now: group.now, since: previous.yieldingSince };
+  const yielding = choice.kind !== 'recovery' && yieldToEarlier(choice.units[0] as Candidate, ledger, members, wait);
+  if (yielding) return yielding;
   const gathering = secondsToGather(choice, ledger, members, group.now);
   if (gathering > 0) return { ledger, rolling: true, wakeSeconds: gathering };
   grant(choice, ledger, members, group);

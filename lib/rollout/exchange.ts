@@ -34,6 +34,7 @@ export function exchange(self: Participant, standing: Standing): Outcome {
     stops,
     hold: ledger?.hold,
     message: [plan.message, standing.notice].filter(Boolean).join('; '),
+    appStatus: plan.appStatus,
     generation: watching ? undefined : generationOf(ledger, report.applied),
     summary: summaries.length > 0 ? addSummaries(summaries) : undefined,
     watching,

@@ -9,6 +9,7 @@ import { counted, peerReports, reportsIn, type Reports } from './leader.js';
 import type { Participant } from './participant.js';
 import { addSummaries, describeUnits, progressText, summarise } from './progress.js';
 import { KEYS, type Generation, type Ledger } from './protocol.js';
+import { turnOrderOf } from './unit-state.js';
 import { ledgerIn, parseReport } from './wire.js';
 import { describeTurns } from './forecast.js';
 import { readSnapshot, type Listing } from './snapshot.js';
@@ -88,8 +89,13 @@ export const named = (units: string[]): string =>
 
 /** After a failure, a change starts on the unit that failed. */
 export function orderOf(self: Participant, id: string, budget: string | undefined): string {
-  const ledger = turnSourceOf(self)?.ledger;
-  const all = inUnitOrder(Object.keys(self.goalState().units));
+  const source = turnSourceOf(self);
+  const ledger = source?.ledger;
+  const own = parseReport(source?.bags.own('unit')[KEYS.report]);
+  // Followers cannot see each other's reports.
+  const reports = source && !source.following ? peerReports(self, source.bags, own) : undefined;
+  const byTurnOrder = (a: string, b: string): number => turnOrderOf(reports?.get(a)) - turnOrderOf(reports?.get(b));
+  const all = inUnitOrder(Object.keys(self.goalState().units)).sort(byTurnOrder);
   const first = ledger?.halt?.unit ?? ledger?.failures?.find((failure) => failure.id === id)?.unit;
   const units = [...all.filter((unit) => unit === first), ...all.filter((unit) => unit !== first)];
   return `${describeTurns(budget, units.length)}: ${named(units)}`;

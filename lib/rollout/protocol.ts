@@ -61,6 +61,8 @@ export interface Report {
   present?: string;
   /** Changes with each `rollout-retry`. */
   retry?: string;
+  /** The plan's `turnOrder`. */
+  order?: number;
   /** How many units may be unavailable: a number or a percentage. */
   budget?: string;
   skip?: Skips;
@@ -161,6 +163,8 @@ export interface Ledger {
   hold?: Hold;
   /** Since when others have waited for a unit that says nothing. */
   awaitingSince?: number;
+  /** Since when a unit has let those with a lower `order` ask first. */
+  yieldingSince?: number;
   /** Ids that have passed a turn, and so need no canary. */
   proven: string[];
   /** The id that every installed unit last had at the same time. */

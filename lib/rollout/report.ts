@@ -113,6 +113,7 @@ export function reportOf(self: Participant, standing: Standing): Report {
     pausedBy: orders.pausedBy,
     present: source && isSkipped(source.ledger, self.name) ? source.ledger.skipped[self.name]?.token : undefined,
     retry: orders.retry || undefined,
+    order: standing.plan.turnOrder || undefined,
     budget: standing.budget,
     skip: skipsToPassOn(self, orders),
   };

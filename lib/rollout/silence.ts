@@ -7,7 +7,7 @@ import { isSkipped } from './skips.js';
 import { isQuiet } from './unit-state.js';
 
 export const SILENCE_SECONDS = 600;
-const IN_TIME = `in ${SILENCE_SECONDS / 60} minutes`;
+export const IN_TIME = `in ${SILENCE_SECONDS / 60} minutes`;
 /** The leader hears of each unit in a hook of its own, so the last of a large batch may only be waiting to be heard. */
 const BACKLOG_SECONDS_PER_UNIT = 2;
 /** No hook tells when a departed unit's removal is complete, so the leader asks this often. */

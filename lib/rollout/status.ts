@@ -1,11 +1,8 @@
 import type { StatusName } from '../juju/tools.js';
-import type { Stop } from '../plan/outcome.js';
+import { HELD, type Stop } from '../plan/outcome.js';
 import { isFinished, progressText } from './progress.js';
 import { pausedHold, type Hold, type Report, type Summary } from './protocol.js';
 import { unitStateOf } from './unit-state.js';
-
-/** Tools that wait for a model to settle look for this: such a unit will not move until an operator acts. */
-const HELD = 'held: ';
 
 export interface Status {
   name: StatusName;
@@ -18,6 +15,8 @@ export interface StatusInput {
   /** Why the unit's group gets no turns. */
   hold?: Hold;
   message?: string;
+  /** The plan's `appStatus`. */
+  appStatus?: string | Stop;
   generation?: number;
   /** Known to a leader, and to a unit that watches clients. */
   summary?: Summary;
@@ -47,7 +46,7 @@ export function unitStatus({ report, stops, hold, message, generation, summary, 
 }
 
 /** Once a leader sets it, Juju no longer derives it from the units, so it must speak for them all. */
-export function applicationStatus({ report, summary }: StatusInput, leader: Status): Status {
+export function applicationStatus({ report, summary, appStatus }: StatusInput, leader: Status): Status {
   if (!summary || (leader.name === 'blocked' && !report.failed && !report.harmed)) return leader;
   const { problem, hold } = summary;
   const progress = progressText(summary);
@@ -55,5 +54,7 @@ export function applicationStatus({ report, summary }: StatusInput, leader: Stat
   if (hold?.cause === 'paused') return { name: 'waiting', message: joined(HELD + hold.message, progress) };
   if (hold) return { name: 'blocked', message: joined(hold.message, progress) };
   if (!report.installed) return leader;
-  return isFinished(summary) ? leader : { name: 'maintenance', message: progress };
+  if (typeof appStatus === 'object') return { name: appStatus.kind, message: joined(appStatus.message, progress) };
+  if (!isFinished(summary)) return { name: 'maintenance', message: progress };
+  return appStatus && leader.name === 'active' ? { name: 'active', message: joined(appStatus, progress) } : leader;
 }

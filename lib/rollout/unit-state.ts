@@ -41,3 +41,5 @@ export const isQuiet = (report: Report | undefined): boolean =>
 /** It has applied these settings, and all that they call for is running. A refused newer setting does not alter that. */
 export const runs = (report: Report, id: string | undefined): boolean =>
   report.installed && report.applied === id && !isUnavailable(report) && !report.repair && !report.pending;
+
+export const turnOrderOf = (report: Report | undefined): number => report?.order ?? 0;

@@ -22,7 +22,7 @@ const validateReport = validator(
     ...{ installed: schema.boolean(), applied: text, wanted: text, shared: texts, wantedShared: texts, source: text },
     ...{ change: text, repair: text, busy: flag, failed: failure, failedRepair: failure, harmed: failure },
     ...{ down: names, disturbs: names, longDown: flag, pending: flag, problem: text, paused: flag, pausedBy: text },
-    ...{ present: text, retry: text, budget: text, skip: texts, soakSeconds: count },
+    ...{ present: text, retry: text, budget: text, skip: texts, soakSeconds: count, order: count },
     lastTurn: optional(openObject({ token: string(), id: string(), ok: flag, rolledBack: flag })),
   }),
 );
@@ -50,7 +50,15 @@ const summary = openObject({
 
 const validateLedger = validator(
   openObject({
-    ...{ attempt: number(), grantedAt: time, members: names, hold, awaitingSince: count, agreed: text },
+    ...{
+      attempt: number(),
+      grantedAt: time,
+      members: names,
+      hold,
+      awaitingSince: count,
+      yieldingSince: count,
+      agreed: text,
+    },
     batch: optional(openObject({ grants: record(string()), cancelled: flag, scarce: names })),
     halt: optional(openObject({ id: string(), unit: string(), reason: string() })),
     failures: optional(array(openObject({ id: string(), unit: string() }))),

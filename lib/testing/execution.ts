@@ -2,7 +2,7 @@ import { dispatch } from '../charm/dispatch.js';
 import type { Charm } from '../index.js';
 import type { JujuBoundary } from '../juju/boundary.js';
 import type { Run } from '../model/index.js';
-import { RUNTIME_DIRECTORY, type Machine } from '../plan/machine.js';
+import { RUNTIME_DIRECTORY, type ManagedMachine } from '../plan/machine.js';
 import { MISTAKE } from '../plan/mistake.js';
 import type { Faults } from './faults.js';
 
@@ -73,7 +73,7 @@ export function boundaryOf(run: Run, env = run.env, beforeCall?: (args: readonly
 }
 
 /** Runs the charm for an operation that has begun, and finishes it. */
-export async function execute(run: Run, charm: Charm, machine: Machine, faults: Faults): Promise<Execution> {
+export async function execute(run: Run, charm: Charm, machine: ManagedMachine, faults: Faults): Promise<Execution> {
   const { unit, operation } = run;
   const name = operation.kind === 'exec' ? WAKE_HOOK : operation.name;
   const remoteUnit = operation.kind === 'hook' ? operation.relation?.remoteUnit : undefined;

@@ -5,10 +5,11 @@ import {
   type CommandResult,
   type HttpRequest,
   type HttpResponse,
-  type Machine,
+  type ManagedMachine,
   type SystemdState,
   type SnapState,
 } from '../plan/machine.js';
+import { parsePackage } from '../plan/plan.js';
 import { Network } from './network.js';
 import { Service, type ServiceBehaviour, type ServiceProcess } from './services.js';
 
@@ -24,6 +25,8 @@ export interface Effect {
   target: string;
   time: number;
 }
+
+const ANY_PACKAGE_VERSION = '1.0';
 
 type CommandAnswer = Partial<CommandResult> | undefined | void;
 
@@ -74,14 +77,22 @@ interface MachineOptions {
  * await runHook(charm, 'config-changed', { machine, config: { port: 8080 } });
  * assert.equal(machine.process('site')?.readFile('/etc/site.conf'), 'listen 8080');
  */
-export class MemoryMachine implements Machine {
+export class MemoryMachine implements ManagedMachine {
   readonly id: string;
   readonly address: string;
   /** A test can change these directly, as an operator would by hand. Such a change is not recorded in `effects`. */
-  readonly files = new Map<string, { content: string; mode: number }>();
+  readonly files = new Map<string, { content: string; mode: number; owner?: string }>();
+  /** The directories that plans made. */
+  readonly directories = new Map<string, { mode: number; owner: string }>();
+  /** Each user, with its further groups. A package makes none here, so add its user yourself. */
+  readonly users = new Map<string, readonly string[]>([['root', []]]);
   /** The variables of `/etc/environment`. */
   readonly variables = new Map<string, string>();
   readonly packages = new Set<string>();
+  /** The versions of those packages. One that is planned with none gets `1.0`. */
+  readonly packageVersions = new Map<string, string>();
+  /** The versions that apt can find of a package. Without an entry, it finds any. */
+  readonly availableVersions = new Map<string, readonly string[]>();
   readonly snaps = new Map<string, SnapState>();
   /** Network devices besides `eth0`, such as `cni0` with `10.1.8.1/24`. Juju finds them when its daemon next starts. */
   readonly bridges = new Map<string, string>();
@@ -99,6 +110,10 @@ export class MemoryMachine implements Machine {
   #clockOffsetAtBoot = 0;
   readonly #options: MachineOptions;
   readonly #network: Network<MemoryMachine>;
+  /** The files of each archive by its source, and of each that has been unpacked by its version. */
+  readonly #archives = new Map<string, { sha256: string; files: Record<string, string> }>();
+  readonly #unpacked = new Map<string, Record<string, string>>();
+  readonly #archiveVersions = new Map<string, string>();
   readonly #snapOptions = new Map<string, string>();
   readonly #services = new Map<string, Service>();
   readonly #commands = new Map<string, CommandHandler>();
@@ -120,6 +135,11 @@ export class MemoryMachine implements Machine {
   /** Makes a command exist. Name it as the charm does, or by the last part of its path. */
   defineCommand(command: string, handler: CommandHandler): void {
     this.#commands.set(command, handler);
+  }
+
+  /** Makes an archive exist at a URL or a path. `files` has their contents by their names, as they are once unpacked. */
+  defineArchive(source: string, sha256: string, files: Record<string, string>): void {
+    this.#archives.set(source, { sha256, files });
   }
 
   /** Answers on this port at the machine's address, and on loopback. */
@@ -163,7 +183,8 @@ export class MemoryMachine implements Machine {
   powerOn(): void {
     this.#clockOffsetAtBoot = this.clockOffsetMs;
     this.#network.hosts.set(this.address, this).set(this.hostname(), this);
-    for (const path of this.files.keys()) if (/^\/(run|tmp)\//.test(path)) this.files.delete(path);
+    for (const entries of [this.files, this.directories])
+      for (const path of entries.keys()) if (/^\/(run|tmp)\//.test(path)) entries.delete(path);
     for (const service of this.#services.values()) if (service.enabled) service.start();
   }
 
@@ -221,7 +242,9 @@ export class MemoryMachine implements Machine {
   }
 
   fileMode(path: string): number | undefined {
-    return this.files.get(path)?.mode ?? (this.#under(path).length > 0 ? 0o755 : undefined);
+    return (
+      (this.files.get(path) ?? this.directories.get(path))?.mode ?? (this.#under(path).length > 0 ? 0o755 : undefined)
+    );
   }
 
   listDirectory(path: string): string[] {
@@ -244,6 +267,8 @@ export class MemoryMachine implements Machine {
 
   remove(path: string): void {
     const removed = [path, ...this.#under(path)].filter((file) => this.files.delete(file));
+    this.directories.delete(path);
+    this.#archiveVersions.delete(path);
     if (removed.length > 0) this.#record('remove', path);
   }
 
@@ -290,12 +315,85 @@ export class MemoryMachine implements Machine {
     this.#record('stop', name);
   }
 
-  async installPackages(names: readonly string[]): Promise<void> {
-    for (const name of names.filter((each) => !this.packages.has(each))) {
+  /** @internal */
+  async reloadService(name: string): Promise<string | undefined> {
+    const refusal = this.#service(name).reload();
+    this.#record('reload', name);
+    return refusal && `it did not reload: ${refusal}`;
+  }
+
+  async installPackages(texts: readonly string[]): Promise<void> {
+    for (const { name, version } of texts.map(parsePackage)) {
+      if (this.packages.has(name) && (version === undefined || version === this.packageVersions.get(name))) continue;
       this.#needRoom('apt-get install failed');
+      if (version && this.availableVersions.get(name)?.includes(version) === false)
+        throw new MachineError(`apt-get install failed: E: Version '${version}' for '${name}' was not found`);
       this.packages.add(name);
+      this.packageVersions.set(name, version ?? ANY_PACKAGE_VERSION);
       this.#record('install-package', name);
     }
+  }
+
+  /** @internal */
+  async packageVersion(name: string): Promise<string | undefined> {
+    return this.packages.has(name) ? (this.packageVersions.get(name) ?? ANY_PACKAGE_VERSION) : undefined;
+  }
+
+  /** @internal */
+  async ensureUser({ name, groups = [] }: { name: string; groups?: readonly string[] }): Promise<void> {
+    this.#needRoom('useradd failed');
+    this.users.set(name, [...new Set([...(this.users.get(name) ?? []), ...groups])]);
+    this.#record('write', '/etc/passwd');
+  }
+
+  #needOwner(path: string, owner: string): void {
+    const [user = ''] = owner.split(':');
+    if (!this.users.has(user)) throw new MachineError(`cannot change ${path}: there is no user ${user}`);
+    this.#needRoom(`cannot change ${path}`);
+  }
+
+  /** @internal */
+  async ownerOf(path: string): Promise<string | undefined> {
+    if (this.fileMode(path) === undefined) return undefined;
+    return (this.files.get(path) ?? this.directories.get(path))?.owner ?? 'root:root';
+  }
+
+  /** @internal */
+  async writeOwnedFile(path: string, content: string, mode: number, owner: string): Promise<void> {
+    this.#needOwner(path, owner);
+    this.files.set(path, { content, mode, owner });
+    this.#record('write', path);
+  }
+
+  /** @internal */
+  async ensureDirectory(path: string, mode: number, owner: string): Promise<void> {
+    this.#needOwner(path, owner);
+    this.directories.set(path, { mode, owner });
+    this.#record('write', path);
+  }
+
+  /** @internal */
+  archiveVersion(path: string): string | undefined {
+    return this.#archiveVersions.get(path);
+  }
+
+  /** @internal */
+  async installArchive(path: string, version: string, source = ''): Promise<void> {
+    if (!this.#unpacked.has(version)) {
+      this.#needRoom(`cannot change ${path}`);
+      const archive = this.#archives.get(source);
+      if (!archive) throw new MachineError(`there is no archive at ${source}; make one with defineArchive`);
+      if (!version.startsWith(archive.sha256))
+        throw new MachineError(
+          `the archive for ${path} has the sha256 ${archive.sha256}, but ${version.slice(0, 64)} is wanted; correct one of them`,
+        );
+      this.#unpacked.set(version, archive.files);
+    }
+    for (const file of this.#under(path)) this.files.delete(file);
+    for (const [name, content] of Object.entries(this.#unpacked.get(version) ?? {}))
+      this.files.set(`${path}/${name}`, { content, mode: 0o644 });
+    this.#archiveVersions.set(path, version);
+    this.#record('write', path);
   }
 
   async snap(name: string): Promise<SnapState | undefined> {

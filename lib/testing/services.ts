@@ -4,7 +4,7 @@ const RESTART_MS = 1000;
 const LOG_LINES = 400;
 
 /**
- * One run of a service. It sees the files and snap options as they were when it started.
+ * One run of a service. It sees the files and snap options as they were when it started, or last reloaded.
  * So it shows what the service is really using, which may differ from what is on disk.
  *
  * @example
@@ -18,6 +18,8 @@ export interface ServiceProcess {
   log(line: string): void;
   /** Logs the line and ends the process. It is started again a second later, as with `Restart=always`. */
   exit(line?: string): void;
+  /** Says what it does once it has read its files again. A reason fails the reload, and it keeps the old files. */
+  onReload(handler: () => string | void): void;
 }
 
 /**
@@ -45,6 +47,7 @@ export class Service {
   behaviour?: ServiceBehaviour;
   enabled = false;
   #process?: ServiceProcess;
+  #onReload?: () => string | void;
   #starts = 0;
   #invocation = '';
   #restartAt?: number;
@@ -77,6 +80,7 @@ export class Service {
       log: (line) => {
         if (this.#log.push({ time: this.clock.now(), line }) > LOG_LINES) this.#log.shift();
       },
+      onReload: (handler) => (this.#onReload = handler),
       exit: (line) => {
         if (this.#process !== process) return;
         if (line !== undefined) process.log(line);
@@ -85,9 +89,21 @@ export class Service {
       },
     };
     this.#process = process;
+    this.#onReload = undefined;
     this.#restartAt = undefined;
     this.#invocation = (++this.#starts).toString(16).padStart(32, '0');
     this.behaviour?.(process);
+  }
+
+  /** Gives the reason if it fails. */
+  reload(): string | undefined {
+    const { process } = this;
+    if (!process) return 'it is not active';
+    const { readFile, snapOption } = process;
+    Object.assign(process, this.snapshot());
+    const refusal = this.#onReload?.() ?? undefined;
+    if (refusal !== undefined) Object.assign(process, { readFile, snapOption });
+    return refusal;
   }
 
   stop(): void {

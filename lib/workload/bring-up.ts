@@ -1,10 +1,10 @@
 // The part of a plan that needs no turn: packages, new files, steps, and services that are new or dead.
-import { blocked, waiting, type Stop } from '../plan/outcome.js';
-import type { AnyPlan, UnitPlan } from '../plan/plan.js';
+import { blocked, HELD, waiting, type Stop } from '../plan/outcome.js';
+import type { UnitPlan } from '../plan/plan.js';
 import { RECHECK_SECONDS } from './check.js';
 import type { Delta, PlannedService } from './delta.js';
 import { look, POLL_MS, withLastError } from './health.js';
-import { digestOf, type Changes } from './resources.js';
+import { digestOf, kindOf, nameOf, pick } from './resources.js';
 import type { Steps } from './steps.js';
 import { startsItsService } from './ubuntu/rules.js';
 import type { Workload } from './workload.js';
@@ -25,22 +25,31 @@ export interface BringUpOptions {
   mayStart: boolean;
 }
 
-const pick = (changes: Changes, keys: readonly string[]): Changes =>
-  Object.fromEntries(keys.map((key) => [key, changes[key] ?? null]));
+const packagesIn = (keys: readonly string[]): string[] => keys.filter((key) => kindOf(key) === 'package');
 
-async function install(workload: Workload, plan: AnyPlan, delta: Delta, paused: boolean): Promise<void> {
-  const { journal, machine } = workload;
-  const packages = (plan.packages ?? []).filter((name) => !journal.record.packages.includes(name));
-  if (packages.length > 0) {
-    await machine.installPackages(packages);
-    journal.packagesInstalled(packages);
-  }
+/** The planned packages that have never been installed. They wait for a turn, or for a pause to end. */
+const missingPackages = ({ journal }: Workload, { changes }: Delta): string[] =>
+  packagesIn(Object.keys(changes)).filter((key) => !journal.record.resources[key]);
+
+async function install(workload: Workload, delta: Delta, paused: boolean): Promise<void> {
+  const { journal } = workload;
   for (const name of delta.retire) if (!journal.isInService(name)) await workload.stop(name);
   const waitsForItsService = (key: string): boolean =>
     startsItsService(key) && delta.services.some(({ inputs }) => inputs.includes(key));
   const isOperatorsEdit = (key: string): boolean => paused && !!journal.record.resources[key]?.drifted;
   const keys = delta.free.filter((key) => !waitsForItsService(key) && !isOperatorsEdit(key));
-  await workload.write(pick(delta.changes, keys));
+  // A package can upgrade libraries that a running service uses.
+  const held = paused && journal.record.installed ? packagesIn(keys) : [];
+  const lacksPackage = missingPackages(workload, delta).some((key) => held.includes(key) || !keys.includes(key));
+  // A new file may belong to a user that the package brings.
+  const waitsForPackage = (key: string): boolean =>
+    held.includes(key) || (lacksPackage && !journal.record.resources[key]);
+  await workload.write(
+    pick(
+      delta.changes,
+      keys.filter((key) => !waitsForPackage(key)),
+    ),
+  );
 }
 
 /** Starts a service that has never been healthy, unless it runs on these inputs already. */
@@ -112,11 +121,14 @@ export async function bringUp<Context>(
   { paused, mayStart }: BringUpOptions,
 ): Promise<BringUpResult> {
   let delta = workload.delta(plan);
-  await install(workload, plan, delta, paused);
+  await install(workload, delta, paused);
   if (delta.free.length > 0) delta = workload.delta(plan);
 
   const ready = steps.readiness(plan.steps);
   const stops: Stop[] = [];
+  const [missing] = missingPackages(workload, delta);
+  if (missing && !delta.needsTurn)
+    stops.push(waiting(`${HELD}${nameOf(missing)} is not installed while the rollout is paused`));
   for (const service of delta.services) {
     switch (workload.journal.serviceState(service.name)) {
       case 'dead':
@@ -125,13 +137,16 @@ export async function bringUp<Context>(
         break;
       case 'new':
       case 'starting': {
-        const refusal = mayStart && ready(service.after) ? await start(workload, service, delta) : undefined;
+        const refusal =
+          mayStart && !missing && ready(service.after) ? await start(workload, service, delta) : undefined;
         if (refusal) stops.push(refusal);
       }
     }
   }
 
-  const stepped = await steps.run(plan.steps ?? [], ready);
+  // A step that has never run may need the missing package.
+  const runnable = (plan.steps ?? []).filter((step) => !missing || steps.secondsUntilDue(step) !== undefined);
+  const stepped = await steps.run(runnable, ready);
   const watched = await watchServices(workload, delta.services, !stepped);
   return { advanced: stepped || watched.advanced, stops: [...stops, ...watched.stops, ...steps.stops(plan.steps)] };
 }

@@ -2,7 +2,7 @@ import type { Delta } from './delta.js';
 import { digestText } from '../plan/digest.js';
 import type { Inheritance } from '../plan/plan.js';
 import { hideSecretLines } from './redact.js';
-import { kindOf, labelOf, nameOf, readResource, type Resource } from './resources.js';
+import { ANY_VERSION, digestOf, kindOf, labelOf, nameOf, readResource, type Resource } from './resources.js';
 import type { Workload } from './workload.js';
 
 const MAX_LINES = 200;
@@ -27,10 +27,15 @@ export async function describeChange(
   secret: Resource['secret'],
 ): Promise<string> {
   const label = labelOf(key);
-  if (!to) return `${label}: removed`;
+  if (!to)
+    return `${label}: ${['package', 'user', 'directory'].includes(kindOf(key)) ? 'no longer planned' : 'removed'}`;
+  if (kindOf(key) === 'package' || kindOf(key) === 'archive')
+    return `${label}: ${from?.value ?? '(absent)'} -> ${to.value || 'the newest version'}`;
+  if (kindOf(key) === 'directory' && !from) return `${label}: made`;
   if (kindOf(key) === 'program') return `${label}: installed from this charm`;
   const lines = [`${label}:`];
   if (from && from.mode !== to.mode) lines.push(`mode ${from.mode?.toString(8)} -> ${to.mode?.toString(8)}`);
+  if (from && to.owner && from.owner !== to.owner) lines.push(`owner ${from.owner} -> ${to.owner}`);
   if (from?.value === to.value) return lines.join('\n');
   if (secret === true) return [...lines, '(secret content differs)'].join('\n');
 
@@ -53,8 +58,9 @@ export async function describeDelta(
 ): Promise<string> {
   const parts: string[] = [];
   for (const [key, to] of Object.entries(changes)) {
-    const found = await readResource(machine, key);
-    if (found && to && found.value === to.value && found.mode === to.mode) continue;
+    const found = await readResource(machine, key, to);
+    if (found && to && digestOf(found) === digestOf(to)) continue;
+    if (found && to?.value === ANY_VERSION && kindOf(key) === 'package') continue;
     const shown = (each?: Resource | null): Resource | undefined =>
       each ? { ...each, value: effective?.(nameOf(key), each.value) ?? each.value } : undefined;
     parts.push(await describeChange(key, shown(found), shown(to), to?.secret ?? journal.record.resources[key]?.secret));

@@ -13,7 +13,7 @@ export async function findDrift({ machine, journal }: Workload): Promise<Map<str
   const drift = new Map<string, Resource | undefined>();
   for (const [key, record] of Object.entries(journal.record.resources)) {
     if (record.digest === UNSURE || !canDrift(key)) continue;
-    const found = await readResource(machine, key);
+    const found = await readResource(machine, key, record);
     if (!found || digestOf(found) !== (record.found ?? record.digest)) drift.set(key, found);
   }
   return drift;

@@ -1,18 +1,30 @@
 // Taking over a machine that another charm set up, with no restart.
 import { freezeOf, type AnyPlan, type Inheritance } from '../plan/plan.js';
 import type { ResourceRecord } from './journal-format.js';
-import { digestOf, kindOf, nameOf, readResource, type Resource } from './resources.js';
+import {
+  ANY_VERSION,
+  digestOf,
+  kindOf,
+  nameOf,
+  readResource,
+  traitsOf,
+  writeResource,
+  type Resource,
+} from './resources.js';
 import type { Workload } from './workload.js';
 
 /** Keeps the first copy only, so that running again cannot put our own file in its place. */
 async function backUp({ machine, directory, journal }: Workload, key: string): Promise<void> {
   const path = `${directory}/inherited/${kindOf(key) === 'file' ? `files${nameOf(key)}` : key.replaceAll(':', '/')}`;
+  if (kindOf(key) === 'package' || kindOf(key) === 'directory') return;
   if (journal.record.resources[key] || machine.fileMode(path) !== undefined) return;
   const found = await readResource(machine, key);
   if (found) machine.writeFile(path, found.value, 0o600);
 }
 
 function meansTheSame(key: string, found: Resource, wanted: Resource, effective: Inheritance['effective']): boolean {
+  if (kindOf(key) === 'package') return wanted.value === ANY_VERSION || wanted.value === found.value;
+  if (found.owner !== wanted.owner) return false;
   if (found.value === wanted.value) return true;
   return effective !== undefined && effective(nameOf(key), found.value) === effective(nameOf(key), wanted.value);
 }
@@ -22,15 +34,15 @@ export async function recogniseResources(workload: Workload, plan: AnyPlan, tigh
   const { journal, machine } = workload;
   const records: Record<string, ResourceRecord> = {};
   for (const [key, wanted] of Object.entries(workload.resources(plan))) {
-    let found = journal.record.resources[key] ? undefined : await readResource(machine, key);
+    let found = journal.record.resources[key] ? undefined : await readResource(machine, key, wanted);
     if (!found) continue;
-    const { immediate, secret, mode } = wanted;
+    const { secret, mode } = wanted;
     const stays = meansTheSame(key, found, wanted, plan.inherit?.effective);
     if (tighten && stays && secret && mode !== undefined && found.mode !== mode) {
-      machine.writeFile(nameOf(key), found.value, mode);
-      found = { value: found.value, mode };
+      found = { ...found, mode };
+      await writeResource(machine, key, found, workload.charmDir);
     }
-    records[key] = { digest: digestOf(stays ? wanted : found), found: digestOf(found), immediate, secret };
+    records[key] = { digest: digestOf(stays ? wanted : found), found: digestOf(found), ...traitsOf(wanted) };
   }
   journal.found(records);
 }

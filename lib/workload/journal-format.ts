@@ -1,6 +1,6 @@
 // The journal as it is on the disk. Released charms have written these keys, so they cannot be renamed.
 // Its times are readings of the monotonic clock.
-import type { Changes, Resource } from './resources.js';
+import type { Changes, Traits } from './resources.js';
 
 /** Stands for a digest from just before a write until the write is known to be whole. It equals no real digest. */
 export const UNSURE = 'unsure';
@@ -13,7 +13,7 @@ export interface StoredSettings {
   value: unknown;
 }
 
-export interface ResourceRecord extends Pick<Resource, 'immediate' | 'secret'> {
+export interface ResourceRecord extends Traits {
   digest: string;
   /** The digest of what an earlier charm left. That content stays for as long as it means the same as ours. */
   found?: string;
@@ -74,7 +74,7 @@ export interface TurnRecord {
   /** What was there before. */
   backup: Changes;
   stop: string[];
-  restart: { name: string; inputs: string[] }[];
+  restart: { name: string; inputs: string[]; reload?: boolean }[];
   /** How many of `restart` are done. */
   restarted: number;
   /** Its files were edited by hand, and written again. */
@@ -194,6 +194,7 @@ export interface StoredJournal extends SecretNotes {
   applied?: StoredSettings;
   /** A whole plan has been up and healthy. */
   installed: boolean;
+  /** The first release listed its packages here. They move to `resources` when the journal is opened. */
   packages: string[];
   resources: Record<string, ResourceRecord>;
   services: Record<string, ServiceRecord>;

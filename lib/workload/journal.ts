@@ -6,7 +6,7 @@ import type { BackOff, CheckRecord, Failure, ResourceRecord, RestartCounters, Se
 import type { ServiceRecord, StepRecord, StoredJournal, StoredSettings, TurnRecord, Watch } from './journal-format.js';
 import type { Probation, Rebuild } from './journal-format.js';
 import { validateJournal } from './journal-schema.js';
-import { digestOf, type Changes } from './resources.js';
+import { digestOf, packageResources, traitsOf, type Changes } from './resources.js';
 import { isDown, isInService, serviceStateOf, type ServiceState } from './service-state.js';
 import { turnAfter, type TurnEvent } from './turn-state.js';
 
@@ -46,6 +46,8 @@ export class Journal {
     const text = machine.readFile(path);
     const rebuild: Rebuild | undefined = text === undefined ? undefined : { stage: 'found', at: machine.monotonic() };
     const stored = parseVersioned<StoredJournal>(text, path, 1, validateJournal) ?? { ...emptyJournal(), rebuild };
+    for (const [key, resource] of Object.entries(packageResources(stored.packages.splice(0))))
+      stored.resources[key] = { digest: digestOf(resource) };
     stored.applied &&= migrate(stored.applied);
     if (stored.turn?.settings) stored.turn.settings = migrate(stored.turn.settings);
     return new Journal(stored, (text) => machine.writeFile(path, text, 0o600));
@@ -126,10 +128,6 @@ export class Journal {
     this.#change((stored) => (stored.rebuild &&= { ...stored.rebuild, stage: 'done' }));
   }
 
-  packagesInstalled(names: readonly string[]): void {
-    this.#change((stored) => stored.packages.push(...names));
-  }
-
   checked(check: CheckRecord): void {
     this.#changeIfPossible((stored) => {
       const others = stored.checks.filter(({ content }) => content !== check.content);
@@ -141,15 +139,12 @@ export class Journal {
     this.#changeIfPossible((stored) => Object.assign(stored, notes));
   }
 
-  // Files, snaps and programs.
+  // Files and the other resources.
 
   /** After a kill from here on, the next hook writes these again, and restarts the services that read them. */
   aboutToWrite(changes: Changes, unsure: readonly string[]): void {
     this.#change(({ resources, services }) => {
-      for (const key of unsure) {
-        const { immediate, secret } = changes[key] ?? resources[key] ?? {};
-        resources[key] = { digest: UNSURE, immediate, secret };
-      }
+      for (const key of unsure) resources[key] = { digest: UNSURE, ...traitsOf(changes[key] ?? resources[key]) };
       for (const service of Object.values(services))
         if (service.inputs.some((key) => key in changes)) service.digest = UNSURE;
     });
@@ -158,7 +153,7 @@ export class Journal {
   written(changes: Changes): void {
     this.#change(({ resources }) => {
       for (const [key, to] of Object.entries(changes)) {
-        if (to) resources[key] = { digest: digestOf(to), immediate: to.immediate, secret: to.secret };
+        if (to) resources[key] = { digest: digestOf(to), ...traitsOf(to) };
         else delete resources[key];
       }
     });

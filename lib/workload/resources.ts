@@ -1,44 +1,97 @@
 import { digestText } from '../plan/digest.js';
-import type { Machine, MachineReader } from '../plan/machine.js';
-import { programCommand, type AnyPlan, type ServicePlan, type SnapPlan } from '../plan/plan.js';
+import type { MachineReader, ManagedMachine } from '../plan/machine.js';
+import {
+  parsePackage,
+  programCommand,
+  type AnyPlan,
+  type ServicePlan,
+  type SnapPlan,
+  type UserPlan,
+} from '../plan/plan.js';
 
-/** One thing on the machine that has a value: a file, a snap's channel, a snap's option, or a program. */
+/** One thing on the machine that has a value, such as a file's content, a snap's channel or a package's version. */
 export interface Resource {
   value: string;
   mode?: number;
+  owner?: string;
+  /** Where an archive comes from. */
+  source?: string;
+  /** The services that reload for it, and need no restart. */
+  reloadedBy?: readonly string[];
   classic?: boolean;
   start?: SnapPlan['start'];
   immediate?: boolean;
   secret?: true | readonly string[];
 }
 
-/** By key: `file:PATH`, `snap:NAME`, `snap-option:NAME:KEY` or `program:NAME`. */
+/** By key: `file:PATH`, `directory:PATH`, `archive:PATH`, `snap-option:NAME:KEY`, or else `KIND:NAME`. */
 export type Resources = Record<string, Resource>;
 /** `null` removes. */
 export type Changes = Record<string, Resource | null>;
 
-type Kind = 'file' | 'snap' | 'snap-option' | 'program';
+type Kind = 'file' | 'directory' | 'archive' | 'user' | 'package' | 'snap' | 'snap-option' | 'program';
+
+/** The value of a package that is planned without a version. */
+export const ANY_VERSION = '';
+
+/** What the journal remembers of a resource, besides its digest. */
+export type Traits = Pick<Resource, 'immediate' | 'secret' | 'owner' | 'reloadedBy'>;
+
+export function traitsOf({ immediate, secret, owner, reloadedBy }: Traits = {}): Traits {
+  return { immediate, secret, owner, reloadedBy };
+}
 
 export const kindOf = (key: string): Kind => key.slice(0, key.indexOf(':')) as Kind;
 export const nameOf = (key: string): string => key.slice(key.indexOf(':') + 1);
 export const labelOf = (key: string): string => (kindOf(key) === 'file' ? nameOf(key) : key.replaceAll(':', ' '));
 
+export const pick = (changes: Changes, keys: readonly string[]): Changes =>
+  Object.fromEntries(keys.map((key) => [key, changes[key] ?? null]));
+
 const digests = new WeakMap<Resource, string>();
 
 export function digestOf(resource: Resource): string {
-  if (!digests.has(resource)) digests.set(resource, digestText(`${resource.mode} ${resource.value}`));
+  const { mode, owner, value } = resource;
+  if (!digests.has(resource)) digests.set(resource, digestText(`${mode}${owner ? `,${owner}` : ''} ${value}`));
   return digests.get(resource) as string;
 }
 
 const optionOf = (key: string): [snap: string, option: string] => nameOf(key).split(':') as [string, string];
 
+const withGroup = (owner: string): string => (owner.includes(':') ? owner : `${owner}:${owner}`);
+
+export function packageResources(packages: readonly string[] = []): Resources {
+  const entries = packages
+    .map(parsePackage)
+    .map(({ name, version }) => [`package:${name}`, { value: version ?? ANY_VERSION }]);
+  return Object.fromEntries(entries) as Resources;
+}
+
+/** As apt is given it. */
+export const packageText = (key: string, { value }: Resource): string =>
+  value === ANY_VERSION ? nameOf(key) : `${nameOf(key)}=${value}`;
+
 export function resourcesOf(plan: AnyPlan, programDigest: (name: string) => string): Resources {
-  const resources: Resources = {};
+  const resources = packageResources(plan.packages);
+  for (const { name, home, groups } of plan.users ?? []) {
+    resources[`user:${name}`] = { value: JSON.stringify({ home, groups }), immediate: true };
+  }
+  for (const { path, mode = 0o755, owner = 'root' } of plan.directories ?? []) {
+    resources[`directory:${path}`] = { value: '', mode, owner: withGroup(owner) };
+  }
+  for (const { path, source, sha256, stripComponents } of plan.archives ?? []) {
+    const value = sha256.trim().toLowerCase() + (stripComponents ? `-${Math.trunc(stripComponents)}` : '');
+    resources[`archive:${path}`] = { value, source };
+  }
   for (const { program } of plan.services ?? []) {
     if (program) resources[`program:${program}`] = { value: programDigest(program) };
   }
-  for (const { path, content, mode, secret, immediate } of plan.files ?? []) {
-    resources[`file:${path}`] = { value: content, mode: mode ?? (secret ? 0o600 : 0o644), secret, immediate };
+  for (const { path, content, secret, mode = secret ? 0o600 : 0o644, owner, immediate } of plan.files ?? []) {
+    resources[`file:${path}`] = { value: content, mode, owner: owner && withGroup(owner), secret, immediate };
+  }
+  for (const { name, reloadOn = [] } of plan.services ?? []) {
+    for (const file of reloadOn.flatMap((path) => resources[`file:${path}`] ?? []))
+      file.reloadedBy = [...(file.reloadedBy ?? []), name];
   }
   for (const { name, channel, classic, start, options } of plan.snaps ?? []) {
     resources[`snap:${name}`] = { value: channel, classic, start };
@@ -48,26 +101,50 @@ export function resourcesOf(plan: AnyPlan, programDigest: (name: string) => stri
 }
 
 /** Those of the `known` keys that the service reads. */
-export function inputsOf({ files = [], snap, program }: ServicePlan, known: readonly string[]): string[] {
-  const named = new Set([...files.map((path) => `file:${path}`), `snap:${snap}`, `program:${program}`]);
+export function inputsOf(service: ServicePlan, known: readonly string[]): string[] {
+  const { files = [], reloadOn = [], packages = [], snap, program } = service;
+  const named = new Set([
+    ...[...files, ...reloadOn].flatMap((path) => [`file:${path}`, `archive:${path}`]),
+    ...packages.map((name) => `package:${name}`),
+    ...[`snap:${snap}`, `program:${program}`],
+  ]);
   return known.filter((key) => named.has(key) || key.startsWith(`snap-option:${snap}:`)).sort();
 }
 
 /** Whether `update-status` looks for edits by hand. */
-export const canDrift = (key: string): boolean => kindOf(key) === 'file' || kindOf(key) === 'snap-option';
+export const canDrift = (key: string): boolean => ['file', 'directory', 'archive', 'snap-option'].includes(kindOf(key));
 
-/** What is really there. A program reads as absent: only the charm's current copy can be installed. */
-export async function readResource(machine: MachineReader, key: string): Promise<Resource | undefined> {
-  const found = (value: string | undefined, mode?: number): Resource | undefined =>
-    value === undefined ? undefined : { value, mode };
+/**
+ * What is really there. A program or a user reads as absent, since either can only be put in place from a plan.
+ * The owner is read only if `traits` has one, because a plan without one takes any.
+ */
+export async function readResource(
+  machine: ManagedMachine,
+  key: string,
+  traits?: Traits | null,
+): Promise<Resource | undefined> {
+  const name = nameOf(key);
+  const found = (value: string | undefined): Resource | undefined => (value === undefined ? undefined : { value });
+  async function onDisk(value: string | undefined): Promise<Resource | undefined> {
+    const mode = machine.fileMode(name);
+    if (value === undefined || mode === undefined) return undefined;
+    return { value, mode, owner: traits?.owner && (await machine.ownerOf(name)) };
+  }
   switch (kindOf(key)) {
     case 'file':
-      return found(machine.readFile(nameOf(key)), machine.fileMode(nameOf(key)));
+      return onDisk(machine.readFile(name));
+    case 'directory':
+      return onDisk('');
+    case 'archive':
+      return found(machine.archiveVersion(name));
+    case 'package':
+      return found(await machine.packageVersion(name));
     case 'snap':
-      return found((await machine.snap(nameOf(key)))?.channel);
+      return found((await machine.snap(name))?.channel);
     case 'snap-option':
       return found(await machine.snapOption(...optionOf(key)));
     case 'program':
+    case 'user':
       return undefined;
   }
 }
@@ -75,7 +152,7 @@ export async function readResource(machine: MachineReader, key: string): Promise
 export const isProgramCurrent = (machine: MachineReader, name: string, charmDir: string): boolean =>
   machine.readFile(programCommand(name)[1]) === machine.readFile(`${charmDir}/programs/${name}.cjs`);
 
-function installProgram(machine: Machine, name: string, charmDir: string): void {
+function installProgram(machine: ManagedMachine, name: string, charmDir: string): void {
   const [node, script] = programCommand(name);
   const runtime = machine.readFile(`${charmDir}/bin/node.sha256`);
   if (machine.readFile(`${node}.sha256`) !== runtime || machine.fileMode(node) === undefined) {
@@ -85,9 +162,9 @@ function installProgram(machine: Machine, name: string, charmDir: string): void 
   machine.copyFile(`${charmDir}/programs/${name}.cjs`, script, 0o644);
 }
 
-/** A snap that leaves the plan stays installed, since removing it would take its data. */
+/** A snap, a package, a user or a directory stays when it leaves the plan, since removing it would take its data. */
 export async function writeResource(
-  machine: Machine,
+  machine: ManagedMachine,
   key: string,
   to: Resource | null,
   charmDir: string,
@@ -95,7 +172,16 @@ export async function writeResource(
   const name = nameOf(key);
   switch (kindOf(key)) {
     case 'file':
+      if (to?.owner) return machine.writeOwnedFile(name, to.value, to.mode ?? 0o644, to.owner);
       return to ? machine.writeFile(name, to.value, to.mode ?? 0o644) : machine.remove(name);
+    case 'directory':
+      return to ? machine.ensureDirectory(name, to.mode ?? 0o755, to.owner ?? 'root:root') : undefined;
+    case 'archive':
+      return to ? machine.installArchive(name, to.value, to.source) : machine.remove(name);
+    case 'user':
+      return to ? machine.ensureUser({ ...(JSON.parse(to.value) as UserPlan), name }) : undefined;
+    case 'package':
+      return to ? machine.installPackages([packageText(key, to)]) : undefined;
     case 'snap':
       return to ? machine.installSnap(name, to.value, to.classic ?? false, to.start) : undefined;
     case 'snap-option':

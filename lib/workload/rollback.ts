@@ -1,7 +1,7 @@
 // What a turn does when a service fails in it.
 import type { AnyPlan } from '../plan/plan.js';
 import type { FailedInputs, TurnRecord } from './journal-format.js';
-import { digestOf, type Changes } from './resources.js';
+import { digestOf, kindOf, type Changes } from './resources.js';
 import { isRollingBack, turnStateOf, type TurnFailure, type WayBack } from './turn-state.js';
 import type { Workload } from './workload.js';
 
@@ -17,7 +17,10 @@ function sameContent(a: Changes, b: Changes): boolean {
 function writesBack(workload: Workload, turn: TurnRecord, lastGood: AnyPlan): Changes | undefined {
   if (isRollingBack(turnStateOf(turn))) return sameContent(turn.writes, turn.backup) ? undefined : turn.backup;
   const resources = workload.resources(lastGood);
-  const rendered = Object.fromEntries(Object.entries(turn.backup).map(([key, was]) => [key, resources[key] ?? was]));
+  // A plan may name no version of a package, so only the backup knows the one that ran.
+  const planned = (key: string): Changes[string] | undefined =>
+    kindOf(key) === 'package' ? undefined : resources[key];
+  const rendered = Object.fromEntries(Object.entries(turn.backup).map(([key, was]) => [key, planned(key) ?? was]));
   return sameContent(turn.writes, rendered) ? turn.backup : rendered;
 }
 
@@ -31,7 +34,7 @@ function wayBack(workload: Workload, turn: TurnRecord, lastGood: AnyPlan): WayBa
     stop: turn.restart.map(({ name }) => name).filter((name) => !isInService(name)),
     restart: turn.restart
       .filter(({ name }) => isInService(name))
-      .map(({ name, inputs }) => ({ name, inputs: lastGoodInputs.get(name) ?? inputs })),
+      .map((service) => ({ ...service, inputs: lastGoodInputs.get(service.name) ?? service.inputs })),
   };
 }
 

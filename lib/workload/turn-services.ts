@@ -87,6 +87,21 @@ export function awaitPlan(workload: Workload, turn: TurnRecord, plan: AnyPlan): 
     : { kind: 'roll back', reason, otherFault: true };
 }
 
+/** Gives the reason if a reload is refused. On the way back, a service that a reload does not suit is restarted. */
+async function reloadOrRestart(
+  workload: Workload,
+  turn: TurnRecord,
+  service: ServicePlan,
+  { name, inputs, reload }: TurnRecord['restart'][number],
+): Promise<string | undefined> {
+  const { machine } = workload;
+  if (reload && isRollingBack(turnStateOf(turn))) {
+    if ((await isServing(machine, service)) && (await workload.reload(name, inputs)) === undefined) return undefined;
+  } else if (reload && (await machine.serviceState(name)).running) return workload.reload(name, inputs);
+  await workload.restart(name, inputs);
+  return undefined;
+}
+
 export async function restartNext(workload: Workload, turn: TurnRecord, plan: AnyPlan): Promise<Result> {
   const { journal, machine } = workload;
   const next = turn.restart[turn.restarted];
@@ -98,7 +113,9 @@ export async function restartNext(workload: Workload, turn: TurnRecord, plan: An
   if (!restartedEarlier) {
     const stop = await askToSpare(machine, [service]);
     if (stop) return whileUnspared(workload, turn, stop);
-    await workload.restart(name, inputs);
+    const refusal = await reloadOrRestart(workload, turn, service, next);
+    if (refusal !== undefined)
+      return failure(workload, turn, plan, service, await withLastError(workload, service, refusal));
   }
 
   for (;;) {

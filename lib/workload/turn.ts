@@ -5,14 +5,14 @@ import type { UnitPlan } from '../plan/plan.js';
 import { takeBaseline } from './comparisons.js';
 import type { Delta } from './delta.js';
 import type { TurnRecord } from './journal-format.js';
-import { kindOf, nameOf, readResource, type Changes } from './resources.js';
+import { kindOf, nameOf, readResource, traitsOf, type Changes } from './resources.js';
 import { rollBack } from './rollback.js';
 import { askToSpare } from './spare.js';
 import { runStep } from './steps.js';
 import { mayStall } from './stall.js';
 import { awaitPlan, restartNext, serviceIn, soak } from './turn-services.js';
 import { isRollingBack, turnStateOf, type Result } from './turn-state.js';
-import { fetchesSnap, isDiskFull } from './ubuntu/rules.js';
+import { fetchesVersion, isDiskFull } from './ubuntu/rules.js';
 import type { Workload } from './workload.js';
 
 /** The turn's content is fixed when it begins. The plans supply only probes, steps and the way back. */
@@ -30,9 +30,9 @@ export async function beginTurn(
   const backup: Changes = {};
   for (const [key, to] of Object.entries(delta.changes)) {
     if (kindOf(key) === 'program') continue;
-    const found = await readResource(machine, key);
-    const { immediate, secret } = journal.record.resources[key] ?? to ?? {};
-    backup[key] = found ? { ...found, immediate, secret, classic: to?.classic } : null;
+    const traits = traitsOf(journal.record.resources[key] ?? to ?? {});
+    const found = await readResource(machine, key, traits);
+    backup[key] = found ? { ...traits, ...found, classic: to?.classic } : null;
   }
   journal.turnBegun({
     ...grant,
@@ -42,7 +42,11 @@ export async function beginTurn(
     writes: delta.changes,
     backup,
     stop: delta.retire,
-    restart: delta.restart.map(({ name, inputs }) => ({ name, inputs })),
+    restart: delta.restart.map(({ name, inputs }) => ({
+      name,
+      inputs,
+      reload: delta.reload.includes(name) || undefined,
+    })),
     restarted: 0,
     stepsDone: [],
     downBefore: journal.servicesDown(),
@@ -132,7 +136,7 @@ function isReasonToRollBack(error: unknown, turn: TurnRecord, workload: Workload
   const state = turnStateOf(turn);
   if (!(error instanceof MachineError) || isDiskFull(error) || state === 'preparing' || state === 'finishing')
     return false;
-  return (!isRollingBack(state) && fetchesSnap(turn.writes)) || !mayStall(workload, 'machine');
+  return (!isRollingBack(state) && fetchesVersion(turn.writes)) || !mayStall(workload, 'machine');
 }
 
 /** If a file was edited by hand between two hooks, the health check would judge that edit in place of the change. */

@@ -1,10 +1,19 @@
-import type { Machine } from '../plan/machine.js';
+import type { ManagedMachine } from '../plan/machine.js';
 import type { AnyPlan } from '../plan/plan.js';
 import { deltaOf, type Delta } from './delta.js';
 import type { Watch } from './journal-format.js';
 import { unitDirectory, type Journal } from './journal.js';
-import { labelOf, resourcesOf, writeResource, type Changes, type Resources } from './resources.js';
-import { inWriteOrder, isNewSnap, needsReload } from './ubuntu/rules.js';
+import {
+  kindOf,
+  labelOf,
+  packageText,
+  pick,
+  resourcesOf,
+  writeResource,
+  type Changes,
+  type Resources,
+} from './resources.js';
+import { inWriteOrder, isFirstDownload, needsReload } from './ubuntu/rules.js';
 
 /** A hook holds the machine's lock, so it waits no longer than this. */
 const HOOK_BUDGET_MS = 20_000;
@@ -28,7 +37,7 @@ export class Workload {
   private readonly deadline: number;
 
   constructor(
-    readonly machine: Machine,
+    readonly machine: ManagedMachine,
     readonly journal: Journal,
     private readonly options: WorkloadOptions,
   ) {
@@ -60,18 +69,34 @@ export class Workload {
     return deltaOf(plan, this.resources(plan), this.journal);
   }
 
+  /** Packages come first, since they bring users and directories. apt gets them together, to solve their conflicts. */
   async write(changes: Changes): Promise<void> {
     const { journal, machine } = this;
-    const recorded = journal.record.resources;
-    const keys = inWriteOrder(changes, recorded);
-    if (keys.length === 0) return;
+    const keys = Object.keys(changes);
+    const packages = keys.filter((key) => kindOf(key) === 'package');
+    await this.journalled(pick(changes, packages), async () => {
+      const wanted = packages.flatMap((key) => (changes[key] ? packageText(key, changes[key]) : []));
+      if (wanted.length > 0) await machine.installPackages(wanted);
+    });
+    const others = inWriteOrder(
+      keys.filter((key) => !packages.includes(key)),
+      journal.record.resources,
+    );
+    await this.journalled(pick(changes, others), async () => {
+      for (const key of others) await writeResource(machine, key, changes[key] ?? null, this.charmDir);
+      if (needsReload(changes)) await machine.reloadServices();
+    });
+  }
 
+  private async journalled(changes: Changes, write: () => Promise<void>): Promise<void> {
+    const { journal } = this;
+    const keys = Object.keys(changes);
+    if (keys.length === 0) return;
     journal.aboutToWrite(
       changes,
-      keys.filter((key) => !isNewSnap(key, recorded)),
+      keys.filter((key) => !isFirstDownload(key, journal.record.resources)),
     );
-    for (const key of keys) await writeResource(machine, key, changes[key] ?? null, this.charmDir);
-    if (needsReload(changes)) await machine.reloadServices();
+    await write();
     journal.written(changes);
     this.log(keys.map((key) => `${changes[key] ? 'wrote' : 'removed'} ${labelOf(key)}`).join(', '));
   }
@@ -89,6 +114,26 @@ export class Workload {
     await machine.restartService(name);
     journal.restarted(name, [...inputs], watch);
     this.log(`${journal.isInService(name) ? 'restarted' : 'started'} ${name}`);
+  }
+
+  /** Has the running service read what is now written, and leaves a watch on it. Gives the reason if it would not. */
+  async reload(name: string, inputs: readonly string[]): Promise<string | undefined> {
+    const { journal, machine } = this;
+    journal.aboutToRestart(name, [...inputs]);
+    const watch = {
+      since: machine.monotonic(),
+      old: '',
+      exits: 0,
+      seen: (await machine.serviceState(name)).invocation,
+    };
+    const refusal = await machine.reloadService(name);
+    if (refusal !== undefined) {
+      journal.seen(name, watch);
+      return refusal;
+    }
+    journal.restarted(name, [...inputs], watch);
+    this.log(`reloaded ${name}`);
+    return undefined;
   }
 
   async stop(name: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { endpointOf } from '../../juju/names.js';
 import { digest } from '../../plan/digest.js';
 import { isStop, type Stop } from '../../plan/outcome.js';
-import { isBroken, type AnyPlan } from '../../plan/plan.js';
+import { grantsOf, isBroken, type AnyPlan } from '../../plan/plan.js';
 import { earlierFailure, named, orderOf } from '../../rollout/overview.js';
 import { firstRefusal } from '../../workload/check.js';
 import type { Delta } from '../../workload/delta.js';
@@ -18,9 +18,10 @@ import { overridesOf } from './overrides.js';
 import { forecastClients } from '../../rollout/forecast.js';
 
 /** A plan that waits for something leaves services out, and so cannot tell whether they restart. */
-function restartsOf({ restart, omitted }: Delta): string[] {
+function restartsOf({ restart, reload, omitted }: Delta): string[] {
   const unknown = omitted.length > 0 ? `not known yet for ${omitted.join(', ')}` : '';
-  const line = [restart.map(({ name }) => name).join(', '), unknown].filter(Boolean).join('; ');
+  const names = restart.map(({ name }) => (reload.includes(name) ? `${name} (only a reload)` : name));
+  const line = [names.join(', '), unknown].filter(Boolean).join('; ');
   return line ? [line] : [];
 }
 
@@ -43,7 +44,7 @@ function relationChanges(session: Session, plan: AnyPlan): { lines: string[]; un
     units.push(...bags.unitNames());
   }
   for (const secret of session.isLeader() ? (plan.secrets ?? []) : []) {
-    for (const { relation, unit } of session.secrets.wouldChange(secret) ? (secret.grants ?? []) : []) {
+    for (const { relation, unit } of session.secrets.wouldChange(secret) ? grantsOf(secret) : []) {
       const bags = session.bagsById(relation);
       if (!bags) continue;
       lines.push(`${relation} to ${unit ?? bags.application()}: new content in the secret ${secret.label}`);

@@ -1,6 +1,7 @@
 import { MachineError, type CommandOptions, type CommandResult } from '../../plan/machine.js';
 
 const KEPT_FOR_MATCHING = 16_384;
+export const DOWNLOAD: CommandOptions = { timeoutMs: 15 * 60_000 };
 
 export async function runCommand(
   command: string,

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { MachineError } from '../../plan/machine.js';
 
-function changing(path: string, change: () => void): void {
+export function changing(path: string, change: () => void): void {
   try {
     change();
   } catch (error) {
@@ -29,7 +29,7 @@ function sync(path: string): void {
 }
 
 /** The draft is hidden and has a fixed name, so no reader of the directory takes it up and kills leave at most one. */
-function replace(path: string, mode: number, fill: (draft: string) => void): void {
+export function replace(path: string, mode: number, fill: (draft: string) => void): void {
   const draft = join(dirname(path), `.${basename(path)}.charmkit`);
   changing(path, () => {
     fs.mkdirSync(dirname(path), { recursive: true });

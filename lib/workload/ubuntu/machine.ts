@@ -1,37 +1,12 @@
-import type { CommandOptions, Machine } from '../../plan/machine.js';
+import type { Machine, ManagedMachine } from '../../plan/machine.js';
+import { accounts } from './accounts.js';
+import { archives } from './archives.js';
 import { monotonic } from './clock.js';
-import { mustRun, runCommand } from './command.js';
+import { DOWNLOAD, mustRun, runCommand } from './command.js';
 import { files } from './files.js';
 import { sendRequest } from './http.js';
+import { packages } from './packages.js';
 import { wakeAfter } from './wake-up.js';
-
-const DOWNLOAD: CommandOptions = { timeoutMs: 15 * 60_000 };
-const POLICY_PATH = '/usr/sbin/policy-rc.d';
-const START_NOTHING =
-  '#!/bin/sh\n# Keeps packages from starting their services while a charm installs them.\nexit 101\n';
-
-async function installPackages(names: readonly string[]): Promise<void> {
-  const missing: string[] = [];
-  for (const name of names) {
-    const { stdout } = await runCommand('dpkg-query', ['-W', '-f=${Status}', name]);
-    if (!stdout.includes('ok installed')) missing.push(name);
-  }
-  try {
-    if (missing.length === 0) return;
-    if (files.fileMode(POLICY_PATH) === undefined) files.writeFile(POLICY_PATH, START_NOTHING, 0o755);
-    // An unreachable third-party source fails the update, and need not fail the install.
-    await runCommand('apt-get', ['update'], DOWNLOAD);
-    const options = ['-oDPkg::Lock::Timeout=120', '-oDPkg::Options::=--force-confold'];
-    const install = (): Promise<string> => mustRun('apt-get', ['install', '-y', ...options, ...missing], DOWNLOAD);
-    await install().catch(async (error: unknown) => {
-      if (!String(error).includes('dpkg was interrupted')) throw error;
-      await mustRun('dpkg', ['--force-confold', '--configure', '-a'], DOWNLOAD);
-      await install();
-    });
-  } finally {
-    if (files.readFile(POLICY_PATH) === START_NOTHING) files.remove(POLICY_PATH);
-  }
-}
 
 const NEEDRESTART = '/etc/needrestart/conf.d';
 const needrestartPath = (service: string): string => `${NEEDRESTART}/charmkit-${service}.conf`;
@@ -54,11 +29,13 @@ async function snap(name: string): ReturnType<Machine['snap']> {
 }
 
 /** The machine that this process runs on. */
-export const ubuntuMachine: Machine = {
+export const ubuntuMachine: ManagedMachine = {
   ...files,
+  ...accounts,
+  ...archives,
+  ...packages,
   run: runCommand,
   request: sendRequest,
-  installPackages,
   snap,
   wakeAfter,
   monotonic,
@@ -108,6 +85,11 @@ export const ubuntuMachine: Machine = {
     await mustRun('systemctl', ['enable', '--no-reload', '--quiet', `${service}.service`]);
     await runCommand('systemctl', ['reset-failed', `${service}.service`]);
     await mustRun('systemctl', ['restart', '--no-block', `${service}.service`]);
+  },
+
+  async reloadService(service) {
+    const { exitCode, ended, stderr } = await runCommand('systemctl', ['reload', `${service}.service`]);
+    return exitCode === 0 ? undefined : `it did not reload: ${stderr.trim().split('\n')[0] || ended}`;
   },
 
   async stopService(service) {

@@ -1,13 +1,23 @@
-// What snapd and systemd demand of the way in which a plan is applied. These functions only decide.
-import { kindOf, type Changes } from '../resources.js';
+// What apt, snapd and systemd demand of the way in which a plan is applied. These functions only decide.
+import { ANY_VERSION, kindOf, type Changes } from '../resources.js';
 
-/** A snap must be installed before its files and options exist. Until it is, the journal must not list it. */
-export const isNewSnap = (key: string, recorded: object): boolean => kindOf(key) === 'snap' && !(key in recorded);
+const isDownload = (key: string): boolean => ['snap', 'package', 'archive'].includes(kindOf(key));
 
-/** A refresh restarts the snap's daemon, so it comes after the files and options that the new version needs. */
-export function inWriteOrder(changes: Changes, recorded: object): string[] {
-  const rank = (key: string): number => (isNewSnap(key, recorded) ? 0 : kindOf(key) === 'snap' ? 2 : 1);
-  return Object.keys(changes).sort((a, b) => rank(a) - rank(b));
+/** A first download may fail, and leaves nothing. Until it has succeeded, the journal must not list it. */
+export const isFirstDownload = (key: string, recorded: object): boolean => isDownload(key) && !(key in recorded);
+
+const WRITE_ORDER = ['user', 'directory', 'archive', 'new snap', 'other', 'snap'];
+
+/**
+ * A snap must be installed before its files and options exist.
+ * A refresh restarts the snap's daemon, so it comes after the files and options that the new version needs.
+ */
+export function inWriteOrder(keys: readonly string[], recorded: object): string[] {
+  function rank(key: string): number {
+    const kind = kindOf(key) === 'snap' && !(key in recorded) ? 'new snap' : kindOf(key);
+    return WRITE_ORDER.indexOf(WRITE_ORDER.includes(kind) ? kind : 'other');
+  }
+  return keys.toSorted((a, b) => rank(a) - rank(b));
 }
 
 /** systemd reads its unit files again only when told to. */
@@ -17,8 +27,9 @@ export const needsReload = (changes: Changes): boolean =>
 /** A snap's daemon keeps trying to start from the time of its install, and succeeds as soon as it has its options. */
 export const startsItsService = (key: string): boolean => kindOf(key) === 'snap-option';
 
-/** A snap that cannot be fetched usually has a channel that does not exist, so waiting will not help. */
-export const fetchesSnap = (changes: Changes): boolean => Object.keys(changes).some((key) => kindOf(key) === 'snap');
+/** A download that fails usually has a channel, a version or a sum that does not exist, so waiting will not help. */
+export const fetchesVersion = (changes: Changes): boolean =>
+  Object.entries(changes).some(([key, to]) => isDownload(key) && to && to.value !== ANY_VERSION);
 
 export const isDiskFull = ({ message }: Error): boolean => /ENOSPC|no space/i.test(message);
 
