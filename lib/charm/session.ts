@@ -74,7 +74,11 @@ export class Session {
     this.store = new UnitStore(this.tools, charm);
     this.wakeUps = new WakeUps(machine, this.hook, this.store.framework);
     this.kept = new KeptBags(machine, this.hook, this.store.framework);
-    this.known = new KnownRelations(this.tools, this.hook, this.store.framework);
+    const { lastHookFailed } = this.wakeUps;
+    this.known = new KnownRelations(this.tools, this.hook, this.store.framework, {
+      lastHookFailed,
+      now: machine.now(),
+    });
     this.secrets = new SecretStore(this.tools, redactor, () => this.peer(), this.store.framework.secrets);
     const journal = Journal.open(machine, this.hook.unit, (settings) => migratedSettings(charm, settings));
     this.workload = new Workload(machine, journal, {

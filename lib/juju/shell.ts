@@ -3,9 +3,7 @@ import { readSync, writeSync } from 'node:fs';
 import type { ToolResult } from './boundary.js';
 
 const [REPLIES, COMMANDS] = [4, 5];
-const EARLY = ['state-get', 'config-get'];
-/** The output of half of these fits in a pipe. */
-const BATCH = 100;
+const EARLY = ['state-get', 'config-get', 'is-leader'];
 
 /** A process that the charm starts inherits the variable, and not the descriptors. */
 export const hasShell = process.env.CHARMKIT_SHELL === String(process.pid);
@@ -58,24 +56,13 @@ export function callInShell(tool: string, args: readonly string[]): ToolResult {
   return answer ?? resultOf(exchange(`call ${command}`, 3));
 }
 
-/** Juju serves one tool at a time, but a second one's process can be starting meanwhile. */
-function inTwoLanes(commands: string[]): string {
-  const half = Math.ceil(commands.length / 2);
-  if (half === commands.length) return commands.join('');
-  return `{\n${commands.slice(half).join('')}} | {\n${commands.slice(0, half).join('')}/bin/cat\n}`;
-}
-
 /** For tools that only read: one that fails is run again by itself, for its message. */
 export function callEachInShell(tool: string, argLists: readonly (readonly string[])[]): ToolResult[] {
-  const results: ToolResult[] = [];
-  while (results.length < argLists.length) {
-    const batch = argLists.slice(results.length, results.length + BATCH);
-    const commands = batch.map((args) => `${commandOf(tool, args)} </dev/null 2>/dev/null; printf '\\0%s\\0' $?\n`);
-    const fields = exchange(inTwoLanes(commands), batch.length * 2);
-    for (const [index, args] of batch.entries()) {
-      const [stdout = '', exitCode] = fields.slice(index * 2, index * 2 + 2);
-      results.push(exitCode === '0' ? { exitCode: 0, stdout, stderr: '' } : callInShell(tool, args));
-    }
-  }
-  return results;
+  if (argLists.length === 0) return [];
+  const commands = argLists.map((args) => `${commandOf(tool, args)} </dev/null 2>/dev/null; printf '\\0%s\\0' $?`);
+  const fields = exchange(commands.join('\n'), argLists.length * 2);
+  return argLists.map((args, index) => {
+    const [stdout = '', exitCode] = fields.slice(index * 2, index * 2 + 2);
+    return exitCode === '0' ? { exitCode: 0, stdout, stderr: '' } : callInShell(tool, args);
+  });
 }

@@ -44,7 +44,7 @@ interface Execution {
 
 const ONLY_READS = new Set<string | symbol>([
   ...['hostname', 'environment', 'now', 'monotonic', 'readFile', 'fileMode', 'listDirectory'],
-  ...['serviceState', 'serviceLog', 'snap', 'snapOption'],
+  ...['serviceState', 'serviceLog', 'snap', 'snapOption', 'packageVersion', 'ownerOf', 'archiveVersion'],
 ]);
 
 export function boundaryOf(run: Run, env = run.env, beforeCall?: (args: readonly string[]) => void): JujuBoundary {

@@ -70,7 +70,12 @@ export async function benchCluster(folder: string): Promise<Figure[]> {
       })) {
         const times = `${Math.round(seconds * 1000)} ms against ${Math.round(empty.seconds * 1000)} ms`;
         const name = `idle hook of ${application}, on ${tools}: times an empty Node script (${times})`;
-        figures.push({ name, value: seconds / empty.seconds, unit: '', target: 3 });
+        figures.push({
+          name,
+          value: seconds / empty.seconds,
+          unit: '',
+          target: tools.startsWith('replayed') ? 2.5 : undefined,
+        });
       }
     }
     return figures;

@@ -11,10 +11,13 @@ import type { Figure } from './figure.js';
 const APP = 'azure-integrator';
 const UNIT = `${APP}/0`;
 const CASES = [
-  { hook: 'config-changed', units: 3, rounds: 31, share: 0.3, megabytes: 48 },
-  { hook: 'clients-relation-changed', units: 100, rounds: 21, share: 0.25, megabytes: 52 },
-  { hook: 'clients-relation-changed', units: 1000, rounds: 7, share: 0.1, megabytes: 64 },
+  { hook: 'config-changed', units: 3, rounds: 31, share: 0.25, megabytes: 48 },
+  { hook: 'clients-relation-changed', units: 100, rounds: 21, share: 0.2, megabytes: 52 },
+  { hook: 'clients-relation-changed', units: 1000, rounds: 7, share: 0.08, megabytes: 64 },
   { hook: 'update-status', units: 1000, rounds: 7, share: 0.6, megabytes: 64 },
+  { hook: 'config-changed', units: 3, rounds: 11, share: 0.5, megabytes: 48, toolMs: 10 },
+  { hook: 'clients-relation-changed', units: 100, rounds: 5, share: 0.15, megabytes: 52, toolMs: 10 },
+  { hook: 'clients-relation-changed', units: 1000, rounds: 3, share: 0.03, megabytes: 64, toolMs: 10 },
 ];
 
 function write(path, content) {
@@ -55,6 +58,12 @@ async function saveSteadyState(folder, units) {
   const charmkit = { ...JSON.parse(state.charmkit), wakeAt: Date.now() + 280_000, bursts: undefined };
   answer('state-get', { ...state, charmkit: JSON.stringify(charmkit) });
   answer('credential-get', cloudCredential(azure));
+  const active = (application) =>
+    Object.fromEntries(model.units(application).map(({ name }) => [name, { status: 'active' }]));
+  answer('goal-state', {
+    units: active(APP),
+    relations: { clients: { worker: { status: 'joined' }, ...active('worker') } },
+  });
   answer('empty-relation-ids', []);
   answer('empty-relation-get', {});
   for (const { id: secret, revisions } of model.secrets()) answer(`secret-get-${secret}`, revisions.at(-1).content);
@@ -94,8 +103,8 @@ async function layOutCharms(folder) {
 export async function benchHooks(folder: string): Promise<Figure[]> {
   const charms = await layOutCharms(folder);
   const figures: Figure[] = [];
-  for (const { hook, units, rounds, share, megabytes } of CASES) {
-    const saved = join(folder, `${hook}-${units}`);
+  for (const { hook, units, rounds, share, megabytes, toolMs = 0 } of CASES) {
+    const saved = join(folder, `${hook}-${units}-${toolMs}`);
     const relation = await saveSteadyState(saved, units);
     const about = {
       JUJU_RELATION: 'clients',
@@ -106,6 +115,7 @@ export async function benchHooks(folder: string): Promise<Figure[]> {
     const env = {
       PATH: join(folder, 'tools'),
       ANSWERS: join(saved, 'answers'),
+      DELAY: toolMs ? String(toolMs / 1000) : '',
       JUJU_DISPATCH_PATH: `hooks/${hook}`,
       JUJU_HOOK_NAME: hook,
       JUJU_UNIT_NAME: UNIT,
@@ -122,7 +132,7 @@ export async function benchHooks(folder: string): Promise<Figure[]> {
     const [ours, ops, empty] = JSON.parse(
       (await execa('unshare', ['-mn', 'sh', '-c', isolated, saved, ...measure])).stdout,
     );
-    const name = `${hook}, ${units} remote units`;
+    const name = `${hook}, ${units} remote units, ${toolMs ? `${toolMs} ms` : 'instant'} tools`;
     const times = `${Math.round(ours.seconds * 1000)} ms against ${Math.round(ops.seconds * 1000)} ms`;
     figures.push(
       { name: `${name}: share of ops (${times})`, value: ours.seconds / ops.seconds, unit: '', target: share },

@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { defineInterface, field, option, schema } from '../../lib/index.js';
 import { TestModel } from '../../lib/testing/index.js';
@@ -146,4 +146,44 @@ test("a departed unit's bag can still be read by name, and a stranger's is empty
   model.removeUnit('db/0');
   await model.settle();
   expect(model.status('app/0')).toContain('5432,none');
+});
+
+describe('the list of relations', () => {
+  const sql = defineInterface({ name: 'sql', provider: {}, requirer: {} });
+  const names = ['a', 'b', 'c', 'd', 'e', 'f'];
+  async function related(on = {}) {
+    const model = await deployed({
+      requires: Object.fromEntries(names.map((name) => [name, { interface: sql }])),
+      plan: ({ relations }) => ({ message: `related: ${names.filter((name) => relations[name].length > 0)}` }),
+      on,
+    });
+    model.deployStandIn('db', { provides: { db: 'sql' } });
+    model.relate('app:c', 'db');
+    await model.settle();
+    return model;
+  }
+
+  test('update-status does not ask about every endpoint', async () => {
+    const [many, none] = [await related(), await deployed({})];
+    for (const model of [many, none]) {
+      model.resetCounts();
+      model.updateStatus('app/0');
+      await model.step('app/0');
+    }
+    expect(many.counts('app/0')).toEqual(none.counts('app/0'));
+  });
+
+  test('a relation is gone though its broken hook failed and was skipped', async () => {
+    const model = await related({
+      'c-relation-broken': () => {
+        throw new Error('a bug');
+      },
+    });
+    model.removeRelation('app:c', 'db');
+    await expect(model.settle()).rejects.toThrow('c-relation-broken');
+    model.resolve('app/0', { retry: false });
+    model.updateStatus('app/0');
+    await model.settle();
+    expect(model.status('app/0')).toBe('active: related: ; applied on 1/1 units');
+  });
 });
