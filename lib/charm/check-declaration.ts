@@ -1,4 +1,5 @@
 import { checkKeys, checkKnown, checkUnique, keysOf, Mistake } from '../plan/mistake.js';
+import { checkAttachments, storageNames } from './attachments.js';
 import { builtInActions } from './built-ins.js';
 import type { ActionDeclaration, Charm, RolloutOptions } from './definition.js';
 import type { Endpoint, Interface } from './interface.js';
@@ -7,7 +8,7 @@ const CHARM_KEYS = keysOf<Charm>({
   ...{ name: true, summary: true, description: true, subordinate: true, bases: true, config: true, metadata: true },
   ...{ provides: true, requires: true, peers: true, actions: true, state: true, appState: true, programs: true },
   ...{ observe: true, settings: true, inherited: true, plan: true, rollout: true, run: true, on: true },
-  ...{ explain: true, storedVersion: true, migrate: true },
+  ...{ explain: true, storedVersion: true, migrate: true, storage: true, resources: true },
 });
 const ROLLOUT_KEYS = keysOf<RolloutOptions<never, never>>({
   ...{ peer: true, batches: true, leads: true, follows: true, watches: true, reportsTo: true },
@@ -54,15 +55,13 @@ function checkActions({ name: charm, actions = {}, run = {}, explain = {} }: Cha
   if (unhandled.length > 0) throw new Mistake(`${charm} declares ${unhandled.join(', ')} with no handler in "run"`);
 }
 
-function checkHandlers({ on = {}, provides, requires, peers, metadata }: Charm): void {
+function checkHandlers(charm: Charm): void {
+  const { on = {}, provides, requires, peers } = charm;
   const endpoints = Object.keys({ ...provides, ...requires, ...peers });
   checkKeys('on', on, [
     ...UNIT_HOOKS,
     ...endpoints.flatMap((name) => RELATION_EVENTS.map((event) => `${name}-relation-${event}`)),
-    ...Object.keys(metadata?.storage ?? {}).flatMap((name) => [
-      `${name}-storage-attached`,
-      `${name}-storage-detaching`,
-    ]),
+    ...storageNames(charm).flatMap((name) => [`${name}-storage-attached`, `${name}-storage-detaching`]),
   ]);
 }
 
@@ -71,5 +70,6 @@ export function checkDeclaration(charm: Charm): void {
   checkKeys('the charm', charm, CHARM_KEYS);
   checkEndpoints(charm);
   checkActions(charm);
+  checkAttachments(charm);
   checkHandlers(charm);
 }

@@ -1,5 +1,6 @@
 import { clientsOf, hasApplied } from '../rollout/clients.js';
 import type { Stop } from '../plan/outcome.js';
+import { attachedOf } from './attached.js';
 import { optionsOf } from './built-ins.js';
 import type { Context, Declaration, EffectContext, View } from './definition.js';
 import type { Relation } from './interface.js';
@@ -104,6 +105,7 @@ export function contextsOf(session: Session, overrides?: Values): Contexts {
       https: env.JUJU_CHARM_HTTPS_PROXY || env.https_proxy || '',
       noProxy: env.JUJU_CHARM_NO_PROXY || env.no_proxy || '',
     },
+    ...attachedOf(session),
     thorough: hook.thorough,
     binding: session.network,
     cloud: session.cloud,

@@ -1,4 +1,5 @@
 import type { Shape } from '../plan/schema.js';
+import type { ResourceDeclaration, StorageDeclaration } from './attachments.js';
 import { checkDeclaration } from './check-declaration.js';
 import type { Actions, Behaviour, Charm, Declaration, DefaultSettings, Endpoints, Options } from './definition.js';
 import { paramsValidator } from './params.js';
@@ -6,7 +7,7 @@ import { stateValidator } from './state-schema.js';
 
 type None = Record<never, never>;
 
-interface Parts<C, P, R, E, A, S, T> {
+interface Parts<C, P, R, E, A, S, T, G, U> {
   config?: C;
   provides?: P;
   requires?: R;
@@ -14,6 +15,8 @@ interface Parts<C, P, R, E, A, S, T> {
   actions?: A;
   state?: S;
   appState?: T;
+  storage?: G;
+  resources?: U;
 }
 
 /**
@@ -48,10 +51,12 @@ export function defineCharm<
   T extends Shape = None,
   Facts = undefined,
   Settings = DefaultSettings<C>,
+  G extends Record<string, StorageDeclaration> = None,
+  U extends Record<string, ResourceDeclaration> = None,
 >(
-  charm: Omit<Declaration, keyof Parts<C, P, R, E, A, S, T>> &
-    Parts<C, P, R, E, A, S, T> &
-    Behaviour<NoInfer<Parts<C, P, R, E, A, S, T>>, Facts, Settings>,
+  charm: Omit<Declaration, keyof Parts<C, P, R, E, A, S, T, G, U>> &
+    Parts<C, P, R, E, A, S, T, G, U> &
+    Behaviour<NoInfer<Parts<C, P, R, E, A, S, T, G, U>>, Facts, Settings>,
 ): Charm {
   const erased = charm as unknown as Charm;
   checkDeclaration(erased);

@@ -3,6 +3,7 @@ import type { Machine, MachineReader } from '../plan/machine.js';
 import type { Stop } from '../plan/outcome.js';
 import type { SecretContent, StepPlan, UnitPlan } from '../plan/plan.js';
 import type { InferShape, Shape } from '../plan/schema.js';
+import type { Attachments, ResourceFile } from './attachments.js';
 import type { HookEvent } from './hook.js';
 import type { Endpoint, Relation } from './interface.js';
 import type { Option } from './options.js';
@@ -19,7 +20,7 @@ export interface ActionDeclaration {
 }
 
 /** The half of a charm that becomes its metadata and its types. */
-export interface Declaration {
+export interface Declaration extends Attachments {
   name: string;
   summary: string;
   description: string;
@@ -41,7 +42,7 @@ export interface Declaration {
   appState?: Shape;
   /** Long-running Node programs by name, each the path of its entry module from the charm's folder. */
   programs?: Record<string, string>;
-  /** Further keys of `metadata.yaml`, such as `storage` and `resources`. */
+  /** Further keys of `metadata.yaml`, such as `links`. */
   metadata?: Record<string, unknown>;
 }
 
@@ -98,6 +99,14 @@ export interface Context<D> extends View<D> {
   readonly config: Config<D>;
   readonly machine: MachineReader;
   readonly secrets: Secrets;
+  /** Where each storage is mounted: a list for `multiple`, and otherwise undefined while it is absent or detaching. */
+  readonly storage: {
+    readonly [K in keyof Part<D, 'storage'>]: Part<D, 'storage'>[K] extends { multiple: object }
+      ? readonly string[]
+      : string | undefined;
+  };
+  /** Each resource's file, which is downloaded when it is first read. Undefined if none, or an empty one, is attached. */
+  readonly resources: { readonly [K in keyof Part<D, 'resources'>]: ResourceFile | undefined };
   /** Juju's proxy settings; each may be empty. */
   readonly proxy: { readonly http: string; readonly https: string; readonly noProxy: string };
   /** True in `update-status`, `start`, `leader-elected` and `upgrade-charm`: the time for costly re-checks. */

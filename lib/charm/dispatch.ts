@@ -6,8 +6,10 @@ import { MachineError, type ManagedMachine } from '../plan/machine.js';
 import { CharmError } from '../plan/mistake.js';
 import { Redactor } from '../workload/redact.js';
 import { kindOf, writeResource } from '../workload/resources.js';
+import { isDetaching, reviewAttached } from './attached.js';
 import { contextsOf, type Contexts } from './contexts.js';
 import type { Charm } from './definition.js';
+import { stopServicesOnStorage } from './detaching.js';
 import { handlerContextOf, type AnyHandlerContext } from './handler-context.js';
 import { machineTrouble } from './converge.js';
 import { eventOf, hookOf, type HookEvent } from './hook.js';
@@ -23,12 +25,13 @@ import { Session } from './session.js';
 
 const GOAL_STATE_RETRY_SECONDS = 15;
 
-/** A unit that is being removed sees its relations end, and must not take that for a change to roll out. */
+/** A unit that is being removed sees its storage and its relations end, and must not take that for a change to roll out. */
 function isLeaving({ hook, store, goalState }: Session): boolean {
   if (store.framework.dying || hook.name === 'stop' || hook.name === 'remove') return true;
   if (hook.departingUnit !== undefined) return hook.departingUnit === hook.unit;
   try {
-    return hook.brokenRelation !== undefined && (goalState().units[hook.unit]?.status ?? 'dying') === 'dying';
+    const endsSomething = hook.brokenRelation !== undefined || isDetaching(hook);
+    return endsSomething && (goalState().units[hook.unit]?.status ?? 'dying') === 'dying';
   } catch (error) {
     // It fails while a related application is being removed, which is then why the relation ends.
     if (error instanceof GoalStateUnavailable) return false;
@@ -113,6 +116,7 @@ async function windDown(session: Session, contexts: Contexts): Promise<void> {
   const { hook, machine } = session;
   if (hook.name !== 'remove') await orLater(session, () => rebuildLostJournal(session, contexts));
   await orLater(session, () => runHandlers(session, contexts));
+  if (isDetaching(hook)) await orLater(session, () => stopServicesOnStorage(session, contexts));
   if (hook.name === 'stop') await orLater(session, () => dismantle(session));
   if (hook.name === 'remove') machine.remove(unitDirectory(hook.unit));
   signOff(session);
@@ -120,6 +124,7 @@ async function windDown(session: Session, contexts: Contexts): Promise<void> {
 
 async function runHook(session: Session): Promise<void> {
   const { hook, store } = session;
+  reviewAttached(hook, store.framework);
   const contexts = contextsOf(session);
   if (isLeaving(session)) store.framework.dying = true;
   queueHandler(session);
@@ -130,7 +135,9 @@ async function runHook(session: Session): Promise<void> {
     await orLater(session, async () => {
       await rebuildLostJournal(session, contexts);
       await runHandlers(session, contexts);
-      await runPass(session, contexts);
+      if (isDetaching(hook)) await stopServicesOnStorage(session, contexts);
+      // Juju attaches a new unit's storage before `install`.
+      if (!hook.storage || store.framework.started || session.peer()) await runPass(session, contexts);
     });
   }
   if (hook.name === 'start' || hook.name === 'upgrade-charm') store.framework.started = true;

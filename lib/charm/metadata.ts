@@ -1,3 +1,4 @@
+import { attachmentsMetadata } from './attachments.js';
 import { actionsOf, optionsOf, peersOf } from './built-ins.js';
 import type { Charm, Endpoints } from './definition.js';
 import { jujuSchema } from './juju-schema.js';
@@ -33,6 +34,7 @@ export function charmFiles(charm: Charm): { metadata: Yaml; config: Yaml; action
       requires: endpoints(charm.requires),
       peers: endpoints(peersOf(charm)),
       ...charm.metadata,
+      ...attachmentsMetadata(charm),
     },
     config: {
       options: mapValues(optionsOf(charm), (each) => ({

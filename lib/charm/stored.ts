@@ -8,6 +8,7 @@ import { CharmError } from '../plan/mistake.js';
 import { schema, validator } from '../plan/schema.js';
 import { NewerFormatError, openObject, parseStored, parseVersioned } from '../plan/versioned.js';
 import type { ChosenAddresses } from './addresses.js';
+import type { ResourceFile } from './attachments.js';
 import type { Charm } from './definition.js';
 import type { HookEvent } from './hook.js';
 
@@ -59,6 +60,10 @@ export interface StoredUnitState {
   relations?: { ids: Record<string, string[]>; applications: Record<string, string> };
   /** By relation, for those with many units. */
   bursts?: Record<string, Burst>;
+  /** By name and id, the locations of the storage that the charm has read. */
+  storage?: Record<string, Record<string, string>>;
+  /** The resources that the charm has read. A stale one is fetched again. */
+  resources?: Record<string, { file?: ResourceFile; stale?: boolean }>;
   ports?: string[];
   workloadVersion?: string;
   /** By binding, the addresses that the unit has been using. */

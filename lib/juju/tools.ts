@@ -267,7 +267,7 @@ export class HookTools {
   }
 
   storageGet(id: string): { kind: 'filesystem' | 'block'; location: string } | undefined {
-    return this.read('storage-get', ['-s', id], /not found/);
+    return this.read('storage-get', ['-s', id], /not found|not provisioned/);
   }
 
   storageAdd(name: string, count: number): void {

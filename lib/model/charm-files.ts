@@ -1,5 +1,6 @@
 import { isOptionType, typedValue } from './config.js';
 import { isRecord } from './state.js';
+import { readStorageSpec } from './storage-specs.js';
 import {
   ModelError,
   type ActionSpec,
@@ -85,6 +86,14 @@ function readActions(file: unknown): Map<string, ActionSpec> {
   return actions;
 }
 
+function readFilename(name: string, given: unknown): string {
+  const { type = 'file', filename } = isRecord(given) ? given : ({} as Record<string, unknown>);
+  if (type !== 'file') return name;
+  if (!text(filename)) throw new ModelError(`resource "${name}": resource missing filename`);
+  if (text(filename).includes('/')) throw new ModelError(`resource "${name}": filename cannot contain "/"`);
+  return text(filename);
+}
+
 function holds(assumption: unknown, jujuVersion: string): boolean {
   const each = (item: unknown): boolean => holds(item, jujuVersion);
   if (Array.isArray(assumption)) return assumption.every(each);
@@ -120,5 +129,11 @@ export function readCharm(source: CharmSource, jujuVersion: string | undefined):
     extraBindings: entries(metadata['extra-bindings'], 'metadata: extra-bindings').map(([binding]) => binding),
     options: readOptions(source.config),
     actions: readActions(source.actions),
+    storage: new Map(
+      entries(metadata.storage, 'metadata: storage').map(([key, given]) => [key, readStorageSpec(key, given)]),
+    ),
+    resources: new Map(
+      entries(metadata.resources, 'metadata: resources').map(([key, given]) => [key, readFilename(key, given)]),
+    ),
   };
 }

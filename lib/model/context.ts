@@ -3,6 +3,7 @@ import { endsFor, writeBag } from './membership.js';
 import { PendingSecrets } from './pending-secrets.js';
 import { openConflict } from './ports.js';
 import type { Application, Bag, Membership, Relation, Unit } from './state.js';
+import { attachStorage, checkAddition } from './storage.js';
 import { findTask } from './tasks.js';
 import { ModelError, type ConfigValue, type Operation, type Status, type Task } from './types.js';
 import type { World } from './world.js';
@@ -43,6 +44,8 @@ export class HookContext {
   readonly bags = new Map<string, Bag>();
 
   readonly writes = { unit: new Map<number, Map<string, string>>(), app: new Map<number, Map<string, string>>() };
+  /** How many instances `storage-add` has asked for, by name. */
+  readonly addedStorage = new Map<string, number>();
   state: Bag;
   ports: Unit['ports'];
   actionFailure?: string;
@@ -125,6 +128,8 @@ export class HookContext {
     this.secrets.commit();
     const refusal = this.#refusal();
     if (refusal !== undefined) throw new ModelError(refusal);
+    for (const [name, count] of this.addedStorage) checkAddition(world, unit, name, { count });
+    for (const [name, count] of this.addedStorage) attachStorage(world, unit, name, count);
     unit.state = this.state;
     unit.ports = this.ports;
     for (const [id, changes] of this.#unitWrites()) writeBag(world, world.relation(id), unit.name, changes);

@@ -4,7 +4,10 @@ import { reconfigured } from './config.js';
 import { endsFor, isPeer } from './membership.js';
 import { addMissingPeerRelations } from './relations.js';
 import { removeRelation } from './removal.js';
+import { resourcesWith } from './resources.js';
 import type { Application, Unit } from './state.js';
+import { storageConflict, storageCounts } from './storage-specs.js';
+import { checkProvidable, instancesOf, provideStorage } from './storage.js';
 import {
   ModelError,
   type CharmSource,
@@ -82,6 +85,7 @@ export function addUnit(world: World, application: Application, machine: Machine
   principal?.subordinates.push(name);
   world.awake.add(name);
   world.notify({ kind: 'unit-added', unit: name, machine: machine.id });
+  provideStorage(world, world.unit(name), application.storageCounts?.keys() ?? []);
   return name;
 }
 
@@ -121,7 +125,11 @@ export function deploy(world: World, source: CharmSource, options: DeployOptions
     throw new ModelError('cannot use --num-units or --to with subordinate application');
   }
   checkPlacement(world, base, units, to);
+  const counts = storageCounts(charm, options.storage);
+  checkProvidable(world, charm, counts);
   const application: Application = {
+    storageCounts: counts,
+    resources: resourcesWith(charm, options.resources),
     ...reconfigured({ settings: new Map(), trust: options.trust ?? false }, charm.options, options.config ?? {}),
     name,
     charm: { ...charm, revision: world.nextNumber(`charm ${charm.name}`) },
@@ -159,12 +167,22 @@ export function refresh(world: World, application: Application, source: CharmSou
   });
   const broken = dropped.find((relation) => !isPeer(relation));
   if (broken) throw refuse(`would break relation "${broken.key}"`);
+  const units = world.unitsOf(application);
+  const isInUse = (name: string): boolean => units.some((unit) => instancesOf(unit, name).length > 0);
+  const conflict = storageConflict(application.charm, charm, isInUse);
+  if (conflict) throw refuse(conflict);
+  const counts = storageCounts(charm, options.storage, application.storageCounts);
+  checkProvidable(world, charm, counts);
+  const added = [...counts.keys()].filter((name) => !application.charm.storage?.has(name));
+  const resources = resourcesWith(charm, options.resources, application.resources);
   const current = { settings: application.settings, trust: options.trust ?? application.trust };
   Object.assign(application, reconfigured(current, charm.options, options.config ?? {}));
   application.charm = { ...charm, revision: world.nextNumber(`charm ${charm.name}`) };
+  Object.assign(application, { storageCounts: counts, resources });
   for (const relation of dropped) removeRelation(world, relation, true);
   addMissingPeerRelations(world, application);
-  for (const unit of world.unitsOf(application)) {
+  for (const unit of units) {
+    if (unit.life === 'alive') provideStorage(world, unit, added);
     if (unit.failed ? options.forceUnits : unit.phase === 'new' && !unit.running) unit.charm = application.charm;
   }
   world.wake(application.units);

@@ -63,6 +63,12 @@ export function hookEnvironment(context: HookContext): Record<string, string> {
   if (operation.kind !== 'hook') return env;
   env.JUJU_DISPATCH_PATH = `hooks/${operation.name}`;
   if (operation.relation?.departingUnit) env.JUJU_DEPARTING_UNIT = operation.relation.departingUnit;
+  const storage = unit.storage?.get(operation.storage ?? '');
+  if (storage) {
+    env.JUJU_STORAGE_ID = storage.id;
+    env.JUJU_STORAGE_LOCATION = storage.location;
+    env.JUJU_STORAGE_KIND = storage.kind;
+  }
   if (operation.secret) {
     const source = unit.secrets.get(operation.secret.id)?.model;
     env.JUJU_SECRET_ID = `secret:${source === undefined ? '' : `//${source}/`}${operation.secret.id}`;

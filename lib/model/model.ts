@@ -7,12 +7,15 @@ import * as offers from './offers.js';
 import { completeHook, resolve } from './progress.js';
 import { findRelation, pairToRelate } from './relations.js';
 import * as removal from './removal.js';
+import { attachResource } from './resources.js';
 import { OperationRun } from './run.js';
 import { loadState, saveState } from './saving.js';
 import { dueOperation, nextOperation, tick } from './scheduler.js';
 import { checkSecretContent } from './secret-content.js';
 import * as secrets from './secrets.js';
 import { emptyState, type Bag, type Secret } from './state.js';
+import { parseDirective } from './storage-specs.js';
+import { attachStorage, checkAddition, detachStorage } from './storage.js';
 import { enqueueAction, enqueueExec, findTask } from './tasks.js';
 import type * as T from './types.js';
 import { ModelError } from './types.js';
@@ -122,6 +125,22 @@ export class Model {
 
   addUnits(application: string, count = 1, to: readonly string[] = []): string[] {
     return deployment.addUnits(this.world, this.world.application(application), count, to);
+  }
+
+  /** The directive is as for `--storage`. Gives the ids of the new instances. */
+  addStorage(unit: string, name: string, directive = '1'): string[] {
+    const [owner, parsed] = [this.world.unit(unit), parseDirective(name, directive)];
+    checkAddition(this.world, owner, name, parsed);
+    return attachStorage(this.world, owner, name, parsed.count);
+  }
+
+  detachStorage(id: string): void {
+    detachStorage(this.world, id);
+  }
+
+  /** The host gets `resource` back in `download`. */
+  attachResource(application: string, name: string, resource: string): void {
+    attachResource(this.world, this.world.application(application), name, resource);
   }
 
   /** A machine goes with its last unit. */

@@ -32,8 +32,10 @@ export function beginOwnerHook(world: World, unit: Unit, name: string, about: No
   reported.set(id, [...(reported.get(id) ?? []), revision]);
 }
 
-export function isAboutNothing(world: World, { secret }: Hook): boolean {
-  return !!secret && !world.state.secrets.get(secret.id)?.revisions.has(secret.revision);
+export function isAboutNothing(world: World, { name, secret }: Hook): boolean {
+  if (!secret) return false;
+  const revisions = world.state.secrets.get(secret.id)?.revisions;
+  return name === 'secret-rotate' ? !revisions?.size : !revisions?.has(secret.revision);
 }
 
 /** The unit's daemon watches its secrets afresh, and so hears only of revisions that exist. */
@@ -49,6 +51,8 @@ export function handOverSecrets(world: World, leader: Unit): void {
   forgetObsoleteRevisions(world, leader);
   for (const secret of world.state.secrets.values()) {
     if (secret.owner !== leader.application) continue;
+    // The last leader may have left in the middle of a rotation.
+    secret.rotating = false;
     for (const [number, { reportedObsolete }] of secret.revisions) {
       if (reportedObsolete) tellOwner(world, secret, 'secret-remove', number);
     }

@@ -3,7 +3,9 @@ import { beginRelationHook, catchUpWithPeers } from './membership.js';
 import { beginOwnerHook } from './owner-hooks.js';
 import { leaveScope } from './removal.js';
 import { hookNamed } from './scheduler.js';
+import { scheduleRotation } from './secret-timers.js';
 import type { Unit } from './state.js';
+import { completeStorageHook } from './storage.js';
 import { ModelError, type Hook } from './types.js';
 import { noteStatus } from './views.js';
 import type { World } from './world.js';
@@ -26,6 +28,7 @@ export function beginHook(world: World, unit: Unit, hook: Hook): void {
   if (relation) beginRelationHook(world, unit, relation);
   else if (name === 'secret-changed') unit.changedSecrets.delete(secret?.id ?? '');
   else if (secret) beginOwnerHook(world, unit, name, secret);
+  else if (name === 'install' || name === 'upgrade-charm') unit.seen.attachments = application.attachments;
   else if (name === 'start') unit.rebooted = false;
   else if (name === 'leader-elected') unit.seen.leader = true;
   else if (name === 'leader-settings-changed') unit.seen.leaderSettings = application.leaderSettings.version;
@@ -35,8 +38,11 @@ export function beginHook(world: World, unit: Unit, hook: Hook): void {
   }
 }
 
-export function completeHook(world: World, unit: Unit, { name, relation, secret }: Hook): void {
+export function completeHook(world: World, unit: Unit, hook: Hook): void {
+  const { name, relation, secret } = hook;
   unit.failures = 0;
+  if (hook.storage) completeStorageHook(world, unit, hook);
+  if (name === 'secret-rotate' && secret) scheduleRotation(world, secret);
   const tracking = name === 'secret-changed' && unit.secrets.get(secret?.id ?? '');
   if (tracking) tracking.reported = true;
   if (relation && unit.memberships.has(relation.id)) {

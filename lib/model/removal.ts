@@ -2,6 +2,7 @@ import { announce, endsFor } from './membership.js';
 import { handOverSecrets } from './owner-hooks.js';
 import { endGrants, forgetSecretHolder } from './secrets.js';
 import type { Application, Relation, Unit } from './state.js';
+import { dropStorage, instancesOf } from './storage.js';
 import { endTask } from './tasks.js';
 import { ModelError, type MachineInfo } from './types.js';
 import type { World } from './world.js';
@@ -75,6 +76,7 @@ export function dropUnit(world: World, unit: Unit): void {
   for (const subordinate of unit.subordinates) dropUnit(world, world.unit(subordinate));
   for (const id of [...unit.memberships.keys()]) leaveScope(world, world.relation(id), unit);
   for (const id of unit.tasks) endTask(world, id, 'aborted', 'unit removed');
+  for (const storage of instancesOf(unit)) dropStorage(world, unit, storage);
   forgetSecretHolder(world, name);
   if (unit.principal !== undefined) {
     const principal = world.unit(unit.principal);
@@ -100,7 +102,8 @@ export function dropUnit(world: World, unit: Unit): void {
 
 export function removeUnit(world: World, unit: Unit, force: boolean): void {
   const untouched = unit.phase === 'new' && !unit.running && !unit.failed && unit.queued.length === 0;
-  if (force || untouched) return dropUnit(world, unit);
+  const hasStorage = instancesOf(unit).some(({ state }) => state !== 'attaching');
+  if (force || (untouched && !hasStorage)) return dropUnit(world, unit);
   unit.life = 'dying';
   world.awake.add(unit.name);
   for (const id of unit.memberships.keys()) announce(world, world.relation(id), unit);

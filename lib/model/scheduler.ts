@@ -2,8 +2,10 @@ import { addressesOf } from './addresses.js';
 import { addUnit } from './deployment.js';
 import { endsFor, enterScope, isPeer, nextRelationHook, relationHook } from './membership.js';
 import { dropUnit, leaveScope } from './removal.js';
-import { changedSecret, tickSecrets } from './secrets.js';
+import { tickSecrets } from './secret-timers.js';
+import { changedSecret } from './secrets.js';
 import type { Application, Relation, Unit } from './state.js';
+import { storageHook } from './storage.js';
 import { findTask } from './tasks.js';
 import type { Hook, Operation } from './types.js';
 import type { World } from './world.js';
@@ -109,6 +111,7 @@ function routineHook(world: World, unit: Unit, application: Application): Hook |
   if (unit.phase === 'new') return hookNamed('install');
   const { charm, configHash } = application;
   if (unit.charm.revision !== charm.revision || unit.charm.name !== charm.name) return hookNamed('upgrade-charm');
+  if (unit.seen.attachments !== application.attachments) return hookNamed('upgrade-charm');
   if (unit.seen.configHash !== configHash || unit.seen.address !== addressesOf(world.machine(unit.machine)).join()) {
     return hookNamed('config-changed');
   }
@@ -134,7 +137,11 @@ export function dueOperation(world: World, unit: Unit): Operation | undefined {
   const task = taskOperation(world, unit);
   if (task) return task;
   if (unit.failed) return unit.failed.retryNow ? unit.failed.hook : undefined;
-  return unit.queued[0] ?? (alive ? routineHook(world, unit, application) : teardownHook(world, unit));
+  return (
+    unit.queued[0] ??
+    storageHook(world, unit) ??
+    (alive ? routineHook(world, unit, application) : teardownHook(world, unit))
+  );
 }
 
 export function needsLock(world: World, unit: Unit, operation: Operation): boolean {

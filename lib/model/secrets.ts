@@ -1,19 +1,9 @@
 import { dropOwnerHooks, isAboutNothing, repeatRemoveHooks, tellOwner } from './owner-hooks.js';
 import { secretIdOf } from './secret-content.js';
+import { rotationAfter } from './secret-timers.js';
 import { applicationOf, sameBag, type Bag, type Secret, type Unit } from './state.js';
 import { ModelError, type Hook } from './types.js';
 import type { World } from './world.js';
-
-const HOUR = 3_600_000;
-export const ROTATION_MS = new Map([
-  ['never', 0],
-  ['hourly', HOUR],
-  ['daily', 24 * HOUR],
-  ['weekly', 7 * 24 * HOUR],
-  ['monthly', 30 * 24 * HOUR],
-  ['quarterly', 91 * 24 * HOUR],
-  ['yearly', 365 * 24 * HOUR],
-]);
 
 export interface SecretChanges {
   content?: Bag;
@@ -133,21 +123,22 @@ export function updateSecret(world: World, secret: Secret, changes: SecretChange
   secret.description = changes.description ?? secret.description;
   secret.updated = now;
   if (changes.rotate !== undefined) {
-    const period = ROTATION_MS.get(changes.rotate);
     secret.rotate = changes.rotate;
-    secret.rotateAt = period ? now + period : undefined;
+    // A new policy does not move a rotation that is already set.
+    const next = rotationAfter(changes.rotate, now);
+    secret.rotateAt = next && (secret.rotateAt ?? next);
   }
   const { content, expires } = changes;
   const latest = secret.revisions.get(secret.latest);
   if (content && !(latest && sameBag(latest.content, content))) {
-    const revision = { created: now, content, expires, reportedExpired: false, reportedObsolete: false };
+    const revision = { created: now, content, expires, reportedObsolete: false };
     secret.revisions.set(++secret.latest, revision);
     for (const { home, unit } of consumersOf(world, secret)) {
       unit.changedSecrets.add(secret.id);
       home.awake.add(unit.name);
     }
   } else if (latest && expires !== undefined) {
-    Object.assign(latest, { expires, reportedExpired: false });
+    Object.assign(latest, { expires, expiresAgain: undefined });
   }
   reportObsolete(world, secret);
 }
@@ -239,24 +230,4 @@ export function endGrants(world: World, relationId: number): void {
   for (const { grants } of world.state.secrets.values()) {
     for (const [to, grant] of grants) if (grant.relationId === relationId) grants.delete(to);
   }
-}
-
-/** Fires the expiries and rotations that are due, and gives the time of the next. */
-export function tickSecrets(world: World): number {
-  const now = world.now();
-  let next = Infinity;
-  for (const secret of world.state.secrets.values()) {
-    for (const [number, revision] of secret.revisions) {
-      if (revision.expires === undefined || revision.reportedExpired) continue;
-      revision.reportedExpired = revision.expires <= now;
-      if (revision.reportedExpired) tellOwner(world, secret, 'secret-expired', number);
-      else next = Math.min(next, revision.expires);
-    }
-    if (secret.rotateAt !== undefined && secret.rotateAt <= now) {
-      secret.rotateAt = now + (ROTATION_MS.get(secret.rotate ?? '') ?? 0);
-      tellOwner(world, secret, 'secret-rotate', secret.latest);
-    }
-    next = Math.min(next, secret.rotateAt ?? Infinity);
-  }
-  return next;
 }

@@ -2,9 +2,10 @@ import { catchUpWithPeers, writeBag } from './membership.js';
 import { Model } from './model.js';
 import { checkSecretContent, secretIdOf } from './secret-content.js';
 import { createSecret, findSecret, readSecret, updateSecret } from './secrets.js';
+import { attachStorage, dropStorage, instancesOf } from './storage.js';
 import { ModelError, type Databag, type Hook, type SecretInfo } from './types.js';
 
-export interface StagedSecret extends Pick<SecretInfo, 'uri' | 'owner' | 'grants'> {
+export interface StagedSecret extends Pick<SecretInfo, 'uri' | 'owner' | 'grants' | 'rotate' | 'expires'> {
   content: Databag;
   label?: string;
   /** The content of the revision that `reader` has pinned, if it has read the secret. */
@@ -34,8 +35,27 @@ export class StagedModel extends Model {
     this.world.awake.add(unit.name);
   }
 
-  setNextNumber(sequence: 'relation' | `unit ${string}`, number: number): void {
+  setNextNumber(sequence: 'relation' | 'storage' | `unit ${string}`, number: number): void {
     this.world.state.sequences.set(sequence, number);
+  }
+
+  /** Gives the unit exactly these instances, of which it has heard already. */
+  putStorage(name: string, ids: readonly string[]): void {
+    const unit = this.world.unit(name);
+    for (const storage of instancesOf(unit)) dropStorage(this.world, unit, storage);
+    const numbers = ids.map((id) => Number(/^[^/]+\/(\d+)$/.exec(id)?.[1]));
+    for (const [index, id] of ids.entries()) {
+      if (Number.isNaN(numbers[index])) throw new ModelError(`"${id}" is not the id of storage, such as data/0`);
+      this.setNextNumber('storage', numbers[index] ?? 0);
+      attachStorage(this.world, unit, id.split('/')[0] ?? '', 1);
+    }
+    this.setNextNumber('storage', Math.max(-1, ...numbers) + 1);
+    for (const storage of instancesOf(unit)) storage.state = 'attached';
+    for (const [store, { minimum, maximum = Infinity }] of unit.charm.storage ?? []) {
+      const { length } = instancesOf(unit, store);
+      if (length < minimum || length > maximum)
+        throw new ModelError(`a unit cannot have ${length} of the storage "${store}"`);
+    }
   }
 
   /** Lets a subordinate have units with no principal, by making its endpoints global. */
@@ -50,7 +70,7 @@ export class StagedModel extends Model {
     writeBag(this.world, this.world.relation(id), owner, new Map(Object.entries(bag)));
   }
 
-  putSecret({ uri, owner, grants, content, label, tracked, reader }: StagedSecret): void {
+  putSecret({ uri, owner, grants, content, label, tracked, reader, rotate, expires }: StagedSecret): void {
     const id = secretIdOf(uri);
     if (id === undefined) throw new ModelError(`secret URI "${uri}" not valid`);
     const bag = (given: Databag): Map<string, string> => new Map(Object.entries(checkSecretContent(given)));
@@ -60,7 +80,7 @@ export class StagedModel extends Model {
     if (tracked || (!owner && label)) {
       readSecret(this.world, this.world.unit(reader), secret, { label, peek: false, refresh: false });
     }
-    updateSecret(this.world, secret, { content: bag(content) });
+    updateSecret(this.world, secret, { content: bag(content), rotate, expires });
   }
 
   /** The revision that the unit has pinned, and its own label for the secret. */

@@ -10,6 +10,7 @@ import type {
   Operation,
   Status,
   StatusChange,
+  StorageInfo,
   Task,
 } from './types.js';
 
@@ -39,6 +40,12 @@ export interface Application {
   relations: Set<number>;
   skipsPeerHooks: boolean;
   exposed?: boolean;
+  /** How many instances of each storage a new unit gets. */
+  storageCounts?: Map<string, number>;
+  /** By name, what the host needs to find each attached resource again. */
+  resources?: Map<string, string>;
+  /** Rises with each `attach-resource`, which brings `upgrade-charm`. */
+  attachments?: number;
   /** By the offer's name, the endpoints that it has. */
   offers?: Map<string, string[]>;
   /** Set when this only stands for an application of another model. It then has no units. */
@@ -85,7 +92,7 @@ export interface Unit {
   failed?: { hook: Hook; since: number; retryAt?: number; retryNow: boolean };
   /** Failures in a row, for the delay before a retry. */
   failures: number;
-  seen: { leader: boolean; leaderSettings?: number; configHash?: string; address?: string };
+  seen: { leader: boolean; leaderSettings?: number; configHash?: string; address?: string; attachments?: number };
   updateStatusAt?: number;
   updateStatusDue: boolean;
   tasks: string[];
@@ -108,6 +115,7 @@ export interface Unit {
   /** By secret, the revisions that `secret-remove` has reported since the daemon started. */
   obsoleteRevisions?: Map<string, number[]>;
   statusLog?: StatusChange[];
+  storage?: Map<string, StorageInfo>;
 }
 
 export interface RelationEnd {
@@ -136,7 +144,8 @@ export interface SecretRevision {
   created: number;
   content: Bag;
   expires?: number;
-  reportedExpired: boolean;
+  /** When `secret-expired` is next repeated. */
+  expiresAgain?: number;
   reportedObsolete: boolean;
 }
 
@@ -147,6 +156,8 @@ export interface Secret {
   description: string;
   rotate?: string;
   rotateAt?: number;
+  /** A `secret-rotate` is due or running, and its end sets the next time. */
+  rotating?: boolean;
   autoPrune: boolean;
   latest: number;
   revisions: Map<number, SecretRevision>;

@@ -46,6 +46,27 @@ export interface ActionSpec {
   schema: Record<string, unknown>;
 }
 
+/** One entry of a charm's `storage`. */
+export interface StorageSpec {
+  kind: 'filesystem' | 'block';
+  location?: string;
+  minimum: number;
+  /** Undefined for no limit. */
+  maximum?: number;
+  minimumMiB: number;
+}
+
+/** One instance of storage, attached to a unit. */
+export interface StorageInfo {
+  /** Such as `data/0`. */
+  id: string;
+  kind: StorageSpec['kind'];
+  /** The mount point, or the device. */
+  location: string;
+  /** `attaching` and `detaching` last until the hook of that name has run. */
+  state: 'attaching' | 'attached' | 'detaching';
+}
+
 export interface CharmRevision {
   name: string;
   revision: number;
@@ -55,6 +76,9 @@ export interface CharmRevision {
   extraBindings: string[];
   options: Map<string, OptionSpec>;
   actions: Map<string, ActionSpec>;
+  storage?: Map<string, StorageSpec>;
+  /** The file name of each resource. */
+  resources?: Map<string, string>;
 }
 
 /** As `credential-get --format json` prints it. */
@@ -89,6 +113,8 @@ export interface ModelSettings {
   hookEnvironment: Record<string, string>;
   /** The first part of an offer's URL. Default: `local`. */
   controller?: string;
+  /** Set where machines cannot have block devices. */
+  refusesBlockStorage?: boolean;
   /** Overrides what `jujuVersion` implies. */
   traits?: Partial<JujuTraits>;
 }
@@ -126,11 +152,14 @@ export interface ModelHost {
   now(): number;
   /** Called in the middle of a change: take note, and call the model afterwards. */
   notify?(event: ModelEvent): void;
+  /** Puts a resource, as the host attached it, at a path on a machine. */
+  download?(resource: string, machine: string, path: string): void;
 }
 
 export type ModelEvent =
   | { kind: 'machine-added' | 'machine-removed'; machine: string }
   | { kind: 'unit-added' | 'unit-removed'; unit: string; machine: string }
+  | { kind: 'mounted' | 'unmounted'; machine: string; storage: StorageInfo }
   /** Another model has changed a relation of this one. */
   | { kind: 'relayed' }
   | { kind: 'log'; entry: LogEntry }
@@ -159,11 +188,15 @@ export interface DeployOptions {
   /** Default: `ubuntu@24.04`. */
   base?: string;
   constraints?: string;
+  /** By name, as for `--storage`: `3`, `10G` or `pool,3,10G`. Default: the fewest instances that the charm allows. */
+  storage?: Readonly<Record<string, string>>;
+  /** The content of each resource, by name. */
+  resources?: Readonly<Record<string, string>>;
   /** Overrides `assumes`. */
   force?: boolean;
 }
 
-export interface RefreshOptions {
+export interface RefreshOptions extends Pick<DeployOptions, 'storage' | 'resources'> {
   config?: ConfigChanges;
   trust?: boolean;
   force?: boolean;
@@ -210,6 +243,8 @@ export interface Hook {
     departingUnit?: string;
   };
   secret?: { id: string; revision: number };
+  /** The id of the storage that the hook is about. */
+  storage?: string;
 }
 
 export type Operation = Hook | { kind: 'action'; name: string; task: string } | ExecOperation;
@@ -315,6 +350,7 @@ export interface UnitInfo {
   principal?: string;
   subordinates: string[];
   state: Databag;
+  storage: StorageInfo[];
 }
 
 export interface RelationInfo {

@@ -1,5 +1,6 @@
 import { effectiveConfig } from './config.js';
 import type { Application, Relation, Secret, Unit } from './state.js';
+import { instancesOf } from './storage.js';
 import type { ApplicationInfo, RelationInfo, SecretInfo, Status, StatusChange, UnitInfo } from './types.js';
 import type { World } from './world.js';
 
@@ -80,6 +81,7 @@ export function unitInfo(world: World, unit: Unit): UnitInfo {
     ports: sortedPorts(unit.ports),
     subordinates: [...unit.subordinates],
     state: Object.fromEntries(unit.state),
+    storage: instancesOf(unit).map((storage) => ({ ...storage })),
   };
 }
 

@@ -58,6 +58,10 @@ export class World {
     this.host.notify?.(event);
   }
 
+  download(resource: string, machine: string, path: string): void {
+    this.host.download?.(resource, machine, path);
+  }
+
   wake(units: Iterable<string>): void {
     for (const unit of units) this.awake.add(unit);
   }

@@ -68,6 +68,8 @@ export interface MachineReader {
    */
   monotonic(): number;
   readFile(path: string): string | undefined;
+  /** The file's SHA-256 sum in hex, or undefined when there is no such file. */
+  fileDigest(path: string): string | undefined;
   /** The permission bits, or undefined when nothing is there. */
   fileMode(path: string): number | undefined;
   /** Sorted names; empty when the directory is missing. */

@@ -14,6 +14,7 @@ import {
 import { boundaryOf, execute, WAKE_HOOK, type HookRecord } from './execution.js';
 import { Faults } from './faults.js';
 import { MemoryMachine, type Effect } from './memory-machine.js';
+import { download, mount, unmount } from './mounts.js';
 import { Network } from './network.js';
 
 /** A wake-up this far off is a periodic check, and only `advance` brings it. */
@@ -108,6 +109,8 @@ export class Engine {
         if (event.kind === 'log') this.#guard(() => options.onLog?.(event.entry));
         else if ('machine' in event) this.#events.push(event);
       },
+      download: (content: string, id: string, path: string) =>
+        download(this.machines.get(id) as MemoryMachine, content, path),
     };
     this.model = new StagedModel(
       host,
@@ -147,6 +150,8 @@ export class Engine {
         this.#wakeUps.delete(event.unit);
         this.#retries.delete(event.unit);
         this.#gone.add(event.unit);
+      } else if (event.kind === 'mounted' || event.kind === 'unmounted') {
+        (event.kind === 'mounted' ? mount : unmount)(this.machines.get(event.machine) as MemoryMachine, event.storage);
       }
     }
     return result;

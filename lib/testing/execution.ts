@@ -43,7 +43,7 @@ interface Execution {
 }
 
 const ONLY_READS = new Set<string | symbol>([
-  ...['hostname', 'environment', 'now', 'monotonic', 'readFile', 'fileMode', 'listDirectory'],
+  ...['hostname', 'environment', 'now', 'monotonic', 'readFile', 'fileDigest', 'fileMode', 'listDirectory'],
   ...['serviceState', 'serviceLog', 'snap', 'snapOption', 'packageVersion', 'ownerOf', 'archiveVersion'],
 ]);
 

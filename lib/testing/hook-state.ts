@@ -39,6 +39,9 @@ export interface SecretState {
   /** Without an owner, it is someone else's and granted to this application. */
   owner?: 'app' | 'unit';
   label?: string;
+  /** For an owned secret: its policy, such as `daily`, and when its latest revision expires. */
+  rotate?: string;
+  expires?: number;
   /** For an owned secret: applications or units, each with the relation that carries the grant. */
   grants?: { to: string; relationId?: number }[];
 }
@@ -58,6 +61,10 @@ export interface HookState {
   /** Peer relations exist whether or not they are listed. */
   relations?: readonly RelationState[];
   secrets?: readonly SecretState[];
+  /** The ids of the attached storage, such as `data/0`. Default: the fewest instances that the charm allows. */
+  storage?: readonly string[];
+  /** The content of each attached resource, by name. */
+  resources?: Record<string, string>;
   /** As `state-get` gives it. */
   stored?: Databag;
   status?: { name: string; message: string };
@@ -67,7 +74,7 @@ export interface HookState {
 }
 
 /**
- * The hook or action to run. A hook's name is enough when it can be about only one relation, remote unit or secret.
+ * The hook or action to run. A hook's name is enough when it can be about only one relation, remote unit, secret or storage.
  *
  * @example
  * await runHook(charm, 'install');
@@ -76,7 +83,7 @@ export interface HookState {
  */
 export type HookEvent =
   | string
-  | { hook: string; relation?: number; remoteUnit?: string; secret?: string; revision?: number }
+  | { hook: string; relation?: number; remoteUnit?: string; secret?: string; revision?: number; storage?: string }
   | { action: string; params?: Record<string, unknown> };
 
 export type StagedRelation = Required<RelationState> & { peer: boolean };
@@ -162,6 +169,12 @@ export function stagedHook(
     });
     const { uri } = only(fitting, name, name === 'secret-changed' ? 'tracked secret' : 'secret that this unit manages');
     return { kind: 'hook', name, secret: { id: uri.slice(-20), revision: event.revision ?? 1 } };
+  }
+
+  const [, store] = /^(.+)-storage-(?:attached|detaching)$/.exec(name) ?? [];
+  if (store !== undefined) {
+    const fitting = (state.storage ?? []).filter((id) => id.startsWith(`${store}/`) && id === (event.storage ?? id));
+    return { kind: 'hook', name, storage: only(fitting, name, 'storage instance') };
   }
 
   const [, endpoint = '', matched] = RELATION_HOOK.exec(name) ?? [];

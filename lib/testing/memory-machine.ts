@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import {
   MachineError,
   RUNTIME_DIRECTORY,
@@ -239,6 +240,11 @@ export class MemoryMachine implements ManagedMachine {
 
   readFile(path: string): string | undefined {
     return this.files.get(path)?.content;
+  }
+
+  fileDigest(path: string): string | undefined {
+    const content = this.readFile(path);
+    return content === undefined ? undefined : hash('sha256', content);
   }
 
   fileMode(path: string): number | undefined {

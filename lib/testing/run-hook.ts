@@ -17,6 +17,7 @@ import {
   type StagedRelation,
 } from './hook-state.js';
 import { MemoryMachine, type Effect } from './memory-machine.js';
+import { download, unmount } from './mounts.js';
 import { mustCall } from './stand-in.js';
 
 /** The state after a hook, and what the hook did. Pass it to `runHook` as the state for the next hook. */
@@ -43,10 +44,20 @@ function addRemoteUnits(model: StagedModel, application: string, names: string[]
   }
 }
 
-/** A test may add or drop a relation between two calls, with no hook to tell the charm. */
-function withoutKnownRelations(stored: Record<string, string>): Record<string, string> {
+/** A test may add or drop a relation, storage or a resource between two calls, with no hook to tell the charm. */
+function withoutWhatIsKnown(stored: Record<string, string>): Record<string, string> {
   const text = stored[UNIT_STATE_KEY];
-  return text ? { ...stored, [UNIT_STATE_KEY]: JSON.stringify({ ...JSON.parse(text), relations: undefined }) } : stored;
+  return text
+    ? {
+        ...stored,
+        [UNIT_STATE_KEY]: JSON.stringify({
+          ...JSON.parse(text),
+          relations: undefined,
+          storage: undefined,
+          resources: undefined,
+        }),
+      }
+    : stored;
 }
 
 const hasDeferredWrites = (stored: Record<string, string>): boolean =>
@@ -91,7 +102,7 @@ function stageUnit(model: StagedModel, name: string, state: HookState, installin
   model.enqueueExec(unit, 'stage', { local: true });
   const run = model.begin(unit) as Run;
   const juju = boundaryOf(run);
-  mustCall(juju, 'state-set', ['--file', '-'], fileInput(withoutKnownRelations(stored)));
+  mustCall(juju, 'state-set', ['--file', '-'], fileInput(withoutWhatIsKnown(stored)));
   if (status && !['unknown', 'terminated'].includes(status.name))
     mustCall(juju, 'status-set', [status.name, '--', status.message]);
   for (const port of ports) mustCall(juju, 'open-port', [port]);
@@ -112,13 +123,13 @@ function relationsAfter(model: StagedModel, name: string, relations: StagedRelat
 }
 
 function secretsAfter(model: StagedModel, name: string): SecretState[] {
-  return model.secrets().map(({ id, uri, owner, label, revision, revisions, grants }) => {
+  return model.secrets().map(({ id, uri, owner, label, revision, revisions, grants, rotate, expires }) => {
     const tracking = model.tracking(`${name}/0`, id);
     const contentAt = (number?: number): SecretState['tracked'] =>
       revisions.find((each) => each.revision === number)?.content;
     const common = { uri, content: contentAt(revision) ?? {}, tracked: contentAt(tracking?.revision) };
     if (owner === undefined) return { ...common, label: tracking?.label || undefined };
-    return { ...common, owner: owner === name ? 'app' : 'unit', label: label || undefined, grants };
+    return { ...common, owner: owner === name ? 'app' : 'unit', label: label || undefined, grants, rotate, expires };
   });
 }
 
@@ -137,21 +148,27 @@ function secretsAfter(model: StagedModel, name: string): SecretState[] {
  * assert.deepEqual(second.effects, []);
  */
 export async function runHook(charm: Charm, given: HookEvent, state: HookState = {}): Promise<HookResult> {
-  const { leader = true, config = {}, cloud, machine = new MemoryMachine() } = state;
+  const { leader = true, config = {}, cloud, resources = {}, machine = new MemoryMachine() } = state;
   const event = typeof given === 'string' ? { hook: given } : given;
   const { name } = charm;
   const unit = `${name}/0`;
   // From the secrets that exist, so that a new one does not get the id of an old one.
   const seed = (state.secrets ?? []).reduce((sum, { uri }) => (sum * 31 + parseInt(uri.slice(-6), 32)) % 2 ** 32, 1);
-  const model = new StagedModel({ now: () => machine.now() }, { name: 'test', uuid: MODEL_UUID, cloud }, seed);
+  const host = {
+    now: () => machine.now(),
+    download: (content: string, _id: string, path: string) => download(machine, content, path),
+  };
+  const model = new StagedModel(host, { name: 'test', uuid: MODEL_UUID, cloud }, seed);
   let relations: StagedRelation[];
   let hook: Hook | undefined;
   try {
-    const deployed = model.deploy({ ...charmFiles(charm), ref: '' }, { units: 0, config, trust: !!cloud });
+    const deployed = model.deploy({ ...charmFiles(charm), ref: '' }, { units: 0, config, resources, trust: !!cloud });
     relations = stagedRelations(deployed.charm, state.relations ?? []);
-    hook = 'hook' in event ? stagedHook(event, state, relations) : undefined;
     model.standAlone(name);
     model.startMachine(model.unit(model.addUnits(name)[0] ?? unit).machine, { address: machine.address });
+    const storage = state.storage ?? model.unit(unit).storage.map(({ id }) => id);
+    model.putStorage(unit, storage);
+    hook = 'hook' in event ? stagedHook(event, { ...state, storage }, relations) : undefined;
     if (hook?.name !== 'install') stageRelations(model, name, relations);
     if (!leader) model.setLeader(model.application(name).units[1] ?? model.addUnits(name)[0] ?? unit);
     stageUnit(model, name, state, hook?.name === 'install');
@@ -163,6 +180,7 @@ export async function runHook(charm: Charm, given: HookEvent, state: HookState =
   if (hook?.relation?.event === 'broken') model.removeRelation(hook.relation.id);
   if (hook) model.queueHook(unit, hook);
   const [effectsBefore, logBefore] = [machine.effects.length, model.log().length];
+  const storageBefore = model.unit(unit).storage;
   machine.wakeDelay = undefined;
   async function runNext(): Promise<HookRecord> {
     const { record, mistake } = await execute(model.begin(unit) as Run, charm, machine, new Faults());
@@ -182,8 +200,10 @@ export async function runHook(charm: Charm, given: HookEvent, state: HookState =
     throw new Error([`${record.name} failed: ${record.error}`, ...errors].join('\n'));
   }
   const { workload, ports, state: stored } = model.unit(unit);
+  const storage = model.unit(unit).storage.map(({ id }) => id);
+  for (const instance of storageBefore) if (!storage.includes(instance.id)) unmount(machine, instance);
   return {
-    ...{ leader, config, cloud, machine, ports, stored, log, task },
+    ...{ leader, config, cloud, machine, ports, stored, storage, resources, log, task },
     relations: relationsAfter(model, name, relations, hook),
     secrets: secretsAfter(model, name),
     status: { name: workload.current, message: workload.message },

@@ -140,6 +140,21 @@ export class TestModel {
     this.#engine.applied(this.#model.removeApplication(application, options));
   }
 
+  /** Adds storage to a unit, and gives the new ids, such as `data/1`. The directive is as for `deploy`. */
+  addStorage(unit: string, name: string, directive?: string): string[] {
+    return this.#engine.applied(this.#model.addStorage(unit, name, directive));
+  }
+
+  /** The files on that storage leave the machine once its `storage-detaching` hook has run. */
+  detachStorage(id: string): void {
+    this.#engine.applied(this.#model.detachStorage(id));
+  }
+
+  /** Replaces a resource, which brings `upgrade-charm` to every unit. */
+  attachResource(application: string, name: string, content: string): void {
+    this.#model.attachResource(application, name, content);
+  }
+
   /** Adds a user secret, and gives its URI. The other secret commands take the URI or the name. */
   addSecret(name: string, content: Databag): string {
     return this.#model.addSecret(name, content);

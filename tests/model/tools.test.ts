@@ -299,14 +299,29 @@ describe('secrets', () => {
     expect(() => h.do('web/0', `secret-get ${uri}`)).toThrow(`secret "${uri}" not found`);
   });
 
-  test('expiry and rotation reach the owner on time', () => {
+  function timedHooks(added, count, body?) {
     const h = related(1, { updateStatusMs: 0 });
-    h.do('db/1', 'secret-add --owner unit --expire 1h30m --rotate hourly key=1');
-    const hooks = [1, 2, 3].map(() => {
+    const uri = h.do('db/1', `secret-add --owner unit ${added} key=0`);
+    return Array.from({ length: count }, () => {
       h.clock.time = h.model.tick();
       h.model.tick();
-      return `${new Date(h.clock.time).toISOString().slice(11, 16)} ${h.drain('db/1')}`;
+      const hooks = h.drain('db/1', (hook) => body?.(hook, uri, h.clock.time));
+      return `${new Date(h.clock.time).toISOString().slice(5, 16)} ${hooks[0]}`;
     });
-    expect(hooks).toEqual(['01:00 secret-rotate', '01:30 secret-expired', '02:00 secret-rotate']);
+  }
+
+  test('rotation follows the calendar once the owner has made a revision', () => {
+    const rotate = (hook, uri, time) => hook.name === 'secret-rotate' && hook.out(`secret-set ${uri} key=${time}`);
+    expect(timedHooks('--rotate monthly', 2, rotate)).toEqual([
+      '02-01T00:00 secret-rotate',
+      '03-01T00:00 secret-rotate',
+    ]);
+  });
+
+  test.each([
+    ['--rotate hourly', 'secret-rotate'],
+    ['--expire 1h', 'secret-expired'],
+  ])('with %s, %s is repeated every five minutes while the owner does nothing', (added, hook) => {
+    expect(timedHooks(added, 3)).toEqual(['00', '05', '10'].map((minute) => `01-01T01:${minute} ${hook}`));
   });
 });

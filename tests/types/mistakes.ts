@@ -102,3 +102,18 @@ defineCharm({
   // @ts-expect-error the message names the remedy: WriteObserveAboveSettingsAndPlan
   observe: ({ unit }) => ({ address: unit.name }),
 });
+
+defineCharm({
+  ...about,
+  storage: { data: { location: '/srv/data' }, logs: { multiple: {} } },
+  resources: { seed: { filename: 'seed.sql' } },
+  observe({ storage, resources }) {
+    storage.logs satisfies readonly string[];
+    resources.seed?.sha256 satisfies string | undefined;
+    // @ts-expect-error storage may be absent
+    storage.data satisfies string;
+    // @ts-expect-error a resource that is not declared
+    void resources.sead;
+  },
+  plan: () => ({}),
+});

@@ -3,9 +3,10 @@ import type { StoredCharm } from '../charms/store.js';
 import { CommandError, UsageError } from '../errors.js';
 import { settingsFromFile, settingsFromFlags, splitPair } from '../input/settings.js';
 import { MACHINE_LIMIT } from '../limits.js';
+import { type AttachmentFlags, attachmentsFrom, withAttachmentFlags } from './attachments.js';
 import { commaList, modelCommand, repeated, type Session, wholeNumber, withoutSupportFor } from './session.js';
 
-interface DeployFlags {
+interface DeployFlags extends AttachmentFlags {
   numUnits?: number;
   to?: string[];
   config?: string[];
@@ -18,7 +19,7 @@ interface DeployFlags {
   dryRun?: boolean;
 }
 
-interface RefreshFlags {
+interface RefreshFlags extends AttachmentFlags {
   path?: string;
   switch?: string;
   config?: string[];
@@ -66,7 +67,18 @@ async function deployCharm(
     );
   }
   const config = await settingsFromFlags(flags.config ?? [], (file) => settingsFromFile(file, name ?? charm.name));
-  const added = await session.call('deploy', { charm, name, units, to, config, trust, base, constraints, force });
+  const added = await session.call('deploy', {
+    charm,
+    name,
+    units,
+    to,
+    config,
+    trust,
+    base,
+    constraints,
+    force,
+    ...attachmentsFrom(session, flags),
+  });
   const source = `local charm "${charm.name}", revision ${added.revision}`;
   session.err(`Located ${source}\nDeploying "${added.name}" from ${source} on ${added.base}/stable\n`);
 }
@@ -88,6 +100,8 @@ async function deployBundle(session: Session, path: string, flags: DeployFlags):
     '--config': config,
     '--constraints': constraints,
     '-n': numUnits,
+    '--resource': flags.resource,
+    '--storage': flags.storage,
     '--to': to,
   });
   const { isLocalPath, readBundle } = await import('../bundle/read.js');
@@ -127,6 +141,7 @@ async function refresh(session: Session, application: string, flags: RefreshFlag
     forceUnits,
     forceBase,
     switch: !flags.path,
+    ...attachmentsFrom(session, flags),
   });
   session.err(`Added local charm "${charm.name}", revision ${revision}, to the model\n`);
   const { applications } = (await session.call('status', { selectors: [application], utc: true })).document;
@@ -163,7 +178,7 @@ export function addDeployCommands(program: Command, session: Session): void {
       if (name !== undefined) throw new UsageError('a bundle names its own applications; give only its path');
       return deployBundle(session, path, flags);
     });
-  withoutSupportFor(deploy, '--resource', '--storage', '--attach-storage', '--bind', '--channel', '--revision');
+  withoutSupportFor(withAttachmentFlags(deploy), '--attach-storage', '--bind', '--channel', '--revision');
 
   const refreshing = modelCommand(program, session, 'refresh <application>', "Replace an application's charm")
     .option('--path <charm>', 'a new revision of the same charm')
@@ -174,7 +189,7 @@ export function addDeployCommands(program: Command, session: Session): void {
     .option('--force-units', 'also replace the files of units in error')
     .option('--force-base', "ignore the charm's bases")
     .action((application: string, flags: RefreshFlags) => refresh(session, application, flags));
-  withoutSupportFor(refreshing, '--resource', '--storage', '--bind', '--channel', '--revision');
+  withoutSupportFor(withAttachmentFlags(refreshing), '--bind', '--channel', '--revision');
 
   modelCommand(program, session, 'add-unit <application>', 'Add units to an application')
     .option(...units)

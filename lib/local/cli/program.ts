@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { clientOf } from '../client.js';
 import { messageOf, UsageError } from '../errors.js';
 import type { Home } from '../home.js';
+import { addAttachmentCommands } from './attachments.js';
 import { addAzureCommands } from './azure.js';
 import { addConfigCommands } from './config.js';
 import { addControllerCommands } from './controller.js';
@@ -37,6 +38,7 @@ export function createProgram(session: Session): Command {
   addModelCommands(program, session);
   addOfferCommands(program, session);
   addDeployCommands(program, session);
+  addAttachmentCommands(program, session);
   addConfigCommands(program, session);
   addLifecycleCommands(program, session);
   addTaskCommands(program, session);

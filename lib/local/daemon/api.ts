@@ -132,6 +132,18 @@ export class Api {
     this.#model.addUnits(application, count, to);
   }
 
+  addStorage({ unit, name, directive }: { unit: string; name: string; directive?: string }): string[] {
+    return this.#model.addStorage(unit, name, directive);
+  }
+
+  detachStorage({ id }: { id: string }): void {
+    this.#model.detachStorage(id);
+  }
+
+  attachResource({ application, name, resource }: { application: string; name: string; resource: string }): void {
+    this.#model.attachResource(application, name, resource);
+  }
+
   addMachine(options: { base?: string; constraints?: string }): string {
     return this.#model.addMachine(options);
   }

@@ -1,6 +1,16 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { type CharmRevision, hookTools } from '../../model/index.js';
+import {
+  constants,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join, posix } from 'node:path';
+import { type CharmRevision, hookTools, type StorageInfo } from '../../model/index.js';
 import { installCharm } from '../charms/install.js';
 import { unitTag } from '../debug-log.js';
 import type { LocalMachine, MachineFile } from '../machines/index.js';
@@ -45,6 +55,12 @@ export function bootFiles(id: string, base: string): Record<string, MachineFile>
   };
 }
 
+function move(from: string, to: string): void {
+  if (!existsSync(from)) return;
+  mkdirSync(dirname(to), { recursive: true });
+  renameSync(from, to);
+}
+
 /** Juju's files on one machine. */
 export class Guest {
   readonly #installed = new Map<string, CharmRevision>();
@@ -79,6 +95,25 @@ export class Guest {
     const stored = ({ ref }: CharmRevision): string => join(this.charmStore, ref);
     installCharm(this.#path(`agents/${tag}/charm`), charm.revision, stored(charm), previous && stored(previous));
     this.#installed.set(unit, charm);
+  }
+
+  download(resource: string, path: string): void {
+    const target = this.machine.hostPath(path);
+    mkdirSync(dirname(target), { recursive: true });
+    copyFileSync(join(this.charmStore, resource), target, constants.COPYFILE_FICLONE);
+  }
+
+  /** Storage is a plain directory. As under a mount, what was there is out of sight meanwhile. */
+  mount({ id, location }: StorageInfo): void {
+    const directory = this.machine.hostPath(posix.resolve('/', location));
+    move(directory, this.#path(`storage/.covered/${id}`));
+    mkdirSync(directory, { recursive: true });
+  }
+
+  unmount({ id, location }: StorageInfo): void {
+    const directory = this.machine.hostPath(posix.resolve('/', location));
+    move(directory, this.#path(`storage/.detached/${id}`));
+    move(this.#path(`storage/.covered/${id}`), directory);
   }
 
   hasCharmFile(unit: string, path: string): boolean {

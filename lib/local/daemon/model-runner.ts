@@ -58,9 +58,14 @@ export class ModelRunner {
       uuid: randomUUID(),
       jujuVersion: JUJU_VERSION,
       network: MACHINE_NETWORK,
+      refusesBlockStorage: true,
     };
     this.model = new Model(
-      { now: Date.now, notify: (event) => this.#note(event) },
+      {
+        now: Date.now,
+        notify: (event) => this.#note(event),
+        download: (resource, id, path) => this.fleet.get(id).download(resource, path),
+      },
       { ...settings, ...modelSettings(this.config), cloud: cloudCredential(cloud.azure) },
       randomInt(2 ** 31),
     );
@@ -181,6 +186,8 @@ export class ModelRunner {
       ).unref();
     }
     for (const unit of this.model.ready()) {
+      // Its storage may not be there yet.
+      if (this.#machineWork.has(this.model.unit(unit).machine)) continue;
       const run = this.model.begin(unit);
       if (run) this.#start({ run, abort: new AbortController() });
     }
@@ -206,6 +213,10 @@ export class ModelRunner {
         await this.#kill((run) => run.unit === event.unit);
         this.fleet.find(id)?.removeUnit(event.unit);
       });
+    } else if (event.kind === 'mounted' || event.kind === 'unmounted') {
+      void this.#onMachine(id, async () =>
+        this.fleet.find(id)?.[event.kind === 'mounted' ? 'mount' : 'unmount'](event.storage),
+      );
     }
   }
 

@@ -8,6 +8,7 @@ import { networkTools } from './network-tools.js';
 import { formatted, formattedBag } from './output.js';
 import { relationTools } from './relation-tools.js';
 import { secretTools } from './secret-tools.js';
+import { storageTools } from './storage-tools.js';
 import { unitTools } from './unit-tools.js';
 
 /**
@@ -16,7 +17,7 @@ import { unitTools } from './unit-tools.js';
 const MAX_ARGUMENT_BYTES = 131_071;
 
 const tools = new Map(
-  Object.entries({ ...unitTools, ...relationTools, ...networkTools, ...secretTools, ...actionTools }),
+  Object.entries({ ...unitTools, ...relationTools, ...networkTools, ...secretTools, ...actionTools, ...storageTools }),
 );
 
 /** The names to put on a hook's `PATH`. */

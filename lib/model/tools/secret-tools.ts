@@ -1,7 +1,8 @@
 import type { HookContext } from '../context.js';
 import { endsFor } from '../membership.js';
 import { secretContent, secretIdOf, secretModelOf } from '../secret-content.js';
-import { canRead, readSecret, ROTATION_MS, type SecretChanges } from '../secrets.js';
+import { ROTATION_PERIODS } from '../secret-timers.js';
+import { canRead, readSecret, type SecretChanges } from '../secrets.js';
 import { applicationOf, relationTag, tagOf, type Bag } from '../state.js';
 import { ModelError } from '../types.js';
 import { RELATION_OPTION, UsageError, type Call, type Tool } from './command.js';
@@ -34,7 +35,7 @@ function changesGiven(context: HookContext, call: Call, pairs: string[]): Secret
     (option) => call.value(option.slice(0, -1)) || undefined,
   );
   if (!['application', 'app', 'unit'].includes(owner)) throw new UsageError(`secret owner "${owner}" not valid`);
-  if (rotate && !ROTATION_MS.has(rotate)) throw new UsageError(`rotate policy "${rotate}" not valid`);
+  if (rotate && !ROTATION_PERIODS.has(rotate)) throw new UsageError(`rotate policy "${rotate}" not valid`);
   let content: Bag;
   try {
     content = new Map(

@@ -1,6 +1,6 @@
 import { effectiveConfig } from '../config.js';
 import type { HookContext } from '../context.js';
-import { mergeBag, sameBag, tagOf } from '../state.js';
+import { mergeBag, sameBag } from '../state.js';
 import { ModelError, type CloudSpec, type LogLevel, type Status } from '../types.js';
 import { applicationStatus, noteStatus, workloadStatus } from '../views.js';
 import { ALL_FORMATS, UsageError, type Call, type Tool } from './command.js';
@@ -180,39 +180,6 @@ export const unitTools: Record<string, Tool> = {
       if (context.operation.kind === 'action')
         throw new ModelError('juju-reboot is not supported when running an action.');
       context.reboot = call.flag('now') ? 'now' : 'afterwards';
-    },
-  },
-  // The model has no storage and no resources; these answer as Juju does for a unit that has none.
-  'storage-list': { usage: '[<storage-name>]', formats: ALL_FORMATS, maxArgs: 1, run: () => [] },
-  'storage-get': {
-    usage: '[<key>]',
-    options: ['s='],
-    formats: ALL_FORMATS,
-    run({ unit }, call) {
-      const id = call.value('s');
-      throw new UsageError(
-        id
-          ? `invalid value "${id}" for option -s: storage attachment ${id}:${unit.name} not found`
-          : 'no storage instance specified',
-      );
-    },
-  },
-  'storage-add': {
-    usage: '<charm storage name>[=count] ...',
-    run() {
-      throw new ModelError('storage is not simulated');
-    },
-  },
-  'resource-get': {
-    usage: '<resource name>',
-    maxArgs: 1,
-    run({ world, unit }, call) {
-      const name = call.required(0, 'missing required resource name');
-      const { uuid, hookEnvironment } = world.state.settings;
-      const path = `model/${uuid}/units/${tagOf(unit.name)}/resources/${name}`;
-      const request = `Get https://${hookEnvironment.JUJU_API_ADDRESSES ?? 'controller'}/${path}`;
-      const reason = `resource#${unit.application}/${name} not found`;
-      throw new ModelError(`could not download resource: HTTP request failed: ${request}: ${reason}`);
     },
   },
 };

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { MachineError } from '../../plan/machine.js';
@@ -46,7 +47,19 @@ export function replace(path: string, mode: number, fill: (draft: string) => voi
   });
 }
 
+/** Reads in blocks, since a resource can be larger than the memory. */
+function sha256Of(path: string): string {
+  const [sum, block, descriptor] = [createHash('sha256'), Buffer.allocUnsafe(1 << 20), fs.openSync(path, 'r')];
+  try {
+    for (let length; (length = fs.readSync(descriptor, block)) > 0;) sum.update(block.subarray(0, length));
+    return sum.digest('hex');
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
 export const files = {
+  fileDigest: (path: string): string | undefined => reading(() => sha256Of(path)),
   readFile: (path: string): string | undefined => reading(() => fs.readFileSync(path, 'utf8')),
   fileMode: (path: string): number | undefined => reading(() => fs.statSync(path).mode & 0o7777),
   listDirectory: (path: string): string[] => reading(() => fs.readdirSync(path).sort()) ?? [],
