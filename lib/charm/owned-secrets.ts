@@ -1,15 +1,15 @@
 // Makes, changes and removes secrets as the plan says. The leader does so for the application, and each unit for itself.
 import type { Databag } from '../juju/tools.js';
 import { digest } from '../plan/digest.js';
-import type { SecretPlan } from '../plan/plan.js';
+import { ROTATION_HOURS, type SecretPlan } from '../plan/plan.js';
 import { UNSURE } from '../workload/journal-format.js';
 import type { Reconciliation } from './reconciliation.js';
-import { reconcileGrants, secretId } from './secret-grants.js';
+import { reconcileGrants } from './secret-grants.js';
 import type { Owner, Register } from './secrets.js';
 import { PEER_KEYS, type OwnedSecret } from './stored.js';
 
 async function ensure(run: Reconciliation, plan: SecretPlan): Promise<OwnedSecret | undefined> {
-  const { label, formerLabel, content, owner, rotate } = plan;
+  const { label, formerLabel, content, owner } = plan;
   const { tools, secrets } = run.session;
   const known = secrets.register(owner)[label];
   const wanted = typeof content === 'function' ? undefined : digest([label, content]);
@@ -27,28 +27,35 @@ async function ensure(run: Reconciliation, plan: SecretPlan): Promise<OwnedSecre
   run.changing(found || (wanted === undefined && !plan.relation) ? undefined : label);
   if (!found) {
     const made = typeof content === 'function' ? await content() : content;
-    const uri = tools.secretAdd(made as Databag, { label, owner, rotate });
-    return uri === undefined ? undefined : { uri, digest: wanted, grants: [], rotate };
+    const uri = tools.secretAdd(made as Databag, { label, owner });
+    return uri === undefined ? undefined : { uri, digest: wanted, grants: [] };
   }
   // Juju makes no revision for the same content. Reading it to compare would pin this unit to the old one.
   tools.secretSet(found.uri, content as Databag, existing?.label === label ? {} : { label });
   return found;
 }
 
-/** Gives Juju the plan's schedule, and makes new content when it is due. Juju asks again until there is a new revision. */
+/**
+ * Makes new content when it is due. Juju's own schedule is not used, since Juju 3.6 takes word of a rotation only for
+ * an application's secret. See `SecretsRotated` in
+ * https://github.com/juju/juju/blob/3.6/apiserver/facades/agent/secretsmanager/secrets.go
+ */
 async function rotate(run: Reconciliation, plan: SecretPlan, secret: OwnedSecret): Promise<OwnedSecret> {
-  const { tools, hook, secrets } = run.session;
+  const { tools, machine, secrets } = run.session;
   const { label, content } = plan;
-  const isAsked = hook.name === 'secret-rotate' && secretId(hook.secret?.uri ?? '') === secretId(secret.uri);
-  const isDue = isAsked && plan.rotate !== undefined && typeof content === 'function';
-  if (!isDue && plan.rotate === secret.rotate) return secret;
-  if (!tools.secretInfo({ uri: secret.uri }) || run.guard.ask(`rotate the secret ${label}`, 'checked') !== 'go')
-    return secret;
+  const { uri, rotated } = secret;
+  if (!plan.rotate || typeof content !== 'function') return { ...secret, rotated: undefined };
+  const at = machine.now();
+  if (rotated && Math.abs(at - rotated.at) < ROTATION_HOURS[plan.rotate] * 3600_000) return secret;
+  const revision = tools.secretInfo({ uri })?.revision;
+  if (revision === undefined) return secret;
+  // Juju may have kept the new content of a hook whose other writes it dropped.
+  if (revision !== rotated?.revision) return { ...secret, rotated: { at, revision } };
+  if (run.guard.ask(`rotate the secret ${label}`, 'checked') !== 'go') return secret;
 
   run.changing();
-  const made = isDue ? await content(secrets.owned(label)) : undefined;
-  tools.secretSet(secret.uri, made, plan.rotate === secret.rotate ? {} : { rotate: plan.rotate ?? 'never' });
-  return { ...secret, rotate: plan.rotate, rotations: made ? (secret.rotations ?? 0) + 1 : secret.rotations };
+  tools.secretSet(uri, await content(secrets.owned(label)));
+  return { ...secret, rotated: { at, revision: revision + 1 } };
 }
 
 /** Tells whether it is gone. */

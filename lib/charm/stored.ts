@@ -1,7 +1,6 @@
 // The formats in which the framework keeps data in Juju. Each has a version.
 import type { HookTools } from '../juju/tools.js';
 import { digest } from '../plan/digest.js';
-import type { SecretPlan } from '../plan/plan.js';
 import type { StoredSettings } from '../workload/journal-format.js';
 import { settingsSchema } from '../workload/journal-schema.js';
 import { CharmError } from '../plan/mistake.js';
@@ -29,9 +28,8 @@ export interface OwnedSecret {
   digest?: string;
   /** The relation that it ends with. */
   relation?: string;
-  rotate?: SecretPlan['rotate'];
-  /** Counts its rotations. A change of the register makes every unit read the secret again. */
-  rotations?: number;
+  /** The date of its last rotation, and the revision that this made. */
+  rotated?: { at: number; revision: number };
   /** Each a relation id, or that and a unit. */
   grants: string[];
   /** Grants that are wanted, and not known to hold. A withheld one is not expected to. */

@@ -12,10 +12,7 @@ function spawnTool(tool: string, args: readonly string[], input?: string): ToolR
   return { exitCode: status ?? 127, stdout: stdout ?? '', stderr: stderr || (error?.message ?? '') };
 }
 
-function call(tool: string, args: readonly string[], input?: string): ToolResult {
-  return hasShell && input === undefined ? callInShell(tool, args) : spawnTool(tool, args, input);
-}
-
+const call = hasShell ? callInShell : spawnTool;
 const callEach = hasShell ? callEachInShell : undefined;
 
 function withFile<T>(content: string, use: (path: string) => T): T {

@@ -10,8 +10,7 @@ export const hasShell = process.env.CHARMKIT_SHELL === String(process.pid);
 
 const buffer = Buffer.allocUnsafeSlow(65_536);
 
-const commandOf = (tool: string, args: readonly string[]): string =>
-  [tool, ...args].map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(' ');
+const quoted = (...words: string[]): string => words.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(' ');
 
 /** Each field ends with a NUL, which no tool prints. */
 function receive(fields: number): string[] {
@@ -37,7 +36,7 @@ let early: Map<string, ToolResult> | undefined;
 function earlyAnswers(): Map<string, ToolResult> {
   if (early) return early;
   const fields = receive(EARLY.length * 3);
-  early = new Map(EARLY.map((tool, index) => [commandOf(tool, ['--format=json']), resultOf(fields.slice(index * 3))]));
+  early = new Map(EARLY.map((tool, index) => [quoted(tool, '--format=json'), resultOf(fields.slice(index * 3))]));
   return early;
 }
 
@@ -49,8 +48,9 @@ function exchange(script: string, fields: number): string[] {
   return receive(fields);
 }
 
-export function callInShell(tool: string, args: readonly string[]): ToolResult {
-  const command = commandOf(tool, args);
+export function callInShell(tool: string, args: readonly string[], input?: string): ToolResult {
+  if (input !== undefined) return resultOf(exchange(`feed ${quoted(input, tool, ...args)}`, 3));
+  const command = quoted(tool, ...args);
   const answer = earlyAnswers().get(command);
   earlyAnswers().delete(command);
   return answer ?? resultOf(exchange(`call ${command}`, 3));
@@ -59,7 +59,7 @@ export function callInShell(tool: string, args: readonly string[]): ToolResult {
 /** For tools that only read: one that fails is run again by itself, for its message. */
 export function callEachInShell(tool: string, argLists: readonly (readonly string[])[]): ToolResult[] {
   if (argLists.length === 0) return [];
-  const commands = argLists.map((args) => `${commandOf(tool, args)} </dev/null 2>/dev/null; printf '\\0%s\\0' $?`);
+  const commands = argLists.map((args) => `${quoted(tool, ...args)} </dev/null 2>/dev/null; printf '\\0%s\\0' $?`);
   const fields = exchange(commands.join('\n'), argLists.length * 2);
   return argLists.map((args, index) => {
     const [stdout = '', exitCode] = fields.slice(index * 2, index * 2 + 2);

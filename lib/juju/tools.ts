@@ -305,12 +305,10 @@ export class HookTools {
     );
   }
 
-  /** Without `content`, it changes only the options. */
-  secretSet(uri: string, content: Databag | undefined, options: Omit<SecretOptions, 'owner'> = {}): void {
-    const set = (...file: string[]): unknown =>
-      this.run('secret-set', [uri, ...flags(options), ...file], /not the leader/);
-    if (content) this.juju.withFile(fileInput(content), (path) => set('--file', path));
-    else set();
+  secretSet(uri: string, content: Databag, options: Omit<SecretOptions, 'owner'> = {}): void {
+    this.juju.withFile(fileInput(content), (path) =>
+      this.run('secret-set', [uri, ...flags(options), '--file', path], /not the leader/),
+    );
   }
 
   secretGrant(uri: string, relation: string, unit?: string): boolean {

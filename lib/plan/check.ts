@@ -1,7 +1,7 @@
 // A slip in a plan would otherwise pass in silence: a service that lists a misspelt path would never restart.
 import { checkNames } from './check-names.js';
 import { checkKeys, checkKnown, checkUnique, keysOf, Mistake } from './mistake.js';
-import { isComplete, parsePackage } from './plan.js';
+import { isComplete, parsePackage, ROTATION_HOURS } from './plan.js';
 import type { AnyPlan, ComparisonPlan, FilePlan, Inheritance, Publication, SecretPlan } from './plan.js';
 import type { ArchivePlan, DirectoryPlan, ServicePlan, SnapPlan, StepPlan, UserPlan } from './plan.js';
 
@@ -54,8 +54,11 @@ function checkEntries(plan: AnyPlan): void {
   for (const secret of plan.secrets ?? []) {
     checkKeys(`the secret ${secret.label}`, secret, SECRET_KEYS);
     for (const grant of secret.grants ?? []) checkKeys(`a grant of ${secret.label}`, grant, ['relation', 'unit']);
-    if (secret.rotate && typeof secret.content !== 'function')
-      throw new Mistake(`the secret ${secret.label} has rotate, so its content must be a function`);
+    const { label, rotate } = secret;
+    if (rotate)
+      checkKnown(rotate, Object.keys(ROTATION_HOURS), () => `the secret ${label} has an unknown rotate: ${rotate}`);
+    if (rotate && typeof secret.content !== 'function')
+      throw new Mistake(`the secret ${label} has rotate, so its content must be a function`);
   }
   for (const step of plan.steps ?? []) {
     checkKeys(`the step ${step.name}`, step, STEP_KEYS);

@@ -204,6 +204,8 @@ export interface Publication extends PublishOptions {
 
 export type SecretContent = Readonly<Record<string, string>>;
 
+export const ROTATION_HOURS = { hourly: 1, daily: 24, weekly: 168, monthly: 720, quarterly: 2160, yearly: 8760 };
+
 /** A secret that the application owns, or this unit. */
 export interface SecretPlan {
   label: string;
@@ -213,7 +215,7 @@ export interface SecretPlan {
   formerLabel?: string;
   /** A function is called when the secret is made, and at each rotation: for a key or a password. */
   content: SecretContent | ((previous?: SecretContent) => SecretContent | Promise<SecretContent>);
-  /** How often Juju has the `content` function called again. */
+  /** How often the `content` function is called again. That happens in the first hook after it is due. */
   rotate?: 'hourly' | 'daily' | 'weekly' | 'monthly' | 'quarterly' | 'yearly';
   /** A relation's id. The secret is granted to the other application, and removed when the relation ends. */
   relation?: string;

@@ -54,8 +54,10 @@ async function saveSteadyState(folder, units) {
   answer('config-get', Object.fromEntries(defaults));
   answer('is-leader', true);
   const { state } = model.unit(UNIT);
-  // Moved from the model's clock to this one: the periodic timer is set, and no burst is under way.
-  const charmkit = { ...JSON.parse(state.charmkit), wakeAt: Date.now() + 280_000, bursts: undefined };
+  // The charm's monotonic clock goes on from the model's, so that no step is due. No burst is under way.
+  const sinceBoot = Number(process.hrtime.bigint() / 1_000_000n);
+  write(join(folder, 'root/run/charmkit/clock-offset'), String(model.now() - sinceBoot));
+  const charmkit = { ...JSON.parse(state.charmkit), bursts: undefined };
   answer('state-get', { ...state, charmkit: JSON.stringify(charmkit) });
   answer('credential-get', cloudCredential(azure));
   const active = (application) =>
@@ -127,11 +129,14 @@ export async function benchHooks(folder: string): Promise<Figure[]> {
     const commands = charms.map((cwd) => ({ argv: ['./dispatch'], cwd, env: { ...env, JUJU_CHARM_DIR: cwd } }));
     commands.push({ ...commands[0], argv: ['./bin/node', '/dev/null'] });
     // In namespaces of its own: the charm's files go to the saved folder, and it has no network and no systemd.
-    const isolated = `mount --bind "$0/root/var/lib" /var/lib && mount -t tmpfs none /run && "$@" || { cat "$0/log" >&2; exit 1; }`;
+    const isolated = `mount --bind "$0/root/var/lib" /var/lib && mount -t tmpfs none /run && cp -r "$0/root/run/." /run && "$@" || { cat "$0/log" >&2; exit 1; }`;
     const measure = ['/usr/bin/python3', 'tests/bench/measure.py', JSON.stringify(commands), String(rounds)];
+    const journal = () => readFileSync(join(saved, `root/var/lib/charmkit/${APP}-0/journal.json`), 'utf8');
+    const before = journal();
     const [ours, ops, empty] = JSON.parse(
       (await execa('unshare', ['-mn', 'sh', '-c', isolated, saved, ...measure])).stdout,
     );
+    if (journal() !== before) throw new Error(`${hook} was not idle: it changed the journal`);
     const name = `${hook}, ${units} remote units, ${toolMs ? `${toolMs} ms` : 'instant'} tools`;
     const times = `${Math.round(ours.seconds * 1000)} ms against ${Math.round(ops.seconds * 1000)} ms`;
     figures.push(

@@ -211,3 +211,41 @@ describe('archives', () => {
     expect(runs()).toBe('one');
   });
 });
+
+test.each(['2', 'bad'])('a turn to %s ends rightly, wherever its hook is killed', async (to) => {
+  const sums = { 1: 'a'.repeat(64), 2: 'b'.repeat(64), bad: 'c'.repeat(64) };
+  const plan = ({ settings: { edition } }) => ({
+    packages: [`db=1.${edition}`],
+    users: [{ name: `db-${edition}` }],
+    directories: [{ path: '/srv/db', owner: `db-${edition}` }],
+    archives: [{ path: '/opt/db', source: edition, sha256: sums[edition] }],
+    files: [{ path: '/etc/proxy.conf', content: edition }],
+    services: [
+      { name: 'proxy', reloadOn: ['/etc/proxy.conf'] },
+      { name: 'db', packages: ['db'], files: ['/opt/db'] },
+    ],
+  });
+  const expected = to === 'bad' ? '1' : to;
+  for (let point = 1, isKilled = true; isKilled; point++) {
+    const model = new TestModel();
+    model.deploy(charmOf({ config: { edition: text('1') }, plan }));
+    const machine = model.machine('app/0');
+    for (const [name, sum] of Object.entries(sums)) machine.defineArchive(name, sum, { main: name });
+    machine.defineService('db', ({ readFile, exit }) => readFile('/opt/db/main') === 'bad' && exit('fatal: bad'));
+    await model.settle();
+    forget(model);
+    model.config('app', { edition: to });
+    await model.step();
+    model.faults.kill(point, { hook: 'charmkit-peers-relation-changed' });
+    await model.settle();
+    isKilled = model.faults.pending === 0;
+    expect(isKilled || point > 20).toBe(true);
+    expect([
+      machine.process('proxy').readFile('/etc/proxy.conf'),
+      machine.process('db').readFile('/opt/db/main'),
+      machine.packageVersions.get('db'),
+      machine.directories.get('/srv/db').owner,
+      machine.restarts().includes('proxy'),
+    ]).toEqual([expected, expected, `1.${expected}`, `db-${expected}:db-${expected}`, false]);
+  }
+});

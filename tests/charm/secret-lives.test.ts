@@ -71,20 +71,27 @@ test.each(['application', 'unit'])("a rotation of the %s's secret reaches every 
   const model = await deployed(withKey({ owner, content, rotate: 'hourly' }), { units: 2 });
   const before = keysIn(model);
   model.advance(3601);
+  model.updateStatus();
   await model.settle();
   expect(keysIn(model).map(({ former }) => former)).toEqual(before.map(({ password }) => password));
   expect(model.secrets()[0].revisions).toHaveLength(1);
 });
 
-test('a refresh can start and stop the rotation of a secret that exists', async () => {
-  const model = await deployed(withKey({ content: newPassword }));
-  const before = keysIn(model);
-  for (const [rotate, policy] of [
-    ['daily', 'daily'],
-    [undefined, 'never'],
-  ]) {
-    model.refresh('app', charmOf(withKey({ content: newPassword, rotate })));
+test('a rotation is made once and on time, wherever in its hook the leadership moves', async () => {
+  const content = (previous) => ({ ...newPassword(), former: previous?.password ?? 'none' });
+  const model = await deployed(withKey({ content, rotate: 'daily' }), { units: 2 });
+  for (let point = 1; model.faults.pending === 0; point++) {
+    const [before] = keysIn(model);
+    const [leader, other] = model.units().sort((a, b) => Number(b.leader) - Number(a.leader));
+    model.advance(23 * 3600);
+    model.updateStatus();
     await model.settle();
-    expect([model.secrets()[0].rotate, keysIn(model)]).toEqual([policy, before]);
+    expect(keysIn(model)).toEqual([before, before]);
+
+    model.advance(3600);
+    model.updateStatus(leader.name);
+    model.faults.interrupt(point, () => model.setLeader(other.name), { unit: leader.name, hook: 'update-status' });
+    await model.settle({ retryFailed: true });
+    expect(keysIn(model).map(({ former }) => former)).toEqual([before.password, before.password]);
   }
 });

@@ -38,6 +38,7 @@ beforeAll(async () => {
   }
   const scripts = {
     'juju-log': `printf '%s\\n' "$4" >> log`,
+    'state-set': '/bin/cat > input',
     'goal-state': 'echo "ERROR no goal" >&2; exit 3',
     'relation-get': `[ $5 != db/170 ] || { echo 'ERROR not found' >&2; exit 1; }; printf '{"unit":"%s"%2000s}' $5`,
   };
@@ -71,8 +72,16 @@ describe.each(['dash', 'bash'])('hook tools, when dispatch runs in %s', (shell) 
     expect((await runHook(unitOn(), 'bags')).value).toEqual(names);
   });
 
+  const text = `'; touch a #' "$(touch b)" \`touch c\` \\n %s $HOME\n}\nü😀`;
+
+  test('a large input stays text', async () => {
+    const unit = unitOn();
+    await runHook(unit, 'input', text);
+    expect(JSON.parse(readFileSync(join(unit, 'input'), 'utf8'))).toEqual({ text: text.repeat(5000) });
+  });
+
   test('an argument stays text', async () => {
-    const [unit, text] = [unitOn(), `'; touch a #' "$(touch b)" \`touch c\` \\n $HOME\n}\nü😀`];
+    const unit = unitOn();
     await runHook(unit, 'text', text);
     expect(readFileSync(join(unit, 'log'), 'utf8')).toBe(`${text}\n`);
   });

@@ -25,7 +25,7 @@ export function readClients(relations: readonly ClientRelation[]): { clients: Cl
       const problem = request && !isWellFormed(request) ? 'its vm-id, vm-name or res-group is not valid' : invalid[0];
       if (problem) problems.push(`cannot serve ${name}: ${problem}`);
       else if (request)
-        clients.push({ ...request, unit: name, relation: id, group: request.resourceGroup.toLowerCase() });
+        clients.push(Object.assign(request, { unit: name, relation: id, group: request.resourceGroup.toLowerCase() }));
     }
   }
   return { clients, problems };

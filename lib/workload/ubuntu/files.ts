@@ -29,19 +29,23 @@ function sync(path: string): void {
   }
 }
 
+function discard(path: string): void {
+  if (fs.lstatSync(path, { throwIfNoEntry: false })) fs.unlinkSync(path);
+}
+
 /** The draft is hidden and has a fixed name, so no reader of the directory takes it up and kills leave at most one. */
 export function replace(path: string, mode: number, fill: (draft: string) => void): void {
   const draft = join(dirname(path), `.${basename(path)}.charmkit`);
   changing(path, () => {
     fs.mkdirSync(dirname(path), { recursive: true });
-    fs.rmSync(draft, { force: true });
+    discard(draft);
     try {
       fill(draft);
       fs.chmodSync(draft, mode);
       sync(draft);
       fs.renameSync(draft, path);
     } finally {
-      fs.rmSync(draft, { force: true });
+      discard(draft);
     }
     sync(dirname(path));
   });

@@ -22,8 +22,8 @@ async function snap(name: string): ReturnType<Machine['snap']> {
   const { exitCode, stdout } = await runCommand('snap', ['list', name]);
   const [, version, , channel] = stdout.trim().split('\n')[1]?.split(/\s+/) ?? [];
   if (exitCode !== 0 || !version || !channel) return undefined;
-  // The list cuts a branch short, as in 1.34/stable/….
-  if (!channel.endsWith('…')) return { version, channel };
+  // The list cuts a branch short, as in 1.34/stable/…. The escape keeps the packed code in one byte a character.
+  if (!/\u2026$/.test(channel)) return { version, channel };
   const tracking = /^tracking:\s*(\S+)/m.exec((await runCommand('snap', ['info', name])).stdout);
   return { version, channel: tracking?.[1] ?? channel };
 }

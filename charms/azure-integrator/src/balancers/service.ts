@@ -1,5 +1,4 @@
 // What a request on `lb-consumers` means on Azure, or why it cannot be met there. Pure.
-import { isIPv4 } from 'node:net';
 import type { Probe, Service } from '../../../shared/azure/balancers/shape.js';
 import type { BalancerRequest, HealthCheck } from '../../../shared/interfaces/loadbalancer-provider.js';
 
@@ -37,6 +36,8 @@ function checkObjection({ protocol, port, path, interval = 30, retries = 3 }: He
 
 function backendsObjection(backends: readonly string[]): string | undefined {
   if (backends.length > MAX_BACKENDS) return `must be ${MAX_BACKENDS} at most`;
+  // An import would have every hook load this module.
+  const { isIPv4 } = process.getBuiltinModule('node:net');
   const other = backends.find((backend) => !isIPv4(backend));
   return other === undefined ? undefined : `must be IPv4 addresses, and ${JSON.stringify(other.slice(0, 60))} is not`;
 }
