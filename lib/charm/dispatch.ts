@@ -3,7 +3,7 @@ import { GoalStateUnavailable, HookTools } from '../juju/tools.js';
 import { unitDirectory } from '../workload/journal.js';
 import { digest } from '../plan/digest.js';
 import { MachineError, type ManagedMachine } from '../plan/machine.js';
-import { CharmError } from '../plan/mistake.js';
+import { CharmError, Mistake } from '../plan/mistake.js';
 import { Redactor } from '../workload/redact.js';
 import { kindOf, writeResource } from '../workload/resources.js';
 import { isDetaching, reviewAttached } from './attached.js';
@@ -151,7 +151,9 @@ async function runAction(session: Session): Promise<void> {
 /** Peer data can be edited by hand. If the charm throws while `appState` does not fit its schema, blame the data. */
 function explained(error: unknown, session: Session | undefined): unknown {
   const misfit = session?.appStateWasRead && misfitIn(session.charm.appState, session.appState());
-  return misfit && !(error instanceof CharmError) ? damagedValues('appState', misfit) : error;
+  // Storing such a value again looks like the charm's own mistake.
+  const isUnexplained = !(error instanceof CharmError) || error instanceof Mistake;
+  return misfit && isUnexplained ? damagedValues('appState', misfit) : error;
 }
 
 /** Runs one hook or action, and gives its exit code. */

@@ -1,3 +1,4 @@
+import { isTooDeep, MAX_DEPTH } from '../plan/depth.js';
 import { canonicalJson } from '../plan/digest.js';
 import type { Publication, PublishOptions } from '../plan/plan.js';
 import { schema, validator, type Schema, type Validator } from '../plan/schema.js';
@@ -21,14 +22,6 @@ interface FieldOptions {
   secret?: boolean;
 }
 
-/** JSON parses at any depth, but copying or storing a value some thousands deep overflows the stack. */
-const MAX_DEPTH = 64;
-
-const isDeeperThan = (value: unknown, depth: number): boolean =>
-  typeof value === 'object' &&
-  value !== null &&
-  (depth === 0 || Object.values(value).some((each) => isDeeperThan(each, depth - 1)));
-
 function custom<T>(accepted: Schema<T>, { decode, encode, secret = false }: Codec<T> & FieldOptions): Field<T> {
   const validate = validator(accepted);
   function read(text: string): ReturnType<Field['read']> {
@@ -38,7 +31,7 @@ function custom<T>(accepted: Schema<T>, { decode, encode, secret = false }: Code
     } catch {
       return { problem: 'cannot be read' };
     }
-    if (isDeeperThan(value, MAX_DEPTH)) return { problem: `is nested more than ${MAX_DEPTH} levels deep` };
+    if (isTooDeep(value)) return { problem: `is nested more than ${MAX_DEPTH} levels deep` };
     const problem = validate(value)[0];
     return { value, problem: problem && `is invalid: ${problem}` };
   }

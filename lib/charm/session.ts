@@ -15,8 +15,17 @@ import { KeptBags } from './kept-bags.js';
 import { KnownRelations } from './known-relations.js';
 import { lazy, lazyBy } from './lazy.js';
 import { SecretStore } from './secrets.js';
-import { checkState } from './state-schema.js';
-import { migratedSettings, PEER_KEYS, readSettings, readValues, stamped, UnitStore, type Values } from './stored.js';
+import { checkState, wrongTypeIn } from './state-schema.js';
+import {
+  damagedValues,
+  migratedSettings,
+  PEER_KEYS,
+  readSettings,
+  readValues,
+  stamped,
+  UnitStore,
+  type Values,
+} from './stored.js';
 import { WakeUps } from './wake-ups.js';
 
 const MAX_STATUS_LENGTH = 700;
@@ -51,6 +60,8 @@ export class Session {
   appStateWasRead = false;
   readonly appState = lazy(() => {
     const values = readValues(this.charm, 'appState', this.peer()?.app()[PEER_KEYS.appState]);
+    const problem = wrongTypeIn(this.charm.appState, values);
+    if (problem !== undefined) throw damagedValues('appState', problem);
     this.appStateWasRead = true;
     return values;
   });

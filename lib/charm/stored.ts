@@ -1,5 +1,6 @@
 // The formats in which the framework keeps data in Juju. Each has a version.
 import type { HookTools } from '../juju/tools.js';
+import { isTooDeep } from '../plan/depth.js';
 import { digest } from '../plan/digest.js';
 import type { StoredSettings } from '../workload/journal-format.js';
 import { settingsSchema } from '../workload/journal-schema.js';
@@ -87,7 +88,9 @@ export interface StoredUnitState {
 
 const texts = schema.record(schema.string());
 const validateUnitState = validator(openObject({ commit: schema.number(), sent: texts, accepted: texts }));
-const validateValues = validator(openObject({ value: schema.record(schema.unknown()) }));
+const validateValues = validator(
+  openObject({ version: schema.integer({ minimum: 1 }), value: schema.record(schema.unknown()) }),
+);
 const validateSettings = validator(settingsSchema);
 
 type Kind = Parameters<NonNullable<Charm['migrate']>>[0]['kind'];
@@ -124,7 +127,8 @@ export function damagedValues(kind: 'state' | 'appState', problem: string): Char
 export function readValues(charm: Charm, kind: 'state' | 'appState', text: string | undefined): Values {
   if (!text) return {};
   const stored = parseStored(text);
-  if (!stored || validateValues(stored).length > 0) throw damagedValues(kind, 'it is not what the charm wrote');
+  if (!stored || validateValues(stored).length > 0 || isTooDeep((stored as CharmValue).value))
+    throw damagedValues(kind, 'it is not what the charm wrote');
   return migrated(charm, kind, stored as CharmValue) as Values;
 }
 

@@ -172,6 +172,9 @@ test('no hook fails on our keys in the peer data', async () => {
 test.each([
   ['{', 'it is not what the charm wrote'],
   ['{"version":1,"value":{"names":5}}', 'names must be array'],
+  ['{"version":1,"value":{"names":[true]}}', 'names 0 must be string'],
+  ['{"version":0,"value":{}}', 'it is not what the charm wrote'],
+  [`{"version":1,"value":{"other":${'['.repeat(64)}${']'.repeat(64)}}}`, 'it is not what the charm wrote'],
 ])('appState that is %s blocks the unit, and is named', async (text, problem) => {
   const charm = charmOf({
     appState: { names: schema.array(schema.string()) },
@@ -183,6 +186,12 @@ test.each([
     name: 'blocked',
     message: expect.stringContaining(`charmkit-state in the peers' application data is damaged: ${problem}`),
   });
+});
+
+test('state that is too deep to be read again is not stored', async () => {
+  const tree = JSON.parse(`${'['.repeat(64)}${']'.repeat(64)}`);
+  const charm = charmOf({ state: { tree: schema.unknown() }, on: { install: ({ setState }) => setState({ tree }) } });
+  await expect(runHook(charm, 'install', {})).rejects.toThrow('state is nested more than 64 levels deep');
 });
 
 test('damaged controls read as a pause, which rollout-resume ends', async () => {

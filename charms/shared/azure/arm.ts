@@ -92,6 +92,7 @@ export class Arm {
     try {
       return await work();
     } catch (error) {
+      if (error instanceof URIError) throw new AzureFailure('invalid', `cannot ${what}: a name is not valid Unicode`);
       if (!isRestError(error)) throw error;
       throw refusal(what, error.statusCode ?? 0, error.code);
     }

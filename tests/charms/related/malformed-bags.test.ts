@@ -3,7 +3,7 @@ import { expect, test } from '@jest/globals';
 import integrator from '../../../charms/azure-integrator/src/charm.js';
 import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../../charms/kubernetes-worker/src/charm.js';
-import type { Charm } from '../../../lib/index.js';
+import { waiting, type Charm } from '../../../lib/index.js';
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { randomOf } from '../../rollout/random.js';
 import { CONTROL_PLANE, INTEGRATOR, WORKER } from '../cluster/support.js';
@@ -32,14 +32,18 @@ const JSON_JUNK = [...VALUES, DEEP, `{"a":${DEEP}}`, '{"__proto__":"x"}'];
 const PER_KEY = process.env.BAGS === 'all' ? Infinity : 4;
 const HOOKS = 12;
 /** Always tried, since they have failed hooks. */
-const KNOWN = { 'cluster-kubelet': '{"config":{"a":[[[', creds: '"secret-id":"xxxx' };
+const KNOWN = {
+  'cluster-kubelet': '{"config":{"a":[[[',
+  creds: '"secret-id":"xxxx',
+  'charmkit-state': '"dnsAddress":true',
+};
 
 /** The texts in which one value of this JSON is junk, or one of its keys. */
 function spoilt(value: unknown): string[] {
   if (typeof value !== 'object' || value === null) return JSON_JUNK;
   const MARK = 'the spoilt value';
   const inside = Object.entries(value)
-    .slice(0, 8)
+    .slice(0, 10)
     .flatMap(([key, each]) => {
       const text = JSON.stringify(Object.assign(structuredClone(value), { [key]: MARK }));
       const renamed = Array.isArray(value) ? [] : TEXTS.map((name) => JSON.stringify({ ...value, [name]: each }));
@@ -56,11 +60,15 @@ function junkFor(good = ''): string[] {
 }
 
 /** What the action `meddle` writes next. Juju's parameters would not carry every text. */
-let nextWrite: [relation: string, whose: 'unit' | 'app', bag: Record<string, string>];
+let nextWrite: [relation: string, whose: 'unit' | 'app', bag: Record<string, string>] | undefined;
 
 /** The charm, with an action that writes into its own bags as `juju exec relation-set` would. */
 const meddlesome = (charm: Charm): Charm => ({
   ...charm,
+  // The action has to work even while the charm cannot read its own state.
+  observe: (context) => (nextWrite ? undefined : charm.observe(context)),
+  settings: (...input) => (nextWrite ? waiting('meddling') : charm.settings?.(...input)),
+  inherited: (facts) => (nextWrite ? undefined : charm.inherited?.(facts)),
   actions: { ...charm.actions, meddle: { description: '' } },
   run: { ...charm.run, meddle: ({ tools }) => void tools.relationSet(...nextWrite) },
 });
@@ -71,10 +79,12 @@ async function write(cluster: MixedCluster, relation: number, owner: string, bag
   if (standIn)
     return owner === application ? standIn.setAppData(relation, bag) : standIn.setUnitData(relation, bag, owner);
   nextWrite = [String(relation), owner === application ? 'app' : 'unit', bag];
-  await cluster.model.run(owner === application ? `${owner}/leader` : owner, 'meddle');
+  const { status, message } = await cluster.model.run(owner === application ? `${owner}/leader` : owner, 'meddle');
+  nextWrite = undefined;
+  expect([status, message || undefined]).toEqual(['completed', undefined]);
 }
 
-/** The keys that the interface declares for this bag. The framework's own keys have tests of their own. */
+/** The keys that the interface declares for this bag, and `appState`. The framework's other keys have their own tests. */
 function keysOf(cluster: MixedCluster, relation: number, owner: string): string[] {
   const { ends } = cluster.model.relations().find(({ id }) => id === relation);
   const reader = ends.find(({ application }) => application !== owner.split('/')[0]) ?? ends[0];
@@ -83,7 +93,9 @@ function keysOf(cluster: MixedCluster, relation: number, owner: string): string[
   const side =
     charm.provides?.[name]?.interface.requirer ?? (charm.requires?.[name] ?? charm.peers[name]).interface.provider;
   const declared = Object.keys(side[owner.includes('/') ? 'unit' : 'app'] ?? {});
-  const present = Object.keys(cluster.model.bag(relation, owner)).filter((key) => !key.startsWith('charmkit'));
+  const present = Object.keys(cluster.model.bag(relation, owner)).filter(
+    (key) => key === 'charmkit-state' || !key.startsWith('charmkit'),
+  );
   return [...new Set([...declared, ...present])];
 }
 
@@ -126,6 +138,8 @@ test.each([
   ['a worker', `${WORKER}/0`, [`${CONTROL_PLANE}:kube-control`, WORKER]],
   ['the control plane', `${CONTROL_PLANE}/0`, [`${CONTROL_PLANE}:kube-control`, WORKER]],
   ['a control-plane peer', `${CONTROL_PLANE}/1`, [`${CONTROL_PLANE}:peer`]],
+  ["the control plane's peers", CONTROL_PLANE, [`${CONTROL_PLANE}:peer`]],
+  ["the integrator's peers", INTEGRATOR, [`${INTEGRATOR}:peers`]],
   ["the integrator's client", `${WORKER}/0`, [`${INTEGRATOR}:clients`, WORKER]],
   ['the integrator', `${INTEGRATOR}/0`, [`${INTEGRATOR}:clients`, CONTROL_PLANE]],
 ])(

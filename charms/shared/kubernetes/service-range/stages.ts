@@ -15,15 +15,16 @@ export const STAGE_TITLES: Record<Stage, string> = {
 };
 
 const strings = schema.array(schema.string());
+const cidrs = schema.array(schema.string({ pattern: '^[\\da-f:.]+/\\d+$' }));
 
 export const rangeStateSchema = schema.object({
   /** The ranges in force. During a change, these are the ranges that it began with. */
-  ranges: strings,
+  ranges: cidrs,
   /** Every address that the Service `kubernetes` has had or could have had. Running pods never learn a new one. */
   apiAddresses: strings,
   /** The minor version on which the flag last changed. */
   flagChangedOn: schema.optional(schema.integer()),
-  change: schema.optional(schema.object({ to: strings, minor: schema.integer(), stage: schema.oneOf(STAGES) })),
+  change: schema.optional(schema.object({ to: cidrs, minor: schema.integer(), stage: schema.oneOf(STAGES) })),
 });
 export type RangeState = Infer<typeof rangeStateSchema>;
 export type Change = NonNullable<RangeState['change']>;
