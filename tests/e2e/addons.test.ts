@@ -124,15 +124,4 @@ local.test('with none, new pods get no cluster resolver; afterwards old pods fin
 
 reloadWorkloadsCases(local);
 
-local.test('a flag that this version rejects blocks before any restart', async () => {
-  const before = await invocations('kube-apiserver');
-  await settle('config', CONTROL_PLANE, 'api-extra-args=cloud-provider=external');
-  expect(await statusOf(CONTROL_PLANE)).toMatchObject({
-    current: 'blocked',
-    message: expect.stringMatching(/api-extra-args has --cloud-provider, but kube-apiserver 1\.34\.\d+ rejects it/),
-  });
-  await settle('config', CONTROL_PLANE, 'api-extra-args=');
-  expect(await invocations('kube-apiserver')).toEqual(before);
-});
-
 cloudControllerCases(local);

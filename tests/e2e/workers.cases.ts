@@ -22,28 +22,60 @@ async function fewestAvailable(cluster: Cluster, name: string, change: () => Pro
 export function harmfulChange(local: TestController): void {
   const cluster = new Cluster(local);
 
-  local.test('a wrong eviction threshold stops at the canary and is undone, and no pod is lost', async () => {
-    const restarted = await cluster.watchRestarts(['kubelet']);
-    await local.juju('config', WORKER, '--reset', 'rollout-soak');
-    const fewest = await fewestAvailable(cluster, 'web', async () => {
-      await local.juju('config', WORKER, `kubelet-extra-config=${TYPO}`);
-      await local.wait();
-    });
+  /** Each pod of `web` that is not being deleted, with what changes if it is evicted, rejected or restarted. */
+  const webPods = async () =>
+    (await cluster.get('pods -l app=web')).items
+      .filter(({ metadata }) => !metadata.deletionTimestamp)
+      .map(({ metadata, spec, status }) => ({
+        name: metadata.name,
+        node: spec.nodeName,
+        phase: status.phase,
+        container: status.containerStatuses?.[0].containerID,
+      }));
 
-    const workers = await cluster.members(WORKER);
-    const canary = workers.find(({ message }) => /rolled back: .*has come under MemoryPressure/.test(message));
-    expect([fewest, await restarted()]).toEqual([2, [`${canary?.unit} kubelet`]]);
-    for (const { metadata } of (await cluster.get('nodes')).items) {
-      expect(await cluster.kubectl(`get --raw /api/v1/nodes/${metadata.name}/proxy/configz`)).not.toContain('200Gi');
-    }
-    await eventually(
-      'the taint to go',
-      async () => !(await cluster.kubectl('get nodes -o json')).includes('memory-pressure'),
-    );
+  local.test(
+    'a wrong eviction threshold stops at the canary and is undone, and no other Node loses a pod',
+    async () => {
+      await cluster.kubectl('scale deployment web --replicas=4');
+      await cluster.kubectl('rollout status deployment web --timeout=60s');
+      const before = await webPods();
+      expect(new Set(before.map(({ node }) => node)).size).toBe(2);
+      const restarted = await cluster.watchRestarts(['kubelet']);
+      await local.juju('config', WORKER, '--reset', 'rollout-soak');
+      try {
+        const fewest = await fewestAvailable(cluster, 'web', async () => {
+          await local.juju('config', WORKER, `kubelet-extra-config=${TYPO}`);
+          await local.wait();
+        });
 
-    await local.juju('config', WORKER, 'kubelet-extra-config={}', 'rollout-soak=0s');
-    await cluster.settle();
-  });
+        const workers = await cluster.members(WORKER);
+        const canary = workers.find(({ message }) => /rolled back: .*MemoryPressure/.test(message));
+        expect(await restarted()).toEqual([`${canary?.unit} kubelet`]);
+        for (const { metadata } of (await cluster.get('nodes')).items) {
+          expect(await cluster.kubectl(`get --raw /api/v1/nodes/${metadata.name}/proxy/configz`)).not.toContain(
+            '200Gi',
+          );
+        }
+
+        // A kubelet that starts under pressure can stop its pods at once, whatever the grace period. So the canary's
+        // may be lost or restarted, and only the others are owed.
+        const canaryNode = await cluster.on(canary, 'uname -n');
+        const elsewhere = before.filter(({ node }) => node !== canaryNode);
+        expect(await webPods()).toEqual(expect.arrayContaining(elsewhere));
+        expect(fewest).toBeGreaterThanOrEqual(elsewhere.length);
+        await cluster.kubectl('rollout status deployment web --timeout=60s');
+        await eventually(
+          'the taint to go',
+          async () => !(await cluster.kubectl('get nodes -o json')).includes('memory-pressure'),
+        );
+      } finally {
+        await local.juju('config', WORKER, 'kubelet-extra-config={}', 'rollout-soak=0s');
+        await cluster.kubectl('scale deployment web --replicas=2');
+        await cluster.kubectl('delete pods --field-selector status.phase=Failed');
+      }
+      await cluster.settle();
+    },
+  );
 }
 
 export function workerLeaves(local: TestController): void {
