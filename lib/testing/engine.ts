@@ -219,6 +219,15 @@ export class Engine {
     if (['maintenance', 'waiting'].includes(this.model.unit(unit).workload.current)) wakeUp.far = false;
   }
 
+  /** Makes `settle` wait for the periodic wake-ups that are due or about to be. False if there are none. */
+  awaitImminentWakeUps(): boolean {
+    const isImminent = ({ at, far }: { at: number; far: boolean }): boolean =>
+      far && at - this.network.time < FAR_SECONDS * 1000;
+    const imminent = [...this.#wakeUps.values()].filter(isImminent);
+    for (const wakeUp of imminent) wakeUp.far = false;
+    return imminent.length > 0;
+  }
+
   #isNear(unit: string, far: boolean): boolean {
     return !far && (this.#idleWakes.get(unit) ?? 0) < MAX_IDLE_WAKES;
   }

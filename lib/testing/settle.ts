@@ -5,6 +5,8 @@ import { WAKE_HOOK } from './execution.js';
 
 const HOOKS_PER_UNIT = 1000;
 const HOOKS_PER_NEIGHBOUR = 50;
+/** Waiting for one unit's periodic wake-up can bring another's near, and that need never end. */
+const PERIODIC_ROUNDS = 5;
 
 export interface SettleOptions {
   /** `drain` runs all of one unit's hooks before the next unit's, so changes coalesce as they do under load. */
@@ -88,9 +90,10 @@ function observable({ model }: Engine): Map<string, unknown> {
 
 export async function checkIdempotent(engine: Engine): Promise<void> {
   await settle(engine, {});
-  // A periodic wake-up whose time passed while the model settled is not the repeated hooks' doing.
+  // Periodic work that is due, or that falls due while the hooks are repeated, is not their doing.
   engine.fire('all');
   await settle(engine, {});
+  for (let round = 0; round < PERIODIC_ROUNDS && engine.awaitImminentWakeUps(); round++) await settle(engine, {});
   const before = observable(engine);
   const marks = [...engine.machines.values()].map((machine) => ({ machine, from: machine.effects.length }));
   for (const { name } of engine.model.units()) {
