@@ -58,7 +58,9 @@ describe('when Azure misbehaves', () => {
     expect(site.status()).toContain('is throttling (429)');
     site.forget();
     site.model.updateStatus();
-    await site.pass(100);
+    site.model.advance(100);
+    // `settle` would go on to the wake-up that ends the wait.
+    while (await site.model.step(`${APP}/0`));
     expect(site.calls()).toEqual([]);
     await site.pass(20);
     expect(site.file().subnetName).toBe('apps');
