@@ -33,9 +33,9 @@ const PER_KEY = process.env.BAGS === 'all' ? Infinity : 4;
 const HOOKS = 12;
 /** Always tried, since they have failed hooks. */
 const KNOWN = {
-  'cluster-kubelet': '{"config":{"a":[[[',
-  creds: '"secret-id":"xxxx',
-  'charmkit-state': '"dnsAddress":true',
+  'cluster-kubelet': ['{"config":{"a":[[['],
+  creds: ['"secret-id":"xxxx'],
+  'charmkit-state': ['"dnsAddress":true', '"ca":"-x"', '"apiAddresses":["xxxx'],
 };
 
 /** The texts in which one value of this JSON is junk, or one of its keys. */
@@ -107,7 +107,7 @@ async function expectNoHookFails(cluster: MixedCluster, relation: number, owner:
   for (const key of keys) {
     const good = model.bag(relation, owner)[key];
     const all = junkFor(good);
-    const known = all.filter((junk) => key in KNOWN && junk.includes(KNOWN[key]));
+    const known = all.filter((junk) => KNOWN[key]?.some((part) => junk.includes(part)));
     const some = () => [...known, ...Array.from({ length: PER_KEY }, () => pick(all))];
     for (const junk of all.length <= PER_KEY ? all : some()) {
       await write(cluster, relation, owner, { [key]: junk });

@@ -14,14 +14,14 @@ export const STAGE_TITLES: Record<Stage, string> = {
   close: 'remove the old ServiceCIDR',
 };
 
-const strings = schema.array(schema.string());
-const cidrs = schema.array(schema.string({ pattern: '^[\\da-f:.]+/\\d+$' }));
+const addresses = schema.array(schema.string({ pattern: '^[\\da-f:.]{2,45}$' }));
+const cidrs = schema.array(schema.string({ pattern: '^[\\da-f:.]{2,45}/\\d{1,3}$' }));
 
 export const rangeStateSchema = schema.object({
   /** The ranges in force. During a change, these are the ranges that it began with. */
   ranges: cidrs,
   /** Every address that the Service `kubernetes` has had or could have had. Running pods never learn a new one. */
-  apiAddresses: strings,
+  apiAddresses: addresses,
   /** The minor version on which the flag last changed. */
   flagChangedOn: schema.optional(schema.integer()),
   change: schema.optional(schema.object({ to: cidrs, minor: schema.integer(), stage: schema.oneOf(STAGES) })),
