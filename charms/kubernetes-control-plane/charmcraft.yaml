@@ -61,6 +61,10 @@ requires:
     interface: loadbalancer
     limit: 1
     optional: true
+  s3:
+    interface: s3
+    limit: 1
+    optional: true
   aws:
     interface: aws-integration
     optional: true
@@ -250,6 +254,23 @@ config:
       description: Where the pause image and the images of add-ons come from. Workers follow it. Empty means
         ghcr.io/canonical/cdk, except in a cluster that is still on rocks.canonical.com, which stays there.
       default: ""
+    backup-interval:
+      type: string
+      description: "How often each unit saves a snapshot of the built-in etcd: a duration from 1m to 24h, or off. auto means
+        6h, except in a cluster from before this option, where it means off until s3 is related."
+      default: auto
+    backup-keep:
+      type: int
+      description: How many scheduled snapshots are kept on each unit, and in the bucket.
+      default: 8
+    backup-secret:
+      type: secret
+      description: A Juju secret with the key passphrase. The cluster's identity is exported under it, by export-identity and
+        beside each snapshot.
+    restore-secret:
+      type: secret
+      description: "Only at deploy: a Juju secret with the keys identity and passphrase, from a lost cluster. This one takes
+        that identity, and starts nothing until the restore action gives it a snapshot."
     audit-webhook-config:
       type: string
       description: "Not implemented: any value but the default blocks. It is here so that a refresh cannot drop one silently."
@@ -385,6 +406,28 @@ actions:
     additionalProperties: false
   namespace-list:
     description: Lists the namespaces.
+    additionalProperties: false
+  snapshot:
+    description: Saves the built-in etcd on this unit, verifies the file, and gives its path and sum. It is uploaded too if
+      s3 is related. No retention removes it.
+    additionalProperties: false
+  list-snapshots:
+    description: Lists the snapshots on this unit and in the bucket, oldest first.
+    additionalProperties: false
+  export-identity:
+    description: Gives the cluster's CAs, keys and name, encrypted with the passphrase in backup-secret.
+    additionalProperties: false
+  restore:
+    description: Lists the steps to bring back an etcd that has lost its quorum, from the newest survivor's data, or to
+      replace the data with a snapshot. Run it on the leader.
+    params:
+      snapshot:
+        type: string
+        description: A snapshot's path on the leader's machine, or its s3:// address.
+      confirm:
+        type: boolean
+        description: Begin the restore.
+        default: false
     additionalProperties: false
   adopt:
     description: "After a refresh from the Python charm. On the leader: rolls out, in turns, whatever differs from what that

@@ -42,6 +42,8 @@ export interface TestModelOptions {
   /** Decides every choice that Juju leaves open. Default: 1. */
   seed?: number;
   name?: string;
+  /** Default: the same in every test. */
+  uuid?: string;
   /** Default: by the seed, one of `3.6.0`, `3.6.9` and `3.6.11`. */
   jujuVersion?: string;
   /** Overrides what the version and the seed imply. */
@@ -116,7 +118,7 @@ export class Engine {
       host,
       {
         name,
-        uuid,
+        uuid: options.uuid ?? uuid,
         jujuVersion,
         traits,
         network,

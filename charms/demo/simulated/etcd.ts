@@ -25,7 +25,7 @@ interface Replica {
 /** A member counts towards a change of the members only once it has been connected this long. */
 const SETTLE_MS = 5000;
 /** The file that stands for a member's data. It holds the member's id. */
-const WAL = `${ETCD_DATA}/member/wal/0.wal`;
+export const WAL = `${ETCD_DATA}/member/wal/0.wal`;
 const REMOVED = 'the member has been permanently removed from the cluster';
 
 function environment(host: Host): Record<string, string | undefined> {
@@ -54,6 +54,13 @@ export class SimulatedEtcd {
     const replica = this.replicas.get(id) ?? { id, host, members: structuredClone(this.members), revision: 1 };
     this.replicas.set(id, { ...replica, startedAt: host.now(), servesClients: false });
     return undefined;
+  }
+
+  /** The first start on restored data, which makes a new cluster. The old one's members then count as removed. */
+  refound(host: Host): void {
+    if (this.hasQuorum()) throw new Error(`${host.name} restored a second etcd cluster beside one that has a quorum`);
+    for (const member of [...this.members]) this.remove(member);
+    host.writeFile(WAL, this.add([environment(host).INITIAL_ADVERTISE_PEER_URLS ?? '']).ID);
   }
 
   /** A run by hand. Only `--force-new-cluster` is known. */

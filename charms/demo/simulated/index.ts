@@ -7,6 +7,7 @@ import {
   machineEnvironment,
   respond,
 } from '../../../lib/local/azure/index.js';
+import { equipForBackups } from './backups.js';
 import { addCniPlugins, writeLeases } from './flannel.js';
 import type { Host } from './host.js';
 import { SimulatedKubernetes } from './kubernetes.js';
@@ -96,6 +97,7 @@ export class SimulatedCloud {
     }
     machine.defineCommand('etcd', (args) => kubernetes.etcd.run(host, args));
     equipForUpgrades(machine, host, kubernetes, this.releases);
+    equipForBackups(machine, host, kubernetes);
     for (const component of COMPONENTS)
       machine.defineCommand(component, (args) => kubernetes.run(host, component, args));
   }

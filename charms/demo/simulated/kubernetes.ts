@@ -6,6 +6,7 @@ import type { CloudConfig } from './cloud-config.js';
 import { Controllers } from './controllers.js';
 import { SimulatedEtcd } from './etcd.js';
 import { readJson, REFUSED, reply, type Host, type Process } from './host.js';
+import { SimulatedBackups } from './snapshots.js';
 import { ObjectStore } from './store.js';
 import type { SimulatedWorkloads } from './workloads.js';
 
@@ -32,6 +33,7 @@ export class SimulatedKubernetes {
   /** The URLs at which an etcd that another charm runs is serving. */
   readonly relatedEtcd = new Set<string>();
   readonly store: ObjectStore;
+  readonly backups: SimulatedBackups;
   readonly controllers: Controllers;
   private readonly api: SimulatedApi;
   private readonly hosts = new Map<string, Host>();
@@ -41,6 +43,7 @@ export class SimulatedKubernetes {
 
   constructor(azure: Azure, now: () => number) {
     this.store = new ObjectStore(now);
+    this.backups = new SimulatedBackups(this.etcd, this.store);
     const isConnected = (process: Process): boolean => this.isUp(process) && this.accepts(process.host, process.token);
     this.controllers = new Controllers(this.store, {
       azure,
@@ -69,7 +72,7 @@ export class SimulatedKubernetes {
   /** Gives the line that the service exits with, if it does. */
   start(host: Host, service: string, snapArgs: (snap: string) => string | undefined): string | undefined {
     this.hosts.set(host.address, host);
-    if (service === 'etcd') return this.etcd.start(host);
+    if (service === 'etcd') return this.backups.startEtcd(host);
     const [, component] = /^snap\.(kube[\w-]+)\.daemon$/.exec(service) ?? [];
     if (!component) return undefined;
 

@@ -1,4 +1,4 @@
-// The commands of an upgrade: the snap store, apt's holds, and etcd's client.
+// The commands of an upgrade: the snap store and apt's holds.
 import { trialBinary } from '../../shared/kubernetes/upgrade/trial.js';
 import type { MemoryMachine } from '../../../lib/testing/index.js';
 import { readFlags } from './binaries.js';
@@ -45,10 +45,5 @@ export function equipForUpgrades(
   machine.defineCommand('unsquashfs', ([, folder = '', snap = '']) => {
     const content = machine.readFile(snap) ?? '';
     machine.files.set(`${folder}/${folder.split('/').at(-1)}`, { content, mode: 0o755 });
-  });
-  machine.defineCommand('etcdctl', (args) => {
-    if (!machine.packages.has('etcd-client')) return { ended: 'missing' };
-    if (!kubernetes.etcd.serves(host)) return { exitCode: 1, stderr: 'Error: context deadline exceeded' };
-    machine.files.set(args.at(-1) ?? '', { content: `etcd under ${host.snapVersion('kube-apiserver')}`, mode: 0o600 });
   });
 }

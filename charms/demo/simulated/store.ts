@@ -35,6 +35,7 @@ export function hasLabels(object: KubeObject<unknown>, selector: Record<string, 
   );
 }
 
+const resourceOf = ({ kind }: Stored): string => pathOf({ apiVersion: 'v1', kind }).replace('/api/v1/', '');
 const keyOf = (name: string, namespace = ''): string => `${namespace}/${name}`;
 
 /** Kubernetes objects of any kind, by their resource's plural name. */
@@ -57,7 +58,7 @@ export class ObjectStore {
 
   /** Stores the object whole, with the metadata that an API server adds. Storing what is there changes nothing. */
   put<T extends Stored>(object: T, { dryRun = false } = {}): T {
-    const resource = pathOf({ apiVersion: 'v1', kind: object.kind }).replace('/api/v1/', '');
+    const resource = resourceOf(object);
     const { name, namespace } = object.metadata;
     const old = this.get<T>(resource, name, namespace);
     const {
@@ -80,6 +81,22 @@ export class ObjectStore {
 
   delete(resource: string, name: string, namespace?: string): void {
     if (this.resources.get(resource)?.delete(keyOf(name, namespace))) this.revision++;
+  }
+
+  /** Every object, for a snapshot. */
+  dump(): Stored[] {
+    return [...this.resources.keys()].flatMap((resource) => this.list(resource));
+  }
+
+  /** Replaces every object with those of a snapshot. */
+  load(objects: readonly Stored[]): void {
+    this.resources.clear();
+    for (const object of objects) {
+      const [resource, { name, namespace }] = [resourceOf(object), object.metadata];
+      this.resources.set(resource, (this.resources.get(resource) ?? new Map()).set(keyOf(name, namespace), object));
+    }
+    // The objects may come from another store, whose uids must not be given out again.
+    this.revision = 1 + Math.max(this.revision, ...objects.map(({ metadata }) => Number(metadata.resourceVersion)));
   }
 
   /** How long the object has had its present `spec`. */

@@ -12,10 +12,12 @@ import { restart } from './actions/restart.js';
 import { upgradeControlPlane } from './actions/upgrade.js';
 import { userActions } from './actions/users.js';
 import { explainFrontends } from './addons/frontends.js';
+import { exportIdentityAction, listSnapshots, snapshot } from './backup/actions.js';
 import { declaration } from './declaration.js';
 import { depart } from './departure.js';
 import { plan } from './plan.js';
 import { notePublicAddress } from './public-address.js';
+import { restore } from './restore/action.js';
 import { migrateServiceCidr } from './service-range/action.js';
 import { takeOver } from './take-over/spec.js';
 import { unsupported } from './take-over/unsupported.js';
@@ -59,6 +61,10 @@ export default defineCharm({
     ...userActions,
     ...namespaceActions,
     restart,
+    snapshot: afterAdoption(snapshot),
+    'list-snapshots': afterAdoption(listSnapshots),
+    'export-identity': afterAdoption(exportIdentityAction),
+    restore: afterAdoption(restore),
     'migrate-service-cidr': afterAdoption(migrateServiceCidr),
     'get-kubeconfig': getKubeconfig,
   },

@@ -9,9 +9,11 @@ import { upgradeDeclaration } from '../../shared/kube-node/upgrade/declaration.j
 import { declareUnsupported } from '../../shared/migration/unsupported.js';
 import { adminActions } from './actions/declaration.js';
 import { addonsDeclaration } from './addons/declaration.js';
+import { backupDeclaration } from './backup/declaration.js';
 import { optionsConfig } from './options/declaration.js';
 import { podNetworkConfig } from './pod-network/declaration.js';
 import { providersDeclaration } from './related/declaration.js';
+import { restoreSchema } from './restore/state.js';
 import { serviceRangeDeclaration } from './service-range/declaration.js';
 import { unsupported } from './take-over/unsupported.js';
 
@@ -48,6 +50,7 @@ export const declaration = {
         'ghcr.io/canonical/cdk, except in a cluster that is still on rocks.canonical.com, which stays there.',
       default: '',
     }),
+    ...backupDeclaration.config,
     ...python.config,
   },
   provides: {
@@ -59,6 +62,7 @@ export const declaration = {
     ...nodeDeclaration.requires,
     ...addonsDeclaration.requires,
     ...providersDeclaration.requires,
+    ...backupDeclaration.requires,
     ...python.requires,
   },
   peers: { peer: { interface: controlPlanePeers } },
@@ -66,6 +70,7 @@ export const declaration = {
     ...upgradeDeclaration.controlPlaneActions,
     ...serviceRangeDeclaration.actions,
     ...adminActions,
+    ...backupDeclaration.actions,
     ...takeOverDeclaration.actions,
     ...python.actions,
   },
@@ -91,10 +96,12 @@ export const declaration = {
     keptDns: schema.string(),
     /** The unit that starts etcd with no other member. */
     etcdFounder: schema.string(),
+    restore: restoreSchema,
   },
   programs: {
     'token-webhook': '../shared/kubernetes/programs/token-webhook.ts',
     reloader: '../shared/kubernetes/reloader/main.ts',
+    ...backupDeclaration.programs,
   },
   metadata: { resources: cniResource },
 } satisfies Declaration;

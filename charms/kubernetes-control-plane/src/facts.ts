@@ -9,6 +9,7 @@ import { observeRelated } from '../../shared/kube-node/related/facts.js';
 import type { NodeFacts } from '../../shared/kube-node/settings.js';
 import { observeOrigin, type Origin } from '../../shared/migration/legacy.js';
 import { observeUpgrade } from '../../shared/kube-node/upgrade/settings.js';
+import { observeBackup, type BackupFacts } from './backup/facts.js';
 import { observeClients, type ClientFacts } from './clients/roster.js';
 import type { ControlPlane } from './declaration.js';
 import { isAiling } from './etcd/client.js';
@@ -36,6 +37,7 @@ export interface Facts extends NodeFacts {
   serviceRange: RangeFacts;
   providers: ProviderFacts;
   balancers: Balancer[];
+  backup: BackupFacts;
   /**
    * From `authn-webhook-endpoint`. It is a fact as well as a setting, since a take-over replaces the webhook before
    * there are any settings.
@@ -82,6 +84,7 @@ export async function observe(context: Context<ControlPlane>): Promise<Facts> {
     related,
     providers,
     balancers: observeBalancers(context),
+    backup: observeBackup(context, clusterName),
     serviceRange: await observeRanges(context, identity, azure, related.cni.ranges),
     tokenEndpoint: readTokenEndpoint(context.config['authn-webhook-endpoint']),
     clusterName,

@@ -10,7 +10,7 @@ import { newAuthority, newServiceAccountKey, type KeyPair } from '../../shared/k
 import { ADMIN, tokenFor, type Identity } from '../../shared/kubernetes/tokens.js';
 import type { ControlPlane } from './declaration.js';
 
-const LABEL = 'cluster-identity';
+export const IDENTITY_LABEL = 'cluster-identity';
 
 export interface ClusterIdentity {
   /** With a related CA the key is empty, since that charm keeps it. */
@@ -32,7 +32,7 @@ export function clusterNameOf({ model, unit }: Pick<Context<ControlPlane>, 'mode
 }
 
 export function observeIdentity(context: Context<ControlPlane>): ClusterIdentity | undefined {
-  const content = context.secrets.owned(LABEL);
+  const content = context.secrets.owned(IDENTITY_LABEL);
   if (!content) return undefined;
   const value = (key: string): string => content[key] ?? '';
   const identity = {
@@ -62,7 +62,7 @@ export function identityPart(now: number, inherited?: SecretContent): Plan<Contr
       ...inherited,
     };
   }
-  return { secrets: [{ label: LABEL, content }] };
+  return { secrets: [{ label: IDENTITY_LABEL, content }] };
 }
 
 /** How `who` reaches this unit's own API server. */

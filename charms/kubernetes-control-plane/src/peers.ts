@@ -35,13 +35,14 @@ export function stayingUnits(context: Pick<Context<ControlPlane>, 'goalState'>):
 
 export const isLeaving = (status: string): boolean => status === 'dying' || status === 'terminated';
 
-export function peerPart({ relations, state, facts: { host, ownMember } }: Input): ControlPlanePart {
+export function peerPart({ relations, state, facts: { host, ownMember, backup } }: Input): ControlPlanePart {
   const unit = {
     address: host.address,
     'public-address': state.publicAddress === host.address ? undefined : state.publicAddress,
     'node-name': host.nodeName,
     'etcd-voter': ownMember?.voter || undefined,
     'etcd-rejoining': ownMember?.rejoining,
+    'etcd-restore': backup.ownRestore.data,
   };
   return { publish: relations.peer.map((relation) => relation.publish({ unit })) };
 }

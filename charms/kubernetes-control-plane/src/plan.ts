@@ -9,6 +9,8 @@ import { podNetworkPart } from '../../shared/kube-node/pod-network.js';
 import { runtimePart } from '../../shared/kube-node/related/runtime.js';
 import { followingRelease, upgradePart } from '../../shared/kube-node/upgrade/plan.js';
 import { addonsPart } from './addons/plan.js';
+import { importPart } from './backup/identity-transfer.js';
+import { backupPart } from './backup/plan.js';
 import { certificatesOf } from './certificates.js';
 import { clientsPart } from './clients/plan.js';
 import type { ControlPlane } from './declaration.js';
@@ -22,6 +24,7 @@ import { registryPart } from './registry.js';
 import { relatedClientsPart } from './related/clients.js';
 import { providersPart, balancersPart } from './related/plan.js';
 import { reloaderPart } from './reloader.js';
+import { heldPart, restorePart } from './restore/plan.js';
 import { serviceRangePart } from './service-range/plan.js';
 import { apiClientsPart, apiPart, type ApiAmendments } from './services.js';
 import type { ControlPlanePart, Input } from './types.js';
@@ -37,8 +40,11 @@ function clusterParts(input: Input, amendments: ApiAmendments): ControlPlanePart
   if (!identity) return [{ waiting: ["waiting for the leader to make the cluster's CA"] }];
   const { part: issuing, certificates } = certificatesOf(input, identity, address);
   if (!certificates || (providers.store && !providers.store.access)) return [issuing];
+  const held = heldPart(input, address);
+  if (held) return [issuing, held];
   return [
     issuing,
+    restorePart(input, identity),
     providers.store ? {} : etcdPart(input, address, identity, certificates),
     apiPart(input, address, identity, certificates, amendments),
     apiClientsPart(input, address, identity),
@@ -49,6 +55,7 @@ function clusterParts(input: Input, amendments: ApiAmendments): ControlPlanePart
     flannelPart(input, identity),
     addonsPart(input, identity),
     reloaderPart(input, identity),
+    backupPart(input),
   ];
 }
 
@@ -66,7 +73,8 @@ export function plan(input: Input, amendments: ApiAmendments = {}): ControlPlane
     prerequisitesPart(settings, facts),
     podNetworkPart(input.unit.application, settings, settings, facts),
     { steps: sysctlSteps(input) },
-    identityPart(facts.now),
+    importPart(input) ?? identityPart(facts.now),
+    facts.backup.s3Request,
     peerPart(input),
     ...clusterParts(input, amendments),
     balancersPart(input),

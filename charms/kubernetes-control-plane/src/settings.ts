@@ -4,6 +4,7 @@ import type { Mode } from '../../shared/kubernetes/reloader/config.js';
 import { withCgroupDriver } from '../../shared/kube-node/containerd/cgroups.js';
 import { nodeSettings, type ClusterSettings, type NodeSettings } from '../../shared/kube-node/settings.js';
 import { addonSettings, type AddonSettings } from './addons/settings.js';
+import { backupSettings, type BackupSettings } from './backup/settings.js';
 import type { ControlPlane } from './declaration.js';
 import type { Facts } from './facts.js';
 import { clusterKubelet, planeOptions, type PlaneOptions } from './options/settings.js';
@@ -13,7 +14,7 @@ import { balancerAddresses, type BalancerAddresses } from './related/load-balanc
 import { refuseProviders } from './related/providers.js';
 import { rangeSettings, type RangeSettings } from './service-range/settings.js';
 
-export interface Settings extends RangeSettings, NodeSettings, ClusterSettings, AddonSettings {
+export interface Settings extends RangeSettings, NodeSettings, ClusterSettings, AddonSettings, BackupSettings {
   reloadWorkloads: Mode;
   apiFlags: FlagLayer;
   plane: PlaneOptions;
@@ -37,6 +38,7 @@ export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: S
     reloadWorkloads: config['reload-workloads'],
     imageRegistry: imageRegistry(input, node, previous?.imageRegistry),
     ...ranges,
+    ...backupSettings(config),
     flannelRange: flannelRange(input, ranges.serviceNetwork.ranges, running?.flannelRange),
     balancers: balancerAddresses(facts.balancers, previous?.balancers),
     plane: planeOptions(input, apiFlags, previous?.plane),

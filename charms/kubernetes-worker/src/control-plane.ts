@@ -36,6 +36,8 @@ export interface ControlPlaneFacts {
   apiServers: string[];
   /** Whether the control plane is related to Azure. The Python control plane does not say. */
   hasAzure?: boolean;
+  /** The number of the last restore. A lost unit's bag still has an earlier one. */
+  restored?: number;
   credentials?: WorkerCredentials;
   secretUri?: string;
 }
@@ -103,6 +105,7 @@ export function observeControlPlane(context: Context<Worker>, nodeName: string):
     endpoints: [...new Set([...named, ...(isPython ? serversBehindBalancer(relation.units) : [])])].sort(),
     apiServers: [...new Set(bags.flatMap((bag) => bag['api-server'] ?? bag['api-endpoints'] ?? []))].sort(),
     hasAzure: leading?.['has-azure'],
+    restored: Math.max(0, ...bags.map(({ restored = 0 }) => restored)) || undefined,
     credentials,
     secretUri,
   };

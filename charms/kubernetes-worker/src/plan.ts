@@ -19,6 +19,7 @@ import { declaration, type Worker } from './declaration.js';
 import { keyRecord, type Facts } from './facts.js';
 import { pausePart } from './pause.js';
 import { cniAccessPart, isServedByUs, ownLabelsPart, servingOf } from './related.js';
+import { afterRestore } from './restored.js';
 import type { Settings } from './settings.js';
 
 type Input = PlanInput<Worker, Facts, Settings>;
@@ -124,7 +125,7 @@ export function plan(input: Input): Part<Worker> {
     podNetworkPart(input.unit.application, settings, settings.cluster, facts),
     { steps: sysctlSteps(input) },
     requestPart(input),
-    nodePart(input),
+    afterRestore(nodePart(input), facts),
     versionPart(settings, state),
     // A worker opens no port. Without this key, the ports of an ingress that has gone would stay open.
     { steps: drainSteps(input), ports: [] },

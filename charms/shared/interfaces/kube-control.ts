@@ -105,6 +105,8 @@ export const kubeControl = defineInterface({
       'defaults-edition': field.json(schema.integer({ minimum: 1 })),
       /** Likewise: the pods' range, when the control plane runs flannel. */
       'flannel-cidr': field.text(schema.string({ pattern: '^[\\d.]{7,15}/\\d\\d?$' })),
+      /** Likewise: the number of the restore that the cluster's data comes from. */
+      restored: field.json(schema.integer()),
       'cluster-tag': field.text(),
       /** From the leader only: a secret with the key `ca-certificate`. */
       'ca-certificate-secret-id': field.text(),

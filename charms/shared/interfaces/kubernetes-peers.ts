@@ -17,6 +17,8 @@ export const controlPlanePeers = defineInterface({
       'etcd-voter': field.json(schema.boolean()),
       /** Its member lost its vote. That still shows that the cluster has had data. */
       'etcd-rejoining': field.json(schema.boolean()),
+      /** The number of the restore that its member belongs to. */
+      'etcd-restore': field.json(schema.integer()),
     },
   },
   requirer: {},

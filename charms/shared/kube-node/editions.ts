@@ -14,6 +14,7 @@ const INTRODUCED_IN = {
   flannel: 2,
   'patient-etcd': 2,
   'public-address': 2,
+  backups: 2,
 };
 
 export interface HasEdition {

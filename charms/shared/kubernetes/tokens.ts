@@ -7,8 +7,8 @@ export const TOKEN_SECRETS = { apiVersion: 'v1', kind: 'Secret', namespace: 'kub
 export const TOKEN_TYPE = 'juju.is/token-auth';
 /** The label of a token that the charm derives, and would make again. */
 export const CHARM_TOKEN = 'charmkit.io/token';
-const OWNER = 'charmkit.io/unit';
-const USER = 'charmkit.io/user';
+export const OWNER = 'charmkit.io/unit';
+export const USER = 'charmkit.io/user';
 const NODE_USER = 'system:node:';
 
 export const NODES_GROUP = 'system:nodes';

@@ -120,7 +120,10 @@ test('an upgrade from 1.33 to 1.34, and then to its patch releases', async () =>
       expect(cluster.flags(`${CONTROL_PLANE}/0`, 'kube-apiserver')).toEqual(flags);
       for (const unit of cluster.nodes(CONTROL_PLANE)) {
         expect([model.status(unit), cluster.flags(unit, 'kubelet').v]).toEqual([expect.stringMatching(/^active/), '3']);
-        expect(filesOf(unit, '/var/backups/').at(-1)[1]).toEqual({ content: 'etcd under 1.33.0', mode: 0o600 });
+        expect(filesOf(unit, '/var/backups/').at(-1)[1]).toEqual({
+          content: expect.stringContaining('minor\\":33'),
+          mode: 0o600,
+        });
         expect(filesOf(unit, '/trial/')).toEqual([]);
       }
       expect((await upgrade(CONTROL_PLANE)).results.result).toBe('nothing to do: every unit runs 1.34.0');

@@ -83,6 +83,11 @@ const CASES: Record<string, Record<string, Case>> = {
     'image-registry': shows('images.example', () => readBy('containerd', '/etc/containerd/config.toml')(`${WORKER}/0`)),
     'service-cidr': shows('10.152.182.0/23', flags('kube-apiserver')),
     'reload-workloads': shows('off', (unit) => (machine(unit).process('charmkit-reloader') ? 'running' : 'off')),
+    // What these do to the snapshots is tested with the schedule.
+    'backup-interval': blocks('often', 'backup-interval is "often", but'),
+    'backup-keep': blocks('0', 'backup-keep is 0, but'),
+    'backup-secret': blocks('secret:cs0000000000000000g0', 'backup-secret is'),
+    'restore-secret': shows('secret:cs0000000000000000g0', status, 'restore-secret'),
     'pod-network': blocks('flannel', 'pod-network is "flannel", but'),
     'pod-network-cidr': blocks('10.7.0.0/16', 'does not have the built-in flannel'),
     'ca-provider': blocks('related', 'ca-provider is "related", but'),

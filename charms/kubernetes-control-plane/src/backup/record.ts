@@ -9,6 +9,8 @@ export interface BackupRecord {
   lastSuccess?: number;
   /** Why the last attempt failed. */
   failure?: string;
+  /** The snapshot that a failed attempt left on the unit, and when the first such attempt of this interval was. */
+  leftover?: { path: string; since: number };
   /** Identifies the bucket and the passphrase of the last attempt. */
   destination?: string;
 }

@@ -84,6 +84,7 @@ function clusterBag(input: Input, address: string): ControlPlaneBag {
     'registry-location': agreed.imageRegistry,
     'defaults-edition': agreed.edition,
     'flannel-cidr': agreed.flannelRange,
+    restored: facts.backup.ownRestore.data,
     labels: Object.entries(agreed.node.labels)
       .filter(([, value]) => value !== REMOVE)
       .map(([key, value]) => `${key}=${value}`)

@@ -2,6 +2,7 @@
 // to go, while its member still runs, and a new unit never meets it.
 import { memberName, peerUrl, type KnownMember } from '../../../shared/kubernetes/etcd.js';
 import { isLeaving } from '../peers.js';
+import { ownRestoreRecord } from '../restore/state.js';
 import type { StepContext } from '../types.js';
 
 export interface Unit {
@@ -15,8 +16,11 @@ export interface Unit {
 /** Every unit that Juju has. */
 export function takeCensus(context: StepContext): Unit[] {
   const [relation] = context.relations.peer;
+  const restored = ownRestoreRecord.read(context.machine)?.data;
   return Object.entries(context.goalState().units).map(([name, { status }]) => {
-    const bag = relation?.bagOf(name).data;
+    const published = relation?.bagOf(name).data;
+    // A unit that has not followed the last restore is in another cluster, which may even have a quorum.
+    const bag = published && published['etcd-restore'] !== restored ? {} : published;
     return {
       name,
       peerUrl: bag?.address === undefined ? undefined : peerUrl(bag.address),

@@ -25,7 +25,7 @@ function isFounded({ context: { appState, relations }, units }: Site): boolean {
   const founder = appState.etcdFounder;
   const bagOf = (unit: string): PeerBag => relations.peer[0]?.bagOf(unit).data ?? {};
   const hasVoted = (bag: PeerBag): boolean => Boolean(bag['etcd-voter'] || bag['etcd-rejoining']);
-  if (units.some(({ name }) => hasVoted(bagOf(name)))) return true;
+  if (appState.restore || units.some(({ name }) => hasVoted(bagOf(name)))) return true;
   if (founder === undefined || units.some(({ name }) => name === founder)) return false;
   return bagOf(founder).address === undefined || hasVoted(bagOf(founder));
 }
@@ -54,10 +54,12 @@ async function withoutQuorum(site: Site): Promise<Stop> {
   const holders = others.filter(({ mayHoldData }) => mayHoldData).map(({ name }) => name);
   if (holders.length === 0) {
     const problem = "no unit has etcd's data any more, and this unit starts no empty one";
-    return blocked(`${problem}; for a new cluster, remove the application and deploy it again`);
+    return blocked(
+      `${problem}; run restore snapshot=PATH, or for a new cluster, remove the application and deploy it again`,
+    );
   }
   const problem = `cannot reach etcd, whose data is on ${holders.join(', ')}`;
-  return blocked(`${problem}; this unit starts no empty one, so bring that back`, LOOK_AGAIN_SECONDS);
+  return blocked(`${problem}; this unit starts no empty one, so bring that back, or run restore`, LOOK_AGAIN_SECONDS);
 }
 
 /** etcd says only "unhealthy cluster" or "too many learner members". */

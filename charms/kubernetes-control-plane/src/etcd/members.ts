@@ -41,6 +41,7 @@ export async function tendMembers(site: Site): Promise<Stop | void> {
     return updateOwnMember(machine, { founder: false, voter: false, rejoining: true });
   }
   if (!quorum) return restoreQuorum(site);
+  updateOwnMember(machine, { noQuorumSince: undefined });
 
   const members = await removeMembers(site, quorum, (member) => !unitOf(member, units));
   if (typeof members === 'string') return waiting(members);

@@ -10,6 +10,8 @@ export interface OwnMember {
   rejoining?: boolean;
   /** The peer URLs of the other voters, for the `stop` hook, in which Juju gives no address. */
   otherVoters?: string[];
+  /** On the monotonic clock: since when it has found no quorum. */
+  noQuorumSince?: number;
   /** What last blocked the work on membership. */
   trouble?: string;
 }

@@ -1,13 +1,16 @@
 // A unit that is removed with `--force` takes its vote with it. Once half the voters are gone for good, etcd cannot
 // even agree to forget them. The survivor with the newest data then carries on alone, and the others join it again.
 // Each survivor works out by itself which one that is, since the leader may be a unit that is waiting to leave.
-import { blocked, waiting, type Stop } from 'charmkit';
+import { blocked, msSince, waiting, type Stop } from 'charmkit';
 import { dropOtherMembers } from '../../../shared/kubernetes/components/etcd.js';
 import { memberName, type KnownMember } from '../../../shared/kubernetes/etcd.js';
 import { titleOf, unitOf, votersAmong, type Unit } from './census.js';
 import { hasQuorum, ownPeer, peerAt, type Site } from './client.js';
+import { ownMemberRecord, updateOwnMember } from './own-member.js';
 
 const RETRY_SECONDS = 10;
+/** Longer than a member takes to restart, which costs one of two its quorum. */
+const PATIENCE_MS = 30_000;
 
 export interface Survivor {
   unit: string;
@@ -39,10 +42,27 @@ async function survivorsOf(site: Site, members: readonly KnownMember[]): Promise
       if (votesIn(seen, unit.name)) survivors.push({ unit: unit.name, revision });
     } else if (unit.mayHoldData || votesIn(members, unit.name)) {
       const problem = `etcd has lost its quorum, and ${unit.name}, which may have the newest data, does not answer`;
-      return blocked(`${problem}; bring it back, or remove it with --force`, RETRY_SECONDS);
+      return blocked(
+        `${problem}; bring it back, or remove it with --force, or run: ${restoreCommand(site)}`,
+        RETRY_SECONDS,
+      );
     }
   }
   return survivors;
+}
+
+const restoreCommand = ({ context }: Site): string =>
+  `juju run ${context.unit.application}/leader restore confirm=true`;
+
+/** The units that would make a quorum are still in Juju, so only an operator can tell whether they will come back. */
+function withoutQuorum(site: Site): Stop {
+  const { machine } = site.context;
+  const since = ownMemberRecord.read(machine)?.noQuorumSince ?? machine.monotonic();
+  updateOwnMember(machine, { noQuorumSince: since });
+  const remedy = `bring the other units back, or if they are lost for good, run: ${restoreCommand(site)}`;
+  return msSince(machine, since) < PATIENCE_MS
+    ? waiting(`waiting for etcd to have a quorum; ${remedy}`)
+    : blocked(`etcd has no quorum; ${remedy}`, RETRY_SECONDS);
 }
 
 /** For a unit that finds no quorum. It always gives a `Stop`, since only a later look can show that one is back. */
@@ -51,7 +71,7 @@ export async function restoreQuorum(site: Site): Promise<Stop> {
   const members = await ownPeer(site)?.members();
   if (!members) return waiting("waiting for this unit's etcd member to answer");
   if (!votesIn(members, unit.name) || !isQuorumLost(members, site.units)) {
-    return waiting('waiting for etcd to have a quorum; remove a unit that is lost for good with --force');
+    return withoutQuorum(site);
   }
   const survivors = await survivorsOf(site, members);
   if (!Array.isArray(survivors)) return survivors;

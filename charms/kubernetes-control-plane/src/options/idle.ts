@@ -5,6 +5,7 @@ import { flagValue, LAST_IN_TREE_MINOR, type Component } from '../../../shared/k
 import { PATHS } from '../../../shared/kubernetes/paths.js';
 import { NODES_GROUP } from '../../../shared/kubernetes/tokens.js';
 import { idleCloudConfig, type IdleOption } from '../../../shared/kube-node/options/idle.js';
+import { idleBackupOptions } from '../backup/idle.js';
 import type { Input } from '../types.js';
 
 /** Each of these options works through one flag, which `api-extra-args` can replace or remove. */
@@ -63,5 +64,6 @@ export function idleOptions(input: Input, components: readonly ComponentSetup[])
     ...overriddenByFlags(input, setupOf('kube-apiserver')),
     ...idleDns(input, setupOf('kubelet')),
     ...idleOnPythonWorkers(input),
+    ...idleBackupOptions(input),
   ];
 }

@@ -64,7 +64,9 @@ function chooseNetwork(
   const state = appState.serviceRange;
   // The option is judged again once the change is over. Refusing it now would leave the change half done.
   if (state?.change) return stages.networkOf(state);
-  if (!state && previous && facts.identity) return previous.serviceNetwork;
+  // A cluster that waits for a snapshot has started nothing, and must be free to take that snapshot's ranges.
+  const awaitsData = facts.backup.wasImported && !appState.restore;
+  if (!state && previous && facts.identity && !awaitsData) return previous.serviceNetwork;
   const postponed = state && postponement(facts, state.ranges, minor, unit.application);
   if (postponed) return preview ? postponed : stages.networkOf(state);
   const wanted = possibleRanges(facts, state?.ranges ?? [], minor);

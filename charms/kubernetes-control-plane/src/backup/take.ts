@@ -1,0 +1,101 @@
+// One backup: a verified snapshot, the identity beside it, and their copies in the bucket.
+import { hash } from 'node:crypto';
+import { isStop, MachineError, type Machine, type Stop } from 'charmkit';
+import { BACKUPS } from '../../../shared/kubernetes/backups.js';
+import { STAMP_KEY, type Contents } from '../../../shared/kubernetes/etcd-file/contents.js';
+import { EtcdTools } from '../../../shared/kubernetes/etcd-file/tools.js';
+import { isAiling } from '../etcd/client.js';
+import type { StepContext } from '../types.js';
+import { Bucket, type Place } from './bucket.js';
+import { exportIdentity } from './identity-transfer.js';
+import type { Stamp } from './stamp.js';
+
+/** A file gets its name only once it is verified, so whatever has a snapshot's name is whole. */
+const DRAFT = `${BACKUPS}/.draft.db`;
+const SCHEDULED = /^scheduled-\d{8}T\d{6}Z\.db$/;
+
+export interface Job {
+  kind: 'scheduled' | 'manual';
+  stamp: Stamp;
+  place?: Place | Stop;
+  /** How many scheduled snapshots stay. Undefined removes none. */
+  keep?: number;
+  /** The path of a snapshot to remove once this one is saved. */
+  replaces?: string;
+}
+
+export interface Taken {
+  path?: string;
+  contents?: Contents;
+  identity?: string;
+  address?: string;
+  /** Each part is tried whatever became of the others, so a bucket that is down still leaves a snapshot on the unit. */
+  failures: string[];
+}
+
+const identityBeside = (snapshot: string): string => snapshot.replace(/\.db$/, '.identity');
+
+/** The files past the retention. The newest is kept by name, since a clock that was wrong may have dated others later. */
+export function expired(names: readonly string[], newest: string, keep = Infinity): string[] {
+  const others = names.filter((name) => SCHEDULED.test(name) && name !== newest).sort();
+  const old = others.slice(0, Math.max(0, others.length - (keep - 1)));
+  return old.flatMap((name) => [identityBeside(name), name]).filter((name) => names.includes(name));
+}
+
+async function save(machine: Machine, stamp: Stamp, path: string): Promise<Contents> {
+  if (await isAiling(machine)) throw new MachineError("this unit's etcd member is down, or has no quorum");
+  const tools = new EtcdTools(machine);
+  try {
+    await tools.put(STAMP_KEY, JSON.stringify(stamp));
+    await tools.save(DRAFT);
+    const contents = await tools.verify(DRAFT);
+    await tools.move(DRAFT, path);
+    return contents;
+  } finally {
+    machine.remove(DRAFT);
+  }
+}
+
+export async function takeBackup(context: StepContext, { kind, stamp, place, keep, replaces }: Job): Promise<Taken> {
+  const { machine, config } = context;
+  const name = `${kind}-${stamp.date.replace(/[-:]/g, '')}.db`;
+  const path = `${BACKUPS}/${name}`;
+  const taken: Taken = { failures: [] };
+  async function attempt(work: () => Promise<Stop | void>): Promise<void> {
+    try {
+      const stop = await work();
+      if (stop) taken.failures.push(stop.message);
+    } catch (error) {
+      if (!(error instanceof MachineError)) throw error;
+      taken.failures.push(error.message);
+    }
+  }
+
+  await attempt(async () => {
+    Object.assign(taken, { contents: await save(machine, stamp, path), path });
+    if (replaces && replaces !== path) for (const old of [identityBeside(replaces), replaces]) machine.remove(old);
+    for (const old of expired(machine.listDirectory(BACKUPS), name, keep)) machine.remove(`${BACKUPS}/${old}`);
+  });
+  const { contents } = taken;
+  if (!contents) return taken;
+
+  await attempt(async () => {
+    const sealed = config['backup-secret'] === undefined ? undefined : exportIdentity(context, stamp.cluster);
+    if (sealed === undefined || isStop(sealed)) return sealed;
+    machine.writeFile(identityBeside(path), `${sealed}\n`, 0o600);
+    taken.identity = identityBeside(path);
+  });
+  await attempt(async () => {
+    if (!place || isStop(place)) return place;
+    const bucket = new Bucket(context, place);
+    // The identity goes first, so that no snapshot in the bucket is without it.
+    if (taken.identity)
+      await bucket.upload(identityBeside(name), taken.identity, hash('sha256', machine.readFile(taken.identity) ?? ''));
+    await bucket.upload(name, path, contents.sha256);
+    taken.address = bucket.addressOf(name);
+    // After any failure the older ones stay, since they may be the only ones with an identity.
+    if (keep === undefined || taken.failures.length > 0) return;
+    for (const old of expired(await bucket.list(), name, keep)) await bucket.remove(old);
+  });
+  return taken;
+}

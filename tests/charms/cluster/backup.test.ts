@@ -1,0 +1,93 @@
+import { expect, test } from '@jest/globals';
+import { isStop } from 'charmkit';
+import { openIdentity } from '../../../charms/kubernetes-control-plane/src/backup/sealed-identity.js';
+import { BACKUPS, giveSecret, LEADER, PASSPHRASE, refusal, succeed } from './backups.js';
+import { pass, plane } from './membership.js';
+import { Cluster, CONTROL_PLANE } from './support.js';
+
+const filesOf = ({ model }: Cluster, unit: string) => model.machine(unit).listDirectory(BACKUPS);
+const kindsOf = (cluster: Cluster, unit: string) => filesOf(cluster, unit).map((name) => name.replace(/-\w+/, ''));
+
+test('every unit takes snapshots on the schedule, keeps the newest, and restarts nothing for it', async () => {
+  const cluster = await Cluster.deployed({ planes: 2, workers: 1 });
+  const { model } = cluster;
+  expect(filesOf(cluster, plane(1))).toEqual([]);
+  model.advance(6 * 3600);
+  await model.settle();
+  const [first] = filesOf(cluster, plane(1));
+  expect(model.machine(plane(1)).fileMode(`${BACKUPS}/${first}`)).toBe(0o600);
+
+  await succeed(cluster, plane(1), 'snapshot');
+  await cluster.change(CONTROL_PLANE, { 'backup-interval': ' 10M ', 'backup-keep': '2' });
+  await pass(cluster, 35);
+  expect(kindsOf(cluster, plane(0))).toEqual(['scheduled.db', 'scheduled.db']);
+  expect(kindsOf(cluster, plane(1))).toEqual(['manual.db', 'scheduled.db', 'scheduled.db']);
+  expect(filesOf(cluster, plane(1))).not.toContain(first);
+  const { local } = await succeed(cluster, plane(1), 'list-snapshots');
+  expect(local.split('\n')).toEqual(filesOf(cluster, plane(1)).map((name) => `${BACKUPS}/${name}`));
+  expect(cluster.restarts).toEqual([]);
+
+  for (const value of ['often', '5s', '25h']) {
+    await cluster.change(CONTROL_PLANE, { 'backup-interval': value });
+    expect(model.status(LEADER)).toContain(
+      `blocked: backup-interval is "${value}", but it must be auto, off, or a duration`,
+    );
+  }
+  await cluster.change(CONTROL_PLANE, { 'backup-interval': 'Off' });
+  const before = filesOf(cluster, plane(0));
+  await pass(cluster, 25);
+  expect(filesOf(cluster, plane(0))).toEqual(before);
+  cluster.expectActive();
+});
+
+test('a failing backup shows in the status, and its retries push no older snapshot out', async () => {
+  const cluster = await Cluster.deployed({ planes: 1, workers: 1 });
+  const { model } = cluster;
+  await cluster.change(CONTROL_PLANE, { 'backup-interval': '1h', 'backup-keep': '2' });
+  model.advance(3600);
+  await model.settle();
+  const [good] = filesOf(cluster, LEADER);
+
+  model.machine(LEADER).defineCommand('curl', () => ({ stdout: '<Error><Code>AccessDenied</Code></Error>403' }));
+  const storage = model.deployStandIn('storage', { provides: { s3: 's3' } });
+  const relation = model.relate(`${CONTROL_PLANE}:s3`, 'storage');
+  await model.settle();
+  const bag = { 'access-key': 'the-access-key', 'secret-key': 'the-secret-key', bucket: 'backups' };
+  storage.setAppData(relation, bag);
+  await model.settle();
+  expect(model.status(LEADER)).toContain('blocked: the backup failed: endpoint from storage is "", but it must be');
+  storage.setAppData(relation, { endpoint: 's3.example/' });
+  await pass(cluster, 30);
+  const reason = 'cannot upload to https://s3.example/backups: it answers 403 AccessDenied';
+  expect(model.status(LEADER)).toBe(`blocked: the backup failed: ${reason}`);
+  expect(filesOf(cluster, LEADER)).toEqual([good, expect.stringMatching(/^scheduled/)]);
+  expect(await refusal(cluster, LEADER, 'snapshot')).toMatch(new RegExp(`^saved ${BACKUPS}/manual.* but ${reason}$`));
+
+  model.removeRelation(CONTROL_PLANE, 'storage');
+  await model.settle();
+  expect(model.status(LEADER)).toMatch(/^active/);
+});
+
+test('the identity is exported only under a passphrase, which shows nowhere', async () => {
+  const cluster = await Cluster.deployed({ planes: 1, workers: 1 });
+  const { model } = cluster;
+  expect(await refusal(cluster, LEADER, 'export-identity')).toContain('backup-secret is not set');
+  giveSecret(cluster, 'backup-secret', { password: PASSPHRASE });
+  await model.settle();
+  expect(model.status(LEADER)).toContain('it has no key named passphrase');
+  model.updateSecret('backup-secret', { passphrase: 'too short' });
+  expect(await refusal(cluster, LEADER, 'export-identity')).toContain('needs at least 12 characters');
+  model.updateSecret('backup-secret', { passphrase: PASSPHRASE });
+  await pass(cluster, 6);
+  cluster.expectActive();
+
+  const results = await succeed(cluster, LEADER, 'export-identity');
+  const beside = model.machine(LEADER).readFile((await succeed(cluster, LEADER, 'snapshot')).identity);
+  for (const text of [results.identity, beside]) {
+    expect(openIdentity(text, PASSPHRASE)).toMatchObject({ 'ca-key': expect.stringContaining('PRIVATE KEY') });
+    // Juju before 3.6.9 takes no more in one value of a secret.
+    expect(text.length).toBeLessThan(6000);
+  }
+  expect(isStop(openIdentity(results.identity.slice(0, -8), PASSPHRASE))).toBe(true);
+  expect(JSON.stringify([results, model.log(), model.statusLog(LEADER)])).not.toMatch(/horse|too short|PRIVATE/);
+});
