@@ -20,6 +20,8 @@ export { defineInterface, field } from './charm/interface.js';
 export type { Bag, Relation } from './charm/interface.js';
 export { option } from './charm/options.js';
 export type { CloudSpec } from './juju/tools.js';
+export { asset } from './plan/asset.js';
+export type { Asset } from './plan/asset.js';
 export { canonicalJson, digest } from './plan/digest.js';
 export { keepTrying } from './plan/keep-trying.js';
 export { MachineError } from './plan/machine.js';

@@ -65,8 +65,11 @@ function checkHandlers(charm: Charm): void {
   ]);
 }
 
+export const NO_SIDECARS = 'Kubernetes sidecar charms are not supported; charmkit makes machine charms';
+
 /** Throws a `Mistake` for the first slip. */
 export function checkDeclaration(charm: Charm): void {
+  if ('containers' in charm) throw new Mistake(`the charm has containers, but ${NO_SIDECARS}`);
   checkKeys('the charm', charm, CHARM_KEYS);
   checkEndpoints(charm);
   checkActions(charm);

@@ -70,7 +70,8 @@ export class Convergence {
     if (this.inspected) return;
     this.inspected = true;
     if (session.hook.name === 'start' && session.store.framework.started) noteReboot(workload);
-    if (!session.hook.thorough || workload.journal.turn) return;
+    // New storage covers the files and directories that were in its place.
+    if (!(session.hook.thorough || session.hook.storage) || workload.journal.turn) return;
     await inspectResources(workload, plan);
     await this.findServicesDown(plan);
   }

@@ -8,6 +8,13 @@ export class UsageError extends CommandError {
   override name = 'UsageError';
 }
 
+/** A command on a machine has failed and has printed its own reason. Its exit code becomes ours. */
+export class RemoteExit extends Error {
+  constructor(readonly exitCode: number) {
+    super(`exit status ${exitCode}`);
+  }
+}
+
 export function messageOf(error: unknown): string {
   return isRecord(error) && typeof error.message === 'string' ? error.message : String(error);
 }

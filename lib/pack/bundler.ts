@@ -24,6 +24,9 @@ export interface Bundle {
   modules: Map<string, string>;
 }
 
+/** An entry imports the charm by this name, since its text goes into the source map and must hold no path. */
+export const CHARM_MODULE = 'charmkit:charm';
+
 const ENTRY = join(kitRoot, 'lib', 'packed-entry.js');
 const COMPILERS = join(kitRoot, 'lib', 'plan', 'compilers.ts');
 const INTERFACES = join(kitRoot, 'lib', 'interfaces', sep);
@@ -34,6 +37,7 @@ function charmkitPlugin({ folder, entry, compilers }: BundleOptions, modules: Bu
     name: 'charmkit',
     async resolveId(request, importer) {
       if (request === ENTRY) return ENTRY;
+      if (request === CHARM_MODULE) return join(folder, 'src', 'charm.ts');
       // Every import of charmkit gets the packer's own TypeScript sources. So there is only one registry of
       // templates, and stack traces name TypeScript lines.
       if (request === 'charmkit') return join(kitRoot, 'lib', 'index.ts');
@@ -107,7 +111,6 @@ export async function bundle(options: BundleOptions): Promise<Bundle> {
       minify: { compress: false, mangle: false, codegen: { removeWhitespace: true } },
       comments: { legal: true, annotation: false, jsdoc: false },
       sourcemap: split && 'hidden',
-      sourcemapExcludeSources: true,
       sourcemapIgnoreList: false,
       sourcemapPathTransform: (source, map) => sourceLabel(folder, resolve(dirname(map), source)),
     });

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { assetFiles } from './assets.js';
 import { bundleWhole } from './bundler.js';
 import { declaredFiles, toYaml } from './declaration.js';
 import { PackError } from './error.js';
@@ -40,19 +41,21 @@ async function programFiles(folder: string, name: string, module: string, compil
 async function codeFiles(loaded: LoadedCharm): Promise<CharmFile[]> {
   const { folder, charm, chunks } = loaded;
   const compilers = precompile(loaded);
+  const assets = assetFiles(loaded);
   libraryChunks ??= Promise.all([
     generatedChunk('ajv.cjs', "export { Ajv } from 'ajv';"),
     generatedChunk('yaml.cjs', "module.exports = require('yaml');"),
   ]);
   const generated = await Promise.all([
     libraryChunks,
-    generatedChunk('compilers.cjs', compilers({ ajv: './ajv.cjs', yaml: './yaml.cjs' })),
+    generatedChunk('compilers.cjs', compilers({ ajv: './ajv.cjs', yaml: './yaml.cjs' }, assets)),
     ...Object.entries(charm.programs ?? {}).map(([name, module]) =>
       programFiles(folder, name, module, compilers({ ajv: 'ajv', yaml: 'yaml' })),
     ),
   ]);
   return [
     ...generated.flat(),
+    ...new Map([...assets.values()].map((file) => [file.path, file])).values(),
     ...chunks.map(({ fileName, code }) => chunkFile(fileName, code)),
     ...chunks.flatMap(({ fileName, map }) => (map ? [{ path: `dist/${fileName}.map`, content: map.toString() }] : [])),
   ];
@@ -75,6 +78,7 @@ export async function charmContents(loaded: LoadedCharm, runtime: Runtime): Prom
     { path: 'dispatch', content: hookFile('dispatch'), executable: true },
     // `charmcraft analyse` wants the last word of `dispatch` to be executable.
     { path: 'dist/load.cjs', content: hookFile('load.cjs'), executable: true },
+    { path: 'dist/debug.cjs', content: hookFile('debug.cjs') },
     { path: RUNTIME_PATH, content: runtime.bytes, executable: true },
     { path: `${RUNTIME_PATH}.sha256`, content: runtime.sha256 },
     ...COPIED.filter((path) => existsSync(join(loaded.folder, path))).map((path) => ({

@@ -1,7 +1,10 @@
 import { stringify } from 'yaml';
+import { NO_SIDECARS } from '../charm/check-declaration.js';
 import type { Charm } from '../charm/definition.js';
 import { charmFiles } from '../charm/metadata.js';
 import { PackError } from './error.js';
+
+const BASES = ['22.04', '24.04', '26.04'];
 
 type Mapping = Record<string, unknown>;
 
@@ -18,6 +21,10 @@ function checkNames(kind: string, names: string[], pattern: RegExp, rule: string
 
 /** The content of metadata.yaml, config.yaml and actions.yaml. Refuses names that Juju would refuse at deploy. */
 export function declaredFiles(charm: Charm): { metadata: Mapping; config: Mapping; actions: Mapping } {
+  if (charm.metadata?.containers !== undefined) throw new PackError(`metadata has containers, but ${NO_SIDECARS}`);
+  const unknownBase = charm.bases?.find((base) => !BASES.includes(base));
+  if (unknownBase !== undefined)
+    throw new PackError(`bases has "${unknownBase}", but each must be one of ${BASES.join(', ')}`);
   checkNames(
     'charm',
     [charm.name],

@@ -1,13 +1,13 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { compileFunction } from 'node:vm';
 import type { OutputChunk } from 'rolldown';
 import type { Charm } from '../charm/definition.js';
 import type { declared, JsonSchema, TemplateSource } from '../plan/compiler-options.js';
 import * as compilers from '../plan/compilers.js';
-import { bundle } from './bundler.js';
+import { bundle, CHARM_MODULE } from './bundler.js';
 import { PackError } from './error.js';
 import { sourceLabel } from './paths.js';
 
@@ -19,6 +19,7 @@ export interface LoadedCharm {
   schemas: JsonSchema[];
   /** The file of each template, by the URL that it has in the packed charm. */
   templates: Map<string, URL>;
+  assets: Map<string, URL>;
 }
 
 const MAIN = 'charm.cjs';
@@ -46,21 +47,25 @@ export async function loadCharm(given: string): Promise<LoadedCharm> {
   }
   const folder = realpathSync(given);
   const source = `
-    import charm from ${JSON.stringify(join(folder, 'src', 'charm.ts'))};
+    import charm from '${CHARM_MODULE}';
     import { main } from './charm/main.js';
     export { declared } from './plan/compiler-options.js';
     export { charm };
+    import { mainRecorded } from './charm/recording.js';
+    export const record = (file) => mainRecorded(charm, file);
     export const run = () => main(charm);`;
   const { chunks, modules } = await bundle({ folder, name: MAIN, entry: { source }, split: true });
 
   function fileOf({ base, path }: TemplateSource): URL {
     const module = modules.get(base);
-    if (module === undefined) throw new PackError(`template ${path}: its first argument must be import.meta.url`);
+    if (module === undefined)
+      throw new PackError(`${path}: the first argument of a template or an asset must be import.meta.url`);
     return new URL(path, pathToFileURL(module));
   }
   const compileTemplate: typeof compilers.compileTemplate = (template) =>
     compilers.compileTemplate({ base: fileOf(template).href, path: '' });
-  const load = chunkLoader(chunks, { './compilers.cjs': { ...compilers, compileTemplate } });
+  const assetPath: typeof compilers.assetPath = (asset) => fileURLToPath(fileOf(asset));
+  const load = chunkLoader(chunks, { './compilers.cjs': { ...compilers, compileTemplate, assetPath } });
   const isOwn = (id: string): boolean => !sourceLabel(folder, id).startsWith('node_modules/');
 
   let main: { charm: Charm | undefined; declared: typeof declared };
@@ -76,7 +81,8 @@ export async function loadCharm(given: string): Promise<LoadedCharm> {
   if (typeof main.charm?.plan !== 'function') {
     throw new PackError('src/charm.ts does not give a charm; end it with: export default defineCharm({ ... })');
   }
-  const { schemas, templates } = main.declared;
-  const files = templates.map((template) => [new URL(template.path, template.base).href, fileOf(template)] as const);
-  return { folder, charm: main.charm, chunks, schemas, templates: new Map(files) };
+  const { schemas, templates, assets } = main.declared;
+  const filesOf = (sources: TemplateSource[]): Map<string, URL> =>
+    new Map(sources.map((source) => [new URL(source.path, source.base).href, fileOf(source)]));
+  return { folder, charm: main.charm, chunks, schemas, templates: filesOf(templates), assets: filesOf(assets) };
 }

@@ -6,6 +6,7 @@ import standalone from 'ajv/dist/standalone/index.js';
 import Handlebars from 'handlebars';
 import { ajvOptions, handlebarsOptions, type JsonSchema } from '../plan/compiler-options.js';
 import { PackError } from './error.js';
+import type { CharmFile } from './files.js';
 import type { LoadedCharm } from './load.js';
 import { packedUrl, sourceLabel } from './paths.js';
 
@@ -45,14 +46,17 @@ function templateEntries({ folder, templates }: LoadedCharm): string[] {
   });
 }
 
-/** Gives source text with the exports of lib/plan/compilers.ts, for a given way to require ajv and yaml. */
-export function precompile(loaded: LoadedCharm): (libraries: { ajv: string; yaml: string }) => string {
+/** Gives source text with the exports of lib/plan/compilers.ts, for a given way to require ajv and yaml, and these assets. */
+export function precompile(
+  loaded: LoadedCharm,
+): (libraries: { ajv: string; yaml: string }, assets?: ReadonlyMap<string, CharmFile>) => string {
   const validators = validatorEntries(loaded.schemas);
   const templates = templateEntries(loaded);
   const runtime = templates.length > 0 ? "require('handlebars/runtime.js').template(spec())" : 'undefined';
-  return ({ ajv, yaml }) => `
+  return ({ ajv, yaml }, assets = new Map()) => `
     const validators = /* @__PURE__ */ new Map([${validators.join(',\n')}]);
     const templates = /* @__PURE__ */ new Map([${templates.join(',\n')}]);
+    const assets = /* @__PURE__ */ new Map(${JSON.stringify([...assets].map(([url, { path }]) => [url, path]))});
     let ajv;
 
     export function compileSchema(schema) {
@@ -66,6 +70,12 @@ export function precompile(loaded: LoadedCharm): (libraries: { ajv: string; yaml
       const spec = templates.get(new URL(path, base).href);
       if (!spec) throw new Error('it was not packed; declare it as its module loads, or keep it under templates/');
       return ${runtime};
+    }
+
+    export function assetPath({ base, path }) {
+      const packed = assets.get(new URL(path, base).href);
+      if (!packed) throw new Error('asset ' + path + ' was not packed; declare it as its module loads, and not in a program');
+      return require('node:path').join(__dirname, '..', packed);
     }
 
     export function loadYaml() {

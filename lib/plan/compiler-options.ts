@@ -11,7 +11,11 @@ export interface TemplateSource {
 }
 
 /** All that a charm declared as it loaded, for the packer to compile. */
-export const declared = { schemas: [] as JsonSchema[], templates: [] as TemplateSource[] };
+export const declared = {
+  schemas: [] as JsonSchema[],
+  templates: [] as TemplateSource[],
+  assets: [] as TemplateSource[],
+};
 
 /** JSON that YAML 1.1 reads back unchanged: that forbids or folds some characters that JSON leaves raw. */
 function json(value: unknown): string {

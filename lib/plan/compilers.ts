@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Ajv } from 'ajv';
 import type Handlebars from 'handlebars';
+import { fileURLToPath } from 'node:url';
 import type * as Yaml from 'yaml';
 import { ajvOptions, handlebarsOptions } from './compiler-options.js';
 import type { CompiledSchema, CompiledTemplate, JsonSchema, TemplateSource } from './compiler-options.js';
@@ -18,6 +19,10 @@ export function compileSchema(schema: JsonSchema): CompiledSchema {
 export function compileTemplate({ base, path }: TemplateSource): CompiledTemplate {
   const handlebars = require('handlebars') as typeof Handlebars;
   return handlebars.compile(readFileSync(new URL(path, base), 'utf8'), handlebarsOptions);
+}
+
+export function assetPath({ base, path }: TemplateSource): string {
+  return fileURLToPath(new URL(path, base));
 }
 
 export function loadYaml(): typeof Yaml {

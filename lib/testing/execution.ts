@@ -1,7 +1,10 @@
+import { readFileSync } from 'node:fs';
 import { dispatch } from '../charm/dispatch.js';
 import type { Charm } from '../index.js';
 import type { JujuBoundary } from '../juju/boundary.js';
 import type { Run } from '../model/index.js';
+import { declared } from '../plan/compiler-options.js';
+import { assetPath } from '../plan/compilers.js';
 import { RUNTIME_DIRECTORY, type ManagedMachine } from '../plan/machine.js';
 import { MISTAKE } from '../plan/mistake.js';
 import type { Faults } from './faults.js';
@@ -107,6 +110,10 @@ export async function execute(run: Run, charm: Charm, machine: ManagedMachine, f
         // The charm is not packed here, so its directory has no programs to install.
         const source = key === 'copyFile' ? String(args[0]) : '';
         if (source.startsWith(`${env.JUJU_CHARM_DIR}/`) && machine.fileMode(source) === undefined) return undefined;
+        if (source !== '' && declared.assets.some((asset) => assetPath(asset) === source)) {
+          reach(true);
+          return machine.writeFile(String(args[1]), readFileSync(source, 'utf8'), Number(args[2]));
+        }
         // The framework's notes to its own wake-ups change nothing that a charm manages.
         const isNote = key === 'writeFile' && String(args[0]).startsWith(`${RUNTIME_DIRECTORY}/`);
         reach(!ONLY_READS.has(key) && !isNote);

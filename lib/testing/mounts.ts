@@ -1,26 +1,38 @@
 import type { StorageInfo } from '../model/index.js';
 import type { MemoryMachine } from './memory-machine.js';
 
-type Files = MemoryMachine['files'];
+type Contents = Pick<MemoryMachine, 'files' | 'directories'>;
 
-/** By machine and mount point, the files that a mount covers. */
-const covered = new WeakMap<MemoryMachine, Map<string, Files>>();
+/** By machine and mount point, what a mount covers. */
+const covered = new WeakMap<MemoryMachine, Map<string, Contents>>();
 
-function takeFiles({ files }: MemoryMachine, directory: string): Files {
-  const taken = new Map([...files].filter(([path]) => path.startsWith(directory.replace(/\/?$/, '/'))));
-  for (const path of taken.keys()) files.delete(path);
+function takeFrom<T>(entries: Map<string, T>, directory: string): Map<string, T> {
+  const taken = new Map([...entries].filter(([path]) => `${path}/`.startsWith(directory.replace(/\/?$/, '/'))));
+  for (const path of taken.keys()) entries.delete(path);
   return taken;
 }
 
-/** New storage is empty, whatever was in its directory before. */
-export function mount(machine: MemoryMachine, { location }: StorageInfo): void {
-  const mounts = covered.get(machine) ?? new Map<string, Files>();
-  covered.set(machine, mounts.set(location, takeFiles(machine, location)));
+function take({ files, directories }: MemoryMachine, directory: string): Contents {
+  return { files: takeFrom(files, directory), directories: takeFrom(directories, directory) };
+}
+
+export function makeMountPoint({ directories }: MemoryMachine, { kind, location }: StorageInfo): void {
+  if (kind === 'filesystem' && !directories.has(location))
+    directories.set(location, { mode: 0o755, owner: 'root:root' });
+}
+
+/** New storage is empty and belongs to root, whatever was in its directory before. */
+export function mount(machine: MemoryMachine, storage: StorageInfo): void {
+  const mounts = covered.get(machine) ?? new Map<string, Contents>();
+  covered.set(machine, mounts.set(storage.location, take(machine, storage.location)));
+  makeMountPoint(machine, storage);
 }
 
 export function unmount(machine: MemoryMachine, { location }: StorageInfo): void {
-  takeFiles(machine, location);
-  for (const [path, file] of covered.get(machine)?.get(location) ?? []) machine.files.set(path, file);
+  take(machine, location);
+  const { files = [], directories = [] } = covered.get(machine)?.get(location) ?? {};
+  for (const [path, file] of files) machine.files.set(path, file);
+  for (const [path, directory] of directories) machine.directories.set(path, directory);
   covered.get(machine)?.delete(location);
 }
 

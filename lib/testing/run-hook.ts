@@ -17,7 +17,7 @@ import {
   type StagedRelation,
 } from './hook-state.js';
 import { MemoryMachine, type Effect } from './memory-machine.js';
-import { download, unmount } from './mounts.js';
+import { download, makeMountPoint, unmount } from './mounts.js';
 import { mustCall } from './stand-in.js';
 
 /** The state after a hook, and what the hook did. Pass it to `runHook` as the state for the next hook. */
@@ -181,6 +181,7 @@ export async function runHook(charm: Charm, given: HookEvent, state: HookState =
   if (hook) model.queueHook(unit, hook);
   const [effectsBefore, logBefore] = [machine.effects.length, model.log().length];
   const storageBefore = model.unit(unit).storage;
+  for (const instance of storageBefore) makeMountPoint(machine, instance);
   machine.wakeDelay = undefined;
   async function runNext(): Promise<HookRecord> {
     const { record, mistake } = await execute(model.begin(unit) as Run, charm, machine, new Faults());

@@ -64,6 +64,21 @@ test('a service stops within the detaching hook, even while paused, and starts a
   expect([machine.running(), model.status('db/1')]).toEqual([['db'], 'active: generation 1']);
 });
 
+test('planned files and directories are made again on storage that covers them', async () => {
+  const planned = {
+    directories: [{ path: '/srv/data', mode: 0o700 }],
+    files: [{ path: '/srv/data/id', content: 'x' }],
+  };
+  const model = await deployed({ storage: {} }, defineCharm({ ...about, ...declared, plan: () => planned }));
+  model.addStorage('db/0', 'data');
+  expect(model.machine('db/0').readFile('/srv/data/id')).toBeUndefined();
+  await model.settle();
+  expect([model.machine('db/0').readFile('/srv/data/id'), model.machine('db/0').fileMode('/srv/data')]).toEqual([
+    'x',
+    0o700,
+  ]);
+});
+
 test('a unit that is removed stops before its storage goes, and asks for no turn', async () => {
   const model = await deployed({ units: 2 });
   const machine = model.machine('db/1');

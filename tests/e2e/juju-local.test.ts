@@ -3,7 +3,7 @@ import { execa } from 'execa';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { probeCharm, zip } from '../local/support/charms.js';
-import { eventually, useController } from './support/controller.js';
+import { eventually, JUJU_LOCAL, useController } from './support/controller.js';
 
 const local = useController();
 
@@ -63,6 +63,25 @@ local.test("a hook has Juju's environment and paths, and nothing of the machine'
   );
   expect(await local.exec('client/0', '. /etc/os-release; echo $NAME $VERSION_ID')).toBe('Ubuntu 24.04');
   expect(await local.exec('client/0', '/var/lib/juju/tools/machine-*/jujud version')).toMatch(/^3\.6\.\d+-ubuntu-/);
+});
+
+local.test('ssh runs a command or a shell on the machine, with its input and its exit code', async () => {
+  const hostname = await local.exec('client/0', 'hostname');
+  expect(await local.attempt('ssh', 'client/0', 'hostname', '-s', ';', 'systemctl is-active -q nothing')).toEqual({
+    exitCode: 3,
+    stdout: `${hostname}\n`,
+    stderr: '',
+  });
+  // `script` lends it a terminal.
+  const typed = 'test -t 0 && echo "on $(hostname) with $(cat /proc/1/comm)"\nsleep 9 &\nkill %1; exit 7\n';
+  const command = `'${process.execPath}' '${JUJU_LOCAL}' ssh client/0`;
+  const shell = await execa('script', ['-qec', command, '/dev/null'], {
+    env: local.environment,
+    input: typed,
+    reject: false,
+  });
+  expect(shell).toMatchObject({ exitCode: 7, stdout: expect.stringContaining(`on ${hostname} with systemd`) });
+  expect(shell.stdout).not.toContain('no job control');
 });
 
 local.test('hook tools read files that only the machine has', async () => {

@@ -1,8 +1,9 @@
-import { cpSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { pack } from '../../lib/pack/pack.js';
+import { replayHook } from '../../lib/testing/index.js';
 import { charmFolder, freshFolder, root, runtimeFile } from './support.js';
 
 const tools = freshFolder();
@@ -50,6 +51,7 @@ beforeAll(async () => {
 test.each([
   ['template', '{ "title": "a \\"b\\" <c>" }\n', []],
   ['refusal', 'TemplateError: template site.json.hbs: title must NOT have fewer than 2 characters', []],
+  ['asset', ['<p>hello</p>\n', 13, '/assets/SUM/page.html'], []],
   ['yaml', { value: { enabled: true } }, ['yaml']],
   ['lazy', ['hello 2', 2], ['greet']],
   ['undeclared', [['must be multiple of 7'], 'better late'], ['ajv']],
@@ -104,6 +106,53 @@ test('a stack trace in the log names TypeScript lines', async () => {
     expect(log).toContain(`Error: a bug in the charm\n    at Object.bug (src/charm.ts:${line}:`);
     expect(log).toMatch(/charmkit\/lib\/charm\/dispatch\.ts:\d+/);
   }
+});
+
+test('under juju debug-code, a hook waits on loopback for a debugger, and stops before the charm runs', async () => {
+  const env = { PATH: tools, PROBE: 'template', JUJU_DISPATCH_PATH: 'hooks/config-changed', JUJU_UNIT_NAME: 'site/0' };
+  const bounded = { reject: false, timeout: 120_000, killSignal: 'SIGKILL' } as const;
+  const debugging = { ...env, JUJU_DEBUG_AT: 'all', NODE_OPTIONS: '--inspect-port=0' };
+  const hook = execa('./dispatch', { cwd: newUnit(), env: debugging, extendEnv: false, ...bounded });
+  const printed = (child, stream, pattern) =>
+    new Promise<RegExpExecArray>((resolve, reject) => {
+      let text = '';
+      child.on('close', () => reject(new Error(`it ended without ${pattern}:\n${text}`)));
+      child[stream].on('data', (chunk) => pattern.test((text += chunk)) && resolve(pattern.exec(text)));
+    });
+  const [, address] = await printed(hook, 'stderr', /listening on ws:\/\/(127\.0\.0\.1:\d+)\//);
+  const client = execa(process.execPath, ['inspect', address], bounded);
+  try {
+    await printed(client, 'stdout', /break in .*debug\.cjs[^]*debug> /i);
+    const answer = printed(client, 'stdout', /'site\/0'/);
+    client.stdin.write('exec process.env.JUJU_UNIT_NAME\n');
+    await answer;
+    const ended = printed(hook, 'stderr', /Waiting for the debugger to disconnect/);
+    client.stdin.write('cont\n');
+    await ended;
+    client.stdin.write('.exit\n');
+    expect(await hook).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('<c>') });
+  } finally {
+    for (const child of [client, hook]) child.kill('SIGKILL');
+    await Promise.all([client, hook]);
+  }
+});
+
+test('a failed hook is recorded only on request, privately, and replays on the sources', async () => {
+  const unit = newUnit();
+  const file = join(unit, 'failed-hook.json');
+  await runHook(unit, 'failure');
+  writeFileSync(join(unit, 'record-failed-hooks'), '');
+  await runHook(unit, 'template');
+  expect(existsSync(file)).toBe(false);
+  expect((await runHook(unit, 'failure')).exitCode).toBe(1);
+  expect(statSync(file).mode & 0o777).toBe(0o600);
+
+  const { default: charm } = await import('./fixture/src/charm.js');
+  const failing = { ...charm, on: { 'config-changed': ({ tools }) => void tools.goalState() } };
+  expect(await replayHook(failing, file)).toEqual({
+    result: 'failed',
+    error: expect.stringContaining('goal-state exited with 3: ERROR no goal'),
+  });
 });
 
 test('a hook whose errors are all caught reads no source map', async () => {

@@ -88,6 +88,11 @@ describe('packing refuses', () => {
     ['the charm failed as it loaded: Error: early', inCharm(/$/, "throw new Error('early');")],
     ['export default defineCharm', inCharm(/export default[^]*/, 'export default probes;')],
     ['Juju would refuse the charm name "../site"', inCharm("name: 'site'", "name: '../site'")],
+    ['asset assets/pgae.html does not exist', inCharm('page.html', 'pgae.html')],
+    ['asset assets is not a file', inCharm('/page.html', '')],
+    ['sidecar charms are not supported', inCharm('  plan:', '  metadata: { containers: { web: {} } },\n  plan:')],
+    ['sidecar charms are not supported', inCharm('  plan:', '  containers: { web: {} },\n  plan:')],
+    ['must be one of 22.04, 24.04, 26.04', inCharm('  plan:', "  bases: ['26.04', '25.10'],\n  plan:")],
     ['program echo: src/eco.ts does not exist', inCharm('src/echo.ts', 'src/eco.ts')],
   ])('and says: %s', async (message, edits) => {
     const given = options();

@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { clientOf } from '../client.js';
-import { messageOf, UsageError } from '../errors.js';
+import { messageOf, RemoteExit, UsageError } from '../errors.js';
 import type { Home } from '../home.js';
 import { addAttachmentCommands } from './attachments.js';
 import { addAzureCommands } from './azure.js';
@@ -13,6 +13,7 @@ import { addModelCommands } from './models.js';
 import { addOfferCommands } from './offers.js';
 import { addSecretCommands } from './secrets.js';
 import type { Session, Terminal } from './session.js';
+import { addSshCommand } from './ssh.js';
 import { addTaskCommands } from './tasks.js';
 
 function inJujuWords(message: string): string {
@@ -45,6 +46,7 @@ export function createProgram(session: Session): Command {
   addInspectCommands(program, session);
   addSecretCommands(program, session);
   addAzureCommands(program, session);
+  addSshCommand(program, session);
   return program;
 }
 
@@ -80,6 +82,7 @@ export async function runCommand(args: readonly string[], home: Home, terminal: 
     return 0;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    if (error instanceof RemoteExit) return error.exitCode;
     if (owesDocument && !(error instanceof UsageError)) terminal.out('{}\n');
     terminal.err(`ERROR ${messageOf(error)}\n`);
     return error instanceof UsageError ? 2 : 1;

@@ -13,6 +13,7 @@ import { applyBundle, type BundleRequest } from '../bundle/apply.js';
 import type { StoredCharm } from '../charms/store.js';
 import { CommandError, messageOf } from '../errors.js';
 import type { Settings } from '../input/settings.js';
+import type { CommandLine } from '../machines/index.js';
 import { configView } from '../views/config.js';
 import { isFinished } from '../views/tasks.js';
 import { relationRows, statusView } from '../views/status.js';
@@ -175,6 +176,13 @@ export class Api {
     await Promise.all([...new Set(ids)].map((id) => this.#runner.reboot(id)));
     const failure = ids.map((id) => this.#runner.machineErrors.get(id)).find(Boolean);
     if (failure) throw new CommandError(failure);
+  }
+
+  /** How to run a shell on the machine of a unit, or on a machine. As under ssh, the command's words are joined. */
+  shell({ target, words, terminal }: { target: string; words: string[]; terminal: string }): CommandLine {
+    const id = target.includes('/') ? this.#model.unit(target).machine : this.#model.machine(target).id;
+    const args = words.length > 0 ? ['-c', '--', words.join(' ')] : ['--login'];
+    return this.#runner.fleet.get(id).machine.commandLine('/bin/bash', args, { cwd: '/root', env: { TERM: terminal } });
   }
 
   runAction({ units, action, params }: { units: string[]; action: string; params: Settings }): Enqueued {

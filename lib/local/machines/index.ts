@@ -7,7 +7,7 @@
 export { fetchBinaries } from './cache.js';
 export { REAL_PROGRAMS_VARIABLE } from './go-programs.js';
 export { openMachineHost } from './host.js';
-export { commandOnNetwork, isRunning, launchIsolated, teardown } from './isolation.js';
+export { commandInside, commandOnNetwork, isRunning, launchIsolated, teardown } from './isolation.js';
 export { BRIDGE_ADDRESS, MACHINE_NETWORK, NO_CNI_VARIABLE, POD_NETWORK } from './network.js';
 export { PACKAGES_VARIABLE } from './packages.js';
 export { findObstacle } from './prerequisites.js';

@@ -78,11 +78,21 @@ export async function launchIsolated(options: LaunchOptions): Promise<ChildProce
   return child;
 }
 
-/** The command line that runs a host program where it can reach the machines. */
-export function commandOnNetwork(directory: string, command: string, args: readonly string[]): [string, string[]] {
+function runningPid(directory: string): number {
   const record = readIsolation(directory);
   if (!record || !isAlive(record)) throw new Error(`no machines are running in ${directory}`);
-  return ['nsenter', [`--net=/proc/${record.pid}/ns/net`, '--', command, ...args]];
+  return record.pid;
+}
+
+/** The command line that runs a program as if the launched process had started it. */
+export function commandInside(directory: string, argv: readonly string[]): [string, string[]] {
+  const namespaces = `/proc/${runningPid(directory)}/ns`;
+  return ['nsenter', [`--mount=${namespaces}/mnt`, `--pid=${namespaces}/pid_for_children`, '--', ...argv]];
+}
+
+/** The command line that runs a host program where it can reach the machines. */
+export function commandOnNetwork(directory: string, command: string, args: readonly string[]): [string, string[]] {
+  return ['nsenter', [`--net=/proc/${runningPid(directory)}/ns/net`, '--', command, ...args]];
 }
 
 /** Ends every process, and removes the cgroups and the directory. The mounts go with their namespaces. */

@@ -8,7 +8,7 @@ import { type Cgroup, commandCgroups, createCgroups, removeCgroups } from './cgr
 import { checkPath } from './files.js';
 import { BRIDGE_ADDRESS, type PodNetwork, type Slot } from './network.js';
 import { asset, runOnHost, SYSTEM_PATH, waitUntil } from './system.js';
-import type { LocalMachine, MachineFile, MachineSpec, RunResult, SpawnOptions } from './types.js';
+import type { CommandLine, LocalMachine, MachineFile, MachineSpec, RunResult, SpawnOptions } from './types.js';
 
 const BASE_ENVIRONMENT = {
   PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin',
@@ -83,9 +83,8 @@ export class NamespaceMachine implements LocalMachine {
     await this.boot();
   }
 
-  spawn(command: string, args: readonly string[], options: SpawnOptions = {}): ChildProcess {
+  commandLine(command: string, args: readonly string[], { cwd = '/', env }: SpawnOptions = {}): CommandLine {
     if (this.initPid === undefined) throw new Error(`machine ${this.hostname} is not running`);
-    const { cwd = '/', env, stdio = 'pipe' } = options;
     // The variables travel under other names: a PATH or LD_PRELOAD meant for the machine must not act on the way
     // there, and arguments would show secrets to every user.
     const variables = Object.entries({ ...BASE_ENVIRONMENT, ...env });
@@ -97,12 +96,18 @@ export class NamespaceMachine implements LocalMachine {
       ...WITHOUT_HOST_POWERS,
       ...['/usr/lib/juju-local/run-command', cwd, command, ...args],
     ];
-    return spawn('/bin/sh', inCgroups(commandCgroups(this.place.cgroups), argv), {
-      cwd: '/',
+    return {
+      argv: ['/bin/sh', ...inCgroups(commandCgroups(this.place.cgroups), argv)],
       env: { PATH: SYSTEM_PATH, ...carried },
-      stdio,
-      detached: true,
-    });
+    };
+  }
+
+  spawn(command: string, args: readonly string[], options: SpawnOptions = {}): ChildProcess {
+    const {
+      argv: [program, ...rest],
+      env,
+    } = this.commandLine(command, args, options);
+    return spawn(program, rest, { cwd: '/', env, stdio: options.stdio ?? 'pipe', detached: true });
   }
 
   async run(

@@ -34,6 +34,11 @@ export interface SpawnOptions {
   readonly stdio?: StdioOptions;
 }
 
+export interface CommandLine {
+  readonly argv: readonly [string, ...string[]];
+  readonly env: Readonly<Record<string, string>>;
+}
+
 export interface RunResult {
   readonly exitCode: number;
   readonly stdout: string;
@@ -46,6 +51,8 @@ export interface LocalMachine {
   readonly podRange: string;
   /** Where a file of the machine is on the host. Not for /run or bound directories, nor to write under /usr. */
   hostPath(path: string): string;
+  /** What `spawn` would run. From outside the launched process, run it through `commandInside`. */
+  commandLine(command: string, args: readonly string[], options?: SpawnOptions): CommandLine;
   /** Starts a command in the machine's namespaces and cgroups. It leads a process group: stop it with `kill(-pid)`. */
   spawn(command: string, args: readonly string[], options?: SpawnOptions): ChildProcess;
   run(

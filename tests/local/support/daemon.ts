@@ -34,6 +34,9 @@ function directoryMachine(root: string, { hostname, files = {} }: MachineSpec, a
       children.add(child.once('exit', () => children.delete(child)));
       return child;
     },
+    commandLine: () => {
+      throw new Error('there are no namespaces to enter');
+    },
     run: () => Promise.reject(new Error('the daemon only spawns')),
     reboot: powerOff,
     destroy: () => powerOff().then(() => rmSync(root, { recursive: true, force: true })),
