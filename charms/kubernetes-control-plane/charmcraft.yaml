@@ -129,6 +129,14 @@ config:
       type: boolean
       description: Do not block on a machine that has no CNI config. Its Node is not Ready until it has one.
       default: false
+    extra-files:
+      type: string
+      description: A YAML map of file names to their text. Each unit has them in /root/cdk/extra-files, and a change restarts
+        the programs whose flags or config name the file.
+      default: "{}"
+    extra-files-secret:
+      type: secret
+      description: A Juju secret whose keys are further files in /root/cdk/extra-files, for those that hold a credential.
     runtime-provider:
       type: string
       description: "Where the container runtime comes from: built-in, related (over the container-runtime endpoint), or auto

@@ -8,6 +8,12 @@ const PROGRAMS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler',
 const ROLE = 'node-role.kubernetes.io/control-plane';
 const PARAMETER = 'net.ipv4.tcp_keepalive_time';
 
+const policyFile = (level: string) => `policy.yaml: |
+  apiVersion: audit.k8s.io/v1
+  kind: Policy
+  rules: [{level: ${level}, nonResourceURLs: [/version/*]}, {level: Metadata, resources: [{resources: [secrets]}]}]
+`;
+
 /** For a cluster whose units are all active. It leaves every option at its default. */
 export function flagsCases(local: TestController): void {
   const cluster = new Cluster(local);
@@ -21,6 +27,8 @@ export function flagsCases(local: TestController): void {
       'register-with-taints': `${ROLE}:NoSchedule dedicated=infra:PreferNoSchedule`,
       labels: `${ROLE}= tier=control`,
       extra_sans: 'API.example.org',
+      'extra-files': policyFile('Request'),
+      'api-extra-args': 'audit-policy-file=/root/cdk/extra-files/policy.yaml',
     },
     [WORKER]: { labels: 'disk=ssd', sysctl: `${PARAMETER}: 601` },
   };
@@ -53,6 +61,20 @@ export function flagsCases(local: TestController): void {
     const { name } = (await nodeOf(WORKER)).metadata;
     const { kubeletconfig } = JSON.parse(await cluster.kubectl(`get --raw /api/v1/nodes/${name}/proxy/configz`));
     expect(kubeletconfig).toMatchObject({ maxPods: 42, containerLogMaxFiles: 7, containerLogMaxSize: '3Mi' });
+  });
+
+  local.test('a file that a flag names reaches the API server, and so does its next content', async () => {
+    const audited = async (name: string) => {
+      await cluster.kubectl(`get --raw /version/${name} || true`);
+      const [plane] = await cluster.members(CONTROL_PLANE);
+      return cluster.on(plane, `grep -F '"/version/${name}"' /root/cdk/audit/audit.log || true`);
+    };
+    expect(await audited('first')).toContain('"level":"Request"');
+    const restarted = await cluster.watchRestarts(PROGRAMS);
+    await local.juju('config', CONTROL_PLANE, `extra-files=${policyFile('RequestResponse')}`);
+    await cluster.settle();
+    expect(await audited('second')).toContain('"level":"RequestResponse"');
+    expect(await restarted()).toEqual([expect.stringContaining('kube-apiserver')]);
   });
 
   local.test('labels, taints, a new name and a kernel parameter take effect, and requests are audited', async () => {
@@ -94,12 +116,7 @@ export function flagsCases(local: TestController): void {
   });
 
   local.test('what leaves the options leaves the kubelets, the Nodes, the certificate and the kernel', async () => {
-    await local.juju(
-      'config',
-      CONTROL_PLANE,
-      '--reset',
-      [...Object.keys(options[CONTROL_PLANE]), 'api-extra-args'].join(),
-    );
+    await local.juju('config', CONTROL_PLANE, '--reset', Object.keys(options[CONTROL_PLANE]).join());
     await local.juju('config', WORKER, '--reset', [...Object.keys(options[WORKER]), 'kubelet-extra-config'].join());
     const members = await eventually('the units to be active', () => cluster.settle());
     for (const member of members) {

@@ -46,11 +46,12 @@ export function parseError(component: string, version: string, flags: Flags): st
   return undefined;
 }
 
-/** Why the program would exit once it really starts. */
+/** Why the program would exit once it really starts. A file that holds `no-such-format` does not parse. */
 export function startError(host: Host, flags: Flags): string | undefined {
   for (const [name, path] of flags) {
     const isRead = /(file|kubeconfig|^config)$/.test(name) && name !== 'log-file' && path.startsWith('/');
     if (isRead && host.readFile(path) === undefined) return `open ${path}: no such file or directory`;
+    if (isRead && host.readFile(path)?.includes('no-such-format')) return `failed to parse ${path}`;
   }
   const mode = flags
     .get('authorization-mode')

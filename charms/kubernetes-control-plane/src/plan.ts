@@ -1,3 +1,4 @@
+import { withExtraFiles } from '../../shared/kube-node/extra-files/plan.js';
 import { combineParts } from '../../shared/kube-node/parts.js';
 import { snapOf } from '../../shared/kubernetes/components/component.js';
 import { API_PORT } from '../../shared/kubernetes/paths.js';
@@ -85,6 +86,6 @@ export function plan(input: Input, amendments: ApiAmendments = {}): ControlPlane
   const idle = idleOptionsPart(input, components, idleOptions(input, components));
   return followingRelease(
     input,
-    combineParts<ControlPlane>(whole, idle, upgradePart(input, whole, minorChangeProblem)),
+    combineParts<ControlPlane>(withExtraFiles(input, whole), idle, upgradePart(input, whole, minorChangeProblem)),
   );
 }

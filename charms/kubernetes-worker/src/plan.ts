@@ -1,5 +1,6 @@
 import type { PlanInput, Step } from 'charmkit';
 import { NODE_REQUEST_VERSION, SECRET_SCHEMA } from '../../shared/interfaces/kube-control.js';
+import { withExtraFiles } from '../../shared/kube-node/extra-files/plan.js';
 import { API_PROXY_SERVICE, apiProxy } from '../../shared/kubernetes/components/proxies.js';
 import { taintText } from '../../shared/kubernetes/node-marks.js';
 import { LOCAL_API } from '../../shared/kubernetes/paths.js';
@@ -132,5 +133,5 @@ export function plan(input: Input): Part<Worker> {
   );
   const { components = [] } = whole;
   const idle = idleOptionsPart(input, components, idleCloudConfig(settings, components));
-  return followingRelease(input, combineParts<Worker>(whole, idle, upgradePart(input, whole)));
+  return followingRelease(input, combineParts<Worker>(withExtraFiles(input, whole), idle, upgradePart(input, whole)));
 }

@@ -1,6 +1,7 @@
 import { option, schema, type Declaration } from 'charmkit';
 import { azureIntegration } from '../interfaces/azure-integration.js';
 import { containerdConfig } from './containerd/declaration.js';
+import { extraFilesConfig } from './extra-files/declaration.js';
 import { nodeOptionsConfig } from './options/declaration.js';
 import { relatedDeclaration } from './related/declaration.js';
 
@@ -17,6 +18,7 @@ export const nodeDeclaration = {
       default: '1.34/stable',
     }),
     ...nodeOptionsConfig,
+    ...extraFilesConfig,
     ...relatedDeclaration.config,
     ...containerdConfig,
     'cloud-config-extra': option.string({

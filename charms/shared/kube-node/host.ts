@@ -5,6 +5,7 @@ import { readLease, type FlannelLease } from '../kubernetes/flannel-lease.js';
 import { PATHS } from '../kubernetes/paths.js';
 import { observePulls, type PullFacts } from './containerd/facts.js';
 import type { NodeDeclaration } from './declaration.js';
+import { observeExtraFiles, type ExtraFileFacts } from './extra-files/settings.js';
 
 const UPSTREAM_RESOLVERS = '/run/systemd/resolve/resolv.conf';
 
@@ -26,6 +27,7 @@ export interface Host {
   /** There once flannel has run here since the machine booted. */
   flannelLease?: FlannelLease;
   pulls: PullFacts;
+  extraFiles: ExtraFileFacts;
   resolvConf?: string;
   /** A kubelet has been set up here, now or earlier. */
   hasKubelet: boolean;
@@ -56,6 +58,7 @@ export function observeHost(context: Context<NodeDeclaration>, binding: Binding)
     cniResourceProblem: state.cniResourceProblem,
     flannelLease: readLease(machine),
     pulls: observePulls(context),
+    extraFiles: observeExtraFiles(context),
     resolvConf: stub && machine.fileMode(UPSTREAM_RESOLVERS) !== undefined ? UPSTREAM_RESOLVERS : undefined,
     hasKubelet: machine.fileMode(PATHS.kubeletConfig) !== undefined,
     kubeletHasRun: state.kubeletVersion !== undefined,

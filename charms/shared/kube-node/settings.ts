@@ -4,6 +4,7 @@ import { azureSettingsOf, type AzureFacts, type CloudSettings } from './azure.js
 import { pullSettings, type PullSettings } from './containerd/settings.js';
 import type { NodeDeclaration } from './declaration.js';
 import { editionOf, type HasEdition } from './editions.js';
+import { extraFilesOf, type ExtraFiles } from './extra-files/settings.js';
 import type { Host } from './host.js';
 import { nodeOptions, type NodeOptions, type Tuning } from './options/settings.js';
 import { podRangesOf } from './related/cni.js';
@@ -28,6 +29,7 @@ export interface NodeSettings extends Release, HasEdition, CloudSettings {
   /** Of the built-in containerd and the kubelet. Absent for cgroupfs. */
   cgroupDriver?: 'systemd';
   pulls?: PullSettings;
+  extraFiles?: ExtraFiles;
   /** From the CNI charm, with a comma between two. */
   podRanges?: string;
 }
@@ -61,6 +63,7 @@ export function nodeSettings(
     node: nodeOptions(config, running?.node),
     runtime,
     pulls: pullSettings(config, facts.host.pulls, runtime),
+    extraFiles: extraFilesOf(config, facts.host.extraFiles),
     podRanges: podRangesOf(facts.related.cni, previous?.podRanges),
     azure: azureSettingsOf(facts.azure, previous),
   });

@@ -51,6 +51,8 @@ const onBoth = (name: string): Record<string, Case> => ({
   sysctl: shows('vm.swappiness: 7', readBy(daemon('kubelet'), PATHS.sysctl), 'vm.swappiness = 7'),
   // What it does to a rollout is tested with the harm that it catches.
   'rollout-soak': blocks('a while', 'rollout-soak is "a while", but'),
+  'extra-files': shows('{note: a text}', (unit) => machine(unit).readFile('/root/cdk/extra-files/note'), 'a text'),
+  'extra-files-secret': blocks('secret:cs0000000000000000g0', 'extra-files-secret is'),
   'runtime-proxy': shows('juju', status, 'no effect: runtime-proxy'),
   'registry-credentials': blocks('secret:cs0000000000000000g0', 'registry-credentials is'),
   'runtime-provider': blocks('related', 'runtime-provider is "related", but'),
