@@ -27,6 +27,7 @@ const longRuns = {
     ...onBuild,
     testMatch: tests(
       'charms/{azure-integrator,cluster,demo,node,related,take-over}/**/*',
+      '{examples,interfaces}/*',
       'charms/shared/kubernetes/{programs/*,reloader/program}',
     ),
   },

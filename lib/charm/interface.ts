@@ -106,6 +106,8 @@ export interface Relation<Ours = Side, Theirs = Side> {
   readonly app: ReadBag<Bag<Theirs, 'app'>>;
   /** This unit's bag, as last committed. */
   readonly own: ReadBag<Bag<Ours, 'unit'>>;
+  /** This application's bag, as last committed. Outside a peer relation, only the leader may read it. */
+  readonly ownApp: ReadBag<Bag<Ours, 'app'>>;
   /** Declared keys that a given bag leaves out are withdrawn. Only the leader writes `app`. */
   publish(bags: { unit?: Bag<Ours, 'unit'>; app?: Bag<Ours, 'app'> }, options?: PublishOptions): Publication;
 }

@@ -69,6 +69,7 @@ export function typedRelation(
   );
   const app = lazy(() => new DecodedBag(bags.application(), bags.app(), theirs.app ?? {}, redactor));
   const own = lazy(() => new DecodedBag(unit, bags.own('unit'), ours.unit ?? {}, redactor));
+  const ownApp = lazy(() => new DecodedBag(unit.replace(/\/.*/, ''), bags.own('app'), ours.app ?? {}, redactor));
   const relation = {
     id: bags.id,
     get application() {
@@ -83,6 +84,9 @@ export function typedRelation(
     },
     get own() {
       return own();
+    },
+    get ownApp() {
+      return ownApp();
     },
     publish(values: { unit?: Values; app?: Values }, options?: object) {
       checkKeys(`the publication on ${bags.id}`, values, ['unit', 'app']);

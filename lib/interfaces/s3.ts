@@ -112,7 +112,7 @@ export function provideS3<E extends string>(
     if (!storage) return { publish: [relation.publish({ app: { version: '1' } })] };
     const { secrets, bag } = shareValues(
       { 'access-key': storage.accessKey, 'secret-key': storage.secretKey },
-      { relation: relation.id, requested, groupOf: () => 'extra', secretUri: view.secretUri },
+      { relation: relation.id, requested, secretUri: view.secretUri },
     );
     const app = {
       ...bag,

@@ -14,26 +14,29 @@ export function readSecrets(secrets: Secrets, uris: readonly string[]): Texts | 
 
 interface Sharing {
   relation: string;
+  /** Tells apart several requests on one relation. */
+  request?: string;
   /** The keys that the requirer wants in secrets. An older one lists none. */
   requested: readonly string[];
-  groupOf(key: string): string;
+  /** The group of each key. Any other key is in `extra`. */
+  groups?: Record<string, string>;
   secretUri(label: string): string | undefined;
 }
 
 /** Sorts values into secrets and a bag. There is no bag until Juju has committed each secret. */
 export function shareValues(values: Texts, sharing: Sharing): { secrets: SecretPlan[]; bag?: Texts } {
-  const { relation, requested, groupOf, secretUri } = sharing;
+  const { relation, request, requested, groups, secretUri } = sharing;
   const bag: Texts = {};
-  const groups: Record<string, Record<string, string>> = {};
+  const contents: Record<string, Record<string, string>> = {};
   for (const [key, value] of Object.entries(values)) {
     if (!value) continue;
-    if (requested.includes(key)) (groups[groupOf(key)] ??= {})[key] = value;
+    if (requested.includes(key)) (contents[groups?.[key] ?? 'extra'] ??= {})[key] = value;
     else bag[key] = value;
   }
-  const secrets = Object.entries(groups).map(([group, content]) => {
-    const label = `${relation} ${group}`;
+  const secrets = Object.entries(contents).map(([group, content]) => {
+    const label = [relation, request, group].filter(Boolean).join(' ');
     bag[`secret-${group}`] = secretUri(label);
-    return { label, content, grants: [{ relation }] };
+    return { label, content, relation };
   });
   return { secrets, bag: Object.values(bag).includes(undefined) ? undefined : bag };
 }
