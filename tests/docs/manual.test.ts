@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 
 const MAX_WORDS = 27_000;
 const GENERATED = ['docs/reference/api.md', 'docs/reference/charms.md'];
-const SOURCE_FOLDERS = ['bin', 'charms', 'hooks', 'lib', 'scripts', 'starter', 'tests'];
+const SOURCE_FOLDERS = ['bin', 'charms', 'examples', 'hooks', 'lib', 'scripts', 'starter', 'tests'];
 
 const read = (path: string): string => readFileSync(path, 'utf8');
 

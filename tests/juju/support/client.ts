@@ -37,8 +37,8 @@ export class Client {
 }
 
 /** The client that `$JUJU` names. Without it, a juju-local controller that lasts as long as the test file. */
-export function useClient(): Client {
+export function useClient(bootstrapArgs = ['--kubernetes', '1.29']): Client {
   if (process.env.JUJU) return new Client(process.env.JUJU);
-  const controller = useController('--kubernetes', '1.29');
+  const controller = useController(...bootstrapArgs);
   return new Client(JUJU_LOCAL, () => controller.environment);
 }

@@ -79,7 +79,10 @@ export class Model {
 }
 
 /** Makes a model for each purpose before the tests of the enclosing file, and removes them afterwards. */
-export function useModels(...purposes: string[]): Model[] {
+export const useModels = (...purposes: string[]): Model[] => useModelsWith(undefined, ...purposes);
+
+/** The same, with the flags to bootstrap with if the controller is juju-local. */
+export function useModelsWith(bootstrapArgs: string[] | undefined, ...purposes: string[]): Model[] {
   const made: Model[] = [];
   // Jest runs these in the order of their definition, and the models must go before juju-local's controller does.
   afterAll(async () => {
@@ -87,7 +90,7 @@ export function useModels(...purposes: string[]): Model[] {
       await client.run(['destroy-model', name, '--no-prompt', '--force', '--no-wait', '--destroy-storage']);
     }
   }, SLOW_MS);
-  const client = useClient();
+  const client = useClient(bootstrapArgs);
   const models = purposes.map((purpose) => new Model(client, `charmkit-${purpose}-${randomBytes(3).toString('hex')}`));
   beforeAll(async () => {
     for (const model of models) {

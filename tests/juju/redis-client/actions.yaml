@@ -1,0 +1,4 @@
+send:
+  description: Sends one command to each server, the primary first.
+  params:
+    command: { type: string }
