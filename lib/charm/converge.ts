@@ -1,15 +1,16 @@
 import { digest } from '../plan/digest.js';
 import { MachineError } from '../plan/machine.js';
-import { blocked, type Stop } from '../plan/outcome.js';
+import type { Stop } from '../plan/outcome.js';
 import { noteRestarts, type Orders } from '../rollout/controls.js';
 import { reviewFailures } from '../rollout/failures.js';
 import { answerGrant, unansweredGrant, type TurnSource } from '../rollout/follower.js';
 import { aheadSteps, canApplyAtOnce, needsOf, pendingChange, type Needs, type Situation } from '../rollout/needs.js';
 import { bringUp } from '../workload/bring-up.js';
-import { inspectResources, inspectServices, noteReboot } from '../workload/drift.js';
+import { inspectResources, inspectServices, noteReboot, restoreDirectories } from '../workload/drift.js';
 import { inherit } from '../workload/inherit.js';
 import type { StoredSettings, TurnRecord } from '../workload/journal-format.js';
 import { Steps } from '../workload/steps.js';
+import { machineTrouble } from '../workload/trouble.js';
 import { continueTurn } from '../workload/turn.js';
 import type { Workload } from '../workload/workload.js';
 import type { Contexts } from './contexts.js';
@@ -21,10 +22,6 @@ import { reviewProbation } from '../rollout/probation.js';
 import { continueRebuild } from '../workload/rebuild.js';
 
 const MAX_ROUNDS = 24;
-const MACHINE_RETRY_SECONDS = 60;
-
-export const machineTrouble = ({ message }: MachineError): Stop =>
-  blocked(`${message}; trying again every minute`, MACHINE_RETRY_SECONDS);
 
 export type CharmSteps = Steps<EffectContext<Declaration>>;
 
@@ -69,7 +66,10 @@ export class Convergence {
     const { session, workload } = this;
     if (this.inspected) return;
     this.inspected = true;
-    if (session.hook.name === 'start' && session.store.framework.started) noteReboot(workload);
+    if (session.hook.name === 'start' && session.store.framework.started) {
+      noteReboot(workload);
+      await restoreDirectories(workload, plan);
+    }
     // New storage covers the files and directories that were in its place.
     if (!(session.hook.thorough || session.hook.storage) || workload.journal.turn) return;
     await inspectResources(workload, plan);
@@ -109,7 +109,8 @@ export class Convergence {
     // A service that has died since the last look is started first, so that the change is not blamed for it.
     if (await this.findServicesDown(plan)) return 'advanced';
     const soakSeconds = soakSecondsIn(session.charm, this.contexts.context.config);
-    const taken = await answerGrant(workload, grant, await needsOf(this.situation(survey)), { paused, soakSeconds });
+    const needs = await needsOf(this.situation(survey));
+    const taken = await answerGrant(workload, grant, needs, { paused, soakSeconds, order: plan.turnOrder ?? 0 });
     if (!taken) return 'at rest';
     const message = taken.settings ? 'applying a change' : 'restarting';
     session.setStatus('unit', { name: 'maintenance', message });

@@ -1,3 +1,4 @@
+import { giveUpService } from '../workload/rollback.js';
 import { attachedOf } from './attached.js';
 import { viewWith, type Contexts } from './contexts.js';
 import type { Session } from './session.js';
@@ -11,9 +12,12 @@ export async function stopServicesOnStorage(session: Session, contexts: Contexts
   const { workload } = session;
   const { applied } = workload.journal.record;
   if (!applied || !session.charm.storage) return;
-  const servicesIn = async (given: Contexts): Promise<string[]> =>
-    ((await takeSurvey(session, given)).planFor(applied).services ?? []).map(({ name }) => name);
   const stillAttached = viewWith(contexts.view, { ...contexts.effects, ...attachedOf(session, '') });
-  const [before, after] = [await servicesIn({ ...contexts, context: stillAttached }), await servicesIn(contexts)];
-  for (const name of before.reverse()) if (!after.includes(name)) await workload.stop(name);
+  const before = (await takeSurvey(session, { ...contexts, context: stillAttached })).planFor(applied);
+  const after = (await takeSurvey(session, contexts)).planFor(applied);
+  for (const { name } of before.services?.toReversed() ?? []) {
+    if (after.services?.some((service) => service.name === name)) continue;
+    await workload.stop(name);
+    giveUpService(workload, name, after, `${name} lost its storage`);
+  }
 }

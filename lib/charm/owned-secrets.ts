@@ -47,6 +47,8 @@ async function rotate(run: Reconciliation, plan: SecretPlan, secret: OwnedSecret
   if (!plan.rotate || typeof content !== 'function') return { ...secret, rotated: undefined };
   const at = machine.now();
   if (rotated && Math.abs(at - rotated.at) < ROTATION_HOURS[plan.rotate] * 3600_000) return secret;
+  // Clients would get the new content at once, and the services only after the pause.
+  if (rotated && run.paused) return secret;
   const revision = tools.secretInfo({ uri })?.revision;
   if (revision === undefined) return secret;
   // Juju may have kept the new content of a hook whose other writes it dropped.

@@ -27,7 +27,7 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
   const source = turnSourceOf(self);
   const converged = await new Convergence(session, contexts, orders, source).run();
   const { plan, intent, steps } = converged;
-  const unpublished = await publish(session, plan, steps, orders.retry);
+  const unpublished = await publish(session, plan, steps, orders);
   correctAddressKeys(session);
 
   const outcome = exchange(self, {

@@ -1,5 +1,6 @@
 import { blocked, waiting, type Stop } from '../plan/outcome.js';
 import type { AnyPlan } from '../plan/plan.js';
+import type { Orders } from '../rollout/controls.js';
 import { retryCommand } from '../rollout/protocol.js';
 import type { CharmSteps } from './converge.js';
 import { WAKE_HOOK } from './hook.js';
@@ -39,7 +40,7 @@ function stopsFor({ hook }: Session, { givenUp, postponed }: WriteGuard): Stop[]
   ];
 }
 
-async function writeSecrets(session: Session, plan: AnyPlan, retry: string): Promise<SecretsOutcome> {
+async function writeSecrets(session: Session, plan: AnyPlan, { retry, pausedBy }: Orders): Promise<SecretsOutcome> {
   const { workload, store, hook, machine } = session;
   const { journal } = workload;
   const commit = store.framework.commit + 1;
@@ -50,6 +51,7 @@ async function writeSecrets(session: Session, plan: AnyPlan, retry: string): Pro
   const made = (): readonly string[] => (isNoted() ? (journal.record.secretsMade ?? []) : []);
   const run = {
     ...{ session, guard, complete, revokedFrom: new Set<string>(), madeEarlier: made() },
+    paused: pausedBy !== undefined,
     distrust: hook.name === 'leader-elected' || isNoted(),
     changing: (label?: string) =>
       journal.secretsNoted({ secretsCommit: commit, secretsMade: made().concat(label ?? []) }),
@@ -70,9 +72,9 @@ async function writeSecrets(session: Session, plan: AnyPlan, retry: string): Pro
 }
 
 /** Carries out the part of the plan that goes to Juju and not to the machine. Gives what is left of it. */
-export async function publish(session: Session, plan: AnyPlan, steps: CharmSteps, retry: string): Promise<Stop[]> {
+export async function publish(session: Session, plan: AnyPlan, steps: CharmSteps, orders: Orders): Promise<Stop[]> {
   const { framework } = session.store;
-  const { register, journalled, stops } = await writeSecrets(session, plan, retry);
+  const { register, journalled, stops } = await writeSecrets(session, plan, orders);
   const ready = steps.readiness(plan.steps);
   for (const publication of plan.publish ?? []) {
     const { relation, unit, app, after } = publication;

@@ -7,6 +7,8 @@ export interface Reconciliation {
   guard: WriteGuard;
   /** The plan is whole, so what it leaves out can go. */
   complete: boolean;
+  /** The rollout is paused. */
+  paused: boolean;
   /** Juju may have kept changes to secrets from a hook whose other writes it dropped. */
   distrust: boolean;
   /** The labels of the secrets that such a hook made. */

@@ -5,7 +5,7 @@ import type { AnyPlan } from './plan.js';
 const ACCOUNT = String.raw`[A-Za-z_][\w.-]{0,31}`;
 
 const FORMS = {
-  package: [/^[^\s=-][^\s=]*(=\d[\w.+~:-]*)?$/, 'NAME or NAME=VERSION, with the whole version'],
+  package: [/^[^\s=-][^\s=]*(=\d[\w.+~:*-]*)?$/, 'NAME or NAME=VERSION, with a version as apt gives it'],
   user: [new RegExp(`^${ACCOUNT}$`), 'a name of at most 32 letters, digits, dots, dashes and underscores'],
   owner: [new RegExp(`^${ACCOUNT}(:${ACCOUNT})?$`), 'USER or USER:GROUP, by name'],
   path: [/^(\/[^/\0]+)+$/, 'an absolute path with no slash at its end'],

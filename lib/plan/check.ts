@@ -42,6 +42,8 @@ const MOMENTS = ['ahead', 'turn-start', 'turn-write', 'turn-end'];
 
 function checkEntries(plan: AnyPlan): void {
   checkKeys('the plan', plan, PLAN_KEYS);
+  if (!Number.isFinite(plan.turnOrder ?? 0))
+    throw new Mistake(`turnOrder is ${plan.turnOrder}, but it must be a finite number`);
   checkKeys('inherit', plan.inherit ?? {}, INHERIT_KEYS);
   for (const file of plan.files ?? []) checkKeys(`the file ${file.path}`, file, FILE_KEYS);
   for (const user of plan.users ?? []) checkKeys(`the user ${user.name}`, user, USER_KEYS);

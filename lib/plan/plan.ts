@@ -215,7 +215,7 @@ export interface SecretPlan {
   formerLabel?: string;
   /** A function is called when the secret is made, and at each rotation: for a key or a password. */
   content: SecretContent | ((previous?: SecretContent) => SecretContent | Promise<SecretContent>);
-  /** How often the `content` function is called again. That happens in the first hook after it is due. */
+  /** How often the `content` function is called again. That happens in the first hook after it is due, outside a pause. */
   rotate?: 'hourly' | 'daily' | 'weekly' | 'monthly' | 'quarterly' | 'yearly';
   /** A relation's id. The secret is granted to the other application, and removed when the relation ends. */
   relation?: string;

@@ -8,7 +8,7 @@ import { tokenOf, type Ledger } from './protocol.js';
 import { sortRequests } from './requests.js';
 import { awaitBatch, awaitRequest, awaitUnheard, SILENCE_SECONDS, stuckOn } from './silence.js';
 import { applySkips, isSkipped, membersOf } from './skips.js';
-import { asksForTurn, needsOperator } from './unit-state.js';
+import { asksForTurn, needsOperator, turnOrderOf } from './unit-state.js';
 
 /** Each batch wakes every unit, so a small one waits this long for units that have not heard of the change. */
 const GATHER_SECONDS = 10;
@@ -53,7 +53,8 @@ function grant({ units }: Batch, ledger: Ledger, members: Members, { now, date }
   const grants = Object.fromEntries(units.map(({ unit, id }) => [unit, id]));
   const downElsewhere = [...members].flatMap(([unit, { down = [] }]) => (unit in grants ? [] : down));
   const scarce = first.report.down && downElsewhere.length > 0 ? [...new Set(downElsewhere)] : undefined;
-  ledger.batch = { grants, scarce };
+  const isOrdered = !first.report.down && [...members.values()].some(({ order }) => order !== undefined);
+  ledger.batch = { grants, scarce, order: isOrdered ? turnOrderOf(first.report) : undefined };
 }
 
 /** A turn is taken back only by its unit's own word, its removal, or the operator. */

@@ -15,6 +15,8 @@ export interface Grant {
   isCanary: boolean;
   /** Present if the turn was given because this unit was down: the services that are down on other units. */
   downElsewhere?: string[];
+  /** The `turnOrder` that the unit had when it was chosen. */
+  order?: number;
 }
 
 /** Where this unit's turns come from: the application that it follows, or else its own leader. */
@@ -31,11 +33,13 @@ export function turnSourceOf(self: Participant): TurnSource | undefined {
   const bags = followed ?? self.peer();
   if (!bags) return undefined;
   const ledger = ledgerIn(bags.app());
-  const { grants = {}, cancelled = false, scarce: downElsewhere } = ledger.batch ?? {};
+  const { grants = {}, cancelled = false, scarce: downElsewhere, order } = ledger.batch ?? {};
   const id = grants[self.name];
   const token = tokenOf(bags.id, ledger);
   const grant =
-    id === undefined ? undefined : { token, id, cancelled, downElsewhere, isCanary: !ledger.proven.includes(id) };
+    id === undefined
+      ? undefined
+      : { token, id, cancelled, downElsewhere, order, isCanary: !ledger.proven.includes(id) };
   return { bags, following: followed !== undefined, ledger, grant };
 }
 
@@ -55,11 +59,13 @@ export async function answerGrant(
   workload: Workload,
   grant: Grant,
   { change, repair }: Needs,
-  { paused, soakSeconds }: { paused: boolean; soakSeconds: number },
+  { paused, soakSeconds, order }: { paused: boolean; soakSeconds: number; order: number },
 ): Promise<TurnRequest | undefined> {
   const { token, id } = grant;
   const request = [change, repair].find((each) => each?.id === id);
-  if (!request || grant.cancelled || paused || hasRecovered(workload, request, grant)) {
+  // A replica may have become the primary since it asked.
+  const comesLater = order > (grant.order ?? Infinity);
+  if (!request || grant.cancelled || paused || comesLater || hasRecovered(workload, request, grant)) {
     workload.journal.turnHandedBack(token, id, 'not wanted');
     return undefined;
   }

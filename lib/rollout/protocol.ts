@@ -154,6 +154,8 @@ export interface Ledger {
     cancelled?: boolean;
     /** Present if these turns are for units that are down: the services that are down on other units too. */
     scarce?: string[];
+    /** Present if the units were chosen by their `order`: the one that they had. */
+    order?: number;
   };
   /** Installed units, so that a new leader knows whom it has yet to hear from. It holds at most 50. */
   members?: string[];

@@ -59,7 +59,7 @@ const validateLedger = validator(
       yieldingSince: count,
       agreed: text,
     },
-    batch: optional(openObject({ grants: record(string()), cancelled: flag, scarce: names })),
+    batch: optional(openObject({ grants: record(string()), cancelled: flag, scarce: names, order: count })),
     halt: optional(openObject({ id: string(), unit: string(), reason: string() })),
     failures: optional(array(openObject({ id: string(), unit: string() }))),
     proven: array(string()),

@@ -1,4 +1,5 @@
 // The part of a plan that needs no turn: packages, new files, steps, and services that are new or dead.
+import { MachineError } from '../plan/machine.js';
 import { blocked, HELD, waiting, type Stop } from '../plan/outcome.js';
 import type { UnitPlan } from '../plan/plan.js';
 import { RECHECK_SECONDS } from './check.js';
@@ -6,7 +7,8 @@ import type { Delta, PlannedService } from './delta.js';
 import { look, POLL_MS, withLastError } from './health.js';
 import { digestOf, kindOf, nameOf, pick } from './resources.js';
 import type { Steps } from './steps.js';
-import { startsItsService } from './ubuntu/rules.js';
+import { machineTrouble } from './trouble.js';
+import { isDiskFull, startsItsService } from './ubuntu/rules.js';
 import type { Workload } from './workload.js';
 
 /** Other units may be waiting for what this hook will publish, so a first start is watched only this long. */
@@ -50,6 +52,17 @@ async function install(workload: Workload, delta: Delta, paused: boolean): Promi
       keys.filter((key) => !waitsForPackage(key)),
     ),
   );
+}
+
+/** A download may fail for good. That must not keep the unit from its dead services, or from the turn that corrects it. */
+async function tryToInstall(workload: Workload, delta: Delta, paused: boolean): Promise<Stop | undefined> {
+  try {
+    await install(workload, delta, paused);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof MachineError) || isDiskFull(error) || !workload.journal.record.installed) throw error;
+    return machineTrouble(error);
+  }
 }
 
 /** Starts a service that has never been healthy, unless it runs on these inputs already. */
@@ -121,13 +134,14 @@ export async function bringUp<Context>(
   { paused, mayStart }: BringUpOptions,
 ): Promise<BringUpResult> {
   let delta = workload.delta(plan);
-  await install(workload, delta, paused);
+  const trouble = await tryToInstall(workload, delta, paused);
   if (delta.free.length > 0) delta = workload.delta(plan);
 
   const ready = steps.readiness(plan.steps);
-  const stops: Stop[] = [];
+  const stops = trouble ? [trouble] : [];
   const [missing] = missingPackages(workload, delta);
-  if (missing && !delta.needsTurn)
+  const isInstalled = !missing && !trouble;
+  if (missing && !trouble && !delta.needsTurn)
     stops.push(waiting(`${HELD}${nameOf(missing)} is not installed while the rollout is paused`));
   for (const service of delta.services) {
     switch (workload.journal.serviceState(service.name)) {
@@ -138,14 +152,14 @@ export async function bringUp<Context>(
       case 'new':
       case 'starting': {
         const refusal =
-          mayStart && !missing && ready(service.after) ? await start(workload, service, delta) : undefined;
+          mayStart && isInstalled && ready(service.after) ? await start(workload, service, delta) : undefined;
         if (refusal) stops.push(refusal);
       }
     }
   }
 
-  // A step that has never run may need the missing package.
-  const runnable = (plan.steps ?? []).filter((step) => !missing || steps.secondsUntilDue(step) !== undefined);
+  // A step that has never run may need what is missing.
+  const runnable = (plan.steps ?? []).filter((step) => isInstalled || steps.secondsUntilDue(step) !== undefined);
   const stepped = await steps.run(runnable, ready);
   const watched = await watchServices(workload, delta.services, !stepped);
   return { advanced: stepped || watched.advanced, stops: [...stops, ...watched.stops, ...steps.stops(plan.steps)] };

@@ -3,7 +3,16 @@ import type { AnyPlan } from '../plan/plan.js';
 import { describeChange } from './diff.js';
 import { newWatch } from './health.js';
 import { UNSURE } from './journal-format.js';
-import { canDrift, digestOf, labelOf, readResource, type Resource } from './resources.js';
+import {
+  canDrift,
+  digestOf,
+  kindOf,
+  labelOf,
+  nameOf,
+  readResource,
+  writeResource,
+  type Resource,
+} from './resources.js';
 import type { Workload } from './workload.js';
 
 const STARTING_MS = 60_000;
@@ -50,4 +59,15 @@ export function noteReboot({ journal, machine }: Workload): void {
   // The monotonic clock has started again, from a wall clock that may have been wrong before.
   journal.backOffsEnded();
   journal.turnStalled(undefined);
+}
+
+/** A boot empties /run. That is no edit by hand, so a directory comes back at once, in a pause or a turn too. */
+export async function restoreDirectories(workload: Workload, plan: AnyPlan): Promise<void> {
+  const { journal, machine, charmDir } = workload;
+  for (const [key, { digest }] of Object.entries(journal.record.resources)) {
+    if (kindOf(key) !== 'directory' || machine.fileMode(nameOf(key)) !== undefined) continue;
+    const versions = [workload.resources(plan)[key], journal.turn?.writes[key]];
+    const written = versions.find((each) => each && digestOf(each) === digest);
+    if (written) await writeResource(machine, key, written, charmDir);
+  }
 }

@@ -1,5 +1,5 @@
 import { digestText } from '../plan/digest.js';
-import type { MachineReader, ManagedMachine } from '../plan/machine.js';
+import { MachineError, type MachineReader, type ManagedMachine } from '../plan/machine.js';
 import {
   parsePackage,
   programCommand,
@@ -90,7 +90,7 @@ export function resourcesOf(plan: AnyPlan, programDigest: (name: string) => stri
     resources[`file:${path}`] = { value: content, mode, owner: owner && withGroup(owner), secret, immediate };
   }
   for (const { name, reloadOn = [] } of plan.services ?? []) {
-    for (const file of reloadOn.flatMap((path) => resources[`file:${path}`] ?? []))
+    for (const file of reloadOn.flatMap((path) => resources[`file:${path}`] ?? resources[`archive:${path}`] ?? []))
       file.reloadedBy = [...(file.reloadedBy ?? []), name];
   }
   for (const { name, channel, classic, start, options } of plan.snaps ?? []) {
@@ -162,6 +162,14 @@ function installProgram(machine: ManagedMachine, name: string, charmDir: string)
   machine.copyFile(`${charmDir}/programs/${name}.cjs`, script, 0o644);
 }
 
+/** Whatever else is at the path has no backup, so it is neither replaced nor removed. */
+async function writeArchive(machine: ManagedMachine, path: string, to: Resource | null): Promise<void> {
+  const isForeign = machine.fileMode(path) !== undefined && machine.archiveVersion(path) === undefined;
+  if (isForeign && to) throw new MachineError(`${path} is in the way of an archive; move it elsewhere`);
+  if (to) await machine.installArchive(path, to.value, to.source);
+  else if (!isForeign) machine.remove(path);
+}
+
 /** A snap, a package, a user or a directory stays when it leaves the plan, since removing it would take its data. */
 export async function writeResource(
   machine: ManagedMachine,
@@ -177,7 +185,7 @@ export async function writeResource(
     case 'directory':
       return to ? machine.ensureDirectory(name, to.mode ?? 0o755, to.owner ?? 'root:root') : undefined;
     case 'archive':
-      return to ? machine.installArchive(name, to.value, to.source) : machine.remove(name);
+      return writeArchive(machine, name, to);
     case 'user':
       return to ? machine.ensureUser({ ...(JSON.parse(to.value) as UserPlan), name }) : undefined;
     case 'package':

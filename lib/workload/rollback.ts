@@ -67,3 +67,16 @@ export function rollBack(
     wayBack: back,
   });
 }
+
+/** Call it after stopping a service outside the open turn, which would else wait for that service or start it again. */
+export function giveUpService(workload: Workload, name: string, lastGood: AnyPlan, reason: string): void {
+  const { journal } = workload;
+  const { turn } = journal;
+  if (!turn?.restart.some((each) => each.name === name)) return;
+  const state = turnStateOf(turn);
+  if (state === 'preparing') journal.turnMoved({ kind: 'failed', reason, inconclusive: true });
+  else if (isRollingBack(state)) {
+    const restart = turn.restart.filter((each) => each.name !== name);
+    journal.turnMoved({ kind: 'failed', reason, wayBack: { writes: turn.writes, stop: turn.stop, restart } });
+  } else if (state !== 'finishing') rollBack(workload, turn, lastGood, { reason, otherFault: true });
+}

@@ -10,7 +10,8 @@ const storeOf = (path: string): string => join(dirname(path), `.${basename(path)
 
 function archiveVersion(path: string): string | undefined {
   const isLink = files.fileMode(path) !== undefined && fs.lstatSync(path).isSymbolicLink();
-  return isLink ? basename(fs.readlinkSync(path)) : undefined;
+  const target = isLink ? fs.readlinkSync(path) : '';
+  return dirname(target) === storeOf(path) ? basename(target) : undefined;
 }
 
 async function download(url: string, to: string): Promise<void> {
