@@ -172,6 +172,11 @@ config:
         primary one; more need Kubernetes 1.33. Widening or adding a range is rolled out. Shrinking or moving one waits
         for the migrate-service-cidr action.
       default: 10.152.183.0/24
+    encrypt-secrets:
+      type: string
+      description: Whether Secrets are encrypted in etcd. auto encrypts a new cluster, and leaves a running one as it is. true
+        and false change a running cluster, and rewrite what is stored.
+      default: auto
     pod-network:
       type: string
       description: "The built-in pod network: flannel (VXLAN, with no NetworkPolicy), none, or auto (flannel for a new cluster
@@ -351,6 +356,31 @@ actions:
         type: boolean
         description: After a move, stop serving the API and DNS on their old addresses.
         default: false
+    additionalProperties: false
+  rotate:
+    description: Lists the steps that replace a credential in the running cluster, and what must be handed out again. During
+      a rotation, says how far it is.
+    params:
+      what:
+        type: string
+        description: One of ca, etcd-ca, service-account-key, encryption-key, tokens; several, separated by commas; or all.
+        default: ""
+      confirm:
+        type: boolean
+        description: Carry it out.
+        default: false
+      skip:
+        type: string
+        description: "What not to wait for, separated by commas: units, or the word pods."
+        default: ""
+      cancel:
+        type: boolean
+        description: Withdraw a rotation that no unit has switched to.
+        default: false
+      key:
+        type: string
+        description: With what=encryption-key, the retired key to go back to, so that an older snapshot opens.
+        default: ""
     additionalProperties: false
   get-kubeconfig:
     description: Gives the administrator's kubeconfig, as JSON.

@@ -90,6 +90,8 @@ export class SimulatedEtcd {
     const replica = own && this.replicas.get(own.ID);
     if (!own || !replica?.servesClients) return undefined;
     if (path === '/health') return reply(healthy ? 200 : 503, { health: String(healthy) });
+    if (/^\/v3\/(maintenance\/(status|defragment)|kv\/compaction)$/.test(path))
+      return reply(200, { header: { revision: String(replica.revision) } });
     const [, verb] = /^\/v3\/cluster\/member\/(\w+)$/.exec(path) ?? [];
     if (!verb) return reply(404, 'Not Found');
     const error = own.isLearner ? 'rpc not supported for learner' : this.change(own, verb, JSON.parse(body) as Member);

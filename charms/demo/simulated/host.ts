@@ -27,6 +27,10 @@ export interface Process {
   readonly version?: string;
   /** From its kubeconfig. */
   readonly token?: string;
+  /** From its kubeconfig too. An API server's are those that it trusts etcd by. */
+  readonly cas?: string;
+  /** The names of an API server's encryption keys. */
+  readonly keys?: readonly string[];
 }
 
 export function reply(status: number, body: unknown): HttpResponse {

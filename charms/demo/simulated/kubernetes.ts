@@ -1,13 +1,16 @@
 import type { CommandResult, HttpRequest, HttpResponse } from 'charmkit';
 import type { Azure } from '../../../lib/local/azure/index.js';
+import { PATHS } from '../../shared/kubernetes/paths.js';
 import { SimulatedApi } from './api.js';
 import { configComplaints, loadCloudConfig, parseError, readFlags, splitArgs, startError } from './binaries.js';
 import type { CloudConfig } from './cloud-config.js';
 import { Controllers } from './controllers.js';
+import { keysOf, SimulatedEncryption } from './encryption.js';
 import { SimulatedEtcd } from './etcd.js';
 import { readJson, REFUSED, reply, type Host, type Process } from './host.js';
 import { SimulatedBackups } from './snapshots.js';
 import { ObjectStore } from './store.js';
+import { SimulatedTls, UNTRUSTED } from './tls.js';
 import type { SimulatedWorkloads } from './workloads.js';
 
 const API_SERVER = 'snap.kube-apiserver.daemon';
@@ -25,6 +28,11 @@ const HEALTH_PORTS: Record<string, string> = {
   10270: 'charmkit-reloader',
 };
 
+interface Kubeconfig {
+  users: { user: { token?: string } }[];
+  clusters?: { cluster: { 'certificate-authority-data'?: string } }[];
+}
+
 /** One cluster's programs, as the charms meet them: over HTTP, as commands, and as services that may exit. */
 export class SimulatedKubernetes {
   readonly etcd: SimulatedEtcd = new SimulatedEtcd(() =>
@@ -35,6 +43,8 @@ export class SimulatedKubernetes {
   readonly store: ObjectStore;
   readonly backups: SimulatedBackups;
   readonly controllers: Controllers;
+  readonly encryption: SimulatedEncryption;
+  readonly tls = new SimulatedTls();
   private readonly api: SimulatedApi;
   private readonly hosts = new Map<string, Host>();
   private readonly processes = new Map<string, Map<Host, Process>>();
@@ -43,8 +53,12 @@ export class SimulatedKubernetes {
 
   constructor(azure: Azure, now: () => number) {
     this.store = new ObjectStore(now);
-    this.backups = new SimulatedBackups(this.etcd, this.store);
-    const isConnected = (process: Process): boolean => this.isUp(process) && this.accepts(process.host, process.token);
+    this.encryption = new SimulatedEncryption(this.store);
+    this.backups = new SimulatedBackups(this.etcd, this.store, this.encryption);
+    const isConnected = (process: Process): boolean => {
+      const server = this.isUp(process) ? this.serverVia(process.host) : undefined;
+      return server !== undefined && this.isTrusted(server, process.cas) && this.accepts(server, process.token);
+    };
     this.controllers = new Controllers(this.store, {
       azure,
       now,
@@ -72,6 +86,7 @@ export class SimulatedKubernetes {
   /** Gives the line that the service exits with, if it does. */
   start(host: Host, service: string, snapArgs: (snap: string) => string | undefined): string | undefined {
     this.hosts.set(host.address, host);
+    if (service === 'etcd') this.tls.memberStarted(host);
     if (service === 'etcd') return this.backups.startEtcd(host);
     const [, component] = /^snap\.(kube[\w-]+)\.daemon$/.exec(service) ?? [];
     if (!component) return undefined;
@@ -90,9 +105,21 @@ export class SimulatedKubernetes {
 
     // The scheduler names its own kubeconfig in its config file, and the same one in this other flag.
     const path = flags.get('kubeconfig') ?? flags.get('authentication-kubeconfig');
-    const kubeconfig = readJson<{ users: { user: { token?: string } }[] }>(host, path);
+    const kubeconfig = readJson<Kubeconfig>(host, path);
     const token = kubeconfig?.users[0]?.user.token;
-    const process = { host, service, flags, startedAt: host.now(), version: host.snapVersion(component), token };
+    const authority = kubeconfig?.clusters?.[0]?.cluster['certificate-authority-data'];
+    const credentials =
+      service === API_SERVER
+        ? { cas: host.readFile(flags.get('etcd-cafile') ?? ''), keys: keysOf(host, flags) }
+        : { token, cas: authority && Buffer.from(authority, 'base64').toString() };
+    const process = {
+      host,
+      service,
+      flags,
+      startedAt: host.now(),
+      version: host.snapVersion(component),
+      ...credentials,
+    };
     started.set(host, process);
     if (component === 'kubelet') this.controllers.kubeletStarted(process);
     if (service === MANAGER) this.elect();
@@ -119,13 +146,21 @@ export class SimulatedKubernetes {
     const { hostname, port, pathname } = new URL(request.url);
     const host = hostname === '127.0.0.1' ? from : this.hosts.get(hostname);
     if (!host) return REFUSED;
+    if ((port === '2379' || port === '2380') && host.isRunning('etcd')) {
+      if (!this.tls.memberAdmits(host, request.tls)) return UNTRUSTED;
+      if (port === '2379' && this.isCutOff(host)) return reply(503, { health: 'false' });
+    }
     if (port === '2379') return this.etcd.answer(host, pathname, request.body) ?? REFUSED;
     if (port === '2380') return this.etcd.answerPeer(host, pathname) ?? REFUSED;
-    if (port !== '6443') return host.isRunning(HEALTH_PORTS[port] ?? '') ? reply(200, 'ok') : REFUSED;
+    if (port !== '6443') {
+      if (!host.isRunning(HEALTH_PORTS[port] ?? '')) return REFUSED;
+      return this.tls.trusts(request.tls?.ca, host.readFile(PATHS.serverCertificate)) ? reply(200, 'ok') : UNTRUSTED;
+    }
 
     const server = this.serverVia(host);
     if (!server) return REFUSED;
-    if (!this.accepts(host, request.headers?.authorization?.replace(/^Bearer /, ''))) {
+    if (!this.isTrusted(server, request.tls?.ca)) return UNTRUSTED;
+    if (!this.accepts(server, request.headers?.authorization?.replace(/^Bearer /, ''))) {
       return reply(401, { reason: 'Unauthorized', message: 'Unauthorized' });
     }
     if (!this.isReady(server)) return reply(500, '[-]etcd failed: reason withheld\nreadyz check failed');
@@ -133,7 +168,22 @@ export class SimulatedKubernetes {
     const version = server.host.snapVersion('kube-apiserver') ?? '';
     if (pathname === '/version') return reply(200, { gitVersion: `v${version}` });
     const serviceRanges = server.flags.get('service-cluster-ip-range')?.split(',') ?? [];
-    return this.api.answer(request, { serviceRanges, minor: Number(version.split('.')[1]) });
+    const answer = this.api.answer(request, { serviceRanges, minor: Number(version.split('.')[1]) });
+    if (answer.status < 300) this.encryption.note(request, answer.body, server.keys ?? []);
+    return answer;
+  }
+
+  private isTrusted({ host, flags }: Process, cas: string | undefined): boolean {
+    return this.tls.trusts(cas, host.readFile(flags.get('tls-cert-file') ?? ''));
+  }
+
+  private isCutOff(host: Host): boolean {
+    return this.tls.isCutOff(host, this.etcd.members.filter(({ isLearner }) => !isLearner).length);
+  }
+
+  private reachesOwnEtcd({ host, flags, cas }: Process): boolean {
+    const client = { ca: cas, cert: host.readFile(flags.get('etcd-certfile') ?? '') };
+    return this.etcd.serves(host) && this.tls.memberAdmits(host, client) && !this.isCutOff(host);
   }
 
   private isUp(process: Process): boolean {
@@ -144,11 +194,13 @@ export class SimulatedKubernetes {
     return [...(this.processes.get(service)?.values() ?? [])].filter((process) => this.isUp(process));
   }
 
-  private isReady({ host, startedAt, flags }: Process): boolean {
+  private isReady(server: Process): boolean {
+    const { host, startedAt, flags, keys } = server;
+    if (this.encryption.needed(keys).length > 0) return false;
     const reachesEtcd = flags
       .get('etcd-servers')
       ?.split(',')
-      .some((url) => (url.includes('127.0.0.1:2379') ? this.etcd.serves(host) : this.relatedEtcd.has(url)));
+      .some((url) => (url.includes('127.0.0.1:2379') ? this.reachesOwnEtcd(server) : this.relatedEtcd.has(url)));
     return Boolean(reachesEtcd) && host.now() - startedAt >= API_START_MS;
   }
 
@@ -160,9 +212,8 @@ export class SimulatedKubernetes {
   }
 
   /** Authenticates as the token webhook does. Authorization is not simulated, so a known token may do anything. */
-  private accepts(via: Host, token: string | undefined): boolean {
-    const host = this.serverVia(via)?.host;
-    if (!token || !host?.isRunning(WEBHOOK)) return false;
+  private accepts({ host }: Process, token: string | undefined): boolean {
+    if (!token || !host.isRunning(WEBHOOK)) return false;
     const password = Buffer.from(token).toString('base64');
     const isStored = (): boolean =>
       this.store.get('secrets', this.tokenSecrets.get(password) ?? '', 'kube-system')?.data?.password === password;

@@ -1,6 +1,7 @@
 // A simulated snapshot is the store's objects as JSON, with a checksum on a second line.
 import { hash } from 'node:crypto';
 import type { Contents } from '../../shared/kubernetes/etcd-file/contents.js';
+import { IN_THE_CLEAR, type SimulatedEncryption } from './encryption.js';
 import { WAL, type SimulatedEtcd } from './etcd.js';
 import type { Host } from './host.js';
 import type { ObjectStore, Stored } from './store.js';
@@ -10,6 +11,7 @@ interface Saved {
   stamp?: string;
   revision: number;
   encryptionKeys: string[];
+  secretsByKey: [string, string[]][];
 }
 
 /** What stands in a restored member's log until its first start. The snapshot follows it. */
@@ -25,14 +27,22 @@ function read(text: string): Saved {
 }
 
 export function inspect(text: string): Contents {
-  const { objects, ...rest } = read(text);
-  return { ...rest, sha256: hash('sha256', text), bytes: text.length, keys: objects.length, authorities: [] };
+  const { objects, stamp, revision, encryptionKeys } = read(text);
+  return {
+    stamp,
+    revision,
+    encryptionKeys,
+    sha256: hash('sha256', text),
+    bytes: text.length,
+    keys: objects.length,
+    authorities: [],
+  };
 }
 
 export class SimulatedBackups {
   stamp?: string;
   /** The names of the keys that the stored Secrets are encrypted with. */
-  encryptionKeys = (): string[] => [];
+  encryptionKeys = (): string[] => this.encryption.needed([IN_THE_CLEAR]);
   /** Told of each restore, once its etcd has started. */
   onRestore?: () => void;
   /** What the members of replaced clusters hold, by their ids. */
@@ -41,6 +51,7 @@ export class SimulatedBackups {
   constructor(
     private readonly etcd: SimulatedEtcd,
     private readonly store: ObjectStore,
+    private readonly encryption: SimulatedEncryption,
   ) {}
 
   /** A snapshot of the member with this id, or of the cluster. A member that lags is taken to have it all. */
@@ -52,6 +63,7 @@ export class SimulatedBackups {
       stamp,
       revision: store.revision,
       encryptionKeys: this.encryptionKeys(),
+      secretsByKey: this.encryption.dump(),
     });
     return this.replaced.get(id) ?? `${json}\n${hash('sha256', json)}`;
   }
@@ -62,8 +74,9 @@ export class SimulatedBackups {
     if (log?.startsWith(RESTORED)) {
       for (const { ID } of this.etcd.members) this.replaced.set(ID, this.save());
       this.etcd.refound(host);
-      const { objects, stamp } = read(this.save(log));
+      const { objects, stamp, secretsByKey } = read(this.save(log));
       this.store.load(objects);
+      this.encryption.load(secretsByKey);
       this.stamp = stamp;
       this.onRestore?.();
     }

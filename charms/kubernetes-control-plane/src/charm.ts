@@ -18,6 +18,7 @@ import { depart } from './departure.js';
 import { plan } from './plan.js';
 import { notePublicAddress } from './public-address.js';
 import { restore } from './restore/action.js';
+import { rotate } from './rotation/action.js';
 import { migrateServiceCidr } from './service-range/action.js';
 import { takeOver } from './take-over/spec.js';
 import { unsupported } from './take-over/unsupported.js';
@@ -66,6 +67,7 @@ export default defineCharm({
     'export-identity': afterAdoption(exportIdentityAction),
     restore: afterAdoption(restore),
     'migrate-service-cidr': afterAdoption(migrateServiceCidr),
+    rotate: afterAdoption(rotate),
     'get-kubeconfig': getKubeconfig,
   },
 });

@@ -14,6 +14,7 @@ import { optionsConfig } from './options/declaration.js';
 import { podNetworkConfig } from './pod-network/declaration.js';
 import { providersDeclaration } from './related/declaration.js';
 import { restoreSchema } from './restore/state.js';
+import { rotationDeclaration } from './rotation/declaration.js';
 import { serviceRangeDeclaration } from './service-range/declaration.js';
 import { unsupported } from './take-over/unsupported.js';
 
@@ -30,6 +31,7 @@ export const declaration = {
     ...nodeDeclaration.config,
     ...addonsDeclaration.config,
     ...serviceRangeDeclaration.config,
+    ...rotationDeclaration.config,
     ...podNetworkConfig,
     'api-extra-args': option.string({
       description: 'Further flags for kube-apiserver, such as: v=3 runtime-config=batch/v2alpha1=true',
@@ -69,6 +71,7 @@ export const declaration = {
   actions: {
     ...upgradeDeclaration.controlPlaneActions,
     ...serviceRangeDeclaration.actions,
+    ...rotationDeclaration.actions,
     ...adminActions,
     ...backupDeclaration.actions,
     ...takeOverDeclaration.actions,
@@ -89,6 +92,7 @@ export const declaration = {
     ...providersDeclaration.appState,
     ...upgradeDeclaration.appState,
     ...serviceRangeDeclaration.appState,
+    ...rotationDeclaration.appState,
     ...takeOverDeclaration.appState,
     /** Absent from a cluster of the first edition. */
     founding: schema.object({ edition: schema.integer(), flannel: schema.optional(schema.boolean()) }),

@@ -17,6 +17,7 @@ import { ownMemberRecord, type OwnMember } from './etcd/own-member.js';
 import { clusterNameOf, observeIdentity, adminApi, type ClusterIdentity } from './identity.js';
 import { observeBalancers, type Balancer } from './related/load-balancers.js';
 import { expectedEndpoints, observeProviders, withAuthority, type ProviderFacts } from './related/providers.js';
+import { observeRotation, type RotationFacts } from './rotation/facts.js';
 import { observeRanges, type RangeFacts } from './service-range/facts.js';
 
 export interface Facts extends NodeFacts {
@@ -35,6 +36,7 @@ export interface Facts extends NodeFacts {
   dnsAddress?: string;
   proxy: Context<ControlPlane>['proxy'];
   serviceRange: RangeFacts;
+  rotation: RotationFacts;
   providers: ProviderFacts;
   balancers: Balancer[];
   backup: BackupFacts;
@@ -86,6 +88,7 @@ export async function observe(context: Context<ControlPlane>): Promise<Facts> {
     balancers: observeBalancers(context),
     backup: observeBackup(context, clusterName),
     serviceRange: await observeRanges(context, identity, azure, related.cni.ranges),
+    rotation: observeRotation(context),
     tokenEndpoint: readTokenEndpoint(context.config['authn-webhook-endpoint']),
     clusterName,
     identity,

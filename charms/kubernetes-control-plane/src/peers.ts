@@ -43,6 +43,7 @@ export function peerPart({ relations, state, facts: { host, ownMember, backup } 
     'etcd-voter': ownMember?.voter || undefined,
     'etcd-rejoining': ownMember?.rejoining,
     'etcd-restore': backup.ownRestore.data,
+    rotation: state.rotationStamp,
   };
   return { publish: relations.peer.map((relation) => relation.publish({ unit })) };
 }

@@ -17,25 +17,35 @@ import { clientsPart } from './clients/plan.js';
 import type { ControlPlane } from './declaration.js';
 import { etcdPart } from './etcd/plan.js';
 import { foundingPart } from './founding.js';
-import { identityPart } from './identity.js';
+import { identityAt, type ClusterIdentity } from './identity.js';
 import { idleOptions } from './options/idle.js';
 import { peerPart } from './peers.js';
 import { flannelPart } from './pod-network/plan.js';
 import { registryPart } from './registry.js';
 import { relatedClientsPart } from './related/clients.js';
 import { providersPart, balancersPart } from './related/plan.js';
+import { withAuthority } from './related/providers.js';
 import { reloaderPart } from './reloader.js';
 import { heldPart, restorePart } from './restore/plan.js';
+import { rotationPart } from './rotation/plan.js';
+import { identitySecretPart } from './rotation/secret.js';
 import { serviceRangePart } from './service-range/plan.js';
 import { apiClientsPart, apiPart, type ApiAmendments } from './services.js';
+import type { Settings } from './settings.js';
 import type { ControlPlanePart, Input } from './types.js';
 import { snapshotPart } from './upgrade.js';
 
 const SNAPS = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 
+/** The credentials that go with these settings. They differ from the facts' only during a rotation. */
+function identityFor({ facts }: Input, { rotation }: Settings): ClusterIdentity | undefined {
+  return facts.identity && withAuthority(identityAt(facts.identity.content, rotation), facts.providers);
+}
+
 /** The parts that need the cluster's identity, in the order in which their services restart. */
 function clusterParts(input: Input, amendments: ApiAmendments): ControlPlanePart[] {
-  const { identity, host, providers } = input.facts;
+  const { host, providers } = input.facts;
+  const identity = identityFor(input, input.settings);
   const { address } = host;
   if (address === undefined) return [{ waiting: ['waiting for Juju to learn its address'], wakeAfter: 10 }];
   if (!identity) return [{ waiting: ["waiting for the leader to make the cluster's CA"] }];
@@ -49,9 +59,10 @@ function clusterParts(input: Input, amendments: ApiAmendments): ControlPlanePart
     providers.store ? {} : etcdPart(input, address, identity, certificates),
     apiPart(input, address, identity, certificates, amendments),
     apiClientsPart(input, address, identity),
-    clientsPart(input, address, identity),
+    clientsPart(input, address, identityFor(input, input.agreed) ?? identity),
     relatedClientsPart(input, identity),
     serviceRangePart(input, identity),
+    rotationPart(input),
     snapshotPart(input),
     flannelPart(input, identity),
     addonsPart(input, identity),
@@ -74,7 +85,7 @@ export function plan(input: Input, amendments: ApiAmendments = {}): ControlPlane
     prerequisitesPart(settings, facts),
     podNetworkPart(input.unit.application, settings, settings, facts),
     { steps: sysctlSteps(input) },
-    importPart(input) ?? identityPart(facts.now),
+    importPart(input) ?? identitySecretPart(input),
     facts.backup.s3Request,
     peerPart(input),
     ...clusterParts(input, amendments),

@@ -1,4 +1,4 @@
-import { waiting, keepTrying, combine, type Stop } from 'charmkit';
+import { digest, waiting, keepTrying, combine, type Stop } from 'charmkit';
 import { RELOADER } from '../../shared/kubernetes/reloader/config.js';
 import {
   reloaderDaemon,
@@ -46,7 +46,11 @@ export function reloaderPart({ settings, unit }: Input, identity: ClusterIdentit
   // each other.
   const everySeconds = unit.leader ? RECHECK_SECONDS : undefined;
   return combine<ControlPlane>(
-    { steps: [{ name: STEP, inputs: [mode, RELOADER_RIGHTS], after: [ACCESS_READY], everySeconds, run }] },
+    {
+      steps: [
+        { name: STEP, inputs: [mode, RELOADER_RIGHTS, digest(tokenSeed)], after: [ACCESS_READY], everySeconds, run },
+      ],
+    },
     mode === 'off' ? {} : reloaderDaemon(tokenFor(tokenSeed, RELOADER_IDENTITY), [STEP]),
     mode === 'off' ? {} : { steps: [watchReloader] },
   );

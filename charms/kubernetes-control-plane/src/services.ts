@@ -1,5 +1,5 @@
 // Bring-up goes: etcd and the token webhook, the API server, the tokens, and then all that use them.
-import { keepTrying, type Stop, type FilePlan, type Probe } from 'charmkit';
+import { digest, keepTrying, type Stop, type FilePlan, type Probe } from 'charmkit';
 import { combineParts } from '../../shared/kube-node/parts.js';
 import {
   apiServer,
@@ -9,6 +9,7 @@ import {
 } from '../../shared/kubernetes/components/api-server.js';
 import { serviceOf } from '../../shared/kubernetes/components/component.js';
 import { controllerManager, scheduler } from '../../shared/kubernetes/components/controllers.js';
+import { encryptionFile } from '../../shared/kubernetes/encryption.js';
 import { LOCAL_ETCD } from '../../shared/kubernetes/etcd.js';
 import { flagValue, mergeFlags, type FlagLayer } from '../../shared/kubernetes/flags/index.js';
 import { kubeconfigFile } from '../../shared/kubernetes/kubeconfig.js';
@@ -21,7 +22,7 @@ import type { Certificates } from './certificates.js';
 import { copiesOf, spareCopy, type Program } from './copies.js';
 import type { ControlPlane } from './declaration.js';
 import { ETCD_READY } from './etcd/plan.js';
-import { accessOf, adminApi, type ClusterIdentity } from './identity.js';
+import { accessOf, adminApi, etcdCaBundle, type ClusterIdentity } from './identity.js';
 import { ownNodePart } from './nodes.js';
 import { ACCESS_READY, RECHECK_SECONDS } from './steps.js';
 import type { ControlPlanePart, Input, StepContext } from './types.js';
@@ -41,7 +42,8 @@ function grantAccess(context: StepContext, identity: ClusterIdentity, users: tok
   const api = adminApi(context.machine, identity);
   return keepTrying(context, 3, async () => {
     let failure = await tokens.createMissing(api, KUBELET_ACCESS);
-    for (const user of users) failure ??= await tokens.createToken(api, identity.tokenSeed, user);
+    for (const seed of identity.acceptedSeeds)
+      for (const user of users) failure ??= await tokens.createToken(api, seed, user);
     return failure && `waiting to store this unit's tokens: ${failure.message}`;
   });
 }
@@ -76,17 +78,17 @@ export function apiPart(
       serviceRanges: settings.serviceRanges,
       serviceAccountKey: identity.serviceAccountKey,
       client: certificates.client,
-      etcd: relatedEtcd ?? { urls: [LOCAL_ETCD], ca: identity.etcdCa.certificate, client: certificates.etcdClient },
+      etcd: relatedEtcd ?? { urls: [LOCAL_ETCD], ca: etcdCaBundle(identity), client: certificates.etcdClient },
       authorizationMode: settings.plane.authorizationMode,
       allowPrivileged: settings.plane.allowPrivileged,
       auditPolicy: settings.plane.audit.policy,
-      encryptionConfig,
+      encryptionConfig: encryptionConfig ?? encryptionFile(identity.encryptionKeys),
     }),
     {
       steps: [
         {
           name: ACCESS_READY,
-          inputs: users,
+          inputs: [users, digest(identity.acceptedSeeds)],
           when: tokensAheadAfter && 'ahead',
           after: tokensAheadAfter ?? [serviceOf('kube-apiserver')],
           everySeconds: RECHECK_SECONDS,
@@ -137,6 +139,7 @@ export function apiClientsPart(input: Input, address: string, identity: ClusterI
       address,
       kubelet: accessOf(identity, nodeIdentity(input)),
       proxy: accessOf(identity, tokens.PROXY),
+      podTokenEpoch: identity.podTokenEpoch,
       cloud: launch.cloud,
       taints: settings.plane.taints,
       applied: input.applied,

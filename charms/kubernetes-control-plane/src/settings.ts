@@ -12,6 +12,8 @@ import { flannelRange } from './pod-network/settings.js';
 import { imageRegistry } from './registry.js';
 import { balancerAddresses, type BalancerAddresses } from './related/load-balancers.js';
 import { refuseProviders } from './related/providers.js';
+import { refuseEncryption } from './rotation/ownership.js';
+import { rotationSettings, type RotationSettings } from './rotation/stages.js';
 import { rangeSettings, type RangeSettings } from './service-range/settings.js';
 
 export interface Settings extends RangeSettings, NodeSettings, ClusterSettings, AddonSettings, BackupSettings {
@@ -19,6 +21,7 @@ export interface Settings extends RangeSettings, NodeSettings, ClusterSettings, 
   apiFlags: FlagLayer;
   plane: PlaneOptions;
   balancers: BalancerAddresses;
+  rotation?: RotationSettings;
 }
 
 export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: Settings): Settings | Stop {
@@ -44,6 +47,7 @@ export function settings(input: SettingsInput<ControlPlane, Facts>, previous?: S
     plane: planeOptions(input, apiFlags, previous?.plane),
     clusterKubelet: clusterKubelet(input, previous?.clusterKubelet),
     apiFlags,
+    rotation: refuseEncryption(facts, apiFlags, input.appState.rotation) ?? rotationSettings(input.appState.rotation),
   });
   return isStop(chosen) ? chosen : withCgroupDriver(chosen, facts, previous);
 }

@@ -18,6 +18,9 @@ export interface WorkerCredentials {
   /** The control plane cannot sign, so the certificate comes from the `certificates` relation. */
   caIsRelated?: boolean;
   cniToken?: string;
+  /** During a rotation: names the phase that these belong to. */
+  stamp?: string;
+  podTokenEpoch?: string;
   /** Only the Python control plane sends it. */
   adminToken?: string;
 }
@@ -60,6 +63,8 @@ function fromSecret({ secrets }: Context<Worker>, uri: string): WorkerCredential
     certificate: content[SECRET_KEYS.certificate],
     caIsRelated: content[SECRET_KEYS.caProvider] === 'related',
     cniToken: content[SECRET_KEYS.cniToken],
+    stamp: content[SECRET_KEYS.stamp],
+    podTokenEpoch: content[SECRET_KEYS.podTokenEpoch],
     adminToken: content[SECRET_KEYS.clientToken],
   };
 }

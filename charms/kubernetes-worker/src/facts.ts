@@ -14,6 +14,7 @@ import { observeControlPlane, type ControlPlaneFacts } from './control-plane.js'
 import type { Worker } from './declaration.js';
 import { observeFallbacks } from './fallbacks.js';
 import { observePause, type PauseFacts } from './pause-state.js';
+import { observeStamp, type PendingStamp } from './rotation.js';
 
 /** The key of the kubelet's serving certificate. It never leaves the machine. */
 export interface ServingKey {
@@ -28,6 +29,7 @@ export interface Facts extends NodeFacts {
   controlPlane: ControlPlaneFacts;
   fallbackServers: string[];
   servingKey?: ServingKey;
+  pendingStamp?: PendingStamp;
   /** When the cluster's CA is a related one. */
   authority?: AuthorityFacts;
   drainTimeoutMs: number;
@@ -69,6 +71,7 @@ export async function observe(context: Context<Worker>): Promise<Facts> {
     controlPlane,
     fallbackServers: await observeFallbacks(context.machine, controlPlane),
     servingKey: keyRecord.read(context.machine),
+    pendingStamp: observeStamp(context.machine, controlPlane.credentials, context.state.rotationStamp),
     drainTimeoutMs,
     pause: observePause(context.machine, drainTimeoutMs),
   };

@@ -1,5 +1,5 @@
 import type { PlanInput, Step } from 'charmkit';
-import { NODE_REQUEST_VERSION, SECRET_SCHEMA } from '../../shared/interfaces/kube-control.js';
+import { NO_ROTATION, NODE_REQUEST_VERSION, SECRET_SCHEMA } from '../../shared/interfaces/kube-control.js';
 import { withExtraFiles } from '../../shared/kube-node/extra-files/plan.js';
 import { API_PROXY_SERVICE, apiProxy } from '../../shared/kubernetes/components/proxies.js';
 import { taintText } from '../../shared/kubernetes/node-marks.js';
@@ -21,6 +21,7 @@ import { keyRecord, type Facts } from './facts.js';
 import { pausePart } from './pause.js';
 import { cniAccessPart, isServedByUs, ownLabelsPart, servingOf } from './related.js';
 import { afterRestore } from './restored.js';
+import { stampPart } from './rotation.js';
 import type { Settings } from './settings.js';
 
 type Input = PlanInput<Worker, Facts, Settings>;
@@ -59,6 +60,8 @@ function requestPart(input: Input): Part<Worker> {
       taints: labels && settings.taints?.map(taintText),
       cni,
     },
+    // The first stamp goes out with the labels, so that it costs the control plane no hook of its own.
+    rotation: state.rotationStamp ?? (labels && NO_ROTATION),
   };
   const credentialsSecret = controlPlane.secretUri;
   const note: Step<Worker> = {
@@ -110,6 +113,7 @@ function nodePart(input: Input): Part<Worker> {
     azure
       ? nodeServices({ ...settings, ...cluster }, facts, {
           ...member,
+          podTokenEpoch: credentials.podTokenEpoch,
           applied: input.applied,
           cloud: { ...azure, external: cluster.externalCloud },
         })
@@ -133,5 +137,8 @@ export function plan(input: Input): Part<Worker> {
   );
   const { components = [] } = whole;
   const idle = idleOptionsPart(input, components, idleCloudConfig(settings, components));
-  return followingRelease(input, combineParts<Worker>(withExtraFiles(input, whole), idle, upgradePart(input, whole)));
+  return followingRelease(
+    input,
+    combineParts<Worker>(withExtraFiles(input, whole), idle, stampPart(input, whole), upgradePart(input, whole)),
+  );
 }

@@ -1,4 +1,4 @@
-// The `kube-control` interface: unit databags in both directions. `node`, `api-server`, `cluster-kubelet` and
+// The `kube-control` interface: unit databags in both directions. `node`, `rotation`, `api-server`, `cluster-kubelet` and
 // `has-azure` are keys of our own.
 // https://github.com/charmed-kubernetes/interface-kube-control/tree/9e7b13e
 import { defineInterface, field, schema, type Bag, type Infer } from 'charmkit';
@@ -70,7 +70,14 @@ export const SECRET_KEYS = {
   certificate: 'server-certificate',
   /** The public key and names that `certificate` answers, as a hash. */
   request: 'server-request',
+  /** During a rotation: names the phase that these credentials belong to. */
+  stamp: 'rotation-stamp',
+  /** Changes when the kubelet must give its pods new tokens. */
+  podTokenEpoch: 'pod-token-epoch',
 } as const;
+
+/** The stamp outside any rotation. */
+export const NO_ROTATION = 'none';
 
 /** The words that the Python requirer takes for a truth value. Its provider writes `str()` of whatever it is given. */
 function truthOf(text: string): boolean | undefined {
@@ -134,6 +141,8 @@ export const kubeControl = defineInterface({
       auth_group: field.text(schema.string({ maxLength: 300 })),
       schema_vers: field.json(schema.array(schema.integer())),
       node: field.json(node),
+      /** The stamp of the credentials that the worker runs with. Absent from a release that knows no rotation. */
+      rotation: field.text(schema.string({ maxLength: 100 })),
     },
   },
 });

@@ -19,6 +19,8 @@ export const controlPlanePeers = defineInterface({
       'etcd-rejoining': field.json(schema.boolean()),
       /** The number of the restore that its member belongs to. */
       'etcd-restore': field.json(schema.integer()),
+      /** The stamp of the phase of a rotation that the unit runs with. Absent from a release that knows no rotation. */
+      rotation: field.text(),
     },
   },
   requirer: {},

@@ -31,6 +31,8 @@ export const nodeDeclaration = {
   provides: relatedDeclaration.provides,
   requires: { azure: { interface: azureIntegration, limit: 1, optional: true }, ...relatedDeclaration.requires },
   state: {
+    /** Names the phase of a rotation whose credentials this unit's programs run with. */
+    rotationStamp: schema.string(),
     ...relatedDeclaration.state,
     /** The kubelet's version, set once it has been healthy. */
     kubeletVersion: schema.string(),

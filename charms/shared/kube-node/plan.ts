@@ -44,6 +44,7 @@ export interface NodeAccess {
   address: string;
   kubelet: Access;
   proxy: Access;
+  podTokenEpoch?: string;
   cloud: Launch['cloud'];
   taints: readonly Taint[];
   /** What the kubelet runs with now. */
@@ -84,6 +85,7 @@ export function nodeServices(settings: NodeSettings & ClusterSettings, facts: No
       { ...launch, ...extrasOf(settings.clusterKubelet, settings.node.kubelet), after: [...after, ...runtime.after] },
       {
         access: member.kubelet,
+        podTokenEpoch: member.podTokenEpoch,
         nodeName,
         address,
         runtimeSocket: runtime.socket,

@@ -59,10 +59,12 @@ export interface CallOptions {
   query?: Query;
   body?: unknown;
   contentType?: string;
+  accept?: string;
 }
 
 const FIELD_MANAGER = 'charmkit';
 const PAGE_SIZE = 500;
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 
 export function refOf({ apiVersion, kind, metadata }: KubeObject<unknown>): ObjectRef {
   return { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
@@ -116,7 +118,7 @@ export class KubernetesApi {
       url: `${server}${path}${query}`,
       method,
       headers: {
-        accept: 'application/json',
+        accept: options.accept ?? 'application/json',
         ...(token && { authorization: `Bearer ${token}` }),
         ...(options.body !== undefined && { 'content-type': options.contentType ?? 'application/json' }),
       },
@@ -136,13 +138,15 @@ export class KubernetesApi {
   async list<Body = Record<string, unknown>>(
     { apiVersion, kind, namespace }: Collection,
     selectors: { labelSelector?: string; fieldSelector?: string } = {},
+    parts: 'whole' | 'metadata' = 'whole',
   ): Promise<ApiResult<KubeObject<Body>[]>> {
     type Page = { items?: KubeObject<Body>[] | null; metadata?: { continue?: string } };
     const items: KubeObject<Body>[] = [];
+    const accept = parts === 'metadata' ? METADATA_ONLY : undefined;
     let next: string | undefined;
     do {
       const query = { ...selectors, limit: String(PAGE_SIZE), continue: next };
-      const page = await this.call<Page>('GET', pathOf({ apiVersion, kind, namespace }), { query });
+      const page = await this.call<Page>('GET', pathOf({ apiVersion, kind, namespace }), { query, accept });
       if (!page.ok) return page;
       // The items of a list do not say what they are.
       items.push(...(page.value.items ?? []).map((item) => ({ ...item, apiVersion, kind })));

@@ -6,6 +6,7 @@ export const PATHS = {
   clientCertificate: '/root/cdk/client.crt',
   clientKey: '/root/cdk/client.key',
   serviceAccountKey: '/root/cdk/serviceaccount.key',
+  encryptionConfig: '/root/cdk/encryption-config.json',
   etcdClientCa: '/root/cdk/etcd/client-ca.pem',
   etcdClientCertificate: '/root/cdk/etcd/client-cert.pem',
   etcdClientKey: '/root/cdk/etcd/client-key.pem',
@@ -16,6 +17,8 @@ export const PATHS = {
   schedulerKubeconfig: '/root/cdk/kubeschedulerconfig',
   webhookKubeconfig: '/root/cdk/auth-webhook/auth-webhook-conf.yaml',
   kubeletConfig: '/root/cdk/kubelet/config.yaml',
+  /** No program reads it. It is an input of the kubelet, which gives every pod a new token when it restarts. */
+  podTokenEpoch: '/root/cdk/kubelet/pod-token-epoch',
   proxyConfig: '/root/cdk/kubeproxy/config.yaml',
   schedulerConfig: '/root/cdk/kube-scheduler-config.yaml',
   auditPolicy: '/root/cdk/audit/audit-policy.yaml',

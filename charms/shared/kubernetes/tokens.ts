@@ -85,18 +85,18 @@ export async function unitsWithTokens(api: KubernetesApi): Promise<string[]> {
 export type TokenChange = () => Promise<ApiFailure | undefined>;
 
 /**
- * The requests that leave exactly `wanted` with tokens, apart from the units that `isKept` accepts. A Node is deleted
- * with its last token, and before it, so that an interruption cannot leave the Node behind.
+ * The requests that leave exactly `wanted` with a token from each seed, apart from the units that `isKept` accepts.
+ * A Node is deleted with its last token, and before it, so that an interruption cannot leave the Node behind.
  */
 export async function tokenChanges(
   api: KubernetesApi,
-  seed: string,
+  seeds: readonly string[],
   wanted: readonly Identity[],
   isKept: (unit: string) => boolean,
 ): Promise<TokenChange[] | ApiFailure> {
   const listed = await api.list(TOKEN_SECRETS, { labelSelector: CHARM_TOKEN });
   if (!listed.ok) return listed;
-  const secrets = wanted.map((identity) => tokenSecret(seed, identity));
+  const secrets = wanted.flatMap((identity) => seeds.map((seed) => tokenSecret(seed, identity)));
   const wantedNames = new Set(secrets.map(({ metadata }) => metadata.name));
   const existing = new Set(listed.value.map(({ metadata }) => metadata.name));
   const isStale = ({ metadata }: KubeObject): boolean => {

@@ -84,6 +84,7 @@ const CASES: Record<string, Record<string, Case>> = {
     dns_domain: shows('seventh.local', () => kubeletConfig(`${WORKER}/0`)),
     'image-registry': shows('images.example', () => readBy('containerd', '/etc/containerd/config.toml')(`${WORKER}/0`)),
     'service-cidr': shows('10.152.182.0/23', flags('kube-apiserver')),
+    'encrypt-secrets': shows('false', () => cluster.kubernetes.encryption.needed(), 'identity'),
     'reload-workloads': shows('off', (unit) => (machine(unit).process('charmkit-reloader') ? 'running' : 'off')),
     // What these do to the snapshots is tested with the schedule.
     'backup-interval': blocks('often', 'backup-interval is "often", but'),

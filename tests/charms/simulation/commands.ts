@@ -2,6 +2,7 @@
 import { setPassword } from '../../../lib/local/azure/index.js';
 import type { Context, Event, Lasting } from './events.js';
 import { channelOf, DEFAULT_RANGE } from './operator.js';
+import { ROTATIONS } from './rotation.js';
 import {
   API_SERVER,
   APPLICATIONS,
@@ -304,4 +305,4 @@ const others: Record<string, Event> = {
     (await operator.run(pick(site.alive(...APPLICATIONS)), pick(['preview', 'show-config', 'rollout-status']))).told,
 };
 
-export const COMMANDS = { ...settings, ...credentials, ...upgrades, ...ranges, ...units, ...others };
+export const COMMANDS = { ...settings, ...credentials, ...upgrades, ...ranges, ...ROTATIONS, ...units, ...others };

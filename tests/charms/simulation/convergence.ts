@@ -3,6 +3,7 @@ import { X509Certificate } from 'node:crypto';
 import { cloudConfigPath, PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { FLAG_OPTIONS } from './commands.js';
 import type { Operator } from './operator.js';
+import { checkRotated } from './rotation.js';
 import {
   API_SERVER,
   APPLICATIONS,
@@ -174,5 +175,6 @@ export function checkConverged(site: Site, operator: Operator): void {
   if (operator.mistakes.size > 0) return checkHalt(site, operator);
   checkCloud(site, operator);
   checkSettings(site, operator);
+  checkRotated(site, operator);
   checkStatuses(site);
 }

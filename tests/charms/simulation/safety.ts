@@ -2,6 +2,7 @@
 import { ETCD_DATA } from '../../../charms/shared/kubernetes/components/etcd.js';
 import type { HookRecord, MemoryMachine } from '../../../lib/testing/index.js';
 import type { Operator } from './operator.js';
+import { checkServersAgree } from './rotation.js';
 import { API_SERVER, CONTROL_PLANE, KUBELET, SERVICES, WEBHOOK, WORKER, type Site } from './site.js';
 import { must } from './violation.js';
 
@@ -134,6 +135,7 @@ export class Safety {
     const { model } = this.site;
     this.#judgeResult(hook);
     this.#checkEtcdData();
+    checkServersAgree(this.site);
     const { status, units } = model.application(hook.unit.split('/')[0]);
     this.hear(status.message);
     if (units.includes(hook.unit)) this.hear(model.status(hook.unit));

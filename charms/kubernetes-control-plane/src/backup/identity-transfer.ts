@@ -2,6 +2,7 @@
 import { blocked, isStop, refuse, type Context, type SecretContent, type Stop } from 'charmkit';
 import type { ControlPlane } from '../declaration.js';
 import { IDENTITY_LABEL } from '../identity.js';
+import { exportable } from '../rotation/snapshots.js';
 import type { ControlPlanePart, Input } from '../types.js';
 import { cleanPassphrase, openIdentity, sealIdentity } from './sealed-identity.js';
 
@@ -43,7 +44,7 @@ export function exportIdentity(context: Context<ControlPlane>, clusterName: stri
   const content = secrets.owned(IDENTITY_LABEL);
   if (!content) return blocked('the cluster is not set up yet; see juju status');
   // A name that was derived from the model would be another in the new one.
-  return sealIdentity({ ...content, 'cluster-name': clusterName }, passphrase);
+  return sealIdentity({ ...exportable(content, context.appState.rotation), 'cluster-name': clusterName }, passphrase);
 }
 
 /** The identity to found the cluster with, if the operator gave one and the cluster has none yet. */

@@ -57,7 +57,10 @@ export function backupPart(input: Input): ControlPlanePart {
   const place = unit.leader ? facts.backup.place : undefined;
   // Keys that are on their way are no reason for a snapshot, but one that falls due without them has failed.
   const known = isStop(place) ? (place.kind === 'blocked' ? place.message : undefined) : place;
-  const destination = (known ?? passphraseSecret) ? digest([known, passphraseSecret]) : undefined;
+  // After a rotation, the earlier snapshots and the identities beside them have the old credentials.
+  const rotations = input.appState.rotation?.count || undefined;
+  const destination =
+    (known ?? passphraseSecret ?? rotations) ? digest([known, passphraseSecret, rotations]) : undefined;
   const seconds = secondsUntilDue(record, destination, interval, facts.now);
   const blocked = record.failure === undefined ? [] : [`the backup failed: ${record.failure}`];
   if (seconds > 0) return { blocked, wakeAfter: Math.ceil(seconds) };

@@ -7,7 +7,15 @@ import { nodeOfUser, NODES_GROUP, tokenFor, unitIdentity } from '../../../shared
 import type { ClusterIdentity } from '../identity.js';
 import { isLeaving } from '../peers.js';
 import type { StepContext } from '../types.js';
-import { rosterRecord, secretLabel, type Client, type ClientFacts, type ClientRequest, type Roster } from './roster.js';
+import {
+  issuerOf,
+  rosterRecord,
+  secretLabel,
+  type Client,
+  type ClientFacts,
+  type ClientRequest,
+  type Roster,
+} from './roster.js';
 
 /** How Juju names a unit of another model. */
 const REMOTE_UNIT = /^remote-[0-9a-f]{32}\//;
@@ -82,10 +90,11 @@ export function unheardUnits(context: StepContext, requests: readonly ClientRequ
 export async function admit(
   context: StepContext,
   facts: ClientFacts,
-  { ca, tokenSeed }: ClusterIdentity,
+  identity: ClusterIdentity,
   reserved: readonly string[],
 ): Promise<Stop | void> {
   const { machine } = context;
+  const { ca, tokenSeed } = identity;
   const known = new Map(facts.roster?.clients.map((client) => [client.unit, client]));
   const { accepted, refusals } = screen(facts.requests, [...known.values()], new Set(reserved));
   const clients: Client[] = [];
@@ -112,6 +121,7 @@ export async function admit(
     }
   }
   const unheard = unheardUnits(context, facts.requests).filter(({ unit }) => context.secretUri(secretLabel(unit)));
-  rosterRecord.write(machine, { answers: finished ? facts.requestsHash : '', clients, unheard, refusals });
+  const answers = finished ? facts.requestsHash : '';
+  rosterRecord.write(machine, { answers, issuer: issuerOf(identity), clients, unheard, refusals });
   return finished ? undefined : waiting("issuing the workers' certificates", 1);
 }

@@ -5,20 +5,20 @@ import { combineParts, preparation } from '../../../shared/kube-node/parts.js';
 import { cniIdentity } from '../../../shared/kubernetes/cni-access.js';
 import { taintText } from '../../../shared/kubernetes/node-marks.js';
 import { REMOVE } from '../../../shared/kubernetes/nodes.js';
-import type { KeyPair } from '../../../shared/kubernetes/pki.js';
 import { ADMIN, PROXY, tokenChanges, tokenFor, unitIdentity } from '../../../shared/kubernetes/tokens.js';
 import { toClusterKubelet } from '../../../shared/kube-node/options/plan.js';
 import { clusterNames } from '../certificates.js';
 import type { ControlPlane } from '../declaration.js';
-import { adminApi, type ClusterIdentity } from '../identity.js';
+import { adminApi, caBundle, type ClusterIdentity } from '../identity.js';
 import { labelNodes } from '../nodes.js';
 import { endpointKeys } from '../options/endpoints.js';
 import { isLeaving, peersOf, stayingUnits } from '../peers.js';
+import { involvesWorkers, stampOf } from '../rotation/stages.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
 import { admit, unheardUnits } from './admit.js';
 import { authoritySecret, CA_LABEL } from './authority.js';
-import { secretLabel, type Client, type ClientFacts } from './roster.js';
+import { issuerOf, secretLabel, type Client, type ClientFacts } from './roster.js';
 
 const TOKENS_READY = 'client-tokens';
 const ENDPOINT = 'kube-control';
@@ -43,16 +43,20 @@ function tokenSource({ tokenSeed, adminToken }: ClusterIdentity): (client: Clien
   });
 }
 
-function secretOf({ relation, unit, user, serving }: Client, tokens: Tokens, ca: KeyPair): SecretPlan {
+function secretOf(client: Client, tokens: Tokens, identity: ClusterIdentity, stamp: string | undefined): SecretPlan {
+  const { relation, unit, user, serving, node } = client;
+  const { ca, podTokenEpoch } = identity;
   const content = {
     [SECRET_KEYS.kubeletToken]: tokens.kubelet,
     [SECRET_KEYS.proxyToken]: tokens.proxy,
     ...(tokens.client && { [SECRET_KEYS.clientToken]: tokens.client }),
     [SECRET_KEYS.endpoint]: ENDPOINT,
-    [SECRET_KEYS.ca]: ca.certificate,
+    [SECRET_KEYS.ca]: caBundle(identity),
     ...(!ca.key && { [SECRET_KEYS.caProvider]: 'related' }),
     ...(tokens.cni && { [SECRET_KEYS.cniToken]: tokens.cni }),
     ...(serving && { [SECRET_KEYS.certificate]: serving.certificate, [SECRET_KEYS.request]: serving.request }),
+    ...(node && stamp && { [SECRET_KEYS.stamp]: stamp }),
+    ...(node && podTokenEpoch && { [SECRET_KEYS.podTokenEpoch]: podTokenEpoch }),
   };
   // A Python client knows the Python control plane's secret by this label, and Juju lets it give that to no other.
   return { label: secretLabel(unit), formerLabel: `${user}-creds`, content, grants: [{ relation, unit }] };
@@ -112,7 +116,7 @@ async function syncTokens(context: StepContext, identity: ClusterIdentity, facts
   const unheard = unheardUnits(context, facts.requests).map(({ unit }) => unit);
   const kept = new Set([...stayingUnits(context), ...unheard, ...leaving]);
   const api = adminApi(context.machine, identity);
-  const changes = await tokenChanges(api, identity.tokenSeed, wanted, (unit) => kept.has(unit));
+  const changes = await tokenChanges(api, identity.acceptedSeeds, wanted, (unit) => kept.has(unit));
   if ('ok' in changes) return waiting(`waiting to list the tokens: ${changes.message}`);
   for (const change of changes) {
     if (context.secondsLeft() === 0) return waiting("storing the workers' tokens", 1);
@@ -122,12 +126,14 @@ async function syncTokens(context: StepContext, identity: ClusterIdentity, facts
   context.setState({ hasLeavingWorkers: leaving.length > 0 || undefined });
 }
 
-/** Whether the roster was made from the requests as they are now. */
-const isCurrent = ({ roster, requestsHash }: ClientFacts): boolean => roster?.answers === requestsHash;
+/** Whether the roster was made from the requests and the credentials as they are now. */
+function isCurrent({ roster, requestsHash }: ClientFacts, identity: ClusterIdentity): boolean {
+  return roster?.answers === requestsHash && (roster.issuer === undefined || roster.issuer === issuerOf(identity));
+}
 
 function leaderPart(input: Input, identity: ClusterIdentity, facts: ClientFacts): ControlPlanePart {
   const { host } = input.facts;
-  const current = isCurrent(facts);
+  const current = isCurrent(facts, identity);
   const peers = peersOf(input);
   const machines = [host, ...peers].flatMap(({ nodeName, address }) => [nodeName, address ?? '']);
   const publicAddresses = [input.state, ...peers].flatMap(({ publicAddress }) => publicAddress ?? []);
@@ -135,7 +141,7 @@ function leaderPart(input: Input, identity: ClusterIdentity, facts: ClientFacts)
   const everySeconds = RECHECK_SECONDS;
   const admission: ControlPlaneStep = {
     name: 'admit-clients',
-    inputs: [facts.requestsHash, current, facts.renewalDue, digest([reserved, identity.ca.certificate])],
+    inputs: [facts.requestsHash, current, facts.renewalDue, digest([reserved, issuerOf(identity)])],
     everySeconds,
     run: (context) => admit(context, facts, identity, reserved),
   };
@@ -143,7 +149,7 @@ function leaderPart(input: Input, identity: ClusterIdentity, facts: ClientFacts)
   if (!current) return admitting;
   const tokens: ControlPlaneStep = {
     name: TOKENS_READY,
-    inputs: [facts.requestsHash, facts.roster?.refusals, peers.map(({ unit }) => unit)],
+    inputs: [facts.requestsHash, facts.roster?.refusals, peers.map(({ unit }) => unit), digest(identity.acceptedSeeds)],
     after: [ACCESS_READY],
     everySeconds: input.state.hasLeavingWorkers ? LEAVING_RECHECK_SECONDS : everySeconds,
     run: (context) => syncTokens(context, identity, facts),
@@ -164,6 +170,7 @@ function servedLabels({ labels, roster }: ClientFacts): ClientFacts['labels'] {
   return labels.filter(({ unit }) => admitted.has(unit));
 }
 
+/** `identity` goes with the agreed settings, so that no client is given what some API server would refuse. */
 export function clientsPart(input: Input, address: string, identity: ClusterIdentity): ControlPlanePart {
   const relations = input.relations[ENDPOINT];
   const bag = clusterBag(input, address);
@@ -171,7 +178,7 @@ export function clientsPart(input: Input, address: string, identity: ClusterIden
   if (!facts)
     return { publish: relations.map((relation) => relation.publish({ unit: bag }, { after: [ACCESS_READY] })) };
 
-  const roster = isCurrent(facts) ? facts.roster : undefined;
+  const roster = isCurrent(facts, identity) ? facts.roster : undefined;
   const leading = leaderPart(input, identity, facts);
   if (!roster) return { ...leading, waiting: ["issuing the workers' credentials"] };
 
@@ -191,11 +198,13 @@ export function clientsPart(input: Input, address: string, identity: ClusterIden
     // An API server remembers a refused token for a minute, so none is sent before it works.
     return relation.publish({ unit }, { after: [TOKENS_READY] });
   });
+  const { rotation } = input.agreed;
+  const stamp = rotation && involvesWorkers(rotation) ? stampOf(rotation) : undefined;
   const secrets = [
     ...(authority ? [authority] : []),
     ...roster.clients
       .filter(({ viaSecret }) => viaSecret)
-      .map((client) => secretOf(client, tokensOf(client), identity.ca)),
+      .map((client) => secretOf(client, tokensOf(client), identity, stamp)),
     ...roster.unheard.map((grant) => ({
       label: secretLabel(grant.unit),
       content: () => ({ [SECRET_KEYS.endpoint]: ENDPOINT }),

@@ -1,13 +1,14 @@
 // Who has been given credentials over `kube-control`. The leader keeps the list on its disk, so that a hook for one
 // of a thousand workers reads no secret and signs nothing. A new leader rebuilds it from the relations and the secrets.
 import { hash } from 'node:crypto';
-import { isStop, type Context } from 'charmkit';
+import { digest, isStop, type Context } from 'charmkit';
 import { SECRET_SCHEMA } from '../../../shared/interfaces/kube-control.js';
 import { readTaints, type Marks } from '../../../shared/kubernetes/node-marks.js';
 import { isDue, type Lifetime } from '../../../shared/kubernetes/pki.js';
 import { machineRecord } from '../../../shared/kubernetes/records.js';
 import { nodeOfUser } from '../../../shared/kubernetes/tokens.js';
 import type { ControlPlane } from '../declaration.js';
+import type { ClusterIdentity } from '../identity.js';
 
 export interface ClientRequest {
   relation: string;
@@ -30,6 +31,8 @@ export interface Client extends ClientRequest {
 export interface Roster {
   /** The hash of the requests that the roster was made from. It is empty while certificates are still being issued. */
   answers: string;
+  /** Stands for the CA and the seed that the certificates and tokens came from. Absent from earlier releases' rosters. */
+  issuer?: string;
   clients: Client[];
   /** Units that have a secret, and that this leader has not heard from. The secret stays as it is. */
   unheard: { relation: string; unit: string }[];
@@ -37,6 +40,7 @@ export interface Roster {
 }
 
 export const rosterRecord = machineRecord<Roster>('clients');
+export const issuerOf = ({ ca, tokenSeed }: ClusterIdentity): string => digest([ca.certificate, tokenSeed]);
 export const secretLabel = (unit: string): string => `${unit.replace('/', '-')}-creds`;
 
 export interface ClientFacts {

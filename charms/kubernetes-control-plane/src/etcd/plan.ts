@@ -6,7 +6,7 @@ import { holdPackages } from '../../../shared/kube-node/held-packages.js';
 import type { Certificates } from '../certificates.js';
 import { copiesOf, spareCopy } from '../copies.js';
 import type { ControlPlane } from '../declaration.js';
-import type { ClusterIdentity } from '../identity.js';
+import { etcdCaBundle, type ClusterIdentity } from '../identity.js';
 import { peersOf } from '../peers.js';
 import { RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
@@ -58,7 +58,7 @@ export function etcdPart(
 ): ControlPlanePart {
   const { unit, facts } = input;
   const { ownMember } = facts;
-  const ca = identity.etcdCa.certificate;
+  const ca = etcdCaBundle(identity);
   const tls = { ca, cert: certificates.etcdClient.certificate, key: certificates.etcdClient.key };
   const steps = membershipSteps(input, address, tls);
   if (!ownMember) return { steps, waiting: ['waiting for etcd to start'] };

@@ -1,4 +1,5 @@
 import { blocked, isStop, type ActionResults, type HandlerContext, type Stop } from 'charmkit';
+import { keyName } from '../../../shared/kubernetes/encryption.js';
 import { RELATED_ETCD } from '../backup/actions.js';
 import { stampOf } from '../backup/stamp.js';
 import type { ControlPlane } from '../declaration.js';
@@ -6,6 +7,8 @@ import { siteOf, tlsOnMachine } from '../etcd/client.js';
 import type { Facts } from '../facts.js';
 import type { ClusterIdentity } from '../identity.js';
 import { stayingUnits } from '../peers.js';
+import { retiredKeys } from '../rotation/credentials.js';
+import { lastingKeys } from '../rotation/snapshots.js';
 import type { Settings } from '../settings.js';
 import type { Target } from './fitness.js';
 import { snapshotSource, survivorSource, type Source } from './source.js';
@@ -24,7 +27,8 @@ function targetOf(context: ActionContext, settings: Settings, identity: ClusterI
   return {
     stamp: stampOf(context, settings),
     authority: identity.ca.key ? identity.ca.certificate : undefined,
-    encryptionKeys: hasOwnKeys ? undefined : names,
+    encryptionKeys: hasOwnKeys ? undefined : [...names, ...lastingKeys(identity, context.appState.rotation)],
+    retiredKeys: retiredKeys(identity.content).map(keyName),
   };
 }
 

@@ -10,19 +10,12 @@ import { isUpgrading } from '../../../shared/kube-node/upgrade/settings.js';
 import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
 import { adminCluster } from '../identity.js';
+import { listed } from '../listed.js';
 import type { Settings } from '../settings.js';
 import { possibleRanges, refuseMove } from './settings.js';
 
 type ActionContext = HandlerContext<ControlPlane, Facts, Settings>;
 type Outcome = ActionResults | Stop;
-
-/** Juju limits the size of an action's results. The backup has every Service. */
-const MAX_LISTED = 500;
-
-function listed(lines: readonly string[]): string {
-  const more = lines.length > MAX_LISTED ? [`and ${lines.length - MAX_LISTED} more`] : [];
-  return [...lines.slice(0, MAX_LISTED), ...more].join('\n') || 'none';
-}
 
 function describe(service: rules.Service, to: readonly string[]): string {
   const line = `${rules.titleOf(service)} ${rules.addressesOf(service).join()}`;
@@ -70,14 +63,12 @@ async function move(
   const affected = rules.affectedServices(services, { from, to });
   await readdress.rehearse(cluster, affected, { from, to, resolver: context.settings?.dns.address });
 
-  const titles = stages.stagesOf(state, change).map((stage) => stages.STAGE_TITLES[stage]);
-  if (affected.some((service) => rules.titleOf(service) === rules.DNS_SERVICE_TITLE)) {
-    titles.push('restart the kubelets with the new DNS address');
-  }
+  const movesDns = affected.some((service) => rules.titleOf(service) === rules.DNS_SERVICE_TITLE);
+  const afterwards = movesDns ? ['restart the kubelets with the new DNS address'] : [];
   const overview = {
     from: from.join(),
     to: to.join(),
-    steps: titles.map((title, index) => `${index + 1}. ${title}`).join('\n'),
+    steps: stages.itineraryOf(state, change).listing(...afterwards),
     services: listed(affected.map((service) => describe(service, to))),
   };
   if (!confirm) return { ...overview, result: 'nothing has changed; run it again with confirm=true to move' };

@@ -1,5 +1,4 @@
-// The leader takes a change from stage to stage. A stage is either a rollout, which is over when all units agree on
-// its settings, or work on the cluster's objects, which is safe to repeat.
+// The leader's work on the service ranges.
 import { digest, isStop, waiting, type Stop } from 'charmkit';
 import { withTitle, type Cluster } from '../../../shared/kubernetes/addons/cluster.js';
 import { addedRanges, dnsAddressOf, offers } from '../../../shared/kubernetes/service-range/ranges.js';
@@ -15,19 +14,14 @@ import * as stages from '../../../shared/kubernetes/service-range/stages.js';
 import type { Change, RangeState } from '../../../shared/kubernetes/service-range/stages.js';
 import { isUpgrading } from '../../../shared/kube-node/upgrade/settings.js';
 import { adminCluster, type ClusterIdentity } from '../identity.js';
+import { recordStep, workStep, type StageWork } from '../stages.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
 import { possibleRanges, postponement } from './settings.js';
 
 const NAME = 'service-cidr';
 
-function record(serviceRange: RangeState): ControlPlaneStep {
-  return {
-    name: 'note-service-cidr',
-    inputs: serviceRange,
-    run: async ({ setAppState }) => void setAppState({ serviceRange }),
-  };
-}
+const record = (serviceRange: RangeState): ControlPlaneStep => recordStep('note-service-cidr', { serviceRange });
 
 async function moveServices(context: StepContext, cluster: Cluster, move: Move): Promise<Stop | void> {
   const { to } = move;
@@ -56,14 +50,9 @@ function changeSteps(input: Input, identity: ClusterIdentity, state: RangeState,
     return digest(input.agreed.serviceNetwork) === digest(stages.networkOf(state)) ? [record(next)] : [];
   }
   const move = { from: state.ranges, to: change.to, resolver: input.settings.dns.address };
-  async function run(context: StepContext): Promise<Stop | void> {
-    const stop = await withTitle(stages.progressOf(state, change), () =>
-      workOf(context, adminCluster(context.machine, identity), move, change.stage),
-    );
-    if (stop) return stop;
-    context.setAppState({ serviceRange: next });
-  }
-  return [{ name: NAME, inputs: state, after: [ACCESS_READY], run }];
+  const run: StageWork['run'] = async (context) =>
+    (await workOf(context, adminCluster(context.machine, identity), move, change.stage)) ?? { serviceRange: next };
+  return [workStep({ name: NAME, state, progress: stages.progressOf(state, change), run })];
 }
 
 function restingSteps({ facts, agreed }: Input, identity: ClusterIdentity, state: RangeState): ControlPlaneStep[] {

@@ -2,6 +2,7 @@ import { isStop, waiting, type SecretPlan, type Stop } from 'charmkit';
 import { combineParts } from '../../../shared/kube-node/parts.js';
 import { KubernetesApi } from '../../../shared/kubernetes/api.js';
 import { tokenWebhook } from '../../../shared/kubernetes/components/api-server.js';
+import { ENCRYPTION_FLAG } from '../../../shared/kubernetes/encryption.js';
 import { apiReady } from '../../../shared/kubernetes/health.js';
 import { PATHS } from '../../../shared/kubernetes/paths.js';
 import { ADMIN } from '../../../shared/kubernetes/tokens.js';
@@ -19,8 +20,6 @@ import type { ControlPlaneStep, Input, StepContext, ControlPlanePart } from '../
 import { legacyAccess } from './access.js';
 import { dnsStamp } from './dns.js';
 import { unsupported } from './unsupported.js';
-
-const ENCRYPTION_FLAG = 'encryption-provider-config';
 
 /** The leader's machine gives the cluster its identity. Each other unit checks that against its own. */
 function inheritedSecrets({ controlPlane, missing }: Legacy, now: number): readonly SecretPlan[] | undefined {
@@ -54,11 +53,7 @@ function planWithEncryption(input: Input, amendments: ApiAmendments = {}): Contr
   const { apiFlags } = input.settings;
   const hasOwnFlag = apiFlags.edits.some(({ name, value }) => name === ENCRYPTION_FLAG && value);
   if (content === undefined || hasOwnFlag) return plan(input, amendments);
-  const edits = [...apiFlags.edits, { name: ENCRYPTION_FLAG, value: ENCRYPTION_CONFIG }];
-  return plan(
-    { ...input, settings: { ...input.settings, apiFlags: { ...apiFlags, edits } } },
-    { ...amendments, encryptionConfig: { path: ENCRYPTION_CONFIG, content, secret: true } },
-  );
+  return plan(input, { ...amendments, encryptionConfig: { path: ENCRYPTION_CONFIG, content, secret: true } });
 }
 
 export const takeOver = defineTakeOver<ControlPlane, Facts, Settings>({

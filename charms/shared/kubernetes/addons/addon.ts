@@ -10,7 +10,7 @@ export interface Addon {
   objects: readonly KubeObject[];
 }
 
-const ADDON_LABEL = 'charmkit/addon';
+export const ADDON_LABEL = 'charmkit/addon';
 const CONTENT_HASH = 'charmkit/content-hash';
 /** The Python charms put this on what they apply. With it, an object of the same name has become theirs. */
 const OTHER_OWNER_LABEL = 'juju.io/manifest';

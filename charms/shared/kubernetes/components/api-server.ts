@@ -1,4 +1,5 @@
 import type { FilePlan } from 'charmkit';
+import { ENCRYPTION_FLAG } from '../encryption.js';
 import { TOKEN_ISSUER } from '../flags/defaults.js';
 import { answers, apiReady } from '../health.js';
 import { kubeconfig, type Access } from '../kubeconfig.js';
@@ -67,7 +68,7 @@ export interface ApiServer {
   allowPrivileged: boolean;
   /** Without one, nothing is audited. */
   auditPolicy?: object;
-  /** The file for `--encryption-provider-config`, if the charm provides it. The flag is among the extra ones. */
+  /** The file for `--encryption-provider-config`, if the charm provides it. */
   encryptionConfig?: FilePlan;
 }
 
@@ -94,6 +95,7 @@ export function apiServer(launch: Launch, server: ApiServer): ComponentPlan {
       'etcd-cafile': PATHS.etcdClientCa,
       'etcd-certfile': PATHS.etcdClientCertificate,
       'etcd-keyfile': PATHS.etcdClientKey,
+      [ENCRYPTION_FLAG]: server.encryptionConfig?.path,
       'storage-backend': 'etcd3',
       'anonymous-auth': false,
       'client-ca-file': PATHS.ca,

@@ -28,6 +28,8 @@ export interface Kubelet {
   hasCni: boolean;
   /** The operator's eviction thresholds, to be completed with those that they drop. */
   partialThresholds?: PartialThresholds;
+  /** Changes when the pods need new tokens. Absent until the service account key is first replaced. */
+  podTokenEpoch?: string;
 }
 
 export function kubelet(given: Launch, node: Kubelet): ComponentPlan {
@@ -70,6 +72,7 @@ export function kubelet(given: Launch, node: Kubelet): ComponentPlan {
     files: [
       kubeconfigFile(PATHS.kubeletKubeconfig, access),
       { path: PATHS.sysctl, content: sysctlText(node.sysctl) },
+      ...(node.podTokenEpoch ? [{ path: PATHS.podTokenEpoch, content: `${node.podTokenEpoch}\n` }] : []),
       ...(partial ? [configFile(ADDED_THRESHOLDS, partial.dropped)] : []),
     ],
     shared: SERVING_FILES,

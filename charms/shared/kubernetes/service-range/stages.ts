@@ -1,12 +1,13 @@
 // A change of the service ranges, as one value that goes from stage to stage.
 import { schema, type Infer } from 'charmkit';
+import { Itinerary } from '../../itinerary.js';
 import { ownFlags, type FlagLayer } from '../flags/index.js';
 import { apiAddressOf, covers, primaryRanges, SERVICE_CIDR_MINOR } from './ranges.js';
 
 const STAGES = ['certificates', 'open', 'flags', 'services', 'close'] as const;
 export type Stage = (typeof STAGES)[number];
 
-export const STAGE_TITLES: Record<Stage, string> = {
+const STAGE_TITLES: Record<Stage, string> = {
   certificates: "add the new address to the API servers' certificates",
   open: 'open the new range as a ServiceCIDR',
   flags: 'restart the API servers and controller managers on the new range',
@@ -60,6 +61,9 @@ export function stagesOf({ ranges, apiAddresses }: RangeState, { to, minor }: Om
   return STAGES.filter((stage) => needed[stage]);
 }
 
+export const itineraryOf = (state: RangeState, change: Omit<Change, 'stage'>): Itinerary<Stage> =>
+  new Itinerary(stagesOf(state, change), (stage) => STAGE_TITLES[stage]);
+
 /** The network that the units should have at the state's stage. */
 export function networkOf({ change, ...before }: RangeState): ServiceNetwork {
   if (!change) return before;
@@ -78,8 +82,7 @@ export function beginChange(state: RangeState, to: string[], minor: number): Ran
 }
 
 export function nextStage(state: RangeState, change: Change): RangeState {
-  const stages = stagesOf(state, change);
-  const stage = stages[stages.indexOf(change.stage) + 1];
+  const stage = itineraryOf(state, change).after(change.stage);
   return stage ? { ...state, change: { ...change, stage } } : finalNetwork(state, change.to, change.minor);
 }
 
@@ -87,9 +90,7 @@ export function nextStage(state: RangeState, change: Change): RangeState {
 export const canCancel = ({ stage }: Change): boolean => stage === 'certificates';
 
 export function progressOf(state: RangeState, change: Change): string {
-  const stages = stagesOf(state, change);
-  const count = `${stages.indexOf(change.stage) + 1}/${stages.length}`;
-  return `service-cidr is changing to ${change.to.join(',')}, step ${count}: ${STAGE_TITLES[change.stage]}`;
+  return `service-cidr is changing to ${change.to.join(',')}, ${itineraryOf(state, change).position(change.stage)}`;
 }
 
 /** 1.33 also notes each address in the old allocator's bitmap, which fits only the range that it was made for. */

@@ -1,7 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
 import { Etcd, initialCluster } from '../../../../charms/shared/kubernetes/etcd.js';
 import { isNodeName, labelPatch, ZONE_LABEL } from '../../../../charms/shared/kubernetes/nodes.js';
-import { createToken, PROXY, tokenChanges, tokenFor, unitIdentity } from '../../../../charms/shared/kubernetes/tokens.js';
+import {
+  createToken,
+  PROXY,
+  tokenChanges,
+  tokenFor,
+  unitIdentity,
+} from '../../../../charms/shared/kubernetes/tokens.js';
 
 describe('tokens', () => {
   const node = (unit: string, name: string) => unitIdentity(unit, `system:node:${name}`, 'system:nodes');
@@ -20,7 +26,7 @@ describe('tokens', () => {
   }
 
   async function sync(api, wanted, spared: string[] = []): Promise<number> {
-    const changes = await tokenChanges(api, 'seed', wanted, (unit) => spared.includes(unit));
+    const changes = await tokenChanges(api, ['seed'], wanted, (unit) => spared.includes(unit));
     for (const change of changes) await change();
     return changes.length;
   }

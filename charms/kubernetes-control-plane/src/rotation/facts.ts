@@ -1,0 +1,16 @@
+import type { Context, SecretContent } from 'charmkit';
+import { machineRecord } from '../../../shared/kubernetes/records.js';
+import type { ControlPlane } from '../declaration.js';
+
+/** New credentials, from when the leader makes them until they are in the Juju secret. */
+export const draftRecord = machineRecord<{ id: string; content: SecretContent }>('new-credentials');
+
+export interface RotationFacts {
+  /** The option `encrypt-secrets`. It is no setting: the units follow the leader's stage. */
+  encrypts: 'auto' | 'true' | 'false';
+  draft?: { id: string; content: SecretContent };
+}
+
+export function observeRotation({ config, machine, appState }: Context<ControlPlane>): RotationFacts {
+  return { encrypts: config['encrypt-secrets'], draft: appState.rotation && draftRecord.read(machine) };
+}

@@ -1,0 +1,121 @@
+// What the leader does in each stage of a rotation. All of it is safe to repeat.
+import { blocked, digest, waiting, type Stop } from 'charmkit';
+import type { Cluster } from '../../../shared/kubernetes/addons/cluster.js';
+import * as pods from '../../../shared/kubernetes/rotation/pods.js';
+import { rewriteSecrets, scrubHistory, type Job } from '../../../shared/kubernetes/rotation/stored-secrets.js';
+import { revokeOtherTokens, storeNewTokens } from '../../../shared/kubernetes/rotation/stored-tokens.js';
+import { ADMIN } from '../../../shared/kubernetes/tokens.js';
+import { tlsOnMachine } from '../etcd/client.js';
+import { accessOf, caBundle, identityAt, type ClusterIdentity } from '../identity.js';
+import type { StepContext } from '../types.js';
+import { afterRotation } from './credentials.js';
+import { PODS, stampOf, rotationSettings, type Rotation, type RotationState, type Stage } from './stages.js';
+import { stampsOf } from './units.js';
+
+/** client-go reads a pod's token file again within this time. */
+const TOKEN_REREAD_SECONDS = 60;
+/** An API server remembers the webhook's answer for a minute, and its own for 10 s more. */
+const TOKEN_CACHE_SECONDS = 70;
+/** A unit's answer fires a hook, so this is only for one that has gone. */
+const UNITS_RECHECK_SECONDS = 30;
+
+export interface Site {
+  context: StepContext;
+  cluster: Cluster;
+  identity: ClusterIdentity;
+  state: RotationState;
+  change: Rotation;
+}
+
+/** A stop, or what the later stages must know. */
+type Work = (site: Site) => Promise<Stop | Pick<Rotation, 'since'> | void>;
+
+const skipCommand = ({ unit }: StepContext, what: string): string =>
+  `juju run ${unit.application}/leader rotate confirm=true skip=${what}`;
+
+const jobOf = ({ context: { machine, secondsLeft, appState }, change }: Site): Job => ({
+  id: `${change.id} ${appState.restore?.done}`,
+  machine,
+  secondsLeft,
+});
+
+/** Counts from when this leader first got here, so a new leader waits afresh. */
+function pause({ cluster, change }: Site, seconds: number, reason: string): Stop | undefined {
+  const [ageMs = 0] = cluster.clock.agesOf('rotation', [`${change.id} ${change.stage}`]);
+  return ageMs < seconds * 1000
+    ? waiting(`${reason} within ${seconds} s`, Math.ceil(seconds - ageMs / 1000))
+    : undefined;
+}
+
+async function awaitUnits({ context, state, change }: Site): Promise<Stop | void> {
+  const wanted = stampOf(rotationSettings(state));
+  const behind = [...stampsOf(context, change)].filter(
+    ([unit, stamp]) => stamp !== wanted && !change.skip.includes(unit),
+  );
+  const [first] = behind.map(([unit]) => unit).sort();
+  if (first === undefined) return;
+  const who = behind.length > 1 ? `${first} and ${behind.length - 1} more` : first;
+  return waiting(`waiting for ${who}; if it is lost: ${skipCommand(context, first)}`, UNITS_RECHECK_SECONDS);
+}
+
+async function awaitPods({ context, cluster, change }: Site, holds: typeof pods.holdsCa): Promise<Stop | void> {
+  const names = change.skip.includes(PODS) ? [] : await pods.podsHolding(cluster.api, holds, change.since);
+  if (names.length === 0) return;
+  return blocked(
+    `${names.length} pod(s) could lose the API, such as ${names[0]}; replace them, or go on with: ${skipCommand(context, PODS)}`,
+  );
+}
+
+async function restartAddons({ cluster, identity, change }: Site): ReturnType<Work> {
+  const cas = caBundle(identity);
+  const stop = await pods.unpublished(cluster.api, cas);
+  if (stop) return stop;
+  const unready = await pods.rollAddons(cluster, digest(cas));
+  return unready && !change.skip.includes(PODS) ? unready : { since: await pods.serverDate(cluster.api) };
+}
+
+function storeTokens({ context, cluster, identity, change }: Site): Promise<Stop | void> {
+  const next = identityAt(afterRotation(identity.content, change), undefined);
+  const adminTokens = [identity, next].map((each) => accessOf(each, ADMIN).token);
+  return storeNewTokens(cluster.api, { seed: next.tokenSeed, adminTokens }, context.secondsLeft);
+}
+
+async function revoke(site: Site): Promise<Stop | void> {
+  const { context, cluster, identity, change } = site;
+  if (change.what.includes('ca')) {
+    await pods.trustOnly(cluster.api, caBundle(identity));
+    const stop = await pods.unpublished(cluster.api, caBundle(identity));
+    if (stop) return stop;
+    // Their old pods work too, so the rotation does not wait for the new ones.
+    await pods.rollAddons(cluster, digest(caBundle(identity)));
+  }
+  if (!change.what.includes('tokens')) return;
+  const kept = { seed: identity.tokenSeed, inherited: change.course === 'forward' };
+  return (
+    (await revokeOtherTokens(cluster.api, kept, context.secondsLeft)) ??
+    pause(site, TOKEN_CACHE_SECONDS, 'the API servers forget the revoked tokens')
+  );
+}
+
+export const WORK: Record<Exclude<Stage, 'prepare' | 'finish'>, Work> = {
+  trust: awaitUnits,
+  store: storeTokens,
+  addons: restartAddons,
+  pods: (site) => awaitPods(site, pods.holdsCa),
+  switch: awaitUnits,
+  rewrite: (site) => rewriteSecrets(site.cluster.api, jobOf(site)),
+  async scrub(site) {
+    const { machine, appState } = site.context;
+    // Another charm's etcd is that charm's to maintain.
+    if (appState.providers?.etcd === 'built-in') return scrubHistory(jobOf(site), tlsOnMachine(machine));
+  },
+  renew: awaitUnits,
+  reissue: async ({ context, cluster: { api }, identity }) =>
+    (await pods.reissueAccountTokens(api, identity.serviceAccountKey, context.secondsLeft)) ?? {
+      since: await pods.serverDate(api),
+    },
+  readers: async (site) => pause(site, TOKEN_REREAD_SECONDS, 'they do so') ?? awaitPods(site, pods.copiesToken),
+  drop: awaitUnits,
+  withdraw: awaitUnits,
+  revoke,
+};
