@@ -33,9 +33,12 @@ export interface UnitCertificate {
   plan: PartPlan;
 }
 
+/** `purpose` is a digest of the relation and the names. */
+type Request = { purpose: string; key: string; csr: string; madeAt: number };
+
 /** What is on the machine. The certificate in use keeps its own key, so it serves on while a new request waits. */
 interface Stored {
-  request?: { purpose: string; key: string; csr: string };
+  request?: Request;
   inUse?: { answer: string; csr: string; key: string; certificate: string; renewAt: number; validTo: number };
   /** It outlasts the relation, so that a move to another provider is a change of CA like any other. */
   ca?: string;
@@ -74,15 +77,27 @@ function wakeAt(time: number | undefined, now: number): PartPlan {
 
 type Issued = NonNullable<Bag<typeof tlsCertificates.provider, 'app'>['certificates']>[number];
 
-function accept(situation: Situation, answer: Issued, key: string, { names }: Subject): PartPlan {
+const purposeOf = ({ relation }: Situation, subject: Subject): string => digest([relation.id, subject]);
+
+function askAnew(situation: Situation, subject: Subject): PartPlan {
+  const { stored, now, storing } = situation;
+  const purpose = purposeOf(situation, subject);
+  return storing('request', [purpose, stored.request?.csr], async () => {
+    const { newRequest } = await import('./signing.js');
+    return { ...stored, request: { purpose, madeAt: now, ...(await newRequest(subject.commonName, subject.names)) } };
+  });
+}
+
+function accept(situation: Situation, answer: Issued, { key, madeAt }: Request, subject: Subject): PartPlan {
   const { relation, stored, now, formerCaSeconds, storing } = situation;
-  const checked = checkAnswer(answer, key, names);
+  const checked = checkAnswer(answer, key, subject.names);
   const refused = (fault: string): PartPlan => ({
     blocked: [`the certificate from ${relation.application} ${fault}; have it issue another, or relate it anew`],
   });
   if (typeof checked === 'string') return refused(checked);
   const { certificate, ca, validFrom, validTo } = checked;
-  if (validTo <= now) return refused('has expired');
+  // One that ran out while this unit was away is no fault of the provider's.
+  if (validTo <= now) return validTo > madeAt ? askAnew(situation, subject) : refused('has expired');
   if (validFrom > now + DAY_SECONDS * 1000) return refused(`is not valid before ${new Date(validFrom).toISOString()}`);
   if (validFrom > now) return wakeAt(validFrom, now);
 
@@ -95,7 +110,7 @@ function accept(situation: Situation, answer: Issued, key: string, { names }: Su
 
 /** Makes a request, or takes its answer, or has nothing to do. */
 function advance(situation: Situation, subject: Subject): PartPlan {
-  const { relation, stored, now, storing } = situation;
+  const { relation, stored, now } = situation;
   const { request, inUse } = stored;
   const { certificates = [], request_errors: errors = [] } = relation.app.data;
   const isForUs = (csr: string): boolean => request !== undefined && isSamePem(csr, request.csr);
@@ -104,19 +119,14 @@ function advance(situation: Situation, subject: Subject): PartPlan {
   const isRevoked = answers.length > 0 && !answer;
   const isSpent = inUse !== undefined && isForUs(inUse.csr) && (inUse.renewAt <= now || isRevoked);
 
-  const purpose = digest([relation.id, subject]);
-  if (request?.purpose !== purpose || isSpent) {
-    return storing('request', [purpose, request?.csr], async () => {
-      const { newRequest } = await import('./signing.js');
-      return { ...stored, request: { purpose, ...(await newRequest(subject.commonName, subject.names)) } };
-    });
-  }
+  if (request?.purpose !== purposeOf(situation, subject) || isSpent) return askAnew(situation, subject);
+
   const refusal = errors.find(({ csr }) => isForUs(csr))?.error.message;
   const unit = { certificate_signing_requests: [{ certificate_signing_request: request.csr, ca: false }] };
   return joinParts([
     { publish: [relation.publish({ unit })] },
     refusal === undefined ? {} : { blocked: [`${relation.application} gives no certificate: ${refusal}`] },
-    answer && digest(answer) !== inUse?.answer ? accept(situation, answer, request.key, subject) : {},
+    answer && digest(answer) !== inUse?.answer ? accept(situation, answer, request, subject) : {},
   ]);
 }
 

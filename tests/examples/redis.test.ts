@@ -100,3 +100,13 @@ test('the oldest replica takes over from a primary that is removed', async () =>
     readOnlyEndpoints: [endpoint('redis/2')],
   });
 });
+
+test('renewed certificates restart each server once, and clients keep their credentials', async () => {
+  const { model, restarted } = await deployed();
+  const access = shown(model, 'shop/0');
+  model.advance(61 * 86_400);
+  model.updateStatus();
+  await model.settle();
+  expect(restarted().sort()).toEqual(['redis/0', 'redis/1', 'redis/2']);
+  expect(shown(model, 'shop/0')).toEqual(access);
+});

@@ -141,3 +141,16 @@ test('the authority names a request that it cannot read, and signs the others', 
     { certificate_signing_request: csr },
   ]);
 });
+
+test('a unit asks again if its answer ran out while its machine was off', async () => {
+  const { model, csr, answer } = await withProvider();
+  const asked = csr();
+  model.powerOff('site/0');
+  await answer();
+  model.advance(31 * DAY);
+  model.powerOn('site/0');
+  await model.settle();
+  expect(csr()).not.toBe(asked);
+  await answer();
+  expect(model.status('site/0')).toMatch(/^active/);
+});

@@ -35,7 +35,7 @@ def run_hook(environment):
     subprocess.run = call_tool
     try:
         ops.main(charm)
-    except BaseException:
+    except BaseException:  # noqa: BLE001 - The test must hear of every failure, or it would wait for ever.
         return {"failure": traceback.format_exc()}
     return {}
 

@@ -73,7 +73,7 @@ user admin on >${password} ~* &* +@all
 masteruser admin
 masterauth ${password}
 include ${LIVE_CONFIG}
-${settings['extra-config']}
+${settings['extra-config'].trim()}
 `;
   async function health(machine: Machine): Promise<string | undefined> {
     const answer = await ask(machine, password, ['PING']);
