@@ -1,5 +1,5 @@
 // Encryption at rest, and the rotation of every credential. Each test starts where the last ended.
-// One control-plane unit has a gap whenever it restarts. PLANES=3 takes twice as long, and shows that there is then none.
+// One control-plane unit has a gap whenever it restarts. With PLANES=3, which takes far longer, none is allowed.
 import { expect } from '@jest/globals';
 import { execa } from 'execa';
 import { once } from 'node:events';
@@ -25,6 +25,8 @@ const keysInDatabase = () => namesIn('/var/lib/etcd/charmkit/member/snap/db', 's
 
 const ASK = 'kubectl --kubeconfig /dev/null --server https://127.0.0.1:6443 get --raw /version';
 const TRUSTING = `${ASK} --certificate-authority /root/cdk/ca.crt`;
+const ASK_ETCD = `const [ca, cert, key] = ["/etc/etcd/ca.crt", "old/client-cert.pem", "old/client-key.pem"].map((path) => fs.readFileSync(path));
+  https.get("https://127.0.0.1:2379/health", { ca, cert, key, maxVersion: "TLSv1.2" }, (answer) => process.exit(answer.statusCode - 200))`;
 const tokenIn = (path: string) => `$(grep -o '[^"]*::[0-9a-f]*' ${path})`;
 const UNAUTHORIZED = /logged in|provide credentials|Unauthorized/;
 
@@ -37,9 +39,8 @@ const USES: Record<string, [script: string, refusal: RegExp]> = {
   "a pod's token": [`${TRUSTING} --token $(cat old/pod)`, UNAUTHORIZED],
   "a Secret's token": [`${TRUSTING} --token $(cat old/lasting)`, UNAUTHORIZED],
   "etcd's client certificate": [
-    'ETCDCTL_API=3 etcdctl --endpoints https://127.0.0.1:2379 --command-timeout 3s --cacert /etc/etcd/ca.crt ' +
-      '--cert old/client-cert.pem --key old/client-key.pem member list',
-    /certificate|handshake|connection/,
+    `/opt/charmkit/node -e '${ASK_ETCD}'`,
+    /bad certificate|unknown ca|certificate required/,
   ],
 };
 
@@ -116,7 +117,7 @@ local.test(
           .map(([name, token]) => `echo ${token} >old/${name}`)
           .join('; '),
     );
-    expect(await verdicts()).toEqual(everywhere('accepted'));
+    const atFirst = await verdicts();
     const container = async () => (await cluster.get('pod elder')).status.containerStatuses[0].containerID;
     const before = await container();
 
@@ -132,11 +133,16 @@ local.test(
       await cluster.settle();
     });
 
-    const gaps = samples.filter((sample) => !sample.includes(200));
-    process.stderr.write(`${samples.length} samples, ${gaps.length} with no server: ${[...new Set(samples.flat())]}\n`);
+    const isServed = samples.map((sample) => sample.includes(200));
+    const gaps = isServed.filter((served, index) => !served && isServed[index - 1] !== false);
+    process.stderr.write(
+      `${samples.length} samples, ${isServed.filter(Boolean).length} served, ${gaps.length} gaps: ${[...new Set(samples.flat())]}\n`,
+    );
     expect(samples.flat().filter((answer) => /^40|CERT|VERIFY/.test(String(answer)))).toEqual([]);
-    expect(gaps.length).toBeLessThanOrEqual(PLANES >= 3 ? 0 : samples.length / 4);
+    // An only unit restarts etcd and its API server in each of three phases.
+    expect(gaps.length).toBeLessThanOrEqual(PLANES >= 3 ? 0 : 6);
     expect(await container()).toBe(before);
+    expect(atFirst).toEqual(everywhere('accepted'));
   },
   2 * STAGE_MS,
 );
@@ -157,8 +163,10 @@ local.test("the old encryption key is in no API server's file, and nothing in et
 });
 
 local.test('the running pod and the Secret have new tokens that work, and a new pod resolves names', async () => {
-  for (const token of [await podToken(), await lastingToken()])
+  for (const token of [await podToken(), await lastingToken()]) {
+    expect(await cluster.on(planes[0], 'cat /root/old/{pod,lasting}')).not.toContain(token);
     expect(await cluster.on(planes[0], `${TRUSTING} --token ${token}`)).toContain('gitVersion');
+  }
   await cluster.kubectl('rollout status -n kube-system deployment/coredns --timeout=60s');
   await cluster.runPod('junior', 'echo up');
   const lookUp = () => cluster.kubectl('exec junior -- nslookup kubernetes.default.svc.cluster.local');
