@@ -93,8 +93,10 @@ export async function findObstacle(
   if (clients.some((client) => cannotUseIdentity(context, client))) {
     return { reason: NO_IDENTITY_HERE, remedy: `${KUBERNETES_IDENTITY_VARIABLE} is false in /etc/environment` };
   }
-  if (wish !== 'auto' || !(await isAzureStack(context.machine, account))) return undefined;
-  return { reason: 'this cloud is taken for Azure Stack', remedy: '' };
+  const isStack = wish === 'auto' && (await attempt(() => isAzureStack(context.machine, account)));
+  // Running clients keep their login method, so a guess would stay for good.
+  if (isStack instanceof AzureFailure) return stopFor(`choose between ${OPTION}=true and false`, isStack);
+  return isStack ? { reason: 'this cloud is taken for Azure Stack', remedy: '' } : undefined;
 }
 
 function refusal({ config, unit }: ReadContext, { account }: LoginInputs, { reason, remedy }: Obstacle): Stop {

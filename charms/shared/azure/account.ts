@@ -27,11 +27,12 @@ export function accountOf(
 /** In `/etc/environment`: `false` where the Kubernetes programs cannot reach Azure's instance metadata. */
 export const KUBERNETES_IDENTITY_VARIABLE = 'AZURE_KUBERNETES_MANAGED_IDENTITY';
 
-/** Azure Stack may have no managed identities, and no instance metadata to say what it is. */
+/** Azure Stack may have no managed identities. Metadata that does not answer proves nothing, so that throws. */
 export async function isAzureStack(machine: Route['machine'], { cloud }: Directory): Promise<boolean> {
   if (cloud.name !== CUSTOM_CLOUD) return false;
   const vm = await readInstance(machine);
-  return 'problem' in vm || /^(AzureStack.*)?$/i.test(vm.cloud);
+  if ('problem' in vm) throw new AzureFailure('unavailable', vm.problem);
+  return /^(AzureStack.*)?$/i.test(vm.cloud);
 }
 
 async function ownEndpoint({ machine }: Route): Promise<string> {

@@ -177,6 +177,23 @@ describe("the credential's rights", () => {
     expect(site.restarts()).toEqual([]);
   });
 
+  test('auto waits for instance metadata that does not answer, and does not take that for Azure Stack', async () => {
+    const site = new Site({ rights: 'owner' });
+    site.model.deploy(integrator, { trust: true });
+    const metadata = site.model.machine(`${APP}/0`).environment('AZURE_METADATA_URL');
+    let isDown = true;
+    site.model.serve(
+      (url) => isDown && url.startsWith(metadata),
+      () => ({ status: 0, body: 'connection reset' }),
+    );
+    site.addClient('control-plane');
+    await site.model.settle();
+    expect(site.status()).toMatch(/^waiting: cannot choose between managed-identity=true and false for now: /);
+    isDown = false;
+    await site.pass(300);
+    expect(site.file().useManagedIdentityExtension).toBe(true);
+  });
+
   test('auto leaves managed identity off on Azure Stack', async () => {
     const site = new Site({ rights: 'owner' });
     site.model.deploy(integrator, { trust: true });
