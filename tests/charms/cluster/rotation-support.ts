@@ -53,7 +53,7 @@ export async function until({ model }: Cluster, status: RegExp, afterHook = () =
 export async function finish(cluster: Cluster, afterHook?: () => void): Promise<void> {
   await until(cluster, /update the Juju secret/, afterHook);
   await cluster.model.settle();
-  cluster.expectActive();
+  expect(cluster.nodes().filter((unit) => !cluster.model.status(unit).startsWith('active'))).toEqual([]);
   expect(cluster.model.status(LEADER)).not.toMatch(/rotat|crypt/);
 }
 

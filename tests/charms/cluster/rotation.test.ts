@@ -230,3 +230,27 @@ test('encryption is on in a new cluster, the option turns it off and on, and a r
   await finish(cluster);
   expect(keysInUse(cluster)).toEqual([first]);
 });
+
+test('a unit of an earlier release holds a rotation and the option back, and its refresh restarts nothing', async () => {
+  const earlier = {
+    ...controlPlane,
+    plan(input) {
+      const plan = controlPlane.plan(input);
+      return { ...plan, steps: plan.steps?.filter(({ name }) => name !== 'note-rotation-stamp') };
+    },
+  };
+  const cluster = new Cluster();
+  const { model } = cluster;
+  model.deploy(earlier, { units: 2, config: { channel: '1.29/stable', 'encrypt-secrets': 'false' } });
+  await model.settle();
+  await cluster.change(CONTROL_PLANE, { 'encrypt-secrets': null });
+  expect(await refusal(cluster, { what: 'tokens' })).toMatch(/control-plane\/0 .*runs an earlier charm/);
+  model.config(CONTROL_PLANE, { 'encrypt-secrets': 'true' });
+  await until(cluster, /^waiting: .*encrypt-secrets is true: .*runs an earlier charm/);
+
+  model.config(CONTROL_PLANE, { 'encrypt-secrets': null });
+  model.refresh(CONTROL_PLANE, controlPlane);
+  await model.settle();
+  expect([cluster.restarts, keysInUse(cluster)]).toEqual([[], [IN_THE_CLEAR]]);
+  expect(await model.run(LEADER, 'rotate', { what: 'tokens' })).toMatchObject({ status: 'completed' });
+});

@@ -59,8 +59,7 @@ export const ROTATIONS: Record<string, Event> = {
 
 /** At every moment, each API server can read what any other has signed or encrypted. */
 export function checkServersAgree(site: Site): void {
-  if (!replaced.has(site)) return;
-  const servers = inUse(site, 'service-account-key');
+  const servers = replaced.has(site) ? inUse(site, 'service-account-key') : [];
   const agree = servers.every(([signer]) => servers.every((keys) => keys.includes(signer)));
   must(agree, 'rotation', () => 'an API server refuses the tokens that another signs');
   for (const { name } of site.units(CONTROL_PLANE)) {

@@ -56,6 +56,24 @@ function evicting() {
   return planning(WORKER, ({ files }) => ({ files: files?.map(spoil), comparisons: [] }));
 }
 
+/** Its patches of Secrets never reach the API server. */
+function withoutRewrite() {
+  const deaf = (machine) =>
+    new Proxy(machine, {
+      get: (target, key) =>
+        key === 'request'
+          ? async (request) => (request.method === 'PATCH' ? { status: 200, body: '{}' } : target.request(request))
+          : target[key].bind(target),
+    });
+  const spoil = (step) => ({
+    ...step,
+    run: (context) => step.run(Object.create(context, { machine: { value: deaf(context.machine) } })),
+  });
+  return planning(CONTROL_PLANE, ({ steps }) => ({
+    steps: steps?.map((step) => (step.name === 'rotation' ? spoil(step) : step)),
+  }));
+}
+
 const crashing = onRefresh(WORKER, () => Promise.reject(new Error('a bug')));
 
 const CASES: [rule: string, sabotage: string, scenario: Omit<Scenario, 'seed'>][] = [
@@ -133,6 +151,11 @@ const CASES: [rule: string, sabotage: string, scenario: Omit<Scenario, 'seed'>][
     'etcd members',
     'a member that outlives its unit',
     { only: ['destroy-unit'], events: [1, 2], layout: layoutOf(3, 1), charms: withoutSteps(/etcd-members/) },
+  ],
+  [
+    'rotation',
+    'a new encryption key with no Secret rewritten',
+    { only: ['encrypt-secrets'], events: [1], charms: withoutRewrite() },
   ],
   ['count', 'a status with a false count', { charms: planning(WORKER, () => ({ message: '9/9 ready' })) }],
 ];
