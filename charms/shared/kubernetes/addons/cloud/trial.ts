@@ -54,7 +54,12 @@ async function verdictOn({ api, clock }: Cluster, pod: Pod, occasion: Occasion):
   if (exit) return blocked(`a trial of cloud-controller-manager ${exitText(exit)}`);
   const { reason, lasting } = podTrouble(pod, clock.agesOf(`trial ${occasion}`, [pod.metadata.uid ?? ''])[0]);
   const running = log?.ok ? 'it has not loaded cloud-config.conf' : `its log cannot be read: ${log?.message}`;
-  return (lasting ? blocked : notYet)(`a trial of cloud-controller-manager has not passed (${log ? running : reason})`);
+  // A block would halt the change until an operator retries, though the kubelet pulls again by itself. A turn waits only
+  // so long for a step, so an image that never comes still halts it.
+  const awaitsRegistry = occasion === 'turn' && container?.state?.waiting?.reason === 'ImagePullBackOff';
+  return (lasting && !awaitsRegistry ? blocked : notYet)(
+    `a trial of cloud-controller-manager has not passed (${log ? running : reason})`,
+  );
 }
 
 /** Starts the trial, or looks at it again. Gives nothing once it has passed. The kubelet repeats one that fails. */
