@@ -12,9 +12,8 @@ applications:
     charm: ../build/kubernetes-control-plane.charm
     num_units: 3
     options:
-      # The Python charms' add-ons. These charms install none of them.
+      # These charms install neither the Python charms' dashboard nor their ingress.
       enable-dashboard-addons: false
-      enable-metrics: false
     # etcd needs an SSD, and Azure gives one only to a size with an s in its name.
     constraints: instance-type=Standard_D2s_v5 root-disk=32G root-disk-source=azure-premium
   kubernetes-worker:

@@ -166,6 +166,16 @@ config:
       type: string
       description: The domain of Services and pods. A change restarts the API servers and the kubelets, in turn.
       default: cluster.local
+    enable-metrics:
+      type: boolean
+      description: Runs metrics-server, for kubectl top and autoscalers. A cluster from an earlier release gets it only once
+        this has been set to false, and then to true. One that someone else installed is left alone.
+      default: true
+    azure-disk:
+      type: string
+      description: "Runs the Azure Disk CSI driver with a default StorageClass, while Azure is related: true, false, or auto
+        (true, except in a cluster from an earlier release). See docs/how-to/use-azure-disks.md."
+      default: auto
     service-cidr:
       type: string
       description: The ranges that Services get their addresses from, separated by commas. The first of each IP family is the
@@ -303,11 +313,6 @@ config:
     enable-dashboard-addons:
       type: boolean
       description: Of the Python charm's dashboard add-on, which this charm neither installs nor changes, whatever the value.
-        See docs/how-to/migrate-from-python.md.
-      default: true
-    enable-metrics:
-      type: boolean
-      description: Of the Python charm's metrics add-on, which this charm neither installs nor changes, whatever the value.
         See docs/how-to/migrate-from-python.md.
       default: true
     enable-nvidia-plugin:

@@ -1,4 +1,4 @@
-import { msSince } from '../plan/machine.js';
+import { MachineError, msSince } from '../plan/machine.js';
 import { ordersOf } from '../rollout/controls.js';
 import { exchange } from '../rollout/exchange.js';
 import { turnSourceOf } from '../rollout/follower.js';
@@ -18,6 +18,16 @@ function downMs({ workload, store: { framework }, machine }: Session): number {
   const isDown = workload.journal.servicesDown().length > 0 && !workload.journal.turn;
   framework.downSince = isDown ? (framework.downSince ?? machine.monotonic()) : undefined;
   return framework.downSince === undefined ? 0 : msSince(machine, framework.downSince);
+}
+
+/** A full disk must not fail the hook for this. The next one tries again. */
+function writeMetrics(session: Session, path: string, text: string): void {
+  try {
+    if (session.machine.readFile(path) !== text) session.machine.writeFile(path, text, 0o644);
+  } catch (error) {
+    if (!(error instanceof MachineError)) throw error;
+    session.log(error.message, 'WARNING');
+  }
 }
 
 /** The one pass that every hook runs: observe, plan, apply, and tell the others. */
@@ -43,6 +53,7 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
   });
   session.setStatus('unit', outcome.unit);
   if (outcome.application) session.setStatus('app', outcome.application);
+  if (plan.metricsFile !== undefined) writeMetrics(session, plan.metricsFile, outcome.metrics);
   noteOptions(session, intent.wanted?.id, outcome.agreed);
 
   for (const step of plan.steps ?? []) {

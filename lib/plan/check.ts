@@ -8,7 +8,7 @@ import type { ArchivePlan, DirectoryPlan, ServicePlan, SnapPlan, StepPlan, UserP
 const PLAN_KEYS = keysOf<AnyPlan>({
   ...{ packages: true, snaps: true, files: true, services: true, steps: true, waiting: true, inherit: true },
   ...{ publish: true, secrets: true, acceptSecrets: true, ports: true, blocked: true, message: true },
-  ...{ workloadVersion: true, wakeAfter: true, comparisons: true, restartsOnShared: true },
+  ...{ workloadVersion: true, wakeAfter: true, comparisons: true, restartsOnShared: true, metricsFile: true },
   ...{ users: true, directories: true, archives: true, appStatus: true, turnOrder: true },
 });
 const FILE_KEYS = keysOf<FilePlan>({

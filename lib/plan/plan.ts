@@ -244,6 +244,11 @@ export interface UnitPlan<Context> extends WorkloadPlan<Context> {
   /** Units with a lower number take their turns first, so a primary would give 1. Default: 0. */
   turnOrder?: number;
   workloadVersion?: string;
+  /**
+   * An absolute path, where each hook leaves the state of the rollout in Prometheus's text format: the gauges
+   * `charmkit_rollout_halted`, `charmkit_rollout_stuck`, `charmkit_rollout_paused` and `charmkit_unit_blocked`.
+   */
+  metricsFile?: string;
   /** Runs the pass again after this many seconds, if no hook comes sooner. */
   wakeAfter?: number;
 }

@@ -1,6 +1,7 @@
 // The end of every pass: the unit reports, a leader gives the next turns, and both work out their statuses.
 import { summariseClients, watchedClients } from './clients.js';
 import { lead } from './leader.js';
+import { rolloutMetrics } from './metrics.js';
 import type { Participant } from './participant.js';
 import { addSummaries } from './progress.js';
 import { generationOf } from './protocol.js';
@@ -12,6 +13,8 @@ interface Outcome {
   application?: Status;
   /** The id that all the application's units have, as far as this one knows. */
   agreed?: string;
+  /** In Prometheus's text format. */
+  metrics: string;
 }
 
 export function exchange(self: Participant, standing: Standing): Outcome {
@@ -40,5 +43,6 @@ export function exchange(self: Participant, standing: Standing): Outcome {
     watching,
   };
   const unit = unitStatus(input);
-  return { unit, agreed: ledger?.agreed, application: self.isLeader() ? applicationStatus(input, unit) : undefined };
+  const application = self.isLeader() ? applicationStatus(input, unit) : undefined;
+  return { unit, application, agreed: ledger?.agreed, metrics: rolloutMetrics(input, unit) };
 }

@@ -1,7 +1,9 @@
-// One small cluster on Kubernetes 1.34. CoreDNS and cloud-controller-manager are real; kube-dns is a placeholder.
+// One small cluster on Kubernetes 1.34. CoreDNS, metrics-server and cloud-controller-manager are real.
 import { expect } from '@jest/globals';
 import { dnsPaths } from '../../charms/shared/kubernetes/addons/images.js';
+import { azureDiskCases } from './azure-disk.cases.js';
 import { cloudControllerCases } from './cloud-controllers.cases.js';
+import { monitoringCases } from './monitoring.cases.js';
 import { reloadWorkloadsCases } from './reload-workloads.cases.js';
 import { BUSYBOX, CONTROL_PLANE, NO_SOAK, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
@@ -12,7 +14,7 @@ const CORE_DNS = ['coredns'];
 const KUBE_DNS = ['kubedns', 'dnsmasq', 'sidecar'];
 const LOOK_UP = 'nslookup -type=a -timeout=3 -retry=1 kubernetes.default.svc.cluster.local | grep -q " 10.152.183.1$"';
 
-const local = useController('--kubernetes', '1.34', '--real', 'cloud-controller-manager');
+const local = useController('--kubernetes', '1.34', '--real', 'cloud-controller-manager,metrics-server');
 const onBoth = (script) => Promise.all(['0', '1'].map((machine) => local.execOnMachine(machine, script)));
 const kubectl = (args) => local.execOnMachine('0', `/snap/bin/kubectl --kubeconfig /root/.kube/config ${args}`);
 const get = async (what) => JSON.parse(await kubectl(`get --namespace kube-system --output json ${what}`));
@@ -60,7 +62,7 @@ async function expectNoLookUpLost(since) {
 }
 
 local.test('CoreDNS answers, at the address that the kubelets had from their first start', async () => {
-  await local.juju('deploy', packed(CONTROL_PLANE), ...NO_SOAK);
+  await local.juju('deploy', packed(CONTROL_PLANE), ...NO_SOAK, '--config', 'azure-disk=false');
   await local.juju('deploy', packed(WORKER), ...NO_SOAK);
   await local.juju('deploy', packed(AZURE), '--trust');
   await settle('integrate', `${CONTROL_PLANE}:kube-control`, WORKER);
@@ -125,3 +127,5 @@ local.test('with none, new pods get no cluster resolver; afterwards old pods fin
 reloadWorkloadsCases(local);
 
 cloudControllerCases(local);
+monitoringCases(local);
+azureDiskCases(local);

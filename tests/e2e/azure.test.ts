@@ -118,3 +118,14 @@ local.test(
     expect([server, otherName, results.note]).toEqual([`https://${address}:443`, undefined, undefined]);
   },
 );
+
+local.test('the default add-ons run as placeholders, and a namespace can still be deleted', async () => {
+  const pods = (await cluster.get('pods --namespace kube-system')).items;
+  expect(pods.map(({ metadata, status }) => `${metadata.labels['charmkit/addon']} ${status.phase}`).sort()).toEqual([
+    'azure-disk Running',
+    'azure-disk Running',
+    'metrics-server Running',
+  ]);
+  await cluster.kubectl('create namespace passing');
+  await cluster.kubectl('delete namespace passing --timeout=60s');
+});

@@ -2,14 +2,15 @@
 import { expect } from '@jest/globals';
 import { flagsCases } from './flags.cases.js';
 import { podNetworkCases } from './pod-network.cases.js';
-import { Cluster, CONTROL_PLANE, NO_SOAK, WORKER } from './support/cluster.js';
+import { Cluster, CONTROL_PLANE, NO_ADDONS, NO_SOAK, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 
 const local = useController('--kubernetes', '1.34', '--no-cni', '--real', 'flannel');
 const cluster = new Cluster(local);
 
 local.test('a 1.34 cluster that is not related to Azure comes up and runs a pod', async () => {
-  for (const charm of [CONTROL_PLANE, WORKER]) await local.juju('deploy', packed(charm), ...NO_SOAK);
+  await local.juju('deploy', packed(CONTROL_PLANE), ...NO_SOAK, ...NO_ADDONS);
+  await local.juju('deploy', packed(WORKER), ...NO_SOAK);
   await local.juju('integrate', `${CONTROL_PLANE}:kube-control`, WORKER);
   const [, worker] = await cluster.settle();
 

@@ -2,7 +2,7 @@
 import { expect } from '@jest/globals';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { BUSYBOX, Cluster, CONTROL_PLANE, NO_SOAK, WORKER, type Member } from './support/cluster.js';
+import { BUSYBOX, Cluster, CONTROL_PLANE, NO_ADDONS, NO_SOAK, WORKER, type Member } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 
 const LEADER = `${CONTROL_PLANE}/leader`;
@@ -52,7 +52,7 @@ const destroy = ({ machine }: Member) =>
   local.attempt('exec', '--machine', machine, '--', 'rm -rf /var/lib/etcd; systemctl poweroff --force');
 
 local.test('every unit goes back to a snapshot, pods keep running, and new ones are scheduled and found', async () => {
-  await local.juju('deploy', packed(CONTROL_PLANE), '-n', '3', ...NO_SOAK);
+  await local.juju('deploy', packed(CONTROL_PLANE), '-n', '3', ...NO_SOAK, ...NO_ADDONS);
   await local.juju('deploy', packed(WORKER), ...NO_SOAK);
   await local.juju('integrate', `${CONTROL_PLANE}:kube-control`, WORKER);
   const members = await cluster.settle();
@@ -136,7 +136,14 @@ local.test('a snapshot and the exported identity bring the cluster back in a new
   const file = join(local.directory, 'saved/identity');
   writeFileSync(file, `${identity}\n`);
   const lost = await local.juju('add-secret', 'lost', `identity#file=${file}`, `passphrase=${PASSPHRASE}`);
-  await local.juju('deploy', packed(CONTROL_PLANE), '--config', `restore-secret=${lost.trim()}`, ...NO_SOAK);
+  await local.juju(
+    'deploy',
+    packed(CONTROL_PLANE),
+    '--config',
+    `restore-secret=${lost.trim()}`,
+    ...NO_SOAK,
+    ...NO_ADDONS,
+  );
   await local.juju('grant-secret', 'lost', CONTROL_PLANE);
   await eventually(
     'the unit to ask for its data',

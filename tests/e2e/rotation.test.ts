@@ -7,7 +7,7 @@ import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Home } from '../../lib/local/home.js';
 import { commandOnNetwork } from '../../lib/local/machines/index.js';
-import { Cluster, CONTROL_PLANE, NO_SOAK, WORKER, type Member } from './support/cluster.js';
+import { Cluster, CONTROL_PLANE, NO_ADDONS, NO_SOAK, WORKER, type Member } from './support/cluster.js';
 import { eventually, packed, ROOT, useController } from './support/controller.js';
 
 const PLANES = Number(process.env.PLANES ?? 1);
@@ -86,7 +86,7 @@ async function polling(change: () => Promise<void>): Promise<(number | string)[]
 }
 
 local.test("a new cluster's Secret is in none of etcd's files, where a ConfigMap is", async () => {
-  await local.juju('deploy', packed(CONTROL_PLANE), '-n', String(PLANES), ...NO_SOAK);
+  await local.juju('deploy', packed(CONTROL_PLANE), '-n', String(PLANES), ...NO_SOAK, ...NO_ADDONS);
   await local.juju('deploy', packed(WORKER), ...NO_SOAK);
   await local.juju('integrate', `${CONTROL_PLANE}:kube-control`, WORKER);
   await cluster.settle();

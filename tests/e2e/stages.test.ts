@@ -2,7 +2,7 @@
 import { expect } from '@jest/globals';
 import { addressesOf, serviceAt, widenServiceRange } from './service-range.cases.js';
 import { harmfulChange, workerLeaves } from './workers.cases.js';
-import { BUSYBOX, Cluster, CONTROL_PLANE, NO_SOAK, WORKER } from './support/cluster.js';
+import { BUSYBOX, Cluster, CONTROL_PLANE, NO_ADDONS, NO_SOAK, WORKER } from './support/cluster.js';
 import { eventually, packed, useController } from './support/controller.js';
 
 const LEADER = `${CONTROL_PLANE}/leader`;
@@ -28,7 +28,7 @@ const webPods = async () => (await cluster.get('pods -l app')).items.map(({ meta
 local.test('an upgrade of the control plane tries the flags, keeps them, and leaves a snapshot of etcd', async () => {
   const channel = ['--config', 'channel=1.33/stable', ...NO_SOAK];
   const flags = ['--config', 'api-extra-args=event-ttl=2h', '--config', 'scheduler-extra-args=v=1'];
-  await local.juju('deploy', packed(CONTROL_PLANE), ...channel, ...flags);
+  await local.juju('deploy', packed(CONTROL_PLANE), ...channel, ...flags, ...NO_ADDONS);
   await local.juju('deploy', packed(WORKER), '-n', '2', ...channel, '--config', 'kubelet-extra-args=max-pods=77');
   await local.juju('integrate', `${CONTROL_PLANE}:kube-control`, WORKER);
   const [plane] = await cluster.settle();

@@ -56,6 +56,7 @@ async function expectWholeCluster(controlPlaneUnits: number): Promise<void> {
 
 local.test('the bundle comes up with every Node Ready and labelled, and runs a pod', async () => {
   await local.juju('deploy', './charms/bundle.yaml', '--overlay', 'charms/overlays/kubernetes-1.29.yaml', '--trust');
+  await local.juju('config', CONTROL_PLANE, 'enable-metrics=false', 'azure-disk=false');
   for (const charm of [CONTROL_PLANE, WORKER]) await local.juju('config', charm, 'rollout-soak=0s');
   await cluster.settle();
   await cluster.kubectl('create secret generic unrelated --from-literal=word=kept');

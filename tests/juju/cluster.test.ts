@@ -5,6 +5,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createSubnet, injectFault, setPassword } from '../../lib/local/azure/index.js';
 import { CONTROL_PLANE, WORKER } from '../e2e/support/cluster.js';
+import { NO_ADDONS } from '../e2e/support/cluster.js';
 import { eventually, packed } from '../e2e/support/controller.js';
 import { useScratch } from '../local/support/charms.js';
 import { AzureStandIn } from './support/azure.js';
@@ -64,7 +65,8 @@ test("the README's commands bring up a cluster", async () => {
     const application = /([\w-]+)\.charm$/.exec(charm)[1];
     const config =
       application === INTEGRATOR ? ['--config', `credentials=${credentials.first}`] : ['--config', 'rollout-soak=0s'];
-    await model.juju('deploy', charm, ...args, ...onto(...MACHINES[application]), ...config);
+    const addons = application === 'kubernetes-control-plane' ? NO_ADDONS : [];
+    await model.juju('deploy', charm, ...args, ...onto(...MACHINES[application]), ...config, ...addons);
   }
   for (const [verb, ...args] of readme('relate', 'integrate')) await model.juju(verb, ...args);
   await untilApplied(model, NODES.length, SLOW_MS);

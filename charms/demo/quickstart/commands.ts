@@ -3,7 +3,9 @@ import type { CharmName, Command } from './stage.js';
 
 export function deploy(charm: CharmName, size?: { units: number; channel: string }): Command {
   // The soak would add 20 s for each application to each change, and this cluster has no workloads to watch.
-  const config = size && { channel: size.channel, 'rollout-soak': '0s' };
+  // Nor has it any use for two add-ons, which are only placeholders on these machines.
+  const addons = charm === 'kubernetes-control-plane' && { 'enable-metrics': 'false', 'azure-disk': 'false' };
+  const config = size && { channel: size.channel, 'rollout-soak': '0s', ...addons };
   const options = Object.entries(config ?? {}).flatMap(([name, value]) => ['--config', `${name}=${value}`]);
   const flags = size ? ['-n', String(size.units), ...options] : [];
   return {

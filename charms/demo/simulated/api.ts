@@ -67,6 +67,10 @@ export class SimulatedApi {
     if (guard && guard !== old?.metadata.resourceVersion) {
       throw new ApiError(409, 'Conflict', `${resource} "${name}" has been modified`);
     }
+    // An apply with no fields withdraws the charm's own. Of those, only its label is told apart here.
+    if (old && isApply && Object.keys(sent).length === 3 && !sent.metadata.labels) {
+      return store.put(mergePatch(old, { metadata: { labels: { 'charmkit/addon': null } } }));
+    }
     const selectorOfOld = old?.apiVersion === 'apps/v1' ? (old as Selecting).spec?.selector : undefined;
     if (isApply && selectorOfOld && !isDeepStrictEqual(selectorOfOld, (sent as Selecting).spec?.selector)) {
       throw new ApiError(422, 'Invalid', `${resource} "${name}" is invalid: spec.selector: field is immutable`);

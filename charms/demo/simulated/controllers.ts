@@ -18,6 +18,8 @@ type Workload = Stored<{
   template: { metadata: { labels: Labels }; spec: PodSpec & { nodeSelector?: Labels } };
 }>;
 
+type ServiceName = { name: string; namespace: string };
+
 const ROLL_MS = 2000;
 const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
 const CORDON = 'node.kubernetes.io/unschedulable';
@@ -134,8 +136,21 @@ export class Controllers {
     if (object.kind === 'Pod') return this.pod(object as Stored<PodSpec>);
     if (object.kind === 'Node') return this.node(object);
     if (object.apiVersion === 'apps/v1') return this.workload(object as Workload);
+    if (object.kind === 'APIService') return this.apiService(object as Stored<{ service?: ServiceName }>);
     if (object.kind !== 'Service') return object;
     return ensureLoadBalancer(this.store, this.around.azure, this.around.cloudConfig() ?? this.cloud.config(), object);
+  }
+
+  /** The aggregator can use an API while its Service has a ready endpoint. */
+  private apiService(object: Stored<{ service?: ServiceName }>): Stored {
+    const { name = '', namespace } = object.spec?.service ?? {};
+    const service = this.store.get<Service>('services', name, namespace);
+    const isServed = service && this.slice(service).endpoints.some(({ conditions }) => conditions.ready);
+    const message = isServed
+      ? 'all checks passed'
+      : `endpoints for service/${name} in "${namespace}" have no addresses`;
+    const conditions = [{ type: 'Available', status: isServed ? 'True' : 'False', message }];
+    return { ...object, status: { conditions } };
   }
 
   private connectedKubelet(name: string): Process | undefined {
@@ -273,7 +288,10 @@ export class Controllers {
     }));
   }
 
-  private slice({ metadata: { name, namespace }, spec }: Service): Stored & { endpoints: object[] } {
+  private slice({
+    metadata: { name, namespace },
+    spec,
+  }: Service): Stored & { endpoints: { conditions: { ready: boolean } }[] } {
     const endpoints = (this.list('pods', namespace) as Pod[])
       .filter((pod) => spec?.selector && hasLabels(pod, spec.selector))
       .filter((pod) => !hasEnded(pod))

@@ -26,6 +26,7 @@ const HEALTH_PORTS: Record<string, string> = {
   10257: MANAGER,
   10259: 'snap.kube-scheduler.daemon',
   10270: 'charmkit-reloader',
+  10271: 'charmkit-exporter',
 };
 
 interface Kubeconfig {

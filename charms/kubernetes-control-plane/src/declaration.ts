@@ -79,12 +79,15 @@ export const declaration = {
   },
   state: {
     ...nodeDeclaration.state,
+    ...addonsDeclaration.state,
     /** As Juju last gave it: an IP address or a host name. */
     publicAddress: schema.string(),
     /** On the leader: a worker that is being removed still has its token and its Node. */
     hasLeavingWorkers: schema.boolean(),
     /** The peers have been told that this unit's etcd member has a vote. */
     etcdAnnounced: schema.boolean(),
+    /** A token is stored for this unit's monitoring agent. */
+    hasScrapeToken: schema.boolean(),
     ...takeOverDeclaration.state,
   },
   appState: {
@@ -106,6 +109,7 @@ export const declaration = {
     'token-webhook': '../shared/kubernetes/programs/token-webhook.ts',
     reloader: '../shared/kubernetes/reloader/main.ts',
     ...backupDeclaration.programs,
+    exporter: '../shared/kubernetes/monitoring/exporter.ts',
   },
   metadata: { resources: cniResource },
 } satisfies Declaration;

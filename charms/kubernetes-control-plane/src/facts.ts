@@ -34,6 +34,8 @@ export interface Facts extends NodeFacts {
   /** Set only on the leader: no other unit reads the workers' bags. */
   clients?: ClientFacts;
   dnsAddress?: string;
+  /** As they are set. The settings say only what comes of them. */
+  addonOptions: { metrics: boolean; disk: string };
   proxy: Context<ControlPlane>['proxy'];
   serviceRange: RangeFacts;
   rotation: RotationFacts;
@@ -93,6 +95,7 @@ export async function observe(context: Context<ControlPlane>): Promise<Facts> {
     clusterName,
     identity,
     dnsAddress: await observeDnsAddress(context, identity),
+    addonOptions: { metrics: context.config['enable-metrics'], disk: context.config['azure-disk'] },
     proxy: context.proxy,
     certificates: readCertificates(machine),
     ownMember,

@@ -18,6 +18,7 @@ import type { ControlPlane } from './declaration.js';
 import { etcdPart } from './etcd/plan.js';
 import { foundingPart } from './founding.js';
 import { identityAt, type ClusterIdentity } from './identity.js';
+import { planeMonitoringPart } from './monitoring.js';
 import { idleOptions } from './options/idle.js';
 import { peerPart } from './peers.js';
 import { flannelPart } from './pod-network/plan.js';
@@ -68,6 +69,7 @@ function clusterParts(input: Input, amendments: ApiAmendments): ControlPlanePart
     addonsPart(input, identity),
     reloaderPart(input, identity),
     backupPart(input),
+    planeMonitoringPart(input, address, identity),
   ];
 }
 

@@ -21,6 +21,7 @@ export interface WorkerCredentials {
   /** During a rotation: names the phase that these belong to. */
   stamp?: string;
   podTokenEpoch?: string;
+  metricsToken?: string;
   /** Only the Python control plane sends it. */
   adminToken?: string;
 }
@@ -65,6 +66,7 @@ function fromSecret({ secrets }: Context<Worker>, uri: string): WorkerCredential
     cniToken: content[SECRET_KEYS.cniToken],
     stamp: content[SECRET_KEYS.stamp],
     podTokenEpoch: content[SECRET_KEYS.podTokenEpoch],
+    metricsToken: content[SECRET_KEYS.metricsToken],
     adminToken: content[SECRET_KEYS.clientToken],
   };
 }

@@ -68,7 +68,10 @@ export const declaration = {
     ...python.actions,
   },
   appState: { ...takeOverDeclaration.appState, ...upgradeDeclaration.appState },
-  programs: { 'api-proxy': '../shared/kubernetes/programs/api-proxy.ts' },
+  programs: {
+    'api-proxy': '../shared/kubernetes/programs/api-proxy.ts',
+    exporter: '../shared/kubernetes/monitoring/exporter.ts',
+  },
   metadata: { resources: cniResource },
 } satisfies Declaration;
 

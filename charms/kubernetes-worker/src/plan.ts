@@ -18,6 +18,7 @@ import { followingRelease, upgradePart } from '../../shared/kube-node/upgrade/pl
 import { cloudControllersPart, skewPart } from './compatibility.js';
 import { declaration, type Worker } from './declaration.js';
 import { keyRecord, type Facts } from './facts.js';
+import { workerMonitoringPart } from './monitoring.js';
 import { pausePart } from './pause.js';
 import { cniAccessPart, isServedByUs, ownLabelsPart, servingOf } from './related.js';
 import { afterRestore } from './restored.js';
@@ -59,6 +60,7 @@ function requestPart(input: Input): Part<Worker> {
       extraLabels,
       taints: labels && settings.taints?.map(taintText),
       cni,
+      metrics: (ours && relations['cos-agent'].length > 0) || undefined,
     },
     // The first stamp goes out with the labels, so that it costs the control plane no hook of its own.
     rotation: state.rotationStamp ?? (labels && NO_ROTATION),
@@ -132,6 +134,7 @@ export function plan(input: Input): Part<Worker> {
     requestPart(input),
     afterRestore(nodePart(input), facts),
     versionPart(settings, state),
+    workerMonitoringPart(input),
     // A worker opens no port. Without this key, the ports of an ingress that has gone would stay open.
     { steps: drainSteps(input), ports: [] },
   );

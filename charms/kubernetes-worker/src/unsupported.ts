@@ -15,7 +15,7 @@ export const unsupported: Unsupported = {
     'ingress-use-forwarded-headers': { addon: INGRESS_ADDON, default: false },
     'nginx-image': { addon: INGRESS_ADDON, default: 'auto' },
   },
-  provides: { ...sharedUnsupported.provides, 'ingress-proxy': 'http' },
+  provides: { 'ingress-proxy': 'http' },
   requires: { ...sharedUnsupported.requires, tokens: 'tokens' },
   actions: sharedUnsupported.actions,
 };

@@ -37,6 +37,8 @@ const node = schema.object(
     taints: schema.optional(strings),
     /** A CNI charm runs on the unit, and needs a token. */
     cni: schema.optional(schema.boolean()),
+    /** Likewise for a monitoring agent. */
+    metrics: schema.optional(schema.boolean()),
   },
   open,
 );
@@ -67,6 +69,7 @@ export const SECRET_KEYS = {
   /** `related` when the control plane cannot sign: the worker then asks that CA itself. */
   caProvider: 'ca-provider',
   cniToken: 'cni-token',
+  metricsToken: 'metrics-token',
   certificate: 'server-certificate',
   /** The public key and names that `certificate` answers, as a hash. */
   request: 'server-request',

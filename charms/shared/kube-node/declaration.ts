@@ -1,4 +1,5 @@
 import { option, schema, type Declaration } from 'charmkit';
+import { cosAgent } from 'charmkit/interfaces';
 import { azureIntegration } from '../interfaces/azure-integration.js';
 import { containerdConfig } from './containerd/declaration.js';
 import { extraFilesConfig } from './extra-files/declaration.js';
@@ -28,7 +29,7 @@ export const nodeDeclaration = {
       default: '',
     }),
   },
-  provides: relatedDeclaration.provides,
+  provides: { ...relatedDeclaration.provides, 'cos-agent': { interface: cosAgent, optional: true } },
   requires: { azure: { interface: azureIntegration, limit: 1, optional: true }, ...relatedDeclaration.requires },
   state: {
     /** Names the phase of a rotation whose credentials this unit's programs run with. */

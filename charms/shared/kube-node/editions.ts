@@ -4,7 +4,7 @@
 /** The defaults of the first release, which recorded no edition, and of the Python charms. */
 export const FIRST_EDITION = 1;
 /** The defaults of a cluster that is founded today. */
-export const CURRENT_EDITION = 2;
+export const CURRENT_EDITION = 3;
 
 /** Each default that has moved, with the edition that brought it. */
 const INTRODUCED_IN = {
@@ -15,6 +15,8 @@ const INTRODUCED_IN = {
   'patient-etcd': 2,
   'public-address': 2,
   backups: 2,
+  'metrics-server': 3,
+  'azure-disk': 3,
 };
 
 export interface HasEdition {

@@ -125,7 +125,9 @@ export function adoptedPlan<D, F extends OwnFacts, S>(
   stage: AdoptionStage,
 ): Plan<D> {
   const { legacy } = input.facts.origin;
-  const addons = input.appState.adoption?.addons ?? [];
+  // An earlier release may have recorded an add-on that this one manages.
+  const unmanaged = Object.values(spec.unsupported.options).map(({ addon }) => addon);
+  const addons = input.appState.adoption?.addons.filter((addon) => unmanaged.includes(addon)) ?? [];
   const message = addons.length > 0 ? `not managed: ${addons.join(', ')}` : undefined;
   const plan = combine<D>(toPlan(spec.adoptedPlan(input, stage)), { message });
   if (!legacy) return plan;

@@ -4,7 +4,6 @@ import { schema } from 'charmkit';
 const unused = schema.optional(schema.string({ description: 'Unused.' }));
 
 export const sharedUnsupported = {
-  provides: { 'cos-agent': 'cos_agent' },
   requires: { aws: 'aws-integration', gcp: 'gcp-integration' },
   actions: {
     'cis-benchmark': {

@@ -34,6 +34,14 @@ const GO_PROGRAMS: Readonly<Record<string, readonly GoProgram[]>> = {
       env: [`AZURE_TENANT_ID=${OWN_DIRECTORY}`],
     },
   ],
+  'metrics-server': [
+    {
+      package: 'sigs.k8s.io/metrics-server/cmd/metrics-server',
+      version: 'v0.8.0',
+      images: IMAGE_NAMES['metrics-server'].filter((name) => name.endsWith(':v0.8.0')),
+      path: '/metrics-server',
+    },
+  ],
   flannel: [
     {
       package: 'github.com/flannel-io/flannel',

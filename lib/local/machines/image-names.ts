@@ -11,6 +11,16 @@ const AZURE_TAGS = {
   'oss/v2': ['v1.32.17', 'v1.33.12', 'v1.34.3', 'v1.34.9', 'v1.35.4', 'v1.35.5', 'v1.36.0'],
 };
 
+/** The Azure Disk driver and its sidecars. One placeholder stands for them all. */
+const CSI_TAGS = {
+  'azuredisk-csi': ['v1.32.11', 'v1.34.11'],
+  'csi-provisioner': ['v6.4.0'],
+  'csi-attacher': ['v4.8.1', 'v4.13.0'],
+  'csi-resizer': ['v1.13.2', 'v2.3.0'],
+  livenessprobe: ['v2.15.0', 'v2.20.0'],
+  'csi-node-driver-registrar': ['v2.13.0', 'v2.18.0'],
+};
+
 const inRegistries = (path: string, tags: string[]): string[] =>
   tags.flatMap((tag) => REGISTRIES.map((registry) => `${registry}/${path}:${tag}`));
 
@@ -28,5 +38,10 @@ export const IMAGE_NAMES = {
   sidecar: inRegistries('dns/k8s-dns-sidecar', KUBE_DNS_TAGS),
   'cloud-controller-manager': inMicrosoftRegistry('cloud-controller-manager'),
   'cloud-node-manager': inMicrosoftRegistry('cloud-node-manager'),
+  'metrics-server': inRegistries('metrics-server/metrics-server', ['v0.7.2', 'v0.8.0']),
+  azurediskplugin: [
+    'oss/kubernetes-csi/csi-provisioner:v5.2.0',
+    ...Object.entries(CSI_TAGS).flatMap(([name, tags]) => tags.map((tag) => `oss/v2/kubernetes-csi/${name}:${tag}`)),
+  ].map((path) => `mcr.microsoft.com/${path}`),
   flannel: ['ghcr.io/flannel-io/flannel:v0.28.11'],
 };

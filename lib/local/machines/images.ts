@@ -30,6 +30,8 @@ const IMAGES: readonly Image[] = [
   placeholder('kube-dns', ''),
   placeholder('dnsmasq-nanny', ''),
   placeholder('sidecar', ''),
+  placeholder('metrics-server', ''),
+  placeholder('azurediskplugin', ''),
   placeholder('cloud-controller-manager', '/usr/local/bin'),
   placeholder('cloud-node-manager', '/usr/local/bin'),
 ];

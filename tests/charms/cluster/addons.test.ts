@@ -79,19 +79,19 @@ describe('DNS', () => {
   test('an address that was chosen once lasts through other changes', async () => {
     await step('with none the kubelets drop the resolver, and a taken address gives way to another', async () => {
       await cluster.change(CONTROL_PLANE, { 'dns-provider': 'none' });
-      expect([...names('services'), ...dnsPods()]).toEqual([]);
+      expect([...names('services'), ...dnsPods()]).toEqual(['metrics-server']);
       expectResolvers('cluster.local');
 
       putService('squatter', { clusterIP: ADDRESS });
       await cluster.change(CONTROL_PLANE, { 'dns-provider': 'auto' });
       cluster.expectActive();
-      expect(system('services', 'kube-dns').spec.clusterIP).toBe('10.152.183.17');
-      expectResolvers('cluster.local', '10.152.183.17');
+      expect(system('services', 'kube-dns').spec.clusterIP).toBe('10.152.183.18');
+      expectResolvers('cluster.local', '10.152.183.18');
     });
 
     await step('a new domain reaches every kubelet, and the old one is served until its pods are gone', async () => {
       await cluster.change(CONTROL_PLANE, { dns_domain: 'Corp.Example.\r\n' });
-      expectResolvers('corp.example', '10.152.183.17');
+      expectResolvers('corp.example', '10.152.183.18');
       expect(corefile()).toContain('kubernetes corp.example cluster.local in-addr.arpa');
       await after(2 * 3600);
       expect(corefile()).toContain('kubernetes corp.example in-addr.arpa');
@@ -102,7 +102,7 @@ describe('DNS', () => {
       cluster.mark();
       cluster.model.setLeader(`${CONTROL_PLANE}/1`);
       await cluster.model.settle();
-      expect(system('services', 'kube-dns').spec.clusterIP).toBe('10.152.183.17');
+      expect(system('services', 'kube-dns').spec.clusterIP).toBe('10.152.183.18');
       expect(cluster.restarts).toEqual([]);
     });
 
@@ -122,7 +122,7 @@ describe('DNS', () => {
 
       model.removeRelation('outside', CONTROL_PLANE);
       await model.settle();
-      expectResolvers('corp.example', '10.152.183.17');
+      expectResolvers('corp.example', '10.152.183.18');
     });
   });
 

@@ -10,7 +10,7 @@ const MANAGER = 'cloud-controller-manager';
 const EXTRA = 'cloud-config-extra';
 
 const system = (resource: string, name: string) => cluster.kubernetes.controllers.get(resource, name, 'kube-system');
-const names = (resource: string, pattern = /cloud/) =>
+const names = (resource: string, pattern = /(?<!disk-)cloud/) =>
   cluster.kubernetes.store
     .list(resource, 'kube-system')
     .flatMap(({ metadata: { name } }) => (pattern.test(name) ? name : []));

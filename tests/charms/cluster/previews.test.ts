@@ -61,7 +61,7 @@ test.each([
   createSubnet(cluster.azure, `${VNET}/apps`, '10.20.0.0/24');
   expect((await preview(INTEGRATOR, { 'verify-network': false })).restarts).toBe('none');
   const { restarts, order } = await preview(INTEGRATOR, { subnetName: 'apps' });
-  expect(restarts).toBe(`${CONTROL_PLANE}: ${planes}\n${WORKER}: ${workers}`);
+  expect(restarts).toBe(`${CONTROL_PLANE}: ${planes}, the pods of the Azure Disk driver\n${WORKER}: ${workers}`);
   expect(order).toMatch(new RegExp(`^${CONTROL_PLANE}: one unit at a time\nthen ${WORKER}: `));
   await cluster.change(INTEGRATOR, { subnetName: 'apps' });
   expect(cluster.restarts.map(({ service }) => `snap.${service}.daemon`)).toEqual(restarts.match(/snap\.[\w.-]+/g));

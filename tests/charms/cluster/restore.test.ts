@@ -15,7 +15,9 @@ async function withoutQuorum(planes = 3, lost = [1, 2]) {
   const cluster = await Cluster.deployed({ planes, workers: 1 });
   note(cluster, 'kept');
   for (const number of lost) cluster.model.powerOff(plane(number));
-  await pass(cluster, 7);
+  // Another hook can take the place of the first `update-status`, and only the next then finds the quorum gone.
+  const isKnown = () => cluster.nodes(CONTROL_PLANE).some((unit) => cluster.model.status(unit).startsWith('blocked'));
+  await pass(cluster, 12, isKnown);
   cluster.mark();
   return cluster;
 }

@@ -131,13 +131,14 @@ test('from 1.33, the range is widened, added to and moved', async () => {
   });
 
   await step('a move blocks with a count, and its action only lists', async () => {
-    await expectRefused('10.96.0.0/24,10.100.0.0/24', /address of 3 Service.*leader migrate-service-cidr$/);
+    await expectRefused('10.96.0.0/24,10.100.0.0/24', /address of 4 Service.*leader migrate-service-cidr$/);
     const revision = store().revision;
     const { results } = await migrate();
     await cluster.model.settle();
     expect(results.services.split('\n')).toEqual([
       'default/kubernetes 10.152.183.1 -> 10.96.0.1',
       'kube-system/kube-dns 10.152.183.10 -> 10.96.0.10',
+      'kube-system/metrics-server 10.152.183.17',
       'default/web 10.152.183.200',
     ]);
     expect(results.steps).toMatch(/^1\. .*certificates\n(.*\n){4}6\. .*DNS address$/);
@@ -162,7 +163,7 @@ test('from 1.33, the range is widened, added to and moved', async () => {
     const { results } = await migrate({ confirm: true });
     const [holder, path] = results.backup.split(':');
     const backup = model.machine(holder).files.get(path);
-    expect([backup.mode, JSON.parse(backup.content).items.length]).toEqual([0o600, 5]);
+    expect([backup.mode, JSON.parse(backup.content).items.length]).toEqual([0o600, 6]);
 
     let cut = true;
     model.serve(
@@ -181,6 +182,7 @@ test('from 1.33, the range is widened, added to and moved', async () => {
       spec: { type: 'NodePort', ports: [{ port: 80, nodePort: 30080 }] },
     });
     expect(service('web').spec.clusterIP).toMatch(/^10\.(96|100)\.0\./);
+    expect(service('metrics-server', 'kube-system').spec.clusterIP).toMatch(/^10\.(96|100)\.0\./);
     expect(service('kubernetes').spec).toMatchObject({ clusterIP: '10.96.0.1', externalIPs: ['10.152.183.1'] });
     expect([service('extra').spec.clusterIP, service('headless').spec.clusterIP]).toEqual(['10.100.0.50', 'None']);
     expect([certifies('10.152.183.1'), certifies('10.96.0.1')]).toEqual([true, true]);

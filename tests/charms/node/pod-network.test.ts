@@ -97,7 +97,7 @@ test('on the default version with Azure, no two add-ons want the same port of a 
   const portsOf = (pod: object) => [...new Set(JSON.stringify(pod).match(/(?<=port(=|":))\d+/gi))];
   const wanted = pods.filter(({ hostNetwork }) => hostNetwork).map(portsOf);
   // The programs outside pods, cloud-node-manager's default, and the interim cloud-controller-manager.
-  const taken = '2379 2380 5000 6443 10248 10249 10250 10256 10257 10259 10270 10263 10268'.split(' ');
+  const taken = '2379 2380 5000 6443 10248 10249 10250 10256 10257 10259 10270 10271 10263 10268'.split(' ');
   const all = [...wanted.flat(), ...taken];
 
   expect(wanted.filter((ports) => ports.length > 0).length).toBeGreaterThanOrEqual(2);

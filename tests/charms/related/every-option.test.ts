@@ -70,6 +70,7 @@ const CASES: Record<string, Record<string, Case>> = {
     'register-with-taints': shows('seventh=yes:PreferNoSchedule', objects('nodes'), 'seventh'),
     extra_sans: shows('api.example', servedNames),
     'loadbalancer-ips': shows('10.7.7.7', kubeControl),
+    'azure-disk': { ...shows('true', objects('storageclasses'), 'disk.csi.azure.com'), from: 'false' },
     'allow-privileged': shows('false', (unit) => cluster.flags(unit, 'kube-apiserver')['allow-privileged']),
     'authorization-mode': shows('RBAC,Node', flags('kube-apiserver')),
     'authn-webhook-endpoint': shows('https://auth.example/', (unit) =>
@@ -96,7 +97,7 @@ const CASES: Record<string, Record<string, Case>> = {
     'ca-provider': blocks('related', 'ca-provider is "related", but'),
     'etcd-provider': blocks('related', 'etcd-provider is "related", but'),
     'enable-dashboard-addons': notInstalled('dashboard'),
-    'enable-metrics': notInstalled('metrics'),
+    'enable-metrics': { ...shows('true', objects('deployments'), 'metrics-server'), from: 'false' },
     ...notImplemented('audit-webhook-config'),
     ...notImplemented('authorization-webhook-config-file'),
     ...notImplemented('default-cni'),

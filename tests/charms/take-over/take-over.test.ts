@@ -52,7 +52,7 @@ test('a Python cluster on Azure, control plane first', async () => {
     expect(results.differences).toMatch(/^---v=4$/m);
     expect(results.differences).not.toMatch(/--etcd-servers|kubelet\/config\.yaml|kubeproxyconfig/);
     expect(results.restarts).not.toMatch(/kubelet|kube-proxy/);
-    expect(results['unmanaged-addons']).toBe('dashboard, metrics');
+    expect(results['unmanaged-addons']).toBe('dashboard');
     const password = cluster.cloudConfig(FIRST).written.aadClientSecret;
     for (const secret of [password, ...oldTokens()]) expect(JSON.stringify(results)).not.toContain(secret);
     expect([cluster.restarts, cluster.statuses(CONTROL_PLANE)]).toEqual([[], [HELD, HELD]]);
@@ -72,11 +72,19 @@ test('a Python cluster on Azure, control plane first', async () => {
 
   await step('adopting goes in turns, restarts only what differs, and keeps the identity', async () => {
     const dns = coreDns();
+    const metadata = { name: 'v1beta1.metrics.k8s.io', labels: { 'cdk-addons': 'true' } };
+    const metricsApi = cluster.kubernetes.store.put({
+      apiVersion: 'apiregistration.k8s.io/v1',
+      kind: 'APIService',
+      metadata,
+    });
     await cluster.adopt(CONTROL_PLANE);
 
     expect(cluster.statuses(CONTROL_PLANE)).toEqual(
-      Array(2).fill(expect.stringMatching(/^active: rocks.* is being retired.*; not managed: dashboard, metrics/)),
+      Array(2).fill(expect.stringMatching(/^active: .*rocks.* is being retired.*; not managed: dashboard/)),
     );
+    expect(cluster.statuses(CONTROL_PLANE)[0]).toContain('metrics-server is left to its owner');
+    expect(cluster.kubernetes.store.list('apiservices')).toEqual([metricsApi]);
     expect(cluster.fewestReadyApiServers).toBe(1);
     for (const unit of [FIRST, SECOND]) {
       const programs = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'charmkit-reloader'];

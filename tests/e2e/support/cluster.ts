@@ -14,6 +14,9 @@ export const BUSYBOX = 'ghcr.io/canonical/cdk/busybox:1.35';
 /** For `deploy` and `refresh`, in the tests that are not about the soak. */
 export const NO_SOAK = ['--config', 'rollout-soak=0s'];
 
+/** For deploying the control plane, in the tests that are not about these two. Their pods take time to start. */
+export const NO_ADDONS = ['--config', 'enable-metrics=false', '--config', 'azure-disk=false'];
+
 export interface Member {
   unit: string;
   machine: string;

@@ -15,7 +15,7 @@ import type { Settings } from '../settings.js';
 import { RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlaneStep, Input } from '../types.js';
 
-const CONTROLLERS = 'cloud-controllers';
+export const CONTROLLERS = 'cloud-controllers';
 
 /** The controllers that these settings call for, if any. */
 function controllersFor(

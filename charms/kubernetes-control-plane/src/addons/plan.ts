@@ -1,11 +1,14 @@
 // The add-ons are the leader's work. They are steps outside any turn: a turn waits only for the trial of a cloud config.
+import { combine } from 'charmkit';
 import { serviceOf } from '../../../shared/kubernetes/components/component.js';
+import type { ControlPlane } from '../declaration.js';
 import type { ClusterIdentity } from '../identity.js';
 import { ACCESS_READY, RECHECK_SECONDS } from '../steps.js';
 import { applyInheritedDns } from '../take-over/dns.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
 import { cloudControllerNames, cloudSteps, cloudTrialSteps } from './cloud.js';
 import { applyDns } from './dns.js';
+import { azureDiskPart, diskDriverNames, metricsServerPart } from './optional.js';
 
 /**
  * The add-ons wait for the kubelet, since watching for pods before there is a Node would only slow the first start
@@ -31,9 +34,15 @@ function dnsSteps({ settings, facts, appState }: Input, identity: ClusterIdentit
 }
 
 export function addonsPart(input: Input, identity: ClusterIdentity): ControlPlanePart {
-  const leaders = input.unit.leader ? [...cloudSteps(input, identity, after), ...dnsSteps(input, identity)] : [];
-  return {
-    steps: [...cloudTrialSteps(input, identity), ...leaders],
-    restartsOnShared: cloudControllerNames(input, identity),
+  const everyUnit = {
+    steps: cloudTrialSteps(input, identity),
+    restartsOnShared: [...cloudControllerNames(input, identity), ...diskDriverNames(input)],
   };
+  if (!input.unit.leader) return everyUnit;
+  return combine<ControlPlane>(
+    everyUnit,
+    { steps: [...cloudSteps(input, identity, after), ...dnsSteps(input, identity)] },
+    metricsServerPart(input, identity, after),
+    azureDiskPart(input, identity, after),
+  );
 }

@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
 import { isStop, refuse, type SettingsInput, type Stop } from 'charmkit';
+import { takesDefault } from '../../../shared/kube-node/editions.js';
 import type { DnsProvider } from '../../../shared/kubernetes/addons/dns.js';
 import { dnsAddressOf } from '../../../shared/kubernetes/service-range/ranges.js';
 import type { ClusterSettings, NodeSettings } from '../../../shared/kube-node/settings.js';
@@ -13,6 +14,9 @@ export interface AddonSettings extends Pick<ClusterSettings, 'dns' | 'externalCl
   builtInDns: Resolver & { provider: DnsProvider };
   /** From the `dns-provider` relation. Kubelets are given it in place of the built-in one. */
   outsideDns?: Resolver;
+  /** These two are absent when off, so that an older cluster's settings keep their id. */
+  metricsServer?: true;
+  azureDisk?: true;
 }
 
 type Previous = (AddonSettings & Pick<NodeSettings, 'azure'>) | undefined;
@@ -53,6 +57,16 @@ function isCloudExternal({ relations, appState }: Input, previous: Previous): bo
   return !previous?.azure || previous.externalCloud || appState.cloudHandedOverOn === relation.id;
 }
 
+function optionalAddons({ config, appState, facts }: Input): Pick<AddonSettings, 'metricsServer' | 'azureDisk'> {
+  const founded = { edition: facts.clusterEdition };
+  const heedsSwitch = takesDefault(founded, 'metrics-server') || appState.metricsSwitchedOff;
+  const disk = config['azure-disk'];
+  return {
+    metricsServer: (config['enable-metrics'] && heedsSwitch) || undefined,
+    azureDisk: (disk === 'auto' ? takesDefault(founded, 'azure-disk') : disk === 'true') || undefined,
+  };
+}
+
 export function addonSettings(
   input: Input,
   serviceRanges: readonly string[],
@@ -74,5 +88,6 @@ export function addonSettings(
     outsideDns,
     dns: outsideDns ?? builtIn,
     externalCloud: isCloudExternal(input, previous),
+    ...optionalAddons(input),
   };
 }

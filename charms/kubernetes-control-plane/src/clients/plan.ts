@@ -3,6 +3,7 @@ import { digest, waiting, type SecretPlan, type Stop } from 'charmkit';
 import { SECRET_KEYS, type ControlPlaneBag, type Credentials } from '../../../shared/interfaces/kube-control.js';
 import { combineParts, preparation } from '../../../shared/kube-node/parts.js';
 import { cniIdentity } from '../../../shared/kubernetes/cni-access.js';
+import { scraperIdentity } from '../../../shared/kubernetes/monitoring/access.js';
 import { taintText } from '../../../shared/kubernetes/node-marks.js';
 import { REMOVE } from '../../../shared/kubernetes/nodes.js';
 import { ADMIN, PROXY, tokenChanges, tokenFor, unitIdentity } from '../../../shared/kubernetes/tokens.js';
@@ -31,15 +32,17 @@ interface Tokens {
   /** The administrator's, which the Python charms expect. Our own workers are not given it. */
   client: string;
   cni?: string;
+  metrics?: string;
 }
 
 function tokenSource({ tokenSeed, adminToken }: ClusterIdentity): (client: Client) => Tokens {
   const [proxy, admin] = [tokenFor(tokenSeed, PROXY), adminToken ?? tokenFor(tokenSeed, ADMIN)];
-  return ({ unit, token, node, cni }) => ({
+  return ({ unit, token, node, cni, metrics }) => ({
     kubelet: token,
     proxy,
     client: node ? '' : admin,
     cni: cni ? tokenFor(tokenSeed, cniIdentity(unit)) : undefined,
+    metrics: metrics ? tokenFor(tokenSeed, scraperIdentity(unit)) : undefined,
   });
 }
 
@@ -54,6 +57,7 @@ function secretOf(client: Client, tokens: Tokens, identity: ClusterIdentity, sta
     [SECRET_KEYS.ca]: caBundle(identity),
     ...(!ca.key && { [SECRET_KEYS.caProvider]: 'related' }),
     ...(tokens.cni && { [SECRET_KEYS.cniToken]: tokens.cni }),
+    ...(tokens.metrics && { [SECRET_KEYS.metricsToken]: tokens.metrics }),
     ...(serving && { [SECRET_KEYS.certificate]: serving.certificate, [SECRET_KEYS.request]: serving.request }),
     ...(node && stamp && { [SECRET_KEYS.stamp]: stamp }),
     ...(node && podTokenEpoch && { [SECRET_KEYS.podTokenEpoch]: podTokenEpoch }),
@@ -108,9 +112,10 @@ function leavingWorkers({ goalState }: StepContext): string[] {
 
 /** Makes the clients' tokens, and removes the tokens and Nodes of units that are gone, the control plane's included. */
 async function syncTokens(context: StepContext, identity: ClusterIdentity, facts: ClientFacts): Promise<Stop | void> {
-  const wanted = (facts.roster?.clients ?? []).flatMap(({ unit, user, group, cni }) => [
+  const wanted = (facts.roster?.clients ?? []).flatMap(({ unit, user, group, cni, metrics }) => [
     unitIdentity(unit, user, group),
     ...(cni ? [cniIdentity(unit)] : []),
+    ...(metrics ? [scraperIdentity(unit)] : []),
   ]);
   const leaving = leavingWorkers(context);
   const unheard = unheardUnits(context, facts.requests).map(({ unit }) => unit);

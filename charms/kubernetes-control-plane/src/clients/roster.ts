@@ -21,6 +21,8 @@ export interface ClientRequest {
   node?: { address: string; publicKey: string };
   /** A CNI charm on the worker needs a token. */
   cni?: boolean;
+  /** Likewise for a monitoring agent. */
+  metrics?: boolean;
 }
 
 export interface Client extends ClientRequest {
@@ -61,7 +63,8 @@ export function observeClients({ relations, machine }: Context<ControlPlane>): C
       if (user === undefined || group === undefined) continue;
       const viaSecret = node !== undefined || (data.schema_vers?.includes(SECRET_SCHEMA) ?? false);
       const serving = node && { address: node.address, publicKey: node.publicKey };
-      requests.push({ relation: id, unit: name, user, group, viaSecret, node: serving, cni: node?.cni });
+      const { cni, metrics } = node ?? {};
+      requests.push({ relation: id, unit: name, user, group, viaSecret, node: serving, cni, metrics });
       if (!node?.labels) continue;
       // The worker has checked its taints already, so a list that is refused here did not come from the charm.
       const taints = readTaints(node.taints?.join(' ') ?? '');

@@ -6,6 +6,7 @@ import { PATHS } from '../../../shared/kubernetes/paths.js';
 import { NODES_GROUP } from '../../../shared/kubernetes/tokens.js';
 import { idleCloudConfig, type IdleOption } from '../../../shared/kube-node/options/idle.js';
 import { idleBackupOptions } from '../backup/idle.js';
+import { diskDriverNames, idleAddons } from '../addons/optional.js';
 import type { Input } from '../types.js';
 
 /** Each of these options works through one flag, which `api-extra-args` can replace or remove. */
@@ -60,9 +61,10 @@ export function idleOptions(input: Input, components: readonly ComponentSetup[])
   const hasCloudController =
     settings.azure !== undefined && !settings.externalCloud && settings.channel.minor > LAST_IN_TREE_MINOR;
   return [
-    ...idleCloudConfig(settings, components, hasCloudController),
+    ...idleCloudConfig(settings, components, hasCloudController || diskDriverNames(input).length > 0),
     ...overriddenByFlags(input, setupOf('kube-apiserver')),
     ...idleDns(input, setupOf('kubelet')),
+    ...idleAddons(input),
     ...idleOnPythonWorkers(input),
     ...idleBackupOptions(input),
   ];

@@ -63,14 +63,19 @@ export async function apply(cluster: Cluster, { name, objects }: Addon): Promise
   return stops.find(({ kind }) => kind === 'blocked') ?? stops[0];
 }
 
-/** What the add-on once made and no longer wants, workloads first. */
-export async function leftovers({ api }: Cluster, { name, objects }: Addon): Promise<KubeObject[]> {
-  const wanted = new Set(objects.map(titleOf));
+/** All that carries the add-on's label, in the order in which it can be deleted. */
+export async function ownedBy({ api }: Cluster, addon: string): Promise<KubeObject[]> {
   const owned: KubeObject[] = [];
   for (const kind of KINDS.toReversed()) {
-    owned.push(...must(await api.list(kind, { labelSelector: `${ADDON_LABEL}=${name}` }), `list each ${kind.kind}`));
+    owned.push(...must(await api.list(kind, { labelSelector: `${ADDON_LABEL}=${addon}` }), `list each ${kind.kind}`));
   }
-  return owned.filter((object) => !wanted.has(titleOf(object)) && !hasOtherOwner(object));
+  return owned;
+}
+
+/** What the add-on once made and no longer wants. */
+export async function leftovers(cluster: Cluster, { name, objects }: Addon): Promise<KubeObject[]> {
+  const wanted = new Set(objects.map(titleOf));
+  return (await ownedBy(cluster, name)).filter((object) => !wanted.has(titleOf(object)) && !hasOtherOwner(object));
 }
 
 /** Deletes the leftovers, and waits until their pods are gone. */

@@ -38,3 +38,55 @@ export function azureImage(program: string, minor: number): string {
   const folder = minor < 32 ? 'oss' : 'oss/v2';
   return `mcr.microsoft.com/${folder}/kubernetes/azure-${program}:v1.${minor}.${AZURE_PATCHES[minor] ?? 0}`;
 }
+
+/** metrics-server 0.8 supports Kubernetes from 1.31 on. */
+export function metricsServerImage(registry: string, minor: number): string {
+  return `${registry}/metrics-server/metrics-server:${minor < 31 ? 'v0.7.2' : 'v0.8.0'}`;
+}
+
+/** What differs between the releases of the Azure Disk driver, as its own manifests have it. */
+export interface DiskRelease {
+  images: Record<'driver' | 'provisioner' | 'attacher' | 'resizer' | 'probe' | 'registrar', string>;
+  provisionerGates: string;
+  resizerGates: string;
+  hasAttributeClasses: boolean;
+  probesRegistrar: boolean;
+}
+
+const csiImage = (name: string, folder = 'oss/v2'): string => `mcr.microsoft.com/${folder}/kubernetes-csi/${name}`;
+
+const DISK_1_32: DiskRelease = {
+  images: {
+    driver: csiImage('azuredisk-csi:v1.32.11'),
+    provisioner: csiImage('csi-provisioner:v5.2.0', 'oss'),
+    attacher: csiImage('csi-attacher:v4.8.1'),
+    resizer: csiImage('csi-resizer:v1.13.2'),
+    probe: csiImage('livenessprobe:v2.15.0'),
+    registrar: csiImage('csi-node-driver-registrar:v2.13.0'),
+  },
+  provisionerGates: '--feature-gates=Topology=true,HonorPVReclaimPolicy=true',
+  resizerGates: '-feature-gates=RecoverVolumeExpansionFailure=true',
+  hasAttributeClasses: false,
+  probesRegistrar: false,
+};
+
+const DISK_1_34: DiskRelease = {
+  images: {
+    driver: csiImage('azuredisk-csi:v1.34.11'),
+    provisioner: csiImage('csi-provisioner:v6.4.0'),
+    attacher: csiImage('csi-attacher:v4.13.0'),
+    resizer: csiImage('csi-resizer:v2.3.0'),
+    probe: csiImage('livenessprobe:v2.20.0'),
+    registrar: csiImage('csi-node-driver-registrar:v2.18.0'),
+  },
+  provisionerGates: '--feature-gates=Topology=true,VolumeAttributesClass=true',
+  resizerGates: '-feature-gates=VolumeAttributesClass=true',
+  hasAttributeClasses: true,
+  probesRegistrar: true,
+};
+
+/**
+ * The later releases' sidecars need the VolumeAttributesClass API, which came with Kubernetes 1.34.
+ * https://github.com/kubernetes-csi/external-provisioner/pull/1429
+ */
+export const diskRelease = (minor: number): DiskRelease => (minor < 34 ? DISK_1_32 : DISK_1_34);

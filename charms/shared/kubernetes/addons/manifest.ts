@@ -5,7 +5,11 @@ export const NAMESPACE = 'kube-system';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 
-/** All that an add-on may consist of, and so all that pruning looks at. Workloads come last, as they are applied. */
+export const CSI_DRIVERS = { apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver' };
+export const STORAGE_CLASSES = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' };
+export const API_SERVICES = { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService' };
+
+/** All that an add-on may consist of, and so all that pruning looks at, in the order in which they are applied. */
 export const KINDS: readonly Collection[] = [
   { apiVersion: 'v1', kind: 'ServiceAccount', namespace: NAMESPACE },
   { apiVersion: RBAC, kind: 'ClusterRole' },
@@ -14,8 +18,11 @@ export const KINDS: readonly Collection[] = [
   { apiVersion: 'v1', kind: 'ConfigMap', namespace: NAMESPACE },
   { apiVersion: 'v1', kind: 'Secret', namespace: NAMESPACE },
   { apiVersion: 'v1', kind: 'Service', namespace: NAMESPACE },
+  CSI_DRIVERS,
+  STORAGE_CLASSES,
   { apiVersion: 'apps/v1', kind: 'Deployment', namespace: NAMESPACE },
   { apiVersion: 'apps/v1', kind: 'DaemonSet', namespace: NAMESPACE },
+  API_SERVICES,
 ];
 
 const { array, integer, oneOf, optional, record, string } = schema;

@@ -6,7 +6,7 @@ import type { ContainerStatus, Exit, NodeBody, Pod, PodBody, KubeWorkload } from
 import { must, notYet, type Cluster } from './cluster.js';
 
 /** A pod that has not been ready for this long needs an operator, whatever the cause. */
-const STARTUP_MS = 5 * 60_000;
+export const STARTUP_MS = 5 * 60_000;
 const LASTING_REASONS = ['ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
 /** A crash or two is normal while a new cluster's network comes up. */
 const RESTARTS_ALLOWED = 2;

@@ -11,6 +11,8 @@ const MEMBER = '/etc/etcd/member.env';
 const CLUSTER = '/etc/etcd/cluster.env';
 const TLS = { ca: '/etc/etcd/ca.crt', certificate: '/etc/etcd/member.crt', key: '/etc/etcd/member.key' };
 
+export const MEMBER_CERTIFICATE = TLS.certificate;
+
 const memberEnvironment = template<Record<string, unknown>>(import.meta.url, '../templates/etcd-member.env.hbs', {
   format: 'text',
   output: schema.string({ pattern: '^(ETCD_[A-Z_]+=\\S+\\n)+$' }),

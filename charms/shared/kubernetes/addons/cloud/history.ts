@@ -3,7 +3,8 @@ import type { Labels } from '../../nodes.js';
 import { NAMESPACE } from '../manifest.js';
 import { SECRETS } from '../objects.js';
 import { must, type Cluster } from '../cluster.js';
-import { base64, type ControllerRelease } from './manifests.js';
+import { base64 } from './access.js';
+import type { ControllerRelease } from './manifests.js';
 
 const RECORD = { ...SECRETS, namespace: NAMESPACE, name: 'azure-cloud-config-last-good' };
 const CONTENT = 'release.json';

@@ -3,14 +3,11 @@ import type { KubeObject } from '../../api.js';
 import { azureImage } from '../images.js';
 import { MANIFEST } from '../manifest.js';
 import { isWorkload, type KubeWorkload } from '../objects.js';
+import { containerAccess, secretData, type CloudAccess, type ContainerAccess } from './access.js';
 
 /** What decides whether the controllers can start and work. */
-export interface ControllerRelease {
+export interface ControllerRelease extends CloudAccess {
   minor: number;
-  /** The content of `cloud-config.conf`. */
-  config: Readonly<Record<string, unknown>>;
-  /** Juju's settings; each may be empty. */
-  proxy: { http: string; https: string; noProxy: string };
 }
 
 export interface CloudControllers extends ControllerRelease {
@@ -36,16 +33,7 @@ export const USUAL: Placement = { name: 'cloud-controller-manager', secret: 'azu
 /** The annotation of a pod that names its release. */
 export const RELEASE_ID = 'charmkit/release';
 
-/** Where the pods have the machine's `/etc/ssl/certs`. */
-const HOST_CERTIFICATES = '/etc/kubernetes/host-certs';
-/** The API server and the instance metadata are never behind the proxy. The kubelet fills in the variables. */
-const NO_PROXY = '$(JUJU_NO_PROXY),$(KUBERNETES_SERVICE_HOST),169.254.169.254';
-
-interface PodValues {
-  image: string;
-  env: object[];
-  certificates: string;
-}
+type PodValues = ContainerAccess & { image: string };
 
 const controllerManager = template<
   PodValues & Placement & Record<'application' | 'clusterNameFlag', string> & { data: object; replicas: number }
@@ -56,25 +44,8 @@ const nodeManager = template<PodValues & { useInstanceMetadata: boolean }>(
   MANIFEST,
 );
 
-export const base64 = (text: string): string => Buffer.from(text).toString('base64');
-
-/** These go through the Secret, since a proxy's URL may hold a password. */
-function proxyVariables({ proxy: { http, https, noProxy } }: ControllerRelease): Record<string, string> {
-  if (!http && !https) return {};
-  const exempt = noProxy.split(/[\s,]+/).filter(Boolean);
-  return { HTTP_PROXY: http, HTTPS_PROXY: https, JUJU_NO_PROXY: ['localhost', ...exempt].join(',') };
-}
-
 function podValues(program: string, release: ControllerRelease, secret: string): PodValues {
-  const fromSecret = Object.keys(proxyVariables(release)).map((name) => ({
-    name,
-    valueFrom: { secretKeyRef: { name: secret, key: name } },
-  }));
-  const env = [
-    { name: 'SSL_CERT_FILE', value: `${HOST_CERTIFICATES}/ca-certificates.crt` },
-    ...(fromSecret.length > 0 ? [...fromSecret, { name: 'NO_PROXY', value: NO_PROXY }] : []),
-  ];
-  return { image: azureImage(program, release.minor), env, certificates: HOST_CERTIFICATES };
+  return { image: azureImage(program, release.minor), ...containerAccess(release, secret) };
 }
 
 interface ControllerManager {
@@ -84,13 +55,10 @@ interface ControllerManager {
 }
 
 function rendered(cloud: CloudControllers, placement: Placement): ControllerManager {
-  // Unlike the in-tree provider, this one takes every VM for part of a scale set unless told otherwise.
-  const files = { 'azure.json': JSON.stringify({ vmType: 'standard', ...cloud.config }, null, 2) };
-  const texts = Object.entries({ ...files, ...proxyVariables(cloud) });
   const objects = controllerManager.parsed({
     ...placement,
     ...podValues('cloud-controller-manager', cloud, placement.secret),
-    data: Object.fromEntries(texts.map(([key, text]) => [key, base64(text)])),
+    data: secretData(cloud, 'azure.json'),
     clusterNameFlag: `--cluster-name=${cloud.clusterName}`,
     application: cloud.application,
     replicas: cloud.replicas,
