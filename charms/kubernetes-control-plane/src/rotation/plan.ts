@@ -9,7 +9,7 @@ import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
 import { hasNext, newCredentials, NO_KEY } from './credentials.js';
 import { draftRecord } from './facts.js';
 import { otherOwner } from './ownership.js';
-import { tidyRestored } from './snapshots.js';
+import { tidyRestored } from './restored.js';
 import * as stages from './stages.js';
 import type { Rotation, RotationState } from './stages.js';
 import { absentee, stampsOf } from './units.js';
