@@ -19,8 +19,12 @@ export async function continueRebuild(workload: Workload, plan: AnyPlan): Promis
       journal.found({ [key]: { digest: digestOf(resource) } });
   }
   for (const { name, inputs } of workload.delta(plan).services) {
-    if (journal.serviceState(name) !== 'new' || !(await machine.serviceState(name)).running) continue;
+    if (journal.serviceState(name) !== 'new') continue;
+    const { running, starting, invocation } = await machine.serviceState(name);
+    // A service that has crashed is still in service. As a new one, it would get changes with no turn to judge them.
+    if (!running && !(journal.record.installed && invocation !== '')) continue;
     journal.foundAgain(name, inputs, rebuild.midTurn ? UNSURE : journal.inputsDigest(inputs), newWatch(machine));
+    if (!running && !starting) journal.seen(name, 'dead');
   }
   if (isComplete(plan)) journal.rebuildEnded();
 }

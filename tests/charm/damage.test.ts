@@ -37,6 +37,17 @@ describe('a journal that is', () => {
     ]);
   });
 
+  test('lost while a service is down lets no change reach that service unjudged', async () => {
+    const world = await site({ units: 2 });
+    const machine = world.model.machine('app/1');
+    world.exits = (_, __, process) => process.readFile(CONFIG) !== 'old';
+    machine.killService('web');
+    damage(machine, () => '');
+    world.model.config('app', { value: 'bad' });
+    await world.minutes(10);
+    expect(world.values()).toEqual(['old', 'old']);
+  });
+
   test('lost while a bad change waits keeps that change from its unit', async () => {
     const world = await site();
     world.exits = (_, __, process) => process.readFile(CONFIG) === 'bad';
