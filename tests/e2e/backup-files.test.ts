@@ -10,6 +10,7 @@ import { join } from 'node:path';
 import { Bucket, placeOf, type Place } from '../../charms/kubernetes-control-plane/src/backup/bucket.js';
 import { STAMP_KEY } from '../../charms/shared/kubernetes/etcd-file/contents.js';
 import { dataFileIn, EtcdTools } from '../../charms/shared/kubernetes/etcd-file/tools.js';
+import { issue, newAuthority, newKey, publicKeyOf } from '../../charms/shared/kubernetes/pki.js';
 import { BinaryCache, cacheDirectory, findCondaClient, systemEntry } from '../../lib/local/machines/cache.js';
 import { asset } from '../../lib/local/machines/system.js';
 import { ubuntuMachine } from '../../lib/workload/ubuntu/machine.js';
@@ -24,6 +25,7 @@ const directory = mkdtempSync(join(tmpdir(), 'backup-test-'));
 const children: ReturnType<typeof execa>[] = [];
 const programs: Record<string, string> = {};
 let endpoint: string;
+let secure: { endpoint: string; caChain: string[] };
 
 async function freePorts(count: number): Promise<number[]> {
   const servers = Array.from({ length: count }, () => createServer());
@@ -41,7 +43,13 @@ function start(program: string, args: string[]) {
 
 async function startS3(weed: string): Promise<void> {
   const names = ['master', 'volume', 'filer', 's3'].flatMap((name) => [`${name}.port`, `${name}.port.grpc`]);
+  names.push('s3.port.https');
   const ports = await freePorts(names.length);
+  const [ca, key] = [await newAuthority('storage', Date.now()), newKey()];
+  const subject = { commonName: 'storage', names: ['127.0.0.1'], usage: ['server'] as const };
+  writeFileSync(join(directory, 's3.crt'), await issue(ca, subject, publicKeyOf(key), Date.now()));
+  writeFileSync(join(directory, 's3.key'), key);
+  secure = { endpoint: `127.0.0.1:${ports.at(-1)}`, caChain: [ca.certificate] };
   const identities = [{ name: 'backup', credentials: [KEYS], actions: ['Admin', 'Read', 'Write', 'List'] }];
   writeFileSync(join(directory, 's3.json'), JSON.stringify({ identities }));
   mkdirSync(join(directory, 'weed'));
@@ -57,24 +65,19 @@ async function startS3(weed: string): Promise<void> {
     ],
     ...['-master.volumeSizeLimitMB=64', '-volume.max=20', '-volume.minFreeSpace=0', '-master.telemetry=false'],
     ...['filer', 's3'].map((name) => `-${name}.localSocket=${join(directory, name)}.sock`),
+    ...['-s3.cert.file=s3.crt', '-s3.key.file=s3.key'],
     ...names.map((name, index) => `-${name}=${ports[index]}`),
   ]);
   endpoint = `http://127.0.0.1:${ports[names.indexOf('s3.port')]}`;
+  await eventually('the bucket to be made', () => put(''));
+}
+
+/** The path may have one of curl's ranges. */
+function put(path: string) {
   const signed = ['--aws-sigv4', 'aws:amz:us-east-1:s3', '--user', `${KEYS.accessKey}:${KEYS.secretKey}`];
-  const empty = ['--header', `x-amz-content-sha256: ${hash('sha256', '')}`];
-  await eventually('the bucket to be made', () =>
-    execa('curl', [
-      '-sS',
-      '--fail-with-body',
-      '--noproxy',
-      '*',
-      ...signed,
-      ...empty,
-      '-X',
-      'PUT',
-      `${endpoint}/backups`,
-    ]),
-  );
+  const empty = ['--header', `x-amz-content-sha256: ${hash('sha256', '')}`, '--data', ''];
+  const url = `${endpoint}/backups${path}`;
+  return execa('curl', ['-sS', '--fail-with-body', '--noproxy', '*', ...signed, ...empty, '-X', 'PUT', url]);
 }
 
 beforeAll(async () => {
@@ -200,6 +203,24 @@ test('a snapshot goes to an S3 server and back, and a wrong key is refused there
   await bucket().download(`${place().prefix}a.db`, copy);
   expect([await tools.verify(copy), ubuntuMachine.fileMode(copy)]).toEqual([contents, 0o600]);
   await expect(bucket().download('none.db', copy)).rejects.toThrow('404 NoSuchKey');
+});
+
+test('over HTTPS the server must have a certificate from the related CA, and a long list comes whole', async () => {
+  const moved = (text: string) => text.replace('/run/', `${directory}/`);
+  const machine = {
+    ...ubuntuMachine,
+    writeFile: (path: string, content: string, mode: number) => ubuntuMachine.writeFile(moved(path), content, mode),
+    run: (command: string, args: string[], options) =>
+      ubuntuMachine.run(command, args, { ...options, input: moved(options.input) }),
+  };
+  const list = (storage: object) =>
+    new Bucket(
+      { machine, proxy: NO_PROXY },
+      placeOf({ ...KEYS, bucket: 'backups', ...storage }, 'storage', 'many') as Place,
+    ).list();
+  await put('/many/[0001-1005].db');
+  expect(await list(secure)).toHaveLength(1005);
+  await expect(list({ endpoint: secure.endpoint })).rejects.toThrow('certificate');
 });
 
 /** Runs the real curl for a machine in memory, whose files it is given copies of. */

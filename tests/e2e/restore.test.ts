@@ -22,9 +22,14 @@ async function succeed(action: string, ...params: string[]) {
 const note = (name: string) => cluster.kubectl(`create secret generic ${name} --from-literal=text=${name}`);
 const notes = async () =>
   (await cluster.get('secrets')).items.map(({ data }) => Buffer.from(data.text, 'base64').toString());
+const revision = async () =>
+  Number(JSON.parse(await cluster.kubectl('get --raw /api/v1/namespaces')).metadata.resourceVersion);
 const leader = async () => (await cluster.members(CONTROL_PLANE)).find((member) => member.leader);
-const hasNotes = (...names: string[]) =>
-  eventually(`the Secrets ${names}`, async () => (expect(await notes()).toEqual(names), true), 4 * MINUTES);
+/** The first answer from a restored etcd, which its revision tells from the one before. */
+async function restoredNotes(before: number) {
+  await eventually('a restored etcd to serve', async () => (await revision()) > before + 1e5, 2 * MINUTES);
+  return notes();
+}
 
 /** Unlike `wait`, it does not mind the units whose machines are gone. */
 const areActive = (members: Member[]) =>
@@ -35,7 +40,7 @@ const areActive = (members: Member[]) =>
       expect(now.filter(({ status }) => status !== 'active')).toEqual([]);
       return true;
     },
-    4 * MINUTES,
+    2 * MINUTES,
   );
 
 /** It needs the controller manager, the scheduler and a kubelet. */
@@ -62,11 +67,16 @@ local.test('every unit goes back to a snapshot, pods keep running, and new ones 
   expect(await cluster.on(await leader(), `sha256sum <${path}; stat -c %a ${path}`)).toBe(`${sha256}  -\n600`);
   await note('after');
   // CoreDNS sees a revision that the restored store would take long to reach by itself.
-  await cluster.on(
-    await leader(),
-    'for n in $(seq 500); do echo "{apiVersion: v1, kind: Service, metadata: {name: s$n}, spec: {clusterIP: None}}"; echo ---; done >/root/many.yaml',
+  const headless = (name: string) => ({
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { name },
+    spec: { clusterIP: 'None' },
+  });
+  const items = Array.from({ length: 300 }, (_, number) => headless(`s${number}`));
+  await cluster.kubectl(
+    `create --validate=false -f - <<'END'\n${JSON.stringify({ apiVersion: 'v1', kind: 'List', items })}\nEND`,
   );
-  await cluster.kubectl('create --validate=false -f /root/many.yaml');
 
   await cluster.on(
     await leader(),
@@ -76,7 +86,7 @@ local.test('every unit goes back to a snapshot, pods keep running, and new ones 
 
   const restarted = await cluster.watchRestarts(CACHING);
   await succeed('restore', `snapshot=${path}`, 'confirm=true');
-  await hasNotes('before');
+  expect(await restoredNotes(0)).toEqual(['before']);
   await cluster.kubectl('create service clusterip fresh --tcp=80');
   const { clusterIP } = (await cluster.get('service fresh')).spec;
   await expectScheduled('first');
@@ -86,10 +96,11 @@ local.test('every unit goes back to a snapshot, pods keep running, and new ones 
     async () => (await cluster.kubectl(lookUp)).includes(clusterIP),
     MINUTES,
   );
+  const programsOf = (unit: string) => (unit.startsWith(WORKER) ? CACHING.slice(-2) : CACHING);
+  const all = members.flatMap(({ unit }) => programsOf(unit).map((name) => `${unit} ${name}`));
+  await eventually('the restarts', async () => (expect(await restarted()).toEqual(all), true));
   await cluster.settle();
   expect(await cluster.kubectl('exec witness -- cat /tmp/born')).toBe(born);
-  const programsOf = (unit: string) => (unit.startsWith(WORKER) ? CACHING.slice(-2) : CACHING);
-  expect(await restarted()).toEqual(members.flatMap(({ unit }) => programsOf(unit).map((name) => `${unit} ${name}`)));
   const read = 'KUBECONFIG=/root/.kube/config kubectl get secrets -o name';
   const seen = await cluster.onEach(await cluster.members(CONTROL_PLANE), read);
   expect(Object.values(seen)).toEqual(Array(3).fill('secret/before'));
@@ -97,6 +108,7 @@ local.test('every unit goes back to a snapshot, pods keep running, and new ones 
 
 local.test('two of three machines are destroyed, and one action brings the data back', async () => {
   await note('latest');
+  const [written, before] = [await notes(), await revision()];
   const lost = (await cluster.members(CONTROL_PLANE)).filter((member) => !member.leader);
   const survivors = [await leader(), ...(await cluster.members(WORKER))];
   await Promise.all(lost.map(destroy));
@@ -111,7 +123,7 @@ local.test('two of three machines are destroyed, and one action brings the data 
 
   const results = await succeed('restore', 'confirm=true');
   expect(results.steps).toContain(`go on without ${lost.map(({ unit }) => unit).join(', ')}`);
-  await hasNotes('before', 'latest');
+  expect(await restoredNotes(before)).toEqual(written);
   await expectScheduled('second');
   await areActive(survivors);
   expect(await cluster.members(CONTROL_PLANE)).toHaveLength(3);
@@ -126,7 +138,7 @@ local.test('a snapshot and the exported identity bring the cluster back in a new
   const { identity } = await succeed('export-identity');
   const { path } = await succeed('snapshot');
   const token = await cluster.kubectl('create token default');
-  const old = await leader();
+  const [old, written, before] = [await leader(), await notes(), await revision()];
   const snapshot = await cluster.on(old, `gzip <${path} | base64 -w0`);
   expect(await local.juju('debug-log', '--lines', '100000')).not.toContain(PASSPHRASE);
   await Promise.all([old, ...(await cluster.members(WORKER))].map(destroy));
@@ -156,7 +168,7 @@ local.test('a snapshot and the exported identity bring the cluster back in a new
   await cluster.on(plane, 'base64 -d /root/saved.txt | gunzip >/root/saved.db');
 
   await succeed('restore', 'snapshot=/root/saved.db', 'confirm=true');
-  await hasNotes('before', 'latest');
+  expect(await restoredNotes(before)).toEqual(written);
   await eventually('the unit to be active', () => cluster.settle());
   const names = (await cluster.get('nodes')).items.map(({ metadata }) => metadata.name);
   expect(names).toEqual([await cluster.on(plane, 'uname -n')]);

@@ -104,7 +104,10 @@ export class CloudControllerManager {
   /** The lease goes to the first waiting pod that does not crash on its config. Those that do crash keep restarting. */
   private elect(): Holder | undefined {
     const [now, candidates] = [this.now(), this.candidates()];
-    if (this.holder && candidates.some(({ key, node }) => key === this.holder?.key && node === this.holder.node)) {
+    // After a restore, a new pod may have the key of an earlier one.
+    const isHolder = ({ key, node, startedAt }: Candidate): boolean =>
+      key === this.holder?.key && node === this.holder.node && startedAt === this.holder.startedAt;
+    if (this.holder && candidates.some(isHolder)) {
       return Object.assign(this.holder, { renewedAt: now });
     }
     for (const candidate of candidates) {

@@ -27,7 +27,7 @@ import { relatedClientsPart } from './related/clients.js';
 import { providersPart, balancersPart } from './related/plan.js';
 import { withAuthority } from './related/providers.js';
 import { reloaderPart } from './reloader.js';
-import { heldPart, restorePart } from './restore/plan.js';
+import { restorePart, suspendedPart } from './restore/plan.js';
 import { rotationPart } from './rotation/plan.js';
 import { identitySecretPart } from './rotation/secret.js';
 import { serviceRangePart } from './service-range/plan.js';
@@ -52,8 +52,8 @@ function clusterParts(input: Input, amendments: ApiAmendments): ControlPlanePart
   if (!identity) return [{ waiting: ["waiting for the leader to make the cluster's CA"] }];
   const { part: issuing, certificates } = certificatesOf(input, identity, address);
   if (!certificates || (providers.store && !providers.store.access)) return [issuing];
-  const held = heldPart(input, address);
-  if (held) return [issuing, held];
+  const suspended = suspendedPart(input, address);
+  if (suspended) return [issuing, suspended];
   return [
     issuing,
     restorePart(input, identity),

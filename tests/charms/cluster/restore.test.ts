@@ -160,6 +160,18 @@ describe('from a snapshot', () => {
     expect(notes(cluster)).toEqual(['before', 'after']);
   });
 
+  test('if its founder is a leader that is removed first, the others come back to let it leave', async () => {
+    const { cluster, path } = await withSnapshot();
+    const { model, kubernetes } = cluster;
+    await succeed(cluster, LEADER, 'restore', { snapshot: path, confirm: true });
+    for (const unit of [plane(1), plane(2)]) while (!model.status(unit).includes('restoring')) await model.step(unit);
+    expect(kubernetes.readyApiServers()).toEqual([]);
+    model.removeUnit(plane(0));
+    await pass(cluster, 2);
+    await expectWhole(cluster);
+    expect(notes(cluster)).toEqual(['before', 'after']);
+  });
+
   test('what cannot be restored is refused, and nothing changes', async () => {
     const { cluster, path } = await withSnapshot(2);
     const machine = cluster.model.machine(LEADER);

@@ -1,5 +1,6 @@
 // What an operator does.
 import { setPassword } from '../../../lib/local/azure/index.js';
+import { BACKUPS } from './backups.js';
 import type { Context, Event, Lasting } from './events.js';
 import { channelOf, DEFAULT_RANGE } from './operator.js';
 import { ROTATIONS } from './rotation.js';
@@ -305,4 +306,13 @@ const others: Record<string, Event> = {
     (await operator.run(pick(site.alive(...APPLICATIONS)), pick(['preview', 'show-config', 'rollout-status']))).told,
 };
 
-export const COMMANDS = { ...settings, ...credentials, ...upgrades, ...ranges, ...ROTATIONS, ...units, ...others };
+export const COMMANDS = {
+  ...settings,
+  ...credentials,
+  ...upgrades,
+  ...ranges,
+  ...ROTATIONS,
+  ...units,
+  ...others,
+  ...BACKUPS,
+};

@@ -118,13 +118,13 @@ export class Operator {
   }
 
   /** Runs an action. `done` is false if it was refused, a fault struck it, or its machine has no power. */
-  async run(unit: string, action: string, params = {}): Promise<{ done: boolean; told: string }> {
+  async run(unit: string, action: string, params = {}): Promise<{ done: boolean; told: string; results?: object }> {
     const words = Object.entries(params).map(([name, value]) => ` ${name}=${value}`);
     const command = `juju run ${unit} ${action}${words.join('')}`;
     if (!this.site.hasPower(unit)) return { done: false, told: `${command}: no answer` };
     const { status, message, results } = await this.site.model.run(unit, action, params);
     this.hear(JSON.stringify([message, results]));
     const done = status === 'completed';
-    return { done, told: done ? command : `${command}: ${status}: ${message}` };
+    return { done, results, told: done ? command : `${command}: ${status}: ${message}` };
   }
 }

@@ -74,6 +74,17 @@ function withoutRewrite() {
   }));
 }
 
+/** It restores the unit's own data, whatever snapshot it is given. */
+function ignoringSnapshots() {
+  const charm = CHARMS[CONTROL_PLANE];
+  const restore = (context, params) => {
+    const setAppState = ({ restore }) =>
+      context.setAppState({ restore: { ...restore, open: { founder: context.unit.name } } });
+    return charm.run.restore({ ...context, setAppState }, params);
+  };
+  return { [CONTROL_PLANE]: { ...charm, run: { ...charm.run, restore } } };
+}
+
 const crashing = onRefresh(WORKER, () => Promise.reject(new Error('a bug')));
 
 const CASES: [rule: string, sabotage: string, scenario: Omit<Scenario, 'seed'>][] = [
@@ -97,6 +108,7 @@ const CASES: [rule: string, sabotage: string, scenario: Omit<Scenario, 'seed'>][
     'an only member whose files are deleted',
     { only: ['refresh'], charms: onRefresh(CONTROL_PLANE, ({ machine }) => machine.remove(ETCD_DATA)) },
   ],
+  ['etcd data', 'a restore of other data', { only: ['restore-snapshot'], events: [1], charms: ignoringSnapshots() }],
   ['workload down', 'a change that evicts every pod', { only: ['kubelet-config'], charms: evicting() }],
   [
     'worker budget',

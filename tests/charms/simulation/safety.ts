@@ -53,6 +53,7 @@ export class Safety {
     const { name, application } = site.unitOn(machine);
     if (application === WORKER && service === KUBELET && how === 'restart') this.#spendBudget(machine);
     if (application !== CONTROL_PLANE || !API_SERVICES.includes(service)) return;
+    if (site.restore && how === 'stop') return;
 
     // A fault that strikes another unit after this one has begun its turn is not the charm's doing.
     const [now, before] = [this.#sparesOf(machine), this.#spares.get(machine)];
@@ -145,6 +146,11 @@ export class Safety {
   #checkEtcdData(): void {
     const { site } = this;
     const holders = site.voters().filter(({ machine }) => machine?.listDirectory(`${ETCD_DATA}/member`).length > 0);
+    // A restore replaces the data, as the operator asked. What it brought is checked instead.
+    for (const { found, wanted } of site.restores.splice(0)) {
+      must(found === wanted, 'etcd data', () => `the restored data has ${found}, not ${wanted}`);
+      this.#dataHolders = holders.map(({ id }) => id);
+    }
     const isKept = this.#dataHolders.length === 0 || holders.some(({ id }) => this.#dataHolders.includes(id));
     must(isKept, 'etcd data', () => 'no voter is left that has what was written');
     if (this.#dataHolders.length > 0 || site.servingApi().length > 0) this.#dataHolders = holders.map(({ id }) => id);

@@ -58,6 +58,10 @@ export class Site extends SimulatedCloud {
   readonly arguments = new Map<string, string | undefined>();
   /** Patch releases whose kubelet exits on any machine that has run another. */
   readonly brokenReleases = new Set<string>();
+  /** From the operator's order to restore etcd until the new one starts. The order asks for an outage. */
+  restore?: { founder: string };
+  /** For each restored etcd that has started, the test's own objects in it, and those that it should have had. */
+  readonly restores: { found: string; wanted: string }[] = [];
 
   constructor(
     readonly layout: Layout,

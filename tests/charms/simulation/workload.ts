@@ -45,7 +45,8 @@ export class Workload {
       const isJoined = life === 'alive' && hasNode && workload.current === 'active';
       return isJoined && SERVICES[application].every((service) => site.works(machine, service));
     };
-    if (site.relationLife(KUBE_CONTROL) !== 'alive') return false;
+    // A restore that is still to come may bring back a time at which no pod served.
+    if (site.restore || site.relationLife(KUBE_CONTROL) !== 'alive') return false;
     const isSpread = new Set(this.serving()).size > 1;
     return site.units(...NODES).every(isSound) && (isSpread || !this.#evicts());
   }

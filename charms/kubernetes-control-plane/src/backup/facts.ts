@@ -1,6 +1,7 @@
 import { waiting, type Context, type Plan, type SecretContent, type Stop } from 'charmkit';
 import { requestS3 } from 'charmkit/interfaces';
 import type { ControlPlane } from '../declaration.js';
+import { hasLostFounder } from '../restore/founder.js';
 import { ownRestoreRecord, type OwnRestore } from '../restore/state.js';
 import { placeOf, type Place } from './bucket.js';
 import { observeImport, wasImported } from './identity-transfer.js';
@@ -17,6 +18,8 @@ export interface BackupFacts {
   wasImported: boolean;
   hasRestoreSecret: boolean;
   ownRestore: OwnRestore;
+  /** The open restore can never be done. */
+  hasLostFounder: boolean;
 }
 
 export function observeBackup(context: Context<ControlPlane>, clusterName: string): BackupFacts {
@@ -34,5 +37,6 @@ export function observeBackup(context: Context<ControlPlane>, clusterName: strin
     wasImported: wasImported(context),
     hasRestoreSecret: config['restore-secret'] !== undefined,
     ownRestore: ownRestoreRecord.read(machine) ?? {},
+    hasLostFounder: hasLostFounder(context),
   };
 }

@@ -1,5 +1,6 @@
 // Scheduled snapshots. Every voter keeps its own, so that any survivor has one. Only the leader uploads.
 import { digest, isStop } from 'charmkit';
+import { ETCD_READY } from '../etcd/plan.js';
 import { ACCESS_READY } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
 import { DEFAULT_KEEP } from './declaration.js';
@@ -46,11 +47,11 @@ export function backupPart(input: Input): ControlPlanePart {
   const { record, passphraseSecret } = facts.backup;
   const interval = backupInterval(input);
   if (interval === 0 || !facts.ownMember?.voter) return {};
-  const step = (name: string, inputs: unknown, run: ControlPlaneStep['run']): ControlPlanePart => ({
-    steps: [{ name, inputs, after: [ACCESS_READY], unshared: true, run }],
+  const step = (name: string, after: string, inputs: unknown, run: ControlPlaneStep['run']): ControlPlanePart => ({
+    steps: [{ name, inputs, after: [after], unshared: true, run }],
   });
   if (!record)
-    return step('schedule-backups', facts.now, async ({ machine }) =>
+    return step('schedule-backups', ACCESS_READY, facts.now, async ({ machine }) =>
       backupRecord.write(machine, { since: machine.now() }),
     );
 
@@ -69,6 +70,8 @@ export function backupPart(input: Input): ControlPlanePart {
   const job: Job = { kind: 'scheduled', stamp: stampOf(input, settings), place, keep };
   return {
     blocked,
-    ...step('backup', [record, destination], (context) => backUp(context, job, { ...record, destination }, interval)),
+    ...step('backup', ETCD_READY, [record, destination], (context) =>
+      backUp(context, job, { ...record, destination }, interval),
+    ),
   };
 }

@@ -1,4 +1,4 @@
-// While a unit is held, its plan leaves the cluster's services and steps out. So nothing starts those services again,
+// A suspended unit's plan leaves the cluster's services and steps out. So nothing starts those services again,
 // and every one of those steps runs afresh on the new data: tokens, labels and add-ons all come back.
 import { waiting, type Stop } from 'charmkit';
 import { serviceOf } from '../../../shared/kubernetes/components/component.js';
@@ -10,24 +10,31 @@ import { adminApi, type ClusterIdentity } from '../identity.js';
 import { ACCESS_READY } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
 import { removeFormerNode } from './former-node.js';
+import { hasLostFounder } from './founder.js';
 import { dutyOf, type Restore } from './state.js';
-import { found, hold, join, resume, startAgain, stopAll } from './work.js';
+import { found, suspend, join, resume, startAgain, stopAll } from './work.js';
 
 const API_SERVER = serviceOf('kube-apiserver');
 const LOOK_AGAIN_SECONDS = 3;
+/** No hook tells if a founder that has departed is then removed with `--force`. */
+const WAIT_SECONDS = 30;
 
 /** No other unit gives up its data before the new etcd serves, so a restore whose founder is gone can be given up. */
 async function awaitFounder(context: StepContext, restore: Restore, founder: string): Promise<Stop | void> {
-  const site = siteOf(context, tlsOnMachine(context.machine));
-  const { address, 'etcd-restore': data } = context.relations.peer[0]?.bagOf(founder).data ?? {};
-  // A unit that is being removed runs no step, but one that has founded the cluster stays until others have the data.
-  if (!site.units.some(({ name, leaving }) => name === founder && (!leaving || data === restore.number))) {
+  if (hasLostFounder(context)) {
     context.log(`the restore is given up, since ${founder} was removed`, 'WARNING');
     return void context.setAppState({ restore: { ...restore, open: undefined } });
   }
+  const site = siteOf(context, tlsOnMachine(context.machine));
+  const { address, 'etcd-restore': data } = context.relations.peer[0]?.bagOf(founder).data ?? {};
   if (data !== restore.number || address === undefined || !(await hasQuorum(site, peerUrl(address))))
     return waiting(`restoring: waiting for ${founder} to start the new etcd`, LOOK_AGAIN_SECONDS);
   context.setAppState({ restore: { ...restore, open: undefined, done: restore.number } });
+}
+
+/** Each unit gives a restore up by itself, since the founder may be a leader that needs their votes in order to leave. */
+function restoreOf({ appState: { restore }, facts }: Input): Restore | undefined {
+  return restore && facts.backup.hasLostFounder ? { ...restore, open: undefined } : restore;
 }
 
 function leaderSteps({ unit, appState: { restore } }: Input): ControlPlaneStep[] {
@@ -36,16 +43,16 @@ function leaderSteps({ unit, appState: { restore } }: Input): ControlPlaneStep[]
   return [{ name: 'restore-await-etcd', inputs: restore, run: (context) => awaitFounder(context, restore, founder) }];
 }
 
-const holdStep = (restore: Restore | undefined): ControlPlaneStep => ({
-  name: 'restore-hold',
+const suspendStep = (restore: Restore | undefined): ControlPlaneStep => ({
+  name: 'restore-suspend',
   inputs: restore,
-  run: hold,
+  run: suspend,
 });
 
 /** What takes the place of the cluster's services and steps, if anything does. */
-export function heldPart(input: Input, address: string): ControlPlanePart | undefined {
-  const { unit, appState, facts } = input;
-  const { restore } = appState;
+export function suspendedPart(input: Input, address: string): ControlPlanePart | undefined {
+  const { unit, facts } = input;
+  const restore = restoreOf(input);
   const { ownRestore, wasImported } = facts.backup;
   if (wasImported && !restore?.open && restore?.done === undefined) {
     const command = `juju run ${unit.application}/leader restore snapshot=PATH`;
@@ -54,7 +61,8 @@ export function heldPart(input: Input, address: string): ControlPlanePart | unde
   const duty = dutyOf(unit.name, restore, ownRestore);
   if (!restore || duty === 'run') return undefined;
   // No step runs during a turn, and a turn needs the whole plan to end. So the plan is cut short only after this step.
-  if (!ownRestore.held) return facts.ownMember ? undefined : { steps: [holdStep(restore)], waiting: ['restoring'] };
+  if (!ownRestore.suspended)
+    return facts.ownMember ? undefined : { steps: [suspendStep(restore)], waiting: ['restoring'] };
 
   const work = {
     found: (context: StepContext) => found(context, restore, address),
@@ -68,16 +76,16 @@ export function heldPart(input: Input, address: string): ControlPlanePart | unde
     run: async (context) => (await stopAll(context)) ?? work(context),
   };
   const progress = restore.open ? `waiting for ${restore.open.founder} to start the new etcd` : 'joining the new etcd';
-  return { steps: [own, ...leaderSteps(input)], waiting: [`restoring: ${progress}`] };
+  return { steps: [own, ...leaderSteps(input)], waiting: [`restoring: ${progress}`], wakeAfter: WAIT_SECONDS };
 }
 
-/** For a unit that is not held: the step that holds it, or those that start its services on the new data. */
+/** For a unit that is not suspended: the step that suspends it, or those that start its services on the new data. */
 export function restorePart(input: Input, identity: ClusterIdentity): ControlPlanePart {
-  const { unit, appState, facts } = input;
-  const { restore } = appState;
+  const { unit, facts } = input;
+  const restore = restoreOf(input);
   if (!restore || !facts.ownMember) return {};
   const { ownRestore, wasImported } = facts.backup;
-  if (dutyOf(unit.name, restore, ownRestore) !== 'run') return { steps: [holdStep(restore)] };
+  if (dutyOf(unit.name, restore, ownRestore) !== 'run') return { steps: [suspendStep(restore)] };
 
   const { stale = [] } = ownRestore;
   const start = (name: string, after: string[], isMeant: (service: string) => boolean): ControlPlaneStep[] => {

@@ -22,7 +22,7 @@ export interface OwnRestore {
   /** The number of the restore that its member belongs to. */
   data?: number;
   /** Its etcd and its control plane are to be stopped, and to stay so. */
-  held?: boolean;
+  suspended?: boolean;
   /** The services that have not been started on the new data yet. */
   stale?: string[];
 }
@@ -38,12 +38,12 @@ export const ownRestoreRecord = machineRecord<OwnRestore>('restore');
  */
 export type Duty = 'run' | 'found' | 'wait' | 'join' | 'resume';
 
-export function dutyOf(unit: string, restore: Restore | undefined, { data, held }: OwnRestore): Duty {
+export function dutyOf(unit: string, restore: Restore | undefined, { data, suspended }: OwnRestore): Duty {
   if (!restore) return 'run';
   const { open, number, done } = restore;
   if (open) return open.founder !== unit ? 'wait' : data === number ? 'run' : 'found';
   if (data !== done) return 'join';
-  return held ? 'resume' : 'run';
+  return suspended ? 'resume' : 'run';
 }
 
 export const keptDataOf = ({ number, date }: Restore): string => `/var/lib/etcd/replaced-${date}-${number}`;

@@ -28,17 +28,21 @@ const hasData = (machine: Machine, directory: string): boolean =>
   machine.listDirectory(`${directory}/member/wal`).length > 0;
 
 /** Notes what will have to be started again. A program that has no flags yet must not be. */
-export async function hold({ machine }: StepContext): Promise<void> {
+export async function suspend({ machine }: StepContext): Promise<void> {
   const stale: string[] = [];
   if (ownMemberRecord.read(machine)) stale.push(ETCD_SERVICE);
   for (const component of [...STOPPED, ...RESTARTED])
     if (await machine.snapOption(component, 'args')) stale.push(serviceOf(component));
   if ((await machine.serviceState(RELOADER)).running) stale.push(RELOADER);
-  update(machine, { held: true, stale });
+  update(machine, { suspended: true, stale });
 }
 
 export async function stopAll(context: StepContext): Promise<Stop | undefined> {
   const { machine } = context;
+  // Without a quorum they take a minute to stop by themselves, and they have nothing to save.
+  const doomed = STOPPED.map(serviceOf);
+  await machine.run('systemctl', ['stop', '--no-block', ...doomed]);
+  await machine.run('systemctl', ['kill', '--signal=KILL', ...doomed]);
   for (const service of STOPPED_SERVICES) await machine.stopService(service);
   // A service that is still stopping no longer counts as running, but etcd writes to its file until it has gone.
   return keepTrying(context, 10, async () => {
@@ -89,7 +93,7 @@ export async function found(context: StepContext, restore: Restore, address: str
     return blocked(`cannot restore etcd: ${error.message}; put that right, or run restore with another snapshot`);
   }
   ownMemberRecord.write(machine, { initialCluster: `${name}=${url}`, founder: false, voter: true });
-  update(machine, { data: restore.number, held: undefined });
+  update(machine, { data: restore.number, suspended: undefined });
   machine.remove(COPIES);
 }
 
@@ -107,11 +111,11 @@ export async function join(context: StepContext, restore: Restore): Promise<void
     otherVoters: undefined,
   });
   const stale = ownRestoreRecord.read(machine)?.stale?.filter((service) => service !== ETCD_SERVICE);
-  update(machine, { data: restore.done, held: undefined, stale });
+  update(machine, { data: restore.done, suspended: undefined, stale });
 }
 
 export async function resume({ machine }: StepContext): Promise<void> {
-  update(machine, { held: undefined });
+  update(machine, { suspended: undefined });
 }
 
 export async function startAgain({ machine }: StepContext, services: readonly string[]): Promise<void> {
