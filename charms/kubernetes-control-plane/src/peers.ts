@@ -1,5 +1,6 @@
 import type { Context } from 'charmkit';
 import type { ControlPlane } from './declaration.js';
+import { isLeaving } from './leaving.js';
 import type { ControlPlanePart, Input } from './types.js';
 
 export interface Peer {
@@ -32,8 +33,6 @@ export function peersOf({ relations }: Pick<Input, 'relations'>): Peer[] {
 export function stayingUnits(context: Pick<Context<ControlPlane>, 'goalState'>): string[] {
   return Object.entries(context.goalState().units).flatMap(([unit, { status }]) => (isLeaving(status) ? [] : unit));
 }
-
-export const isLeaving = (status: string): boolean => status === 'dying' || status === 'terminated';
 
 export function peerPart({ relations, state, facts: { host, ownMember, backup } }: Input): ControlPlanePart {
   const unit = {

@@ -10,7 +10,7 @@ import { podNetworkPart } from '../../shared/kube-node/pod-network.js';
 import { runtimePart } from '../../shared/kube-node/related/runtime.js';
 import { followingRelease, upgradePart } from '../../shared/kube-node/upgrade/plan.js';
 import { addonsPart } from './addons/plan.js';
-import { importPart } from './backup/identity-transfer.js';
+import { importPart } from './backup/import.js';
 import { backupPart } from './backup/plan.js';
 import { certificatesOf } from './certificates.js';
 import { clientsPart } from './clients/plan.js';

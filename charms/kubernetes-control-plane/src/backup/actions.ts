@@ -4,7 +4,7 @@ import type { ControlPlane } from '../declaration.js';
 import type { Facts } from '../facts.js';
 import type { Settings } from '../settings.js';
 import { Bucket } from './bucket.js';
-import { exportIdentity } from './identity-transfer.js';
+import { exportIdentity } from './export.js';
 import { stampOf } from './stamp.js';
 import { takeBackup } from './take.js';
 

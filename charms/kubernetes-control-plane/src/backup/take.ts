@@ -7,7 +7,7 @@ import { EtcdTools } from '../../../shared/kubernetes/etcd-file/tools.js';
 import { isAiling } from '../etcd/client.js';
 import type { StepContext } from '../types.js';
 import { Bucket, type Place } from './bucket.js';
-import { exportIdentity } from './identity-transfer.js';
+import { exportIdentity } from './export.js';
 import type { Stamp } from './stamp.js';
 
 /** A file gets its name only once it is verified, so whatever has a snapshot's name is whole. */

@@ -5,7 +5,7 @@ import { isNodeName } from '../../../shared/kubernetes/nodes.js';
 import { isDue, isPublicKey, issue, lifetimeOf, signingTime, type KeyPair } from '../../../shared/kubernetes/pki.js';
 import { nodeOfUser, NODES_GROUP, tokenFor, unitIdentity } from '../../../shared/kubernetes/tokens.js';
 import type { ClusterIdentity } from '../identity.js';
-import { isLeaving } from '../peers.js';
+import { isLeaving } from '../leaving.js';
 import type { StepContext } from '../types.js';
 import {
   issuerOf,

@@ -1,9 +1,10 @@
 // The units that may have an etcd member. The peer relation does not tell: a unit departs from it as soon as it is told
 // to go, while its member still runs, and a new unit never meets it.
+import type { EffectContext } from 'charmkit';
 import { memberName, peerUrl, type KnownMember } from '../../../shared/kubernetes/etcd.js';
-import { isLeaving } from '../peers.js';
+import type { ControlPlane } from '../declaration.js';
+import { isLeaving } from '../leaving.js';
 import { ownRestoreRecord } from '../restore/state.js';
-import type { StepContext } from '../types.js';
 
 export interface Unit {
   name: string;
@@ -14,7 +15,7 @@ export interface Unit {
 }
 
 /** Every unit that Juju has. */
-export function takeCensus(context: StepContext): Unit[] {
+export function takeCensus(context: EffectContext<ControlPlane>): Unit[] {
   const [relation] = context.relations.peer;
   const restored = ownRestoreRecord.read(context.machine)?.data;
   return Object.entries(context.goalState().units).map(([name, { status }]) => {

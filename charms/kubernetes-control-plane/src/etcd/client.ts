@@ -1,8 +1,8 @@
-import type { HttpRequest, MachineReader } from 'charmkit';
+import type { EffectContext, HttpRequest, MachineReader } from 'charmkit';
 import { ETCD_DATA, ETCD_SERVICE, ownPeerUrl } from '../../../shared/kubernetes/components/etcd.js';
 import { clientUrlOfPeer, Etcd, EtcdPeer, LOCAL_ETCD, type Member } from '../../../shared/kubernetes/etcd.js';
 import { PATHS } from '../../../shared/kubernetes/paths.js';
-import type { StepContext } from '../types.js';
+import type { ControlPlane } from '../declaration.js';
 import { takeCensus, type Unit } from './census.js';
 
 const RECENT_MS = 60_000;
@@ -14,13 +14,17 @@ const LAST_WORDS = {
 
 /** What the work on etcd's membership goes by, for the length of one hook. */
 export interface Site {
-  context: StepContext;
+  context: EffectContext<ControlPlane>;
   tls: HttpRequest['tls'];
   /** This one too. */
   units: readonly Unit[];
 }
 
-export const siteOf = (context: StepContext, tls: Site['tls']): Site => ({ context, tls, units: takeCensus(context) });
+export const siteOf = (context: EffectContext<ControlPlane>, tls: Site['tls']): Site => ({
+  context,
+  tls,
+  units: takeCensus(context),
+});
 
 /** The API server's client certificate, for code that runs outside the plan. */
 export const tlsOnMachine = (machine: MachineReader): Site['tls'] => ({

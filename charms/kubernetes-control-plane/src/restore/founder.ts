@@ -1,6 +1,6 @@
 import type { Context } from 'charmkit';
 import type { ControlPlane } from '../declaration.js';
-import { isLeaving } from '../peers.js';
+import { isLeaving } from '../leaving.js';
 
 /** A unit that is being removed runs no step. One that has founded the new etcd by then stays until others have the data. */
 export function hasLostFounder(context: Context<ControlPlane>): boolean {

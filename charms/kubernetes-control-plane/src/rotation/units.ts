@@ -3,7 +3,7 @@ import type { Context } from 'charmkit';
 import { NODES_GROUP } from '../../../shared/kubernetes/tokens.js';
 import { secretLabel } from '../clients/roster.js';
 import type { ControlPlane } from '../declaration.js';
-import { isLeaving } from '../peers.js';
+import { isLeaving } from '../leaving.js';
 import type { Order } from './credentials.js';
 import { involvesWorkers } from './stages.js';
 
