@@ -1,4 +1,11 @@
 // When a unit forgets that a change or a repair failed on it.
+// A failure is inconclusive, and so is tried again, in these cases:
+// - A service was down when the turn began.
+// - The failed service needs another one that is down, and that the turn did not touch.
+// - A comparison finds harm while a service that the turn did not touch is down.
+// - The files from before do not run either.
+// - A copy cannot be spared for three minutes, in the middle of the turn.
+// - The plan lacks a restarted service or a comparison for ten minutes, so that nothing can judge the change.
 import { msSince } from '../plan/machine.js';
 import type { AnyPlan } from '../plan/plan.js';
 import type { FailedInputs, Failure } from '../workload/journal-format.js';

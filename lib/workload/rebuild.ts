@@ -1,5 +1,6 @@
 // Makes a lost journal again from what is on the machine. An empty journal would take every service for a new one, and
 // restart it with no turn.
+// The unit's last report tells which settings it had. If the journal was lost in a turn, it first goes back to those.
 import { isComplete, type AnyPlan } from '../plan/plan.js';
 import { newWatch } from './health.js';
 import { recogniseResources } from './inherit.js';

@@ -35,6 +35,10 @@ function overlayApplication(base: ApplicationPart, overlay: ApplicationPart): Ap
   };
 }
 
+/**
+ * An overlay merges `options` by key and appends `relations`. It replaces `machines`, `to` and single values.
+ * An empty option or application drops the earlier one.
+ */
 function overlayBundle(base: BundlePart, overlay: BundlePart): BundlePart {
   const applications = new Map(Object.entries(base.applications));
   const removed = new Set<string>();

@@ -55,7 +55,7 @@ export async function switchOn(api: KubernetesApi, mode: Control['mode']): Promi
   return patched.ok ? undefined : patched;
 }
 
-/** Deletes the key as well. No recorded baseline matches the next key, so switching on again restarts no pod. */
+/** Deletes the key as well. The baselines stay, but none matches the next key, so switching on restarts no pod. */
 export async function switchOff(api: KubernetesApi): Promise<ApiFailure | undefined> {
   for (const ref of [CONTROL, ...RELOADER_RIGHTS.map(refOf).toReversed()]) {
     const deleted = await api.delete(ref);
