@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { azureDiskObjects } from '../../charms/shared/kubernetes/addons/azure-disk.js';
 import { metricsServerObjects } from '../../charms/shared/kubernetes/addons/metrics-server.js';
+import type { KubeObject } from '../../charms/shared/kubernetes/api.js';
 import { may } from '../../lib/local/azure/roles.js';
 import { find, vmId } from '../../lib/local/azure/state.js';
 import { Site } from '../charms/azure-integrator/site.js';
@@ -17,18 +18,18 @@ function rightsOf({ apiGroups, resources, verbs, resourceNames = ['*'] }): strin
 }
 
 /** One line for each leaf. The order of a list does not count, and its items go by their names. */
-function linesOf(value: any, path: string): string[] {
+function linesOf(value, path: string): string[] {
   if (path.endsWith('.rules')) return value.flatMap(rightsOf).map((right) => `${path}: ${right}`);
   if (Array.isArray(value)) return value.flatMap((item) => linesOf(item, item.name ? `${path}[${item.name}]` : path));
   if (typeof value !== 'object' || Object.keys(value).length === 0) return [`${path}: ${JSON.stringify(value)}`];
   return Object.entries(value).flatMap(([key, each]) => linesOf(each, `${path}.${key}`));
 }
 
-const flat = (objects: any[]): string[] =>
+const flat = (objects: KubeObject[]): string[] =>
   objects.flatMap((object) => linesOf(object, `${object.kind} ${object.metadata.name} `));
 
 /** Each pattern must explain a line, so that the list cannot outlive a difference. `-` is upstream's, and `+` ours. */
-function expectDifferences(upstream: any[], ours: any[], reasons: Record<string, RegExp>): void {
+function expectDifferences(upstream: KubeObject[], ours: KubeObject[], reasons: Record<string, RegExp>): void {
   const [theirs, mine] = [flat(upstream), flat(ours)];
   const differences = [
     ...theirs.filter((line) => !mine.includes(line)).map((line) => `- ${line}`),

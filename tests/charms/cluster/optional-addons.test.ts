@@ -20,7 +20,7 @@ const DISK_WORKLOADS = ['Deployment csi-azuredisk-controller', 'DaemonSet csi-az
 
 let cluster: Cluster;
 const store = () => cluster.kubernetes.store;
-const system = (resource: string, name: string) => store().get<any>(resource, name, 'kube-system');
+const system = (resource: string, name: string) => store().get(resource, name, 'kube-system');
 const status = () => cluster.model.status(PLANE_0);
 const objectsOf = (addon: string) =>
   KINDS.flatMap((kind) => store().list(kind))
