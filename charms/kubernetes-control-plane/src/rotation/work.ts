@@ -1,12 +1,15 @@
 // What the leader does in each stage of a rotation. All of it is safe to repeat.
 import { blocked, digest, waiting, type Stop } from 'charmkit';
 import type { Cluster } from '../../../shared/kubernetes/addons/cluster.js';
+import type { Access } from '../../../shared/kubernetes/kubeconfig.js';
+import { API_PORT, httpsUrl, LOCAL_API } from '../../../shared/kubernetes/paths.js';
 import * as pods from '../../../shared/kubernetes/rotation/pods.js';
 import { rewriteSecrets, scrubHistory, type Job } from '../../../shared/kubernetes/rotation/stored-secrets.js';
 import { revokeOtherTokens, storeNewTokens } from '../../../shared/kubernetes/rotation/stored-tokens.js';
 import { ADMIN } from '../../../shared/kubernetes/tokens.js';
 import { tlsOnMachine } from '../etcd/client.js';
 import { accessOf, caBundle, identityAt, type ClusterIdentity } from '../identity.js';
+import { peersOf } from '../peers.js';
 import type { StepContext } from '../types.js';
 import { afterRotation } from './credentials.js';
 import { PODS, stampOf, rotationSettings, type Rotation, type RotationState, type Stage } from './stages.js';
@@ -18,6 +21,7 @@ const TOKEN_REREAD_SECONDS = 60;
 const TOKEN_CACHE_SECONDS = 70;
 /** A unit's answer fires a hook, so this is only for one that has gone. */
 const UNITS_RECHECK_SECONDS = 30;
+const PEER_TIMEOUT_MS = 3000;
 
 export interface Site {
   context: StepContext;
@@ -74,10 +78,23 @@ async function restartAddons({ cluster, identity, change }: Site): ReturnType<Wo
   return unready && !change.skip.includes(PODS) ? unready : { since: await pods.serverDate(cluster.api) };
 }
 
-function storeTokens({ context, cluster, identity, change }: Site): Promise<Stop | void> {
+/**
+ * A webhook remembers the tokens that it last listed, and lists them when it meets one that it does not know. So after
+ * this, each can vouch for the new ones even while its API server is starting.
+ */
+async function showNewToken({ machine, relations }: StepContext, { ca, token }: Access): Promise<void> {
+  const peers = peersOf({ relations }).map(({ address }) => httpsUrl(address, API_PORT));
+  for (const server of [LOCAL_API, ...peers]) {
+    const request = { url: `${server}/version`, headers: { authorization: `Bearer ${token}` }, tls: { ca } };
+    await machine.request({ ...request, timeoutMs: PEER_TIMEOUT_MS });
+  }
+}
+
+async function storeTokens({ context, cluster, identity, change }: Site): Promise<Stop | void> {
   const next = identityAt(afterRotation(identity.content, change), undefined);
   const adminTokens = [identity, next].map((each) => accessOf(each, ADMIN).token);
-  return storeNewTokens(cluster.api, { seed: next.tokenSeed, adminTokens }, context.secondsLeft);
+  const stop = await storeNewTokens(cluster.api, { seed: next.tokenSeed, adminTokens }, context.secondsLeft);
+  return stop ?? showNewToken(context, { ...accessOf(next, ADMIN), ca: caBundle(identity) });
 }
 
 async function revoke(site: Site): Promise<Stop | void> {
