@@ -1,4 +1,6 @@
 // Units that the operator has told a rollout to go on without.
+// Such a unit gets no turn, and does not count against the budget. If it is alive, it sees the skip in the ledger and
+// says so in its report.
 import { digest } from '../plan/digest.js';
 import type { Ledger, Report, Skips } from './protocol.js';
 import { isInTurn, needsOperator } from './unit-state.js';

@@ -1,4 +1,5 @@
 // flanneld routes between the Nodes, and writes down this Node's share of the range. The standard plugins do the rest.
+// kube-controller-manager gives each Node that share, and the unit makes its CNI config from what flanneld wrote.
 import type { MachineReader } from 'charmkit';
 import { normalRange } from './service-range/ranges.js';
 
