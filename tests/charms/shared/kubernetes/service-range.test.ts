@@ -2,7 +2,13 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { cniNetworks, firstClash } from '../../../../charms/shared/kubernetes/service-range/networks.js';
 import { apiAddressOf, offers, parseRanges } from '../../../../charms/shared/kubernetes/service-range/ranges.js';
-import { affectedServices, misfit, parked, restored, titleOf } from '../../../../charms/shared/kubernetes/service-range/services.js';
+import {
+  affectedServices,
+  misfit,
+  parked,
+  restored,
+  titleOf,
+} from '../../../../charms/shared/kubernetes/service-range/services.js';
 import * as stages from '../../../../charms/shared/kubernetes/service-range/stages.js';
 import { MemoryMachine } from '../../../../lib/testing/index.js';
 

@@ -65,7 +65,9 @@ export async function createBench() {
     },
 
     start(name, configPath) {
-      const script = fileURLToPath(new URL(`../../../../../dist/charms/shared/kubernetes/programs/${name}.js`, import.meta.url));
+      const script = fileURLToPath(
+        new URL(`../../../../../dist/charms/shared/kubernetes/programs/${name}.js`, import.meta.url),
+      );
       const child = spawn(process.execPath, [script, configPath], { env: {} });
       const program = { log: '', exited: once(child, 'close').then(([code]) => code) };
       child.stderr.on('data', (chunk) => (program.log += chunk));
