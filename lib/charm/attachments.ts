@@ -20,7 +20,7 @@ export interface StorageDeclaration {
 /** A file that the operator gives with `--resource` or `juju attach-resource`. */
 export interface ResourceDeclaration {
   description?: string;
-  /** What the file is called on the unit. */
+  /** What the file is called on the unit. Juju takes only a file with the same extension. */
   filename: string;
 }
 
@@ -81,6 +81,11 @@ export function checkAttachments(charm: WithMetadata): void {
     if (!/^[^/]+$/.test(declared.filename ?? ''))
       throw new Mistake(`the resource ${name} needs a filename with no / in it`);
   }
+  // Juju downloads all of a unit's resources into one directory, where one would overwrite the other.
+  checkUnique(
+    'resource filename',
+    Object.values(resources).map(({ filename }) => filename),
+  );
 }
 
 function storageEntry(declared: StorageDeclaration): object {

@@ -7,7 +7,7 @@ import { removeRelation } from './removal.js';
 import { resourcesWith } from './resources.js';
 import type { Application, Unit } from './state.js';
 import { storageConflict, storageCounts } from './storage-specs.js';
-import { checkProvidable, instancesOf, provideStorage } from './storage.js';
+import { checkMountPoints, checkProvidable, instancesOf, provideStorage } from './storage.js';
 import {
   ModelError,
   type CharmSource,
@@ -108,6 +108,7 @@ export function addUnits(world: World, application: Application, count: number, 
   if (application.charm.subordinate) throw refuse('application is a subordinate');
   if (application.life !== 'alive') throw refuse('application is not alive');
   checkPlacement(world, base, count, to);
+  checkMountPoints(world, application.charm, application.storageCounts ?? [], to.slice(0, count));
   return Array.from({ length: count }, (_, index) => {
     const id = to[index] ?? 'new';
     return addUnit(world, application, id === 'new' ? addMachine(world, base, constraints) : world.machine(id));
@@ -127,6 +128,7 @@ export function deploy(world: World, source: CharmSource, options: DeployOptions
   checkPlacement(world, base, units, to);
   const counts = storageCounts(charm, options.storage);
   checkProvidable(world, charm, counts);
+  checkMountPoints(world, charm, counts, to.slice(0, units));
   const application: Application = {
     storageCounts: counts,
     resources: resourcesWith(charm, options.resources),

@@ -1,4 +1,5 @@
 export { actionArgument, actionParams } from './action-params.js';
+export { readCharm } from './charm-files.js';
 export { Model } from './model.js';
 export { secretContent } from './secret-content.js';
 export { StagedModel } from './staged-model.js';

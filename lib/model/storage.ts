@@ -5,6 +5,8 @@ import { checkCountChange, specFor, type Directive } from './storage-specs.js';
 import { ModelError, type CharmRevision, type Hook, type StorageInfo, type StorageSpec } from './types.js';
 import type { World } from './world.js';
 
+type Mount = Pick<StorageInfo, 'id' | 'location'>;
+
 const nameOf = (id: string): string => id.slice(0, id.indexOf('/'));
 
 export function instancesOf(unit: Unit, name?: string): StorageInfo[] {
@@ -15,6 +17,36 @@ export function instancesOf(unit: Unit, name?: string): StorageInfo[] {
 function locationOf({ kind, location, maximum }: StorageSpec, id: string): string {
   if (kind === 'block') return `/dev/loop${id.split('/')[1]}`;
   return location && maximum === 1 ? location : posix.join(location ?? '/var/lib/juju/storage', id);
+}
+
+/** Juju lets no mount point of a machine hold another. `machines` has one entry for each unit that gets `counts`. */
+export function checkMountPoints(
+  world: World,
+  charm: Pick<CharmRevision, 'storage'>,
+  counts: Iterable<[string, number]>,
+  machines: readonly string[],
+): void {
+  const wanted = [...counts].filter(([, count]) => count > 0);
+  const describe = ({ id, location }: Mount): string => `mount point "${location}" for "${nameOf(id)}" storage`;
+  const holds = (outer: Mount, inner: Mount): boolean =>
+    posix.join(inner.location, '/').startsWith(posix.join(outer.location, '/'));
+  const taken = new Map<string, Mount[]>();
+  for (const [index, machine] of machines.entries()) {
+    if (machine === 'new') continue;
+    const existing =
+      taken.get(machine) ?? world.machine(machine).units.flatMap((name) => instancesOf(world.unit(name)));
+    const added = wanted.flatMap(([name]) => {
+      const [spec, id] = [charm.storage?.get(name), `${name}/new-${index}`];
+      return spec?.kind === 'filesystem' ? { id, location: locationOf(spec, id) } : [];
+    });
+    for (const mount of added) {
+      const other = existing.find((each) => holds(each, mount) || holds(mount, each));
+      if (!other) continue;
+      const pair = holds(other, mount) ? [other, mount] : [mount, other];
+      throw new ModelError(`validating filesystem mount points: ${pair.map(describe).join(' contains ')}`);
+    }
+    taken.set(machine, [...existing, ...added]);
+  }
 }
 
 export function checkProvidable(
@@ -46,6 +78,7 @@ export function checkAddition(world: World, unit: Unit, name: string, directive:
   if (!unit.charm.storage?.has(name)) throw new ModelError(`charm storage "${name}" not found`);
   checkCountChange(specFor(unit.charm, name, directive), instancesOf(unit, name).length, directive.count);
   checkProvidable(world, unit.charm, [[name, directive.count]]);
+  checkMountPoints(world, unit.charm, [[name, directive.count]], [unit.machine]);
 }
 
 /** Gives a unit its application's count of each of these. */

@@ -161,6 +161,7 @@ test.each([
   [{ storage: { data: { multiple: { minimum: 3, maximum: 2 } } } }, 'at least the minimum'],
   [{ storage: { data: {} }, metadata: { storage: { data: {} } } }, 'declared twice'],
   [{ resources: { seed: { filename: 'a/b' } } }, 'no / in it'],
+  [{ resources: { a: { filename: 'x.tgz' }, b: { filename: 'x.tgz' } } }, 'filename "x.tgz" is declared twice'],
 ])('a mistake in the declaration is named (%#)', (given, reason) => {
   expect(() => defineCharm({ ...about, ...given, plan: () => ({}) })).toThrow(reason);
 });

@@ -75,6 +75,8 @@ test.each([
   [(model) => model.deploy(disks(), { name: 'b', storage: { data: '1G' } }), 'minimum storage size is'],
   [(model) => model.deploy(disks(), { name: 'b', storage: { logs: '3' } }), 'at most 2 instances supported'],
   [(model) => model.deploy(disks(), { name: 'b', resources: { ap: '' } }), 'unrecognized resource "ap"'],
+  [(model) => model.addUnits('disks', 1, ['0']), 'contains mount point "/srv/data"'],
+  [(model) => model.deploy(disks(), { name: 'b', to: ['0'] }), 'contains mount point "/srv/data"'],
   [(model) => model.refresh('disks', disks({ storage: {} })), 'required storage "data" removed'],
   [(model) => model.refresh('disks', disks({ storage: { data: { type: 'filesystem' } } })), 'location changed'],
 ])('refuses what Juju refuses (%#)', (command, reason) => {
@@ -99,5 +101,5 @@ test('attach-resource brings upgrade-charm to the units that are installed', () 
   const ran = other.settle();
   expect(ran['disks/0'].slice(0, 2)).toEqual(['upgrade-charm', 'config-changed']);
   expect(ran['disks/1']).not.toContain('upgrade-charm');
-  expect(other.hook('disks/0').out('resource-get app')).toBe('/var/lib/juju/agents/unit-disks-0/resources/app/app.tgz');
+  expect(other.hook('disks/0').out('resource-get app')).toBe('/var/lib/juju/agents/unit-disks-0/resources/app.tgz');
 });

@@ -3,6 +3,7 @@ import {
   type DeployOptions,
   Model,
   type OfferInfo,
+  readCharm,
   type RefreshOptions,
   type StatusChange,
   type Task,
@@ -10,6 +11,7 @@ import {
 } from '../../model/index.js';
 import * as azure from '../azure/index.js';
 import { applyBundle, type BundleRequest } from '../bundle/apply.js';
+import { checkExtensions } from '../charms/resources.js';
 import type { StoredCharm } from '../charms/store.js';
 import { CommandError, messageOf } from '../errors.js';
 import type { Settings } from '../input/settings.js';
@@ -53,6 +55,7 @@ export class Api {
     revision: number;
     base: string;
   } {
+    checkExtensions(readCharm(charm, undefined).resources, options.resources);
     const { name, base, charm: added } = this.#model.deploy(charm, options);
     return { name, base, revision: added.revision };
   }
@@ -70,6 +73,7 @@ export class Api {
       const bases = charm.bases.join(', ');
       throw new CommandError(`cannot upgrade from base "${base}" to a charm supporting ${bases}; use --force-base`);
     }
+    checkExtensions(readCharm(charm, undefined).resources, options.resources);
     return this.#model.refresh(application, charm, options).revision;
   }
 
@@ -142,6 +146,7 @@ export class Api {
   }
 
   attachResource({ application, name, resource }: { application: string; name: string; resource: string }): void {
+    checkExtensions(this.#model.application(application).charm.resources, { [name]: resource });
     this.#model.attachResource(application, name, resource);
   }
 

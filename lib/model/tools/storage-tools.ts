@@ -1,6 +1,6 @@
 import type { HookContext } from '../context.js';
 import { tagOf } from '../state.js';
-import { parseDirective } from '../storage-specs.js';
+import { parseDirective, type Directive } from '../storage-specs.js';
 import { instancesOf } from '../storage.js';
 import { ModelError } from '../types.js';
 import { ALL_FORMATS, UsageError, type Call, type Tool } from './command.js';
@@ -8,6 +8,8 @@ import { ALL_FORMATS, UsageError, type Call, type Tool } from './command.js';
 function storageGet({ unit, operation }: HookContext, call: Call): unknown {
   const id = call.value('s') ?? (operation.kind === 'hook' ? operation.storage : undefined);
   if (id === undefined) throw new UsageError('no storage instance specified');
+  if (!/^[a-z][a-z0-9-]*\/\d+$/.test(id))
+    throw new UsageError(`invalid value "${id}" for option -s: invalid storage ID "${id}"`);
   const storage = unit.storage?.get(id);
   if (!storage)
     throw new UsageError(`invalid value "${id}" for option -s: storage attachment ${id}:${unit.name} not found`);
@@ -18,12 +20,20 @@ function storageGet({ unit, operation }: HookContext, call: Call): unknown {
   throw new ModelError(`invalid storage attribute "${key}"`);
 }
 
+function directiveIn(name: string, text: string): Directive {
+  try {
+    return parseDirective(name, text);
+  } catch (cause) {
+    throw new UsageError((cause as Error).message, { cause });
+  }
+}
+
 /** Juju looks at the names and the counts only when it commits the hook. */
 function storageAdd({ addedStorage }: HookContext, call: Call): void {
   call.required(0, 'storage add requires a storage directive');
   for (const arg of call.args) {
     const [name = '', text = '1'] = arg.split('=');
-    const { count, ...others } = parseDirective(name, text);
+    const { count, ...others } = directiveIn(name, text);
     if (Object.keys(others).length > 0) throw new UsageError(`only count can be specified for "${name}"`);
     addedStorage.set(name, (addedStorage.get(name) ?? 0) + count);
   }
@@ -37,10 +47,12 @@ function resourceGet({ world, unit, application }: HookContext, call: Call): str
     const { uuid, hookEnvironment } = world.state.settings;
     const path = `model/${uuid}/units/${tagOf(unit.name)}/resources/${name}`;
     const request = `Get https://${hookEnvironment.JUJU_API_ADDRESSES ?? 'controller'}/${path}`;
-    const reason = `resource#${unit.application}/${name} not found`;
+    const reason = filename
+      ? `while getting resource from charmhub: resource "${name}" not found`
+      : `resource#${unit.application}/${name} not found`;
     throw new ModelError(`could not download resource: HTTP request failed: ${request}: ${reason}`);
   }
-  const path = `/var/lib/juju/agents/${tagOf(unit.name)}/resources/${name}/${filename}`;
+  const path = `/var/lib/juju/agents/${tagOf(unit.name)}/resources/${filename}`;
   try {
     world.download(resource, unit.machine, path);
   } catch (cause) {
