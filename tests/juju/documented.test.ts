@@ -24,14 +24,14 @@ const PAGES = [
 const PLACEHOLDERS: [RegExp, string][] = [
   [/\bAPP\b/g, CONTROL_PLANE],
   [/\bUNIT\b/g, `${CONTROL_PLANE}/1`],
-  [/secret:(…|ID\b)/g, 'secret:aaaaaaaaaaaaaaaaaaa0'],
+  [/secret:(…|ID\b)|\bURI\b/g, 'secret:aaaaaaaaaaaaaaaaaaa0'],
   [/#file=…/g, '#file=azure.json'],
   [/\bREVISION\b/g, '1'],
   [/…/g, 'example'],
 ];
 
 /** What juju-local does not have. Only a real client checks the commands that hold these. */
-const BEYOND_JUJU_LOCAL = /^juju (add-credential|update-credential|attach-resource)\b| --switch /;
+const BEYOND_JUJU_LOCAL = /^juju (add-credential|update-credential|scp|debug-code)\b| --switch /;
 
 const [model] = useModels('docs');
 const scratch = useScratch();
@@ -50,13 +50,14 @@ let local: boolean;
 beforeAll(async () => {
   for (const folder of ['build', 'charms']) symlinkSync(join(ROOT, folder), join(cwd, folder));
   scratch.write('site.yaml', readFileSync(join(ROOT, 'charms/overlays/site-network.yaml')));
-  scratch.write('azure.json', '{}');
-  scratch.write('password.txt', 'example');
+  for (const name of ['azure.json', 'files.yaml']) scratch.write(name, '{}');
+  for (const name of ['password.txt', 'passphrase.txt', 'saved.identity', 'cni-plugins.tar.gz'])
+    scratch.write(name, 'example');
   local = (await model.status()).model.controller === CONTROLLER_NAME;
 
   await model.addMachines(1);
   for (const charm of CHARMS) await model.juju('deploy', inertTwin(charm), ...onto('0'));
-  await model.juju('add-unit', CONTROL_PLANE, '--to', '0');
+  for (const charm of [CONTROL_PLANE, WORKER]) await model.juju('add-unit', charm, '--to', '0');
   await untilStates(model, Object.fromEntries(CHARMS.map((charm) => [charm, /^active/])));
 }, 2 * SLOW_MS);
 
@@ -67,7 +68,12 @@ async function helpOf(verb: string): Promise<string> {
   return helpTexts.get(verb);
 }
 
-const beforeScript = (args: string[]) => (args.includes('--') ? args.slice(0, args.indexOf('--')) : args);
+/** The words that the client reads itself. It hands on those after `--`, and those from a machine or unit on. */
+function ownWords(args: string[]): string[] {
+  if (['ssh', 'scp', 'debug-code'].includes(args[0])) return args.slice(0, 1);
+  return args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+}
+
 const isOurs = (target = '') => CHARMS.includes(target.replace(/[:/].*/, ''));
 
 /** Whether the twins can take a command, so that the controller checks its names and values too. */
@@ -88,9 +94,9 @@ const isWhole = ([, ...args]: string[]) => args.some((arg) => !arg.startsWith('-
 
 async function check(line: string): Promise<void> {
   const args = argumentsOf(PLACEHOLDERS.reduce((text, [pattern, value]) => text.replace(pattern, value), line));
-  const [verb, ...rest] = args;
+  const [verb] = args;
   const help = await helpOf(verb);
-  for (const flag of beforeScript(rest).filter((arg) => arg.startsWith('-')))
+  for (const flag of ownWords(args).filter((arg) => arg.startsWith('-')))
     expect(help).toMatch(new RegExp(`\\s${flag.replace(/=.*/, '')}\\b`));
   if (!isWhole(args) || !help.includes('-m, --model')) return;
 
@@ -101,7 +107,7 @@ async function check(line: string): Promise<void> {
     expect(shown).not.toMatch(/failed to schedule|could not be scheduled/);
   } else {
     // The client reads the whole command line before it looks for the model. The last -m is the one that counts.
-    const absent = args.toSpliced(beforeScript(args).length, 0, '-m', `${model.name}-absent`);
+    const absent = args.toSpliced(ownWords(args).length, 0, '-m', `${model.name}-absent`);
     expect((await model.client.attempt(absent, { cwd })).shown).toMatch(/^ERROR .*model .*-absent.* not found/m);
   }
 }

@@ -131,3 +131,14 @@ test('when the primary is removed, the oldest replica takes its place with the d
   await untilReplicated('shop:third', '4', 2);
   expect(await failedHooks(model)).toEqual([]);
 });
+
+// A forced removal runs no hook, so Redis would keep its storage busy and the model could not be destroyed.
+test('when the application is removed, Redis stops and lets go of its storage', async () => {
+  await model.juju('remove-application', 'redis', '--no-prompt', '--destroy-storage');
+  await eventually('redis to go', async () => !('redis' in (await model.status()).applications), 300_000);
+  expect(await model.onMachines(['1', '2'], 'systemctl is-active redis-server; true')).toEqual([
+    'inactive',
+    'inactive',
+  ]);
+  expect(await failedHooks(model)).toEqual([]);
+});

@@ -29,13 +29,23 @@ function withSortedKeys(json: string): string {
   }
 }
 
+/** Juju keeps a hook's removals of secrets in a Go map, so it reports their errors in any order. */
+function withSortedRemovals(text: string): string {
+  const sorted = (errors: string) =>
+    errors
+      .split(/(?<=\n)/)
+      .sort()
+      .join('');
+  return text.replace(/(?<=^removing secrets: )(.* not found\n)+/gm, sorted);
+}
+
 /** `addresses` has those of each machine, in the order of their numbers. A normal text stays as it is. */
 export function normalise(text: string, addresses: string[][] = []): string {
   const nameAddress = (address: string) => {
     const machine = addresses.findIndex((own) => own.includes(address));
     return machine < 0 ? address : `ADDRESS${machine}`;
   };
-  return text
+  const normal = text
     .split('\n')
     .filter((line) => line !== '')
     .map((line) => ACCIDENTS.reduce((result, [pattern, name]) => result.replace(pattern, name), line))
@@ -45,4 +55,5 @@ export function normalise(text: string, addresses: string[][] = []): string {
     )
     .map((line) => `${line}\n`)
     .join('');
+  return withSortedRemovals(normal);
 }

@@ -42,12 +42,13 @@ export class Model {
     return Object.assign({}, ...Object.values(applications).map(({ units }) => units));
   }
 
-  async #addMachine(): Promise<string> {
-    const where = placements ? placements.splice(0, 1) : ['--base', BASE];
+  async #addMachine(where = placements ? placements.splice(0, 1) : ['--base', BASE], tries = 5): Promise<string> {
     if (where.length === 0)
       throw new Error('JUJU_MACHINES has too few unused machines; see docs/how-to/test-on-juju.md');
     const { exitCode, shown } = await this.attempt(['add-machine', ...where]);
     if (shown.includes('machine is already provisioned')) return this.#addMachine();
+    // Juju can abort one of several additions that are made at once. It has then not touched the machine.
+    if (shown.includes('transaction aborted') && tries > 1) return this.#addMachine(where, tries - 1);
     const id = /created machine (\d+)/.exec(shown)?.[1];
     if (exitCode !== 0 || id === undefined) throw new Error(`juju add-machine ${where.join(' ')} failed\n${shown}`);
     return id;
