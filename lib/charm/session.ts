@@ -85,7 +85,7 @@ export class Session {
     this.store = new UnitStore(this.tools, charm);
     this.wakeUps = new WakeUps(machine, this.hook, this.store.framework);
     this.kept = new KeptBags(machine, this.hook, this.store.framework);
-    const { lastHookFailed } = this.wakeUps;
+    const lastHookFailed = this.wakeUps.lastHookFailed && !this.wakeUps.standsDown;
     this.known = new KnownRelations(this.tools, this.hook, this.store.framework, {
       lastHookFailed,
       now: machine.now(),
