@@ -201,9 +201,13 @@ describe('a machine', () => {
   test('a service that is slow to get to its program counts as starting, and not as one that exited', async () => {
     const contents = `
       import { look } from './health.js';
+      import { Journal } from './journal.js';
+      import { emptyJournal } from './journal-format.js';
       import { ubuntuMachine } from './ubuntu/machine.js';
-      const watch = { since: 0, old: '', exits: 0 };
-      const lookAt = (now) => look({ ...ubuntuMachine, now: () => now }, { name: 'slow' }, watch, 3000);
+      const journal = new Journal(emptyJournal());
+      journal.restarted('slow', [], { since: 0, old: '', exits: 0 });
+      const lookAt = (now) =>
+        look({ machine: { ...ubuntuMachine, monotonic: () => now }, journal }, { name: 'slow' }, { steadyMs: 3000 });
       await lookAt(0);
       console.log(JSON.stringify(await lookAt(60_000)));`;
     const text = await bundled(contents);
