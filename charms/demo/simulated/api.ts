@@ -47,9 +47,8 @@ export class SimulatedApi {
       const selector = selectorOf(searchParams.get('labelSelector'));
       const node = selectorOf(searchParams.get('fieldSelector'))['spec.nodeName'];
       const isOnNode = ({ spec }: Stored<{ nodeName?: string }>): boolean => !node || spec?.nodeName === node;
-      return {
-        items: controllers.list(resource, namespace).filter((item) => hasLabels(item, selector) && isOnNode(item)),
-      };
+      const items = controllers.list(resource, namespace, node ? 'placed' : 'all');
+      return { items: items.filter((item) => hasLabels(item, selector) && isOnNode(item)) };
     }
 
     const sent = JSON.parse(body ?? '{}') as Stored;

@@ -85,10 +85,12 @@ export class Controllers {
     return object && this.current(object);
   }
 
-  list(resource: string, namespace?: string): Stored[] {
+  /** With `placed`, pods that have no Node are left out. Counting those asks every Node, which is slow among many. */
+  list(resource: string, namespace?: string, pods: 'all' | 'placed' = 'all'): Stored[] {
     if (resource === 'pods' || resource === 'deployments') this.workloads.catchUp();
     if (resource === 'pods') {
-      return [...this.store.list('pods', namespace), ...this.addons(namespace).flatMap((each) => this.podsOf(each))];
+      const addons = this.addons(namespace).filter((each) => pods === 'all' || this.candidate(each));
+      return [...this.store.list('pods', namespace), ...addons.flatMap((each) => this.podsOf(each))];
     }
     if (resource === 'endpointslices')
       return this.store.list<Service>('services', namespace).map((each) => this.slice(each));
