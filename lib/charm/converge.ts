@@ -6,7 +6,13 @@ import { reviewFailures } from '../rollout/failures.js';
 import { answerGrant, unansweredGrant, type TurnSource } from '../rollout/follower.js';
 import { aheadSteps, canApplyAtOnce, needsOf, pendingChange, type Needs, type Situation } from '../rollout/needs.js';
 import { bringUp } from '../workload/bring-up.js';
-import { inspectResources, inspectServices, noteReboot, restoreDirectories } from '../workload/drift.js';
+import {
+  inspectResources,
+  inspectServices,
+  noteReboot,
+  noteStartedServices,
+  restoreDirectories,
+} from '../workload/drift.js';
 import { inherit } from '../workload/inherit.js';
 import type { StoredSettings, TurnRecord } from '../workload/journal-format.js';
 import { Steps } from '../workload/steps.js';
@@ -15,6 +21,7 @@ import { continueTurn } from '../workload/turn.js';
 import type { Workload } from '../workload/workload.js';
 import type { Contexts } from './contexts.js';
 import type { Declaration, EffectContext } from './definition.js';
+import { isLongDown } from './outage.js';
 import type { Session } from './session.js';
 import { takeSurvey, type CharmPlan, type Survey } from './survey.js';
 import { soakSecondsIn } from './built-ins.js';
@@ -110,7 +117,8 @@ export class Convergence {
     if (await this.findServicesDown(plan)) return 'advanced';
     const soakSeconds = soakSecondsIn(session.charm, this.contexts.context.config);
     const needs = await needsOf(this.situation(survey));
-    const taken = await answerGrant(workload, grant, needs, { paused, soakSeconds, order: plan.turnOrder ?? 0 });
+    const answering = { paused, soakSeconds, order: plan.turnOrder ?? 0, longDown: isLongDown(session) };
+    const taken = await answerGrant(workload, grant, needs, answering);
     if (!taken) return 'at rest';
     const message = taken.settings ? 'applying a change' : 'restarting';
     session.setStatus('unit', { name: 'maintenance', message });
@@ -161,6 +169,7 @@ export class Convergence {
     if (applied && journal.turn) return this.carryOn(survey, journal.turn, applied);
 
     if (applied) await continueRebuild(workload, planFor(applied));
+    if (applied && (await noteStartedServices(workload, planFor(applied)))) return 'advanced';
     let change = pendingChange(workload, survey);
     if (change && applied) await inherit(workload, planFor(change));
     if (change && canApplyAtOnce(this.situation(survey), change, this.paused)) {

@@ -1,4 +1,4 @@
-import { MachineError, msSince } from '../plan/machine.js';
+import { MachineError } from '../plan/machine.js';
 import { ordersOf } from '../rollout/controls.js';
 import { exchange } from '../rollout/exchange.js';
 import { turnSourceOf } from '../rollout/follower.js';
@@ -8,17 +8,11 @@ import { budgetIn } from './built-ins.js';
 import type { Contexts } from './contexts.js';
 import { Convergence } from './converge.js';
 import { rebuildNotice } from './lost-journal.js';
+import { isLongDown } from './outage.js';
 import { participantOf } from './participant.js';
 import { publish } from './publish.js';
 import type { Session } from './session.js';
 import { noteOptions } from './option-history.js';
-
-/** Starting a dead service begins a new watch, so the journal cannot tell how long the unit has been down. */
-function downMs({ workload, store: { framework }, machine }: Session): number {
-  const isDown = workload.journal.servicesDown().length > 0 && !workload.journal.turn;
-  framework.downSince = isDown ? (framework.downSince ?? machine.monotonic()) : undefined;
-  return framework.downSince === undefined ? 0 : msSince(machine, framework.downSince);
-}
 
 /** A full disk must not fail the hook for this. The next one tries again. */
 function writeMetrics(session: Session, path: string, text: string): void {
@@ -45,7 +39,7 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
     stops: [...converged.stops, ...unpublished, ...mismatchOf(self, intent, source)],
     journal: session.workload.journal,
     deniedSecret: session.secrets.denied,
-    downMs: downMs(session),
+    longDown: isLongDown(session),
     notice: rebuildNotice(session),
     budget: budgetIn(contexts.context.config),
     orders,

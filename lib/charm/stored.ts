@@ -81,7 +81,8 @@ export interface StoredUnitState {
   dying?: boolean;
   /** The id of the last change that the unit asked a turn for. It looks at its services once for each new one. */
   lastWanted?: string;
-  downSince?: number;
+  /** The services that have all been down since then. */
+  outage?: { since: number; services: string[] };
   /** Hooks whose handlers are still to run, since the machine failed them. */
   unhandled?: HookEvent[];
 }

@@ -54,7 +54,8 @@ function grant({ units }: Batch, ledger: Ledger, members: Members, { now, date }
   const downElsewhere = [...members].flatMap(([unit, { down = [] }]) => (unit in grants ? [] : down));
   const scarce = first.report.down && downElsewhere.length > 0 ? [...new Set(downElsewhere)] : undefined;
   const isOrdered = !first.report.down && [...members.values()].some(({ order }) => order !== undefined);
-  ledger.batch = { grants, scarce, order: isOrdered ? turnOrderOf(first.report) : undefined };
+  const longDown = units.every(({ report }) => report.longDown) || undefined;
+  ledger.batch = { grants, scarce, longDown, order: isOrdered ? turnOrderOf(first.report) : undefined };
 }
 
 /** A turn is taken back only by its unit's own word, its removal, or the operator. */

@@ -1,11 +1,12 @@
 // When a unit forgets that a change or a repair failed on it.
 // A failure is inconclusive, and so is tried again, in these cases:
 // - A service was down when the turn began.
-// - The failed service needs another one that is down, and that the turn did not touch.
+// - The failed service needs another one that is down, and that the turn did not touch or that was stopped later.
 // - A comparison finds harm while a service that the turn did not touch is down.
 // - The files from before do not run either.
 // - A copy cannot be spared for three minutes, in the middle of the turn.
 // - The plan lacks a restarted service or a comparison for ten minutes, so that nothing can judge the change.
+// A turn that timed out before it wrote anything can have done no damage, so it is tried again without end.
 import { msSince } from '../plan/machine.js';
 import type { AnyPlan } from '../plan/plan.js';
 import type { FailedInputs, Failure } from '../workload/journal-format.js';
@@ -18,7 +19,9 @@ import type { Intent } from './participant.js';
 const MAX_RETRIES = 3;
 
 /** What a failed change did must wear off first, or the next baseline would excuse it. */
-export const RETRY_AFTER_SECONDS = 45;
+const RETRY_AFTER_SECONDS = 45;
+/** A turn that keeps timing out holds up other turns, so its tries grow rarer. */
+const LONGEST_PAUSE_SECONDS = 20 * 60;
 
 function retriesOf({ record: { retried } }: Journal, { of }: Failure): number {
   return retried?.of === of ? retried.times : 0;
@@ -26,11 +29,17 @@ function retriesOf({ record: { retried } }: Journal, { of }: Failure): number {
 
 /** Whether the unit will try again by itself, once its services are healthy. */
 export const willRetry = (journal: Journal, failure: Failure): boolean =>
-  !!failure.inconclusive && retriesOf(journal, failure) < MAX_RETRIES;
+  !!failure.timedOut || (!!failure.inconclusive && retriesOf(journal, failure) < MAX_RETRIES);
 
-function isRetryDue({ journal, machine }: Workload, failure: Failure): boolean {
+export function secondsUntilRetry({ journal, machine }: Workload, failure: Failure): number {
+  const growth = failure.timedOut ? 2 ** retriesOf(journal, failure) : 1;
+  return Math.min(RETRY_AFTER_SECONDS * growth, LONGEST_PAUSE_SECONDS) - msSince(machine, failure.at ?? 0) / 1000;
+}
+
+function isRetryDue(workload: Workload, failure: Failure): boolean {
+  const { journal } = workload;
   const isHealthy = !journal.turn && journal.servicesDown().length === 0;
-  return willRetry(journal, failure) && isHealthy && msSince(machine, failure.at ?? 0) >= RETRY_AFTER_SECONDS * 1000;
+  return willRetry(journal, failure) && isHealthy && secondsUntilRetry(workload, failure) <= 0;
 }
 
 /** Whether the plan would give the services the very inputs that they failed on, and no others. */
@@ -55,7 +64,7 @@ export function reviewFailures(workload: Workload, { target, planFor }: Intent, 
     if (!failure) continue;
     if (failure.retry !== retry) journal.failureRetried(kind, undefined);
     else if (isRetryDue(workload, failure)) {
-      workload.log('trying again, since another fault was present when the last turn failed');
+      workload.log('trying again, since the change may not be why the last turn failed');
       journal.failureRetried(kind, { of: failure.of, times: retriesOf(journal, failure) + 1 });
     }
   }

@@ -15,6 +15,8 @@ export interface Grant {
   isCanary: boolean;
   /** Present if the turn was given because this unit was down: the services that are down on other units. */
   downElsewhere?: string[];
+  /** The turn was given because this unit had long been down. */
+  longDown?: boolean;
   /** The `turnOrder` that the unit had when it was chosen. */
   order?: number;
 }
@@ -33,13 +35,13 @@ export function turnSourceOf(self: Participant): TurnSource | undefined {
   const bags = followed ?? self.peer();
   if (!bags) return undefined;
   const ledger = ledgerIn(bags.app());
-  const { grants = {}, cancelled = false, scarce: downElsewhere, order } = ledger.batch ?? {};
+  const { grants = {}, cancelled = false, scarce: downElsewhere, longDown, order } = ledger.batch ?? {};
   const id = grants[self.name];
   const token = tokenOf(bags.id, ledger);
   const grant =
     id === undefined
       ? undefined
-      : { token, id, cancelled, downElsewhere, order, isCanary: !ledger.proven.includes(id) };
+      : { token, id, cancelled, downElsewhere, longDown, order, isCanary: !ledger.proven.includes(id) };
   return { bags, following: followed !== undefined, ledger, grant };
 }
 
@@ -54,18 +56,27 @@ function hasRecovered({ journal }: Workload, { delta }: TurnRequest, { downElsew
   return down.length === 0 || delta.restart.some(({ name }) => downElsewhere.includes(name) && !down.includes(name));
 }
 
+/** How the unit stands as it answers. */
+interface Answering {
+  paused: boolean;
+  soakSeconds: number;
+  order: number;
+  longDown: boolean;
+}
+
 /** Begins the turn, and gives what it is for. Hands it back if it is no longer the one to take. */
 export async function answerGrant(
   workload: Workload,
   grant: Grant,
   { change, repair }: Needs,
-  { paused, soakSeconds, order }: { paused: boolean; soakSeconds: number; order: number },
+  { paused, soakSeconds, order, longDown }: Answering,
 ): Promise<TurnRequest | undefined> {
   const { token, id } = grant;
   const request = [change, repair].find((each) => each?.id === id);
   // A replica may have become the primary since it asked.
   const comesLater = order > (grant.order ?? Infinity);
-  if (!request || grant.cancelled || paused || comesLater || hasRecovered(workload, request, grant)) {
+  const isRecovering = grant.longDown && !longDown;
+  if (!request || grant.cancelled || paused || comesLater || isRecovering || hasRecovered(workload, request, grant)) {
     workload.journal.turnHandedBack(token, id, 'not wanted');
     return undefined;
   }

@@ -11,7 +11,7 @@ import type { Decision, Gate } from './group.js';
 import { exists, type Bags, type Intent, type Participant } from './participant.js';
 import { summarise } from './progress.js';
 import { haveOtherSources, KEYS } from './protocol.js';
-import type { Ledger, Report, Skips, Summary } from './protocol.js';
+import type { Halt, Ledger, Report, Skips, Summary } from './protocol.js';
 import { membersOf, mergeSkips, skippedUnits } from './skips.js';
 import { identityOf, upstreamOf } from './upstream.js';
 import { ledgerIn, parseReport } from './wire.js';
@@ -62,9 +62,8 @@ export function counted(self: Participant, reports: Reports, bags?: Bags): Repor
 const reporting = (reports: Reports): Map<string, Report> =>
   new Map([...reports].filter((entry): entry is [string, Report] => entry[1] !== undefined));
 
-function decide(self: Participant, bags: Bags, all: Reports, ordered: Skips, gate?: Gate): Decision {
+function decide(self: Participant, bags: Bags, previous: Ledger, all: Reports, ordered: Skips, gate?: Gate): Decision {
   const reports = reporting(all);
-  const previous = ledgerIn(bags.own('app'));
   const application = bags === self.peer() ? self.application : bags.application();
   const asked = mergeSkips([ordered, ...[...reports.values()].map(({ skip }) => skip)]);
   const skips = Object.fromEntries(Object.entries(asked).filter(([unit]) => applicationOf(unit) === application));
@@ -78,14 +77,34 @@ function decide(self: Participant, bags: Bags, all: Reports, ordered: Skips, gat
 const skippedAmong = (ledger: Ledger, reports: Reports): string[] =>
   skippedUnits(ledger).filter((unit) => reports.has(unit));
 
+/** A new relation's ledger starts with the halt of the one before, and so waits to hear from the unit that failed. */
+function followersLedger(bags: Bags, leading: Ledger): Ledger {
+  const ledger = ledgerIn(bags.own('app'));
+  const halt = KEYS.ledger in bags.own('app') ? undefined : leading.followerHalts?.[bags.application()];
+  return halt ? { ...ledger, halt, members: [halt.unit] } : ledger;
+}
+
+function keepHalt(leading: Ledger, application: string, halt: Halt | undefined): void {
+  const others = Object.entries(leading.followerHalts ?? {}).filter(([name]) => name !== application);
+  const halts = halt ? [...others, [application, halt] as const] : others;
+  leading.followerHalts = halts.length > 0 ? Object.fromEntries(halts) : undefined;
+}
+
 /** Each write wakes every follower, so the snapshot is renewed only along with other news, or when it is news itself. */
-function leadFollowers(self: Participant, bags: Bags, gate: Gate, { report: own, orders, intent }: Own): Led {
+function leadFollowers(
+  self: Participant,
+  bags: Bags,
+  leading: Ledger,
+  gate: Gate,
+  { report: own, orders, intent }: Own,
+): Led {
   const reports = reportsIn(bags);
   const all = counted(self, reports, bags);
   // Units and relations have other names in another model, so followers there could not answer a grant.
   if (!speaksProtocol(bags) || isFromAnotherModel(bags.application()))
     return { summary: { done: 0, total: all.size, notReporting: all.size } };
-  const { ledger } = decide(self, bags, reports, orders.skip, gate);
+  const { ledger } = decide(self, bags, followersLedger(bags, leading), reports, orders.skip, gate);
+  keepHalt(leading, bags.application(), ledger.halt);
   const summary = summarise(ledger, all, own);
   if (isNews(summary, ledger.snapshot?.summary) || digest(ledger) !== digest(ledgerIn(bags.own('app')))) {
     ledger.snapshot = snapshotOf(ledger, summary, all);
@@ -120,13 +139,13 @@ export function lead(self: Participant, own: Own): Led[] {
   }
 
   const reports = peerReports(self, source.bags, report);
-  const decision = decide(self, source.bags, reports, orders.skip);
+  const decision = decide(self, source.bags, source.ledger, reports, orders.skip);
   const { ledger } = decision;
-  if (digest(ledger) !== digest(source.ledger)) source.bags.putJson('app', KEYS.ledger, ledger);
   shareAgreedSettings(self, ledger, own);
 
   const gate = gateBehind(self.application, membersOf(ledger, reporting(reports)), decision);
-  const followers = self.related('leads').map((bags) => leadFollowers(self, bags, gate, own));
+  const followers = self.related('leads').map((bags) => leadFollowers(self, bags, ledger, gate, own));
+  if (digest(ledger) !== digest(source.ledger)) source.bags.putJson('app', KEYS.ledger, ledger);
   return [
     { ledger, summary: summarise(ledger, counted(self, reports)), skipped: skippedAmong(ledger, reports) },
     ...followers,

@@ -10,7 +10,7 @@ import type { Workload } from '../workload/workload.js';
 import type { Intent } from './participant.js';
 import { retryCommand } from './protocol.js';
 import { askToSpare } from '../workload/spare.js';
-import { RETRY_AFTER_SECONDS, willRetry } from './failures.js';
+import { secondsUntilRetry, willRetry } from './failures.js';
 
 export interface TurnRequest {
   id: string;
@@ -68,11 +68,11 @@ function rolledBack({ unit, workload }: Situation, failure: Failure, remedy: str
   const retry = retryCommand(unit);
   const [down] = workload.journal.servicesDown();
   const isRetried = willRetry(workload.journal, failure);
-  if (isRetried && down === undefined)
-    return blocked(
-      `rolled back: ${failure.reason}; another fault was present, so it is tried again`,
-      RETRY_AFTER_SECONDS,
-    );
+  if (isRetried && down === undefined) {
+    const why = failure.timedOut ? 'nothing was written' : 'another fault was present';
+    const seconds = Math.max(1, Math.ceil(secondsUntilRetry(workload, failure)));
+    return blocked(`rolled back: ${failure.reason}; ${why}, so it is tried again`, seconds);
+  }
   const next = isRetried ? 'it is tried again once that is repaired' : 'repair it and retry';
   const advice =
     down === undefined

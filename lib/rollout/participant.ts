@@ -62,8 +62,8 @@ export interface Work {
   plan: AnyPlan;
   steps: StepProgress;
   stops: Stop[];
-  /** For how long one service or another has been down. */
-  downMs: number;
+  /** It has been down for too long to be merely starting. */
+  longDown: boolean;
   /** Shown after the plan's message. */
   notice?: string;
   /** The URI of a secret that it cannot read yet. */

@@ -154,6 +154,8 @@ export interface Ledger {
     cancelled?: boolean;
     /** Present if these turns are for units that are down: the services that are down on other units too. */
     scarce?: string[];
+    /** These turns are for units that have long been down, which may go ahead of the unit where a change failed. */
+    longDown?: boolean;
     /** Present if the units were chosen by their `order`: the one that they had. */
     order?: number;
   };
@@ -162,6 +164,8 @@ export interface Ledger {
   halt?: Halt;
   /** The last few changes that failed, and where. It outlasts their halts. */
   failures?: Pick<Halt, 'id' | 'unit'>[];
+  /** By application, the halts of followers. Their own ledger goes with their relation, and a halt must outlast that. */
+  followerHalts?: Record<string, Halt>;
   hold?: Hold;
   /** Since when others have waited for a unit that says nothing. */
   awaitingSince?: number;

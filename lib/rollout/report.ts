@@ -33,9 +33,6 @@ export interface Standing extends Work {
 const notStarted = ({ plan, journal }: Standing): string[] =>
   (plan.services ?? []).map(({ name }) => name).filter((name) => !journal.isInService(name));
 
-/** Longer than any start or reboot takes. */
-const LONG_DOWN_MS = 5 * 60_000;
-
 function harmStops(self: Participant, { journal }: Standing): Stop[] {
   const harm = journal.turn ? undefined : journal.record.probation?.harm;
   const remedy = `correct or revert the setting, or go on with: ${retryCommand(self.name)}`;
@@ -104,7 +101,7 @@ export function reportOf(self: Participant, standing: Standing): Report {
     failed: failure && { id: failure.of, reason: self.tidy(failure.reason) },
     failedRepair: needs.failedRepair && { ...needs.failedRepair, reason: self.tidy(needs.failedRepair.reason) },
     harmed: probation?.harm === undefined ? undefined : { id: applied?.id ?? '', reason: self.tidy(probation.harm) },
-    longDown: (down.length > 0 && standing.downMs > LONG_DOWN_MS) || undefined,
+    longDown: standing.longDown || undefined,
     down: down.length > 0 ? down : undefined,
     disturbs: down.length > 0 ? restarts.map(({ name }) => name).filter((name) => !down.includes(name)) : undefined,
     pending: isPending(standing) || awaitsInput || undefined,

@@ -48,6 +48,8 @@ const summary = openObject({
   hold,
 });
 
+const halt = openObject({ id: string(), unit: string(), reason: string() });
+
 const validateLedger = validator(
   openObject({
     ...{
@@ -59,8 +61,11 @@ const validateLedger = validator(
       yieldingSince: count,
       agreed: text,
     },
-    batch: optional(openObject({ grants: record(string()), cancelled: flag, scarce: names, order: count })),
-    halt: optional(openObject({ id: string(), unit: string(), reason: string() })),
+    batch: optional(
+      openObject({ grants: record(string()), cancelled: flag, scarce: names, longDown: flag, order: count }),
+    ),
+    halt: optional(halt),
+    followerHalts: optional(record(halt)),
     failures: optional(array(openObject({ id: string(), unit: string() }))),
     proven: array(string()),
     history: array(openObject({ number: number(), id: string(), at: time, outcome: string(), note: text })),

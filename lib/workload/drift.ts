@@ -1,7 +1,7 @@
 import { msSince } from '../plan/machine.js';
 import type { AnyPlan } from '../plan/plan.js';
 import { describeChange } from './diff.js';
-import { newWatch } from './health.js';
+import { isServing, newWatch } from './health.js';
 import { UNSURE } from './journal-format.js';
 import {
   canDrift,
@@ -51,6 +51,19 @@ export async function inspectServices(workload: Workload, plan: AnyPlan): Promis
     const health = plan.services?.find((service) => service.name === name)?.health;
     if (!isDead && !watch && (await health?.(machine)) !== undefined) journal.seen(name, newWatch(machine));
   }
+}
+
+/** A new service may have begun to work since the last look. From then on, its restart needs a turn. Tells whether any has. */
+export async function noteStartedServices({ journal, machine }: Workload, plan: AnyPlan): Promise<boolean> {
+  let hasStarted = false;
+  for (const service of plan.services ?? []) {
+    const isStarting =
+      journal.serviceState(service.name) === 'starting' && journal.record.services[service.name]?.watch;
+    if (!isStarting || !(await isServing(machine, service))) continue;
+    journal.seen(service.name, 'healthy');
+    hasStarted = true;
+  }
+  return hasStarted;
 }
 
 /** After a reboot every service is starting again, and has its full time to do so. */

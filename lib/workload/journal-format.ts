@@ -93,6 +93,8 @@ export interface TurnRecord {
   suspects?: FailedInputs;
   /** Something besides the change was wrong, so its failure proves nothing. */
   inconclusive?: boolean;
+  /** It was given up with nothing written, because what it waited for did not come. */
+  timedOut?: boolean;
 }
 
 export interface TurnOutcome {
@@ -115,6 +117,7 @@ export interface Failure {
   config?: string;
   at?: number;
   inconclusive?: boolean;
+  timedOut?: boolean;
 }
 
 /** A change that has passed its turn here, and is still compared while other units wait for theirs. */

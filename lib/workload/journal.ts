@@ -276,9 +276,11 @@ export class Journal {
   turnEnded(retry: string, now: number): void {
     this.#change((stored) => {
       if (!stored.turn) return;
-      const { token, id, settings, content, failure, suspects, inconclusive, baseline, soakSeconds } = stored.turn;
+      const { token, id, settings, content, failure, baseline, soakSeconds } = stored.turn;
       if (failure !== undefined) {
-        const failed = { of: settings ? id : content, reason: failure, retry, suspects, inconclusive, at: now };
+        const { suspects, inconclusive, timedOut } = stored.turn;
+        const of = settings ? id : content;
+        const failed = { of, reason: failure, retry, suspects, inconclusive, timedOut, at: now };
         stored.failures[settings ? 'change' : 'repair'] = failed;
       } else {
         stored.applied = settings ?? stored.applied;

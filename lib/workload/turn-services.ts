@@ -27,9 +27,13 @@ async function lookInTurn(workload: Workload, service: ServicePlan, patience: Pa
   return { ...health, kind: 'pending' };
 }
 
+async function isDead({ machine }: Workload, name: string): Promise<boolean> {
+  const { running, starting } = await machine.serviceState(name);
+  return !running && !starting;
+}
+
 async function startIfDead(workload: Workload, name: string): Promise<void> {
-  const { running, starting } = await workload.machine.serviceState(name);
-  if (!running && !starting) await workload.restart(name, workload.journal.record.services[name]?.inputs ?? []);
+  if (await isDead(workload, name)) await workload.restart(name, workload.journal.record.services[name]?.inputs ?? []);
 }
 
 /** The services in service that the turn does not restart. */
@@ -53,6 +57,21 @@ async function findOtherFault(
   return false;
 }
 
+/** What a service comes after, also by way of steps and other services. */
+function prerequisitesOf(plan: AnyPlan, service: ServicePlan): string[] {
+  const parts = [...(plan.services ?? []), ...(plan.steps ?? [])];
+  const names = new Set(service.after);
+  for (const name of names) for (const next of parts.find((part) => part.name === name)?.after ?? []) names.add(next);
+  return [...names];
+}
+
+/** Whether one of these has passed in this turn, and systemd no longer tries to run it. Somebody may have stopped it. */
+async function hasStoppedSince(workload: Workload, turn: TurnRecord, names: readonly string[]): Promise<boolean> {
+  for (const { name } of turn.restart.slice(0, turn.restarted))
+    if (names.includes(name) && (await isDead(workload, name))) return true;
+  return false;
+}
+
 async function failure(
   workload: Workload,
   turn: TurnRecord,
@@ -62,7 +81,9 @@ async function failure(
 ): Promise<Result> {
   // What any restart cures, such as a deleted Node, says nothing about the change.
   const isStuck = service.stuckWhen?.test(why) ?? false;
-  const otherFault = (await findOtherFault(workload, turn, plan, service.after ?? [])) || isStuck;
+  const needed = prerequisitesOf(plan, service);
+  const otherFault =
+    (await findOtherFault(workload, turn, plan, needed)) || (await hasStoppedSince(workload, turn, needed)) || isStuck;
   return { kind: 'roll back', reason: `${service.name} failed: ${why}`, otherFault };
 }
 

@@ -28,6 +28,7 @@ export type WayBack = Pick<TurnRecord, 'writes' | 'stop' | 'restart'>;
 export type TurnEvent =
   | { kind: 'step done'; name: string }
   | { kind: 'prepared'; baseline?: Baseline }
+  | { kind: 'timed out'; reason: string }
   | { kind: 'written' }
   | { kind: 'edited by hand' }
   | { kind: 'service done' }
@@ -54,7 +55,7 @@ export interface TurnFailure {
 }
 
 const ALLOWED: Record<TurnState, TurnEvent['kind'][]> = {
-  preparing: ['step done', 'prepared', 'failed'],
+  preparing: ['step done', 'prepared', 'timed out', 'failed'],
   writing: ['written', 'failed'],
   restarting: ['service done', 'all restarted', 'edited by hand', 'failed'],
   soaking: ['compared', 'soaked', 'edited by hand', 'failed'],
@@ -72,6 +73,8 @@ export function turnAfter(before: TurnRecord, event: TurnEvent): TurnRecord {
       return { ...turn, stepsDone: [...turn.stepsDone, event.name] };
     case 'prepared':
       return { ...turn, phase: 'write', baseline: event.baseline };
+    case 'timed out':
+      return { ...turn, phase: 'finish', failure: event.reason, timedOut: true };
     case 'written':
       return { ...turn, phase: 'restart' };
     case 'edited by hand':

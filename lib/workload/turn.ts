@@ -73,13 +73,11 @@ async function prepare<Context>(workload: Workload, turn: TurnRecord, plans: Tur
   const services = turn.restart.map(({ name }) => serviceIn(plans.target, name));
   const stop = await askToSpare(machine, services);
   if (stop)
-    return mayStall(workload, 'spare')
-      ? { kind: 'later', stop }
-      : { kind: 'failed', reason: scrub(stop.message), inconclusive: true };
+    return mayStall(workload, 'spare') ? { kind: 'later', stop } : { kind: 'timed out', reason: scrub(stop.message) };
   const result = await runNextStep(turn, plans, 'turn-start');
   if (!result) return { kind: 'prepared', baseline: await takeBaseline(machine, plans.target) };
   if (result.kind !== 'later' || mayWaitForStep(workload, result.stop)) return result;
-  return { kind: 'failed', reason: scrub(result.stop.message) };
+  return { kind: result.stop.kind === 'waiting' ? 'timed out' : 'failed', reason: scrub(result.stop.message) };
 }
 
 async function writeFiles(workload: Workload, turn: TurnRecord): Promise<void> {

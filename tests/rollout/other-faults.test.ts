@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { waiting } from '../../lib/index.js';
 import { CONFIG, site } from './site.js';
 
 const ALL_NEW = ['new', 'new', 'new'];
@@ -35,6 +36,37 @@ describe('a good change', () => {
     if (service === 'db') machine.process('web').exit();
     await minutes(8);
     expect(values()).toEqual(ALL_NEW);
+  });
+
+  test('goes through when a service that has passed in its turn is stopped, and the next one needs it', async () => {
+    const world = await site();
+    const { model, values, minutes } = world;
+    world.dbFiles = [CONFIG];
+    await minutes(6);
+    const machine = model.machine('app/0');
+    world.unhealthy = (service, on) => service === 'web' && on.readFile(CONFIG) === 'new';
+    model.config('app', { value: 'new' });
+    await model.settle({ until: () => values()[0] === 'new' });
+    machine.killService('db');
+    world.unhealthy = (service, on) => service === 'web' && !on.process('db');
+    await minutes(8);
+    expect(values()).toEqual(ALL_NEW);
+  });
+
+  test('goes through when what its turn waits for comes hours later', async () => {
+    const world = await site({ units: 1 });
+    const { model, values, minutes } = world;
+    const comesAt = model.now() + 2 * 3600_000;
+    const run = async () => (model.now() < comesAt ? waiting('the registry is down', 300) : undefined);
+    world.steps = [{ name: 'pull', inputs: null, when: 'turn-start', run }];
+    model.config('app', { value: 'new' });
+    const statuses = new Set();
+    while (model.now() < comesAt + 25 * 60_000) {
+      await minutes(1);
+      statuses.add(model.status('app/0'));
+    }
+    expect(statuses).toContain('blocked: rolled back: the registry is down; nothing was written, so it is tried again');
+    expect(values()).toEqual(['new']);
   });
 
   test('is not held up by a clock that steps back in its turn', async () => {
@@ -143,4 +175,37 @@ test('a service that dies during a long soak is started again at once', async ()
     expect.stringContaining('as the canary'),
     ['db', 'web'],
   ]);
+});
+
+test('a new service that has begun to work since the last look is restarted only in a turn', async () => {
+  const world = await site({ units: 1 });
+  const { model, restarted, minutes, values } = world;
+  await model.run('app/leader', 'rollout-pause');
+  world.unhealthy = (service, machine) => service === 'web' && machine.id === '1';
+  model.addUnit('app');
+  await model.settle({ until: () => /waiting for web to become healthy/.test(model.status('app/1')) });
+  Object.assign(world, { unhealthy: () => false, suffix: '+', restarts: [] });
+  await minutes(1);
+  expect(restarted()).toEqual([]);
+  await model.run('app/leader', 'rollout-resume');
+  await minutes(1);
+  expect(values()).toEqual(['old+', 'old+']);
+});
+
+test('during a halt, a unit that is coming back does not go ahead of the one that failed', async () => {
+  const world = await site({ units: 2 });
+  const { model, minutes } = world;
+  const reached = new Set();
+  world.exits = (service, machine, process) =>
+    service === 'web' && process.readFile(CONFIG) === 'bad' && !!reached.add(machine.id);
+  model.config('app', { value: 'bad' });
+  await model.settle();
+  let recoversAt = { db: Infinity, web: Infinity };
+  world.unhealthy = (service, machine) => machine.id === '1' && model.now() < recoversAt[service];
+  model.updateStatus();
+  await minutes(8);
+  recoversAt = { db: model.now(), web: model.now() + 30_000 };
+  model.config('app', { note: 'another change, with the bad value still in it' });
+  await minutes(3);
+  expect([...reached]).toEqual(['0']);
 });

@@ -2,8 +2,8 @@
 import { expect, test } from '@jest/globals';
 import { coordinate } from '../../lib/rollout/coordinator.js';
 import { emptyLedger } from '../../lib/rollout/protocol.js';
-import { CLOUD_FILE, LATENT } from './charms.js';
-import { deployCluster } from './cluster.js';
+import { CLOUD_FILE, CRASH, LATENT } from './charms.js';
+import { deployCluster, running, settleFully } from './cluster.js';
 
 function decide(ledger, reports, { now = 0, isGone = () => false, skips = {} } = {}) {
   const whole = Object.entries(reports).map(([unit, report]) => [unit, { version: 1, installed: true, ...report }]);
@@ -99,4 +99,17 @@ test('a file that is edited by hand during a turn does not pass the trial in pla
   await model.settle();
   expect(model.status('control/0')).toContain('rolled back');
   expect(model.machine('control/1').restarts()).toEqual([]);
+});
+
+test('a halt of the followers outlasts their relation', async () => {
+  const { model, restarts } = await running({ controls: 1, workers: 2, budget: '1' });
+  model.config('worker', { flags: CRASH });
+  await settleFully(model);
+  model.removeRelation('worker:control', 'control');
+  await model.settle();
+  model.relate('worker:control', 'control');
+  model.config('worker', { note: 'another change, with the bad flag still in it' });
+  for (let round = 0; round < 10; round++) for (const unit of ['worker/1', 'control/0']) while (await model.step(unit));
+  await settleFully(model);
+  expect(new Set(restarts())).toEqual(new Set(['worker/0 agent']));
 });

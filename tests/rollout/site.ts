@@ -15,6 +15,10 @@ export async function site({ units = 3, config = {}, more = {} } = {}) {
     unhealthy: () => false,
     sparesOnlyWithPeer: false,
     lacksFact: false,
+    /** A fact that is added to the file. */
+    suffix: '',
+    dbFiles: [],
+    steps: [],
     restarts: [],
   };
   const valueOn = (machine) => machine.process('web')?.readFile(CONFIG);
@@ -44,11 +48,12 @@ export async function site({ units = 3, config = {}, more = {} } = {}) {
       world.lacksFact
         ? { waiting: ['waiting for a fact'] }
         : {
-            files: [{ path: CONFIG, content: settings.value }],
+            files: [{ path: CONFIG, content: settings.value + world.suffix }],
             services: [
-              { name: 'db', health: health('db') },
+              { name: 'db', files: world.dbFiles, health: health('db') },
               { name: 'web', files: [CONFIG], after: ['db'], health: health('web'), spare, stuckWhen: world.stuckWhen },
             ],
+            steps: world.steps,
             comparisons: [comparison],
           },
     ...more,

@@ -21,13 +21,13 @@ export interface Copies {
   others: readonly { unit: string; address: string }[];
 }
 
-/** A unit that is still joining etcd has never run a copy, so a single unit need not wait for it. */
+/** A unit that is joining etcd for the first time has never run a copy, so a single unit need not wait for it. */
 export function copiesOf(
   input: Pick<Input, 'relations' | 'facts'>,
   address: string,
   identity: ClusterIdentity,
 ): Copies {
-  const others = peersOf(input).filter(({ voter }) => voter || input.facts.providers.store);
+  const others = peersOf(input).filter(({ voter, rejoining }) => voter || rejoining || input.facts.providers.store);
   return { login: accessOf(identity, ADMIN), own: address, others };
 }
 

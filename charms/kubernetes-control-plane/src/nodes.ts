@@ -9,11 +9,14 @@ import { adminApi, type ClusterIdentity } from './identity.js';
 import { RECHECK_SECONDS } from './steps.js';
 import type { ControlPlanePart, Input, StepContext } from './types.js';
 
-/** A Node that does not exist is skipped, so that one lost worker does not hold up the others. */
+const ABSENT_RETRY_SECONDS = 30;
+
+/** With `skip`, one lost worker does not hold up the others. */
 export async function labelNodes(
   context: StepContext,
   identity: ClusterIdentity,
   wanted: readonly (Marks & { node: string })[],
+  whenAbsent: 'skip' | 'wait' = 'skip',
 ): Promise<Stop | void> {
   const [first] = wanted;
   if (!first) return;
@@ -26,6 +29,7 @@ export async function labelNodes(
   let refusal: Stop | undefined;
   for (const { node: name, ...marks } of wanted) {
     const node = nodes.get(name);
+    if (!node && whenAbsent === 'wait') return waiting(`waiting for Node ${name} to register`, ABSENT_RETRY_SECONDS);
     const patch = node && marksPatch(node, marks);
     if (!patch) continue;
     if (context.secondsLeft() === 0) return waiting('labelling the Nodes', 1);
@@ -51,7 +55,7 @@ export function ownNodePart({ unit, settings, facts }: Input, identity: ClusterI
         inputs: own,
         after: [serviceOf('kubelet')],
         everySeconds: RECHECK_SECONDS,
-        run: (context) => labelNodes(context, identity, [own]),
+        run: (context) => labelNodes(context, identity, [own], 'wait'),
       },
     ],
   };

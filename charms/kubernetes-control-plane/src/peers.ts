@@ -9,6 +9,8 @@ export interface Peer {
   publicAddress?: string;
   nodeName: string;
   voter: boolean;
+  /** It has been a voter, and is on its way back. */
+  rejoining: boolean;
 }
 
 /** The peers that have published their address, as far as this unit's hooks have seen. */
@@ -22,6 +24,7 @@ export function peersOf({ relations }: Pick<Input, 'relations'>): Peer[] {
           publicAddress: data['public-address'],
           nodeName: data['node-name'] ?? '',
           voter: data['etcd-voter'] ?? false,
+          rejoining: data['etcd-rejoining'] ?? false,
         },
   );
 }

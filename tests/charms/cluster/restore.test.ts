@@ -23,6 +23,27 @@ async function withoutQuorum(planes = 3, lost = [1, 2]) {
 }
 
 describe('two of three machines are lost', () => {
+  test('a change that waits does not restart the only API server while the others join again', async () => {
+    const cluster = await withoutQuorum();
+    const { model, kubernetes } = cluster;
+    await succeed(cluster, LEADER, 'restore', { confirm: true });
+    await pass(cluster, 4);
+    model.config(CONTROL_PLANE, { 'api-extra-args': 'v=4' });
+    await pass(cluster, 1);
+    cluster.mark();
+    for (const number of [1, 2]) model.powerOn(plane(number));
+    // Their hooks stop as soon as they have said that they are no voters.
+    for (const number of [1, 2]) await model.step(plane(number));
+    for (let round = 0; round < 20; round++) {
+      model.advance(5);
+      while (await model.step(plane(0)));
+    }
+    expect(model.status(plane(0))).toContain(`last working kube-apiserver; repair or remove ${plane(1)}, ${plane(2)}`);
+    expect([restartsOf(cluster, plane(0)), kubernetes.readyApiServers().length]).toEqual([[], 1]);
+    await expectWhole(cluster);
+    expect(cluster.flags(plane(0), 'kube-apiserver').v).toBe('4');
+  });
+
   test('the status names the command, which brings the data back while Juju still lists them', async () => {
     const cluster = await withoutQuorum();
     const { model, kubernetes } = cluster;

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { fetchTrials } from '../../../charms/shared/kubernetes/upgrade/trial.js';
+import { pass } from './membership.js';
 import { Cluster, CONTROL_PLANE, daemon, WORKER } from './support.js';
 import { step } from '../../support/steps.js';
 
@@ -285,4 +286,23 @@ test("a trial release is fetched through snapd's proxies", async () => {
   };
   expect(await fetchTrials(machine, ['kubelet'], '1.34/stable')).toBeUndefined();
   expect(downloads).toEqual([{ https_proxy: 'http://squid.test:3128', UBUNTU_STORE_URL: 'https://store.test' }]);
+});
+
+test('a patch release reaches a unit whose Node is missing when it is asked for', async () => {
+  cluster = await Cluster.deployed({ planes: 1, workers: 1, channel: '1.33/stable' });
+  store().delete('nodes', cluster.model.machine(`${WORKER}/0`).hostname());
+  cluster.releases.set('1.33/stable', '1.33.6');
+  expect((await upgrade(WORKER)).results.result).toMatch(/has begun/);
+  await pass(cluster, 10);
+  expect(versions(WORKER)).toEqual(['1.33.6']);
+});
+
+test("a control-plane unit's deleted Node has its labels again as soon as it is back", async () => {
+  cluster = await Cluster.deployed({ planes: 1, workers: 1, channel: '1.33/stable' });
+  const unit = `${CONTROL_PLANE}/0`;
+  store().delete('nodes', cluster.model.machine(unit).hostname());
+  cluster.model.advance(601);
+  await pass(cluster, 9, () => nodeOf(unit) !== undefined);
+  await pass(cluster, 1);
+  expect(nodeOf(unit).metadata.labels).toMatchObject({ 'juju-application': CONTROL_PLANE });
 });

@@ -51,7 +51,9 @@ export class Safety {
     const { site } = this;
     if (!this.#installed.has(machine) || !site.works(machine, service)) return;
     const { name, application } = site.unitOn(machine);
-    if (application === WORKER && service === KUBELET && how === 'restart') this.#spendBudget(machine);
+    // A kubelet without a Node is out of the cluster already, and only a restart registers it again.
+    const hasNode = site.kubernetes.store.get('nodes', machine.hostname()) !== undefined;
+    if (application === WORKER && service === KUBELET && how === 'restart' && hasNode) this.#spendBudget(machine);
     if (application !== CONTROL_PLANE || !API_SERVICES.includes(service)) return;
     if (site.restore && how === 'stop') return;
 
@@ -162,7 +164,9 @@ export class Safety {
     if (result !== 'failed') return;
     const isOwn = ({ level, module }) => level === 'ERROR' && module === `unit.${unit}.juju-log`;
     const cause = refused ? error : (model.log().findLast(isOwn)?.message ?? error);
-    if (faulted && (error === 'the commit was lost' || /not the leader|leadership/i.test(cause))) return;
+    if (faulted && error === 'the commit was lost') return;
+    // Juju itself fails a hook whose unit loses the leadership after its last tool call, and then runs it again.
+    if (faulted && refused && /is not leader of/.test(error)) return;
     // Nothing tells a charm that a relation is dying, so Juju can refuse a grant. In a wake-up that is no error state.
     if (name === 'charmkit-wake' && refused && !wasRefused) return void this.#refusedWakeUps.add(unit);
     // Failing this hook is the only way in which Juju lets a unit put off its removal. It must still go in the end.

@@ -40,7 +40,9 @@ function restoreOf({ appState: { restore }, facts }: Input): Restore | undefined
 function leaderSteps({ unit, appState: { restore } }: Input): ControlPlaneStep[] {
   const founder = restore?.open?.founder;
   if (!unit.leader || !restore || founder === undefined) return [];
-  return [{ name: 'restore-await-etcd', inputs: restore, run: (context) => awaitFounder(context, restore, founder) }];
+  const run: ControlPlaneStep['run'] = (context) => awaitFounder(context, restore, founder);
+  // The other units wait for this step, and no step runs during a turn. So it goes ahead of any change.
+  return [{ name: 'restore-await-etcd', inputs: restore, when: 'ahead', run }];
 }
 
 const suspendStep = (restore: Restore | undefined): ControlPlaneStep => ({

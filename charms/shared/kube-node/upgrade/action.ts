@@ -116,10 +116,12 @@ export async function upgrade<D, Facts extends NodeFacts, Settings extends NodeS
 
   const running = [...new Set(versions.own.map(({ version }) => version))].sort();
   const sameMinor = applied.channel.minor === wanted.minor && running.every((each) => minorOf(each) === wanted.minor);
-  const isCurrent = sameMinor && running.every((each) => each === release);
+  // A unit whose Node is missing, or has no labels yet, may run anything.
+  const areAllKnown = versions.own.length >= Object.keys(context.goalState().units).length;
+  const isCurrent = sameMinor && areAllKnown && running.every((each) => each === release);
   if (isCurrent || dryRun) removeTrials(machine);
   if (isCurrent) return { result: `nothing to do: every unit runs ${release}` };
-  const overview = { from: running.join(', '), to: release };
+  const overview = { from: running.join(', ') || 'unknown', to: release };
   if (dryRun) return { ...overview, result: 'the checks have passed, and nothing has changed' };
 
   // The leader may have this release already, if the action is run again during its rollout.

@@ -54,8 +54,8 @@ async function verdictOn({ api, clock }: Cluster, pod: Pod, occasion: Occasion):
   if (exit) return blocked(`a trial of cloud-controller-manager ${exitText(exit)}`);
   const { reason, lasting } = podTrouble(pod, clock.agesOf(`trial ${occasion}`, [pod.metadata.uid ?? ''])[0]);
   const running = log?.ok ? 'it has not loaded cloud-config.conf' : `its log cannot be read: ${log?.message}`;
-  // A block would halt the change until an operator retries, though the kubelet pulls again by itself. A turn waits only
-  // so long for a step, so an image that never comes still halts it.
+  // A block would halt the change until an operator retries, though the kubelet pulls again by itself. A turn that has
+  // waited too long is tried again later.
   const awaitsRegistry = occasion === 'turn' && container?.state?.waiting?.reason === 'ImagePullBackOff';
   return (lasting && !awaitsRegistry ? blocked : notYet)(
     `a trial of cloud-controller-manager has not passed (${log ? running : reason})`,
