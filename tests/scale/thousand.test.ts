@@ -27,9 +27,9 @@ test('ten times the workers cost at most twelve times the hook-tool calls', () =
   expect(large.toolCalls / small.toolCalls).toBeLessThanOrEqual(12);
 });
 
-// Juju's own joins are four: two on each existing unit, and two on the new one for each of those. The other two come
-// from the keys `creds` and `completed`, which hold an entry for each worker in a bag that all of them read.
-test('adding one worker takes six hooks for each existing one, and a few more in all', () => {
+// Juju's own joins are four: two on each existing unit, and two on the new one for each of those. The fifth comes from
+// the key `creds`, which holds an entry for each worker in a bag that all of them read.
+test('adding one worker takes five hooks for each existing one, and a few more in all', () => {
   expect(large.statusWithOneMore).toContain(`applied on ${WORKERS + 1}/${WORKERS + 1} units`);
-  expect(large.hooksToAddOne).toBeLessThanOrEqual(6 * WORKERS + 100);
+  expect(large.hooksToAddOne).toBeLessThanOrEqual(5 * WORKERS + 50);
 });

@@ -190,6 +190,7 @@ export const declaration = {
     /** By relation id. */
     answers: schema.record(answer),
     serials: schema.record(serial),
+    unlisted: schema.record(schema.array(text)),
     /** The client units that the leader has seen. */
     clients: schema.array(text),
     adopted: schema.boolean(),

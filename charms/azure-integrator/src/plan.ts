@@ -10,6 +10,7 @@ import type { Answer, ClientRelation, Declared, LoginMethod } from './declaratio
 import { namesDigest } from './names.js';
 import { CLIENT_SECRET, acceptedOf, loginIsChosen, type Facts } from './observe.js';
 import { RECHECK_SECONDS, catchUp, leaderSteps } from './steps.js';
+import { isLarge, SERVED_SECRET, servedSecret, withoutUnlisted } from './unlisted.js';
 
 /**
  * What the leader has verified. These settings only feed the rollout history: the plan is made from the leader's
@@ -23,13 +24,9 @@ export interface Settings {
 
 type Input = PlanInput<Declared, Facts, Settings>;
 
-function publication(
-  relation: ClientRelation,
-  answer: Answer,
-  account: Account,
-  secretUri?: string,
-  serial?: number,
-): Publication | undefined {
+function publication(input: Input, relation: ClientRelation, whole: Answer, account: Account): Publication | undefined {
+  const answer = withoutUnlisted(whole, input.appState.unlisted?.[relation.id]);
+  const secretUri = input.secretUri(CLIENT_SECRET);
   const { own } = relation;
   if (answer.inherited !== undefined) {
     return own.data['vnet-name'] ? relation.publish({ unit: { ...own.data, completed: answer.completed } }) : undefined;
@@ -37,10 +34,9 @@ function publication(
   const login = loginFor(account, answer);
   const unusable = login.clientSecret === '' || (answer.extended && secretUri === undefined);
   if (!answer.useManagedIdentity && unusable) return undefined;
-  return relation.publish(
-    { unit: bagFor(account, answer, secretUri, serial) },
-    { expects: expectation(account, answer) },
-  );
+  const bag = bagFor(account, answer, secretUri, input.appState.serials?.[relation.id]?.count);
+  const unit = { ...bag, 'x-charmkit-served-secret': isLarge(whole) ? input.secretUri(SERVED_SECRET) : undefined };
+  return relation.publish({ unit }, { expects: expectation(account, answer) });
 }
 
 function secretsOf({ account, answers, secrets }: Facts, relations: readonly ClientRelation[]): SecretPlan[] {
@@ -98,12 +94,11 @@ function stepsOf(input: Input): Step<Declared>[] {
 }
 
 export function plan(input: Input): Plan<Declared> {
-  const { facts, relations, unit, state, appState, secretUri } = input;
+  const { facts, relations, unit, state, appState } = input;
   const { account, answers, offer } = facts;
   const publish = relations.clients.flatMap((relation) => {
     const answer = answers[relation.id];
-    const serial = appState.serials?.[relation.id]?.count;
-    return (answer && account && publication(relation, answer, account, secretUri(CLIENT_SECRET), serial)) ?? [];
+    return (answer && account && publication(input, relation, answer, account)) ?? [];
   });
   const consumers = unit.leader ? relations['lb-consumers'] : [];
   const responses = consumers.map((relation) => publishResponses(relation, appState.responses?.[relation.id] ?? {}));
@@ -117,7 +112,10 @@ export function plan(input: Input): Plan<Declared> {
   }
   return {
     publish: [...publish, ...responses],
-    secrets: secretsOf(facts, relations.clients),
+    secrets: [
+      ...secretsOf(facts, relations.clients),
+      ...servedSecret(Object.values(answers), appState.unlisted ?? {}, facts.clients),
+    ],
     acceptSecrets: offer?.secretUri && offer.stamp === facts.login?.stamp ? [offer.secretUri] : [],
     steps: stepsOf(input),
     blocked,

@@ -13,6 +13,7 @@ import { namesDigest } from './names.js';
 import { holderKey, needsByHolder } from './needs.js';
 import { acceptedOf, groupsOf, loginInputsOf, type Facts } from './observe.js';
 import { revokeRoles } from './revoke.js';
+import { nextUnlisted, withoutUnlisted } from './unlisted.js';
 import { verifyLogin, verifyNetwork } from './verify.js';
 
 export const RECHECK_SECONDS = 300;
@@ -97,17 +98,30 @@ async function serveClients(context: StepContext, accepted: Accepted): Promise<S
     return key === undefined || holders[key]?.met?.[part] === needs.get(key)?.digests[part];
   };
   const progress = { served: has('need'), canMove: has('foreign') };
-  const { answers: recorded = {}, serials: counted = {}, adopted = false } = context.pendingAppState();
+  const {
+    answers: recorded = {},
+    serials: counted = {},
+    unlisted: leftOut = {},
+    adopted = false,
+  } = context.pendingAppState();
   const answers: Record<string, Answer> = {};
   const serials: Record<string, Serial> = {};
+  const unlisted: Record<string, string[]> = {};
   for (const relation of context.relations.clients) {
     const before = recorded[relation.id] ?? inheritedAnswer(accepted, relation);
     const answer = nextAnswer(accepted, relation, before, progress, adopted);
     if (!answer) continue;
     answers[relation.id] = answer;
-    serials[relation.id] = nextSerial(account, answer, counted[relation.id]);
+    unlisted[relation.id] = nextUnlisted(answer, {
+      before,
+      unlisted: leftOut[relation.id] ?? [],
+      clients: clients.filter((client) => client.relation === relation.id),
+      unitsBehind: context.unitsBehind(relation, expectation(account, answer)),
+      modelUuid: context.model.uuid,
+    });
+    serials[relation.id] = nextSerial(account, withoutUnlisted(answer, unlisted[relation.id]), counted[relation.id]);
   }
-  context.setAppState({ holders, answers, serials, clients: clients.map(({ unit }) => unit) });
+  context.setAppState({ holders, answers, serials, unlisted, clients: clients.map(({ unit }) => unit) });
   return stop;
 }
 

@@ -1,6 +1,8 @@
 // A unit that is being removed stays until the cluster can do without it.
 import { blocked, keepTrying, MachineError, type HandlerContext, type Stop } from 'charmkit';
 import { KubernetesApi } from '../../shared/kubernetes/api.js';
+import { WEBHOOK_SERVICE } from '../../shared/kubernetes/components/api-server.js';
+import { serviceOf } from '../../shared/kubernetes/components/component.js';
 import { peerUrl } from '../../shared/kubernetes/etcd.js';
 import { PATHS } from '../../shared/kubernetes/paths.js';
 import { unitsWithTokens } from '../../shared/kubernetes/tokens.js';
@@ -8,9 +10,10 @@ import { connectionFrom } from '../../shared/kubernetes/upgrade/node-access.js';
 import { machineRecord } from '../../shared/kubernetes/records.js';
 import { isApiReady } from './copies.js';
 import type { ControlPlane } from './declaration.js';
-import { leaveEtcd } from './etcd/leave.js';
+import { leaveEtcd, startIfDead } from './etcd/leave.js';
 import { ownMemberRecord } from './etcd/own-member.js';
 import { stayingUnits } from './peers.js';
+import { ownRestoreRecord } from './restore/state.js';
 import type { StepContext } from './types.js';
 
 const WAIT_SECONDS = 15;
@@ -51,10 +54,18 @@ async function handOverApi(context: StepContext, successors?: readonly string[])
   return blocked('no unit that stays has a ready API server');
 }
 
+/** A unit that has to stay may be all that serves the API. */
+async function keepServing({ machine }: StepContext): Promise<void> {
+  if (ownRestoreRecord.read(machine)?.suspended || !(await machine.snapOption('kube-apiserver', 'args'))) return;
+  for (const service of [WEBHOOK_SERVICE, serviceOf('kube-apiserver')]) await startIfDead(machine, service);
+}
+
 async function tryToLeave(context: StepContext, isHeld: boolean): Promise<Stop | undefined> {
   try {
-    if (ownMemberRecord.read(context.machine)) return await leaveEtcd(context, (to) => handOverApi(context, to));
-    return isHeld ? await handOverApi(context) : undefined;
+    if (!ownMemberRecord.read(context.machine)) return isHeld ? await handOverApi(context) : undefined;
+    const obstacle = await leaveEtcd(context, (to) => handOverApi(context, to));
+    if (obstacle && isHeld) await keepServing(context);
+    return obstacle;
   } catch (error) {
     // A full disk must not let the unit go with the only copy of the data.
     if (error instanceof MachineError) return blocked(error.message);

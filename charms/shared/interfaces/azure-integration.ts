@@ -95,6 +95,7 @@ export const azureIntegration = defineInterface({
       ...perFeature(FEATURES, flag),
       requested: text,
       'x-charmkit': integer,
+      'x-charmkit-polls': flag,
     },
   },
   provider: {
@@ -115,6 +116,7 @@ export const azureIntegration = defineInterface({
       'x-charmkit-endpoint': text,
       'x-charmkit-login-secret': text,
       'x-charmkit-serial': integer,
+      'x-charmkit-served-secret': text,
       'x-charmkit-subnet-prefixes': field.custom<string[]>(schema.array(schema.string()), json),
     },
   },
@@ -138,6 +140,9 @@ export interface AzureRequest {
   token: string;
   /** The client understands our own keys. */
   extended: boolean;
+  /** It takes a grant of `x-charmkit-served-secret` in place of an entry in `completed`. */
+  polls: boolean;
+  modelUuid?: string;
 }
 
 /** Undefined until the client has sent all that is required. */
@@ -147,7 +152,8 @@ export function decodeRequest(bag: RequestBag): AzureRequest | undefined {
   const features = FEATURE_KEYS.filter(({ key }) => bag[key]).map(({ feature }) => feature);
   const extended = (bag['x-charmkit'] ?? 0) >= PROTOCOL_VERSION;
   const { 'subscription-id': subscriptionId = '', 'instance-tags': tags = {} } = bag;
-  return { charm, subscriptionId, vmId, vmName, resourceGroup, features, tags, token, extended };
+  const { 'x-charmkit-polls': polls = false, 'model-uuid': modelUuid } = bag;
+  return { charm, subscriptionId, vmId, vmName, resourceGroup, features, tags, token, extended, polls, modelUuid };
 }
 
 export interface AzureResponse {
@@ -247,6 +253,8 @@ export interface AzureAnswer {
    * already runs on Azure, as after a take-over, need not.
    */
   served: boolean;
+  /** On a large relation, being able to read this secret means `served` too. No hook tells of that. */
+  servedSecret?: string;
 }
 
 export interface AzureClient {
@@ -281,7 +289,12 @@ function kubernetesRequest({ role, vm, clusterTag, modelUuid }: KubernetesUnit):
     },
     ...perFeature(role === 'worker' ? WORKER_FEATURES : CONTROL_PLANE_FEATURES, true),
   };
-  return { ...request, requested: hash('sha256', encode(request)), 'x-charmkit': PROTOCOL_VERSION };
+  return {
+    ...request,
+    requested: hash('sha256', encode(request)),
+    'x-charmkit': PROTOCOL_VERSION,
+    'x-charmkit-polls': true,
+  };
 }
 
 /** A Kubernetes unit's whole side of the relation, for `observe`. It works with the Python integrator too. */
@@ -307,6 +320,8 @@ export function azureClient(
   }
   if (!login.useManagedIdentity && login.clientSecret === '') return { request, secrets: [] };
   const subnetPrefixes = extension?.subnetPrefixes ?? [];
-  const answer = { settings: azureSettings(network, login), login, subnetPrefixes, served: served !== undefined };
+  const servedSecret = relation.units.map(({ data }) => data['x-charmkit-served-secret']).find(Boolean);
+  const settings = azureSettings(network, login);
+  const answer = { settings, login, subnetPrefixes, served: served !== undefined, servedSecret };
   return { request, secrets: shared && extension ? [extension.secret] : [], answer };
 }

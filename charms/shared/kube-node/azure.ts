@@ -16,6 +16,9 @@ interface AzureAccess {
 /** The last VM and login. With them the last good settings can still be rendered while the relation has no data. */
 const lastAccess = machineRecord<AzureAccess>('azure');
 
+/** No hook tells when the instance metadata answers, or when a secret is granted. */
+const POLL_SECONDS = { metadata: 60, grant: 10 };
+
 /** The settings that `cloud-config.conf` is made from. */
 export interface CloudSettings {
   azure?: AzureSettings;
@@ -28,6 +31,7 @@ export interface AzureFacts {
   missing: string;
   request?: Publication;
   secrets: readonly string[];
+  pollSeconds?: number;
   /** What the integrator says now. */
   offered?: AzureSettings;
   access?: AzureAccess;
@@ -51,7 +55,10 @@ export async function observeAzure(
   if ('problem' in vm) return { ...facts, missing: `waiting for this machine's identity: ${vm.problem}` };
   const unit = { role, vm, clusterTag, modelUuid: context.model.uuid };
   const { request, secrets, answer } = azureClient(relation, context.secrets, unit);
-  if (!answer || !(answer.served || known)) return { ...facts, request };
+  if (!answer) return { ...facts, request };
+  const { served, servedSecret } = answer;
+  if (!(served || known || (servedSecret && context.secrets.latest(servedSecret))))
+    return { ...facts, request, pollSeconds: servedSecret ? POLL_SECONDS.grant : undefined };
   const { settings: offered, login, subnetPrefixes } = answer;
   return { ...facts, request, secrets, offered, subnetPrefixes, access: { vm, login } };
 }
@@ -94,7 +101,6 @@ export function azurePart(settings: CloudSettings, azure: AzureFacts): Part<Node
     ...preparation({ publish: azure.request ? [azure.request] : [] }),
     acceptSecrets: azure.secrets,
     waiting: azure.related && !azure.offered ? [azure.missing] : [],
-    // The instance metadata may answer later, and no hook tells.
-    wakeAfter: azure.related && !azure.request && !azure.access ? 60 : undefined,
+    wakeAfter: azure.related && !azure.request && !azure.access ? POLL_SECONDS.metadata : azure.pollSeconds,
   };
 }

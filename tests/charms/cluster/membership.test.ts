@@ -34,6 +34,21 @@ describe('the control plane moves to new machines', () => {
     await expectWhole(cluster);
   });
 
+  test.each(['etcd', 'snap.kube-apiserver.daemon'])('when %s dies on an old unit that has to stay', async (service) => {
+    const cluster = await Cluster.deployed({ workers: 1 });
+    const { model } = cluster;
+    const old = cluster.nodes(CONTROL_PLANE);
+    const [added] = model.addUnit(CONTROL_PLANE);
+    model.powerOff(added);
+    for (const unit of old) model.removeUnit(unit);
+    await pass(cluster, 2);
+    model.machine(plane(2)).killService(service);
+    await pass(cluster, 6);
+    expect(cluster.kubernetes.readyApiServers()).toHaveLength(3);
+    model.powerOn(added);
+    await expectWhole(cluster);
+  });
+
   test('when every unit was told to go, and a new one is added before the last has gone', async () => {
     const cluster = await Cluster.deployed({ workers: 1 });
     const { model } = cluster;

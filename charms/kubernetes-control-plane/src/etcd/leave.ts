@@ -1,6 +1,6 @@
 // For the `stop` hook. By then the unit has left its relations and cannot find the secret, so it goes by the goal state
 // and by the files on its machine.
-import { blocked, waiting, type Stop } from 'charmkit';
+import { blocked, waiting, type Machine, type Stop } from 'charmkit';
 import { serviceOf } from '../../../shared/kubernetes/components/component.js';
 import { ETCD_SERVICE } from '../../../shared/kubernetes/components/etcd.js';
 import { memberName, type Member } from '../../../shared/kubernetes/etcd.js';
@@ -22,6 +22,12 @@ const hostOf = ({ peerURLs: [url = ''] }: Member): string => new URL(url).hostna
 /** A founder that has told nobody of its etcd has stored nothing in it, and the next leader starts another. */
 async function isUnused(site: Site): Promise<boolean> {
   return !site.context.state.etcdAnnounced && (await ownPeer(site)?.revision()) === 1;
+}
+
+/** No pass runs on a unit that is leaving, so nothing else would start a service that has died. */
+export async function startIfDead(machine: Machine, service: string): Promise<void> {
+  const { running, starting } = await machine.serviceState(service);
+  if (!running && !starting) await machine.restartService(service);
 }
 
 async function giveUpVote(site: Site, quorum: Quorum, own: Member, handOver: HandOver): Promise<Stop | undefined> {
@@ -65,7 +71,12 @@ export async function leaveEtcd(context: StepContext, handOver: HandOver): Promi
   const quorum = await findQuorum(site, [urls, peer?.url ?? []].flat());
   if (quorum) {
     const own = quorum.members.find(isOwn);
-    if (own && !own.isLearner) return giveUpVote(site, quorum, own, handOver);
+    if (own && !own.isLearner) {
+      const obstacle = await giveUpVote(site, quorum, own, handOver);
+      // etcd admits no successor while a voter is down.
+      if (obstacle) await startIfDead(machine, ETCD_SERVICE);
+      return obstacle;
+    }
     // If this fails, the others remove the learner once its unit is gone.
     if (own) await quorum.etcd.remove(own);
     return void (await discardData(site));
@@ -74,7 +85,6 @@ export async function leaveEtcd(context: StepContext, handOver: HandOver): Promi
   if (await fateOfOwnMember(site)) return undefined;
   if (seen && !votesIn(seen, unit.name)) return undefined;
   if (site.units.every(({ leaving }) => leaving)) return blocked('etcd has no quorum');
-  // No pass runs on a unit that is leaving, so nothing else would start a member that has died.
-  if (!(await machine.serviceState(ETCD_SERVICE)).running) await machine.restartService(ETCD_SERVICE);
+  await startIfDead(machine, ETCD_SERVICE);
   return restoreQuorum(site);
 }
