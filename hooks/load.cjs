@@ -5,23 +5,31 @@ const { Script } = require('node:vm');
 
 const CACHE = `${__dirname}/../.code-cache`;
 const DIGEST_LENGTH = 64;
+const RENEWAL = { soonestMs: 5000, share: 0.25 };
 const hook = (process.env.JUJU_DISPATCH_PATH ?? '').replace(/\s/g, '_');
 const modules = new Map();
 const unsaved = [];
 
-/** A cache file is one line, `<digest of the chunk> <hooks that added to it>`, then V8's own versioned data. */
+/** A cache file is one line, `<digest of the chunk> <first saved> <last saved> <hooks that added to it>`, then V8's data. */
 function readCache(name, digest) {
   const path = `${CACHE}/${name}`;
   try {
     if (!fs.existsSync(path)) return undefined;
     const bytes = fs.readFileSync(path);
     const end = bytes.indexOf('\n');
-    const [madeFor, ...hooks] = bytes.toString('utf8', 0, end).split(' ');
+    const [madeFor, first, last, ...hooks] = bytes.toString('utf8', 0, end).split(' ');
     // V8 compares only the length of the source, and would run the old code after a refresh.
-    return madeFor === digest ? { hooks, data: bytes.subarray(end + 1) } : undefined;
+    return madeFor === digest
+      ? { first: Number(first), last: Number(last), hooks, data: bytes.subarray(end + 1) }
+      : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** A hook runs other code on a settled unit than on a new one, so the cache is also saved again, ever more rarely. */
+function needsSaving({ first, last, hooks }, now) {
+  return !hooks.includes(hook) || Math.abs(now - last) > Math.max(RENEWAL.soonestMs, (last - first) * RENEWAL.share);
 }
 
 /** Runs at exit, so that the cache holds each function that this hook compiled on its way. */
@@ -55,8 +63,10 @@ function load(request) {
     lineOffset: -1,
     cachedData: cache?.data,
   });
-  const hooks = cache && !script.cachedDataRejected ? cache.hooks : [];
-  if (!hooks.includes(hook)) unsaved.push({ name, script, header: [digest, ...hooks, hook].join(' ') });
+  const now = Date.now();
+  const used = cache && !script.cachedDataRejected ? cache : { first: now, last: now, hooks: [] };
+  if (needsSaving(used, now))
+    unsaved.push({ name, script, header: [digest, used.first, now, ...new Set([...used.hooks, hook])].join(' ') });
 
   const module = { exports: {} };
   modules.set(name, module);

@@ -1,4 +1,5 @@
 import type { Databag } from '../juju/tools.js';
+import { digest } from '../plan/digest.js';
 import { unitDirectory } from '../workload/journal.js';
 import { MachineError, type Machine } from '../plan/machine.js';
 import type { Hook } from './hook.js';
@@ -10,6 +11,8 @@ const MANY_UNITS = 50;
 export const BURST_SECONDS = 2;
 /** Keeps the list well inside the limit on unit state. */
 const MAX_PUT_OFF = 500;
+/** Juju takes seconds for this many bags, so `update-status` checks no more, unless one of them is out of date. */
+const SAMPLE_UNITS = 250;
 
 type UnitBags = Record<string, Databag>;
 
@@ -33,23 +36,38 @@ export class KeptBags {
     return (kept?.version === 1 && kept.bags) || {};
   }
 
+  /** The units whose kept bags are read again, though no hook has told of a change. */
+  private toCheck(units: string[]): string[] {
+    if (this.hook.name !== 'update-status') return this.hook.thorough ? units : [];
+    const samples = Math.ceil(units.length / SAMPLE_UNITS);
+    // Chosen by chance, since a sample that followed the clock could be the same at every interval.
+    const chosen = Number.parseInt(digest(this.machine.monotonic()).slice(0, 8), 16) % samples;
+    return units.filter((_unit, index) => index % samples === chosen);
+  }
+
   read(relation: string, units: string[], fetch: (units: string[]) => Databag[]): Databag[] {
     const { hook } = this;
     if (hook.isAction) return fetch(units);
     const kept = this.load(relation);
     const news = new Set(this.state.bursts?.[relation]?.units);
     if (relation === hook.relation && hook.remoteUnit) news.add(hook.remoteUnit);
-    const stale = units.filter((unit) => hook.thorough || !kept[unit] || news.has(unit));
     if (news.size > 0 && (units.length >= MANY_UNITS || this.state.bursts?.[relation])) {
       (this.state.bursts ??= {})[relation] = { at: this.machine.monotonic(), units: [] };
     }
-    let changed = false;
-    fetch(stale).forEach((bag, index) => {
-      const unit = stale[index] as string;
-      changed ||= JSON.stringify(bag) !== JSON.stringify(kept[unit]);
-      kept[unit] = bag;
-    });
-    if (changed || Object.keys(kept).length > units.length) {
+    const changed = new Set<string>();
+    function refresh(stale: string[]): void {
+      fetch(stale).forEach((bag, index) => {
+        const unit = stale[index] as string;
+        if (JSON.stringify(bag) !== JSON.stringify(kept[unit])) changed.add(unit);
+        kept[unit] = bag;
+      });
+    }
+    const unknown = new Set(units.filter((unit) => !kept[unit] || news.has(unit)));
+    const checked = new Set(this.toCheck(units.filter((unit) => !unknown.has(unit))));
+    const isRead = (unit: string): boolean => unknown.has(unit) || checked.has(unit);
+    refresh(units.filter(isRead));
+    if ([...changed].some((unit) => checked.has(unit))) refresh(units.filter((unit) => !isRead(unit)));
+    if (changed.size > 0 || Object.keys(kept).length > units.length) {
       this.store(relation, Object.fromEntries(units.map((unit) => [unit, kept[unit] as Databag])));
     }
     this.refreshed.add(relation);

@@ -100,6 +100,26 @@ test('with keepBags a hook reads one bag however many there are, and update-stat
   expect(calls[1]).toBe(calls[0]);
 });
 
+test('among many kept bags update-status checks some, and all once one of those is out of date', async () => {
+  const { model, relation } = await related({ units: 260, keepBags: true });
+  async function callsOfUpdateStatus() {
+    model.advance(300);
+    await model.settle();
+    model.updateStatus('app/0');
+    return (await model.step('app/0')).toolCalls;
+  }
+  expect(await callsOfUpdateStatus()).toBeLessThan(150);
+
+  const path = `/var/lib/charmkit/app-0/bags/db-${relation}.json`;
+  const { files } = model.machine('app/0');
+  files.set(path, { ...files.get(path), content: files.get(path).content.replace('"db/7":{', '$&"port":"1",') });
+  const calls = [];
+  do calls.push(await callsOfUpdateStatus());
+  while (model.status('app/0').includes('1') && calls.length < 20);
+  expect(model.status('app/0')).not.toContain('1');
+  expect(calls.at(-1)).toBeGreaterThan(260);
+});
+
 test('a hook asks which relations there are only when that may have changed', async () => {
   const { model, remote, relation } = await related();
   const callsFor = async (change) => {

@@ -8,12 +8,19 @@ import { charmFolder, freshFolder, root, runtimeFile } from './support.js';
 
 const tools = freshFolder();
 let packed: string;
+/** Takes the place of the host's /run/charmkit. It is as long, so that the source map still fits. */
+const RUN = './run-of-unit';
+
+function edit(path: string, from: string | RegExp, to: string) {
+  writeFileSync(path, readFileSync(path, 'utf8').replaceAll(from, to));
+}
 
 async function unpacked(edits = {}) {
   const options = { output: freshFolder(), node: runtimeFile(), unpacked: true, warn() {} };
   const [folder] = await pack([charmFolder(edits)], options);
   rmSync(join(folder, 'bin/node'));
   symlinkSync(process.execPath, join(folder, 'bin/node'));
+  for (const file of ['dispatch', 'dist/charm.cjs']) edit(join(folder, file), '/run/charmkit', RUN);
   return folder;
 }
 
@@ -40,6 +47,8 @@ beforeAll(async () => {
   const scripts = {
     'juju-log': `printf '%s\\n' "$4" >> log`,
     'state-set': '/bin/cat > input',
+    'relation-list': `echo >> asked; read -r n < units; echo "[\\"db/$n\\"]"`,
+    'relation-set': 'echo 9 > units',
     'goal-state': 'echo "ERROR no goal" >&2; exit 3',
     'relation-get': `[ $5 != db/170 ] || { echo 'ERROR not found' >&2; exit 1; }; printf '{"unit":"%s"%2000s}' $5`,
   };
@@ -64,8 +73,7 @@ test.each([
 describe.each(['dash', 'bash'])('hook tools, when dispatch runs in %s', (shell) => {
   function unitOn() {
     const unit = newUnit();
-    const path = join(unit, 'dispatch');
-    writeFileSync(path, readFileSync(path, 'utf8').replace('#!/bin/sh', `#!/bin/${shell}`));
+    edit(join(unit, 'dispatch'), '#!/bin/sh', `#!/bin/${shell}`);
     return unit;
   }
 
@@ -86,6 +94,20 @@ describe.each(['dash', 'bash'])('hook tools, when dispatch runs in %s', (shell) 
     const unit = unitOn();
     await runHook(unit, 'text', text);
     expect(readFileSync(join(unit, 'log'), 'utf8')).toBe(`${text}\n`);
+  });
+
+  test('what the last two hooks have read is read ahead, afresh, and not across a write', async () => {
+    const unit = unitOn();
+    async function run(probe, units) {
+      writeFileSync(join(unit, 'units'), `${units}\n`);
+      writeFileSync(join(unit, 'asked'), '');
+      const { value } = await runHook(unit, probe, text.replaceAll('\n', ''));
+      return [value, readFileSync(join(unit, 'asked'), 'utf8').split('\n').length - 1];
+    }
+    for (const units of [1, 2, 3]) expect(await run('list', units)).toEqual([[`db/${units}`], 1]);
+    expect(await run('listAfterWrite', 4)).toEqual([['db/9'], 2]);
+    expect(await run('listAfterWrite', 5)).toEqual([['db/9'], 1]);
+    expect(readdirSync(unit).filter((name) => name.length === 1)).toEqual([]);
   });
 
   test("a failure has the tool's exit code and message", async () => {
@@ -146,6 +168,7 @@ test('a failed hook is recorded only on request, privately, and replays on the s
   expect(existsSync(file)).toBe(false);
   expect((await runHook(unit, 'failure')).exitCode).toBe(1);
   expect(statSync(file).mode & 0o777).toBe(0o600);
+  edit(file, RUN, '/run/charmkit');
 
   const { default: charm } = await import('./fixture/src/charm.js');
   const failing = { ...charm, on: { 'config-changed': ({ tools }) => void tools.goalState() } };
@@ -161,13 +184,18 @@ test('a hook whose errors are all caught reads no source map', async () => {
   expect((await runHook(unit, 'refusal')).value).toContain('TemplateError: template site.json.hbs: title must');
 });
 
-test('the code cache is written once, and never outlives its code', async () => {
+test('the code cache is saved ever more rarely, and never outlives its code', async () => {
   const unit = newUnit();
   const cache = join(unit, '.code-cache/charm.cjs');
   await runHook(unit, 'template');
-  const { ino } = statSync(cache);
-  await runHook(unit, 'template');
-  expect(statSync(cache).ino).toBe(ino);
+  async function isSavedAgain(firstDaysAgo, lastDaysAgo) {
+    const [first, last] = [firstDaysAgo, lastDaysAgo].map((days) => Date.now() - days * 86_400_000);
+    writeFileSync(cache, readFileSync(cache, 'latin1').replace(/ \d+ \d+ /, ` ${first} ${last} `), 'latin1');
+    const { ino } = statSync(cache);
+    await runHook(unit, 'template');
+    return statSync(cache).ino !== ino;
+  }
+  expect([await isSavedAgain(30, 1), await isSavedAgain(2, 1)]).toEqual([false, true]);
 
   const sameLength = await unpacked({ 'src/charm.ts': (text) => text.replace('<c>', '<d>') });
   cpSync(join(sameLength, 'dist'), join(unit, 'dist'), { recursive: true });

@@ -117,6 +117,13 @@ export class Operator {
     }
   }
 
+  /** Those from the start, and the others of the same application: a change applies whole or not at all. */
+  mistakesWithNoFallback(): Mistake[] {
+    const standing = [...this.mistakes].map(([key, mistake]) => ({ application: key.split(' ')[0], mistake }));
+    const stranded = standing.filter(({ mistake }) => mistake.isFromTheStart).map(({ application }) => application);
+    return standing.filter(({ application }) => stranded.includes(application)).map(({ mistake }) => mistake);
+  }
+
   /** Runs an action. `done` is false if it was refused, a fault struck it, or its machine has no power. */
   async run(unit: string, action: string, params = {}): Promise<{ done: boolean; told: string; results?: object }> {
     const words = Object.entries(params).map(([name, value]) => ` ${name}=${value}`);

@@ -297,8 +297,7 @@ class Simulation {
     this.#tell('the faults stop');
     await this.#endWhatIsDue(Infinity);
     // A cluster that was deployed with a bad setting has no good one to run on in the meantime.
-    for (const { isFromTheStart, correct } of [...operator.mistakes.values()])
-      if (isFromTheStart) this.#tell(await correct());
+    for (const { correct } of operator.mistakesWithNoFallback()) this.#tell(await correct());
     const deadline = this.#seconds() + CONVERGENCE_SECONDS;
     while (this.#lasting.length > 0) {
       must(this.#seconds() < deadline, 'stuck command', () => `this cannot be undone: ${this.#lasting[0].told}`);
