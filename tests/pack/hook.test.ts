@@ -96,25 +96,25 @@ describe.each(['dash', 'bash'])('hook tools, when dispatch runs in %s', (shell) 
     expect(readFileSync(join(unit, 'log'), 'utf8')).toBe(`${text}\n`);
   });
 
-  test('what the last two hooks have read is read ahead, afresh, and not across a write', async () => {
-    const unit = unitOn();
-    async function run(probe, units) {
-      writeFileSync(join(unit, 'units'), `${units}\n`);
-      writeFileSync(join(unit, 'asked'), '');
-      const { value } = await runHook(unit, probe, text.replaceAll('\n', ''));
-      return [value, readFileSync(join(unit, 'asked'), 'utf8').split('\n').length - 1];
-    }
-    for (const units of [1, 2, 3]) expect(await run('list', units)).toEqual([[`db/${units}`], 1]);
-    expect(await run('listAfterWrite', 4)).toEqual([['db/9'], 2]);
-    expect(await run('listAfterWrite', 5)).toEqual([['db/9'], 1]);
-    expect(readdirSync(unit).filter((name) => name.length === 1)).toEqual([]);
-  });
-
   test("a failure has the tool's exit code and message", async () => {
     const unit = unitOn();
     expect((await runHook(unit, 'failure')).exitCode).toBe(1);
     expect(readFileSync(join(unit, 'log'), 'utf8')).toContain('goal-state exited with 3: ERROR no goal');
   });
+});
+
+test('what the last two hooks have read is read ahead, afresh, and not across a write', async () => {
+  const unit = newUnit();
+  async function run(probe, units) {
+    writeFileSync(join(unit, 'units'), `${units}\n`);
+    writeFileSync(join(unit, 'asked'), '');
+    const { value } = await runHook(unit, probe, `'; touch a #' "$(touch b)"`);
+    return [value, readFileSync(join(unit, 'asked'), 'utf8').split('\n').length - 1];
+  }
+  for (const units of [1, 2, 3]) expect(await run('list', units)).toEqual([[`db/${units}`], 1]);
+  expect(await run('listAfterWrite', 4)).toEqual([['db/9'], 2]);
+  expect(await run('listAfterWrite', 5)).toEqual([['db/9'], 1]);
+  expect(readdirSync(unit).filter((name) => name.length === 1)).toEqual([]);
 });
 
 test('a stack trace in the log names TypeScript lines', async () => {
