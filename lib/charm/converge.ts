@@ -21,6 +21,7 @@ import { continueTurn } from '../workload/turn.js';
 import type { Workload } from '../workload/workload.js';
 import type { Contexts } from './contexts.js';
 import type { Declaration, EffectContext } from './definition.js';
+import { reviewServicesWithoutStorage } from './detaching.js';
 import { isLongDown } from './outage.js';
 import type { Session } from './session.js';
 import { takeSurvey, type CharmPlan, type Survey } from './survey.js';
@@ -142,6 +143,7 @@ export class Convergence {
       hook.name !== 'install' && (session.peer() !== undefined || !hook.name.endsWith('-relation-created'));
     await continueRebuild(workload, plan);
     await inherit(workload, plan);
+    reviewServicesWithoutStorage(workload, plan);
     const progress = await bringUp(workload, steps, plan, { paused: this.paused, mayStart });
     this.stops = progress.stops;
     const prepared =

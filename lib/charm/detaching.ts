@@ -1,4 +1,6 @@
+import { isComplete, type AnyPlan } from '../plan/plan.js';
 import { giveUpService } from '../workload/rollback.js';
+import type { Workload } from '../workload/workload.js';
 import { attachedOf } from './attached.js';
 import { viewWith, type Contexts } from './contexts.js';
 import type { Session } from './session.js';
@@ -10,14 +12,24 @@ import { takeSurvey } from './survey.js';
  */
 export async function stopServicesOnStorage(session: Session, contexts: Contexts): Promise<void> {
   const { workload } = session;
-  const { applied } = workload.journal.record;
+  const { journal } = workload;
+  const { applied } = journal.record;
   if (!applied || !session.charm.storage) return;
   const stillAttached = viewWith(contexts.view, { ...contexts.effects, ...attachedOf(session, '') });
   const before = (await takeSurvey(session, { ...contexts, context: stillAttached })).planFor(applied);
   const after = (await takeSurvey(session, contexts)).planFor(applied);
   for (const { name } of before.services?.toReversed() ?? []) {
     if (after.services?.some((service) => service.name === name)) continue;
+    if (journal.isInService(name)) journal.withoutStorageRevised([...(journal.record.withoutStorage ?? []), name]);
     await workload.stop(name);
     giveUpService(workload, name, after, `${name} lost its storage`);
   }
+}
+
+/** Such a service no longer counts as down once it is back, or once a whole plan does without it. */
+export function reviewServicesWithoutStorage({ journal }: Workload, plan: AnyPlan): void {
+  const { withoutStorage } = journal.record;
+  if (!withoutStorage) return;
+  const isWanted = (name: string): boolean => !isComplete(plan) || !!plan.services?.some((each) => each.name === name);
+  journal.withoutStorageRevised(withoutStorage.filter((name) => isWanted(name) && !journal.isInService(name)));
 }

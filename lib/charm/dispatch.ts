@@ -5,8 +5,9 @@ import { digest } from '../plan/digest.js';
 import { MachineError, type ManagedMachine } from '../plan/machine.js';
 import { CharmError, Mistake } from '../plan/mistake.js';
 import { Redactor } from '../workload/redact.js';
-import { kindOf, writeResource } from '../workload/resources.js';
+import { kindOf, nameOf, writeResource } from '../workload/resources.js';
 import { machineTrouble } from '../workload/trouble.js';
+import { storeOf } from '../workload/ubuntu/archives.js';
 import { isDetaching, reviewAttached } from './attached.js';
 import { contextsOf, type Contexts } from './contexts.js';
 import type { Charm } from './definition.js';
@@ -45,6 +46,7 @@ async function dismantle({ workload, machine, hook }: Session): Promise<void> {
   for (const name of Object.keys(services).reverse()) await machine.stopService(name);
   for (const key of Object.keys(resources)) {
     if (['file', 'program', 'archive'].includes(kindOf(key))) await writeResource(machine, key, null, hook.charmDir);
+    if (kindOf(key) === 'archive') machine.remove(storeOf(nameOf(key)));
   }
 }
 

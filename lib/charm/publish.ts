@@ -40,6 +40,16 @@ function stopsFor({ hook }: Session, { givenUp, postponed }: WriteGuard): Stop[]
   ];
 }
 
+/** Juju cannot give a secret another owner, and removing it to make another would lose its content. */
+function changeOfOwner({ secrets }: Session, plan: AnyPlan): Stop | undefined {
+  for (const { label, owner = 'application' } of plan.secrets ?? []) {
+    const former = owner === 'unit' ? 'application' : 'unit';
+    if (label in secrets.register(former))
+      return blocked(`the secret ${label} is the ${former}'s, and cannot change its owner; give the ${owner}'s another label`);
+  }
+  return undefined;
+}
+
 async function writeSecrets(session: Session, plan: AnyPlan, { retry, pausedBy }: Orders): Promise<SecretsOutcome> {
   const { workload, store, hook, machine } = session;
   const { journal } = workload;
@@ -57,7 +67,8 @@ async function writeSecrets(session: Session, plan: AnyPlan, { retry, pausedBy }
       journal.secretsNoted({ secretsCommit: commit, secretsMade: made().concat(label ?? []) }),
   };
   const reconciled: Partial<Record<Owner, Register['secrets']>> = {};
-  const owners: Owner[] = !journal.record.applied ? [] : session.isLeader() ? ['application', 'unit'] : ['unit'];
+  const refusal = changeOfOwner(session, plan);
+  const owners: Owner[] = !journal.record.applied || refusal ? [] : session.isLeader() ? ['application', 'unit'] : ['unit'];
   for (const owner of owners) reconciled[owner] = await reconcileSecrets(run, owner, plan.secrets ?? []);
   removeObsoleteRevisions(session, guard);
   const refusable = guard.record(complete);
@@ -67,7 +78,7 @@ async function writeSecrets(session: Session, plan: AnyPlan, { retry, pausedBy }
   return {
     register: (owner = 'application') => reconciled[owner] ?? session.secrets.register(owner),
     journalled: (owners.length > 0 && isNoted()) || journal.record.refusable?.attempt !== undefined,
-    stops: stopsFor(session, guard),
+    stops: refusal ? [refusal] : stopsFor(session, guard),
   };
 }
 

@@ -203,6 +203,8 @@ export interface StoredJournal extends SecretNotes {
   services: Record<string, ServiceRecord>;
   /** Services that an earlier charm started. */
   inherited?: string[];
+  /** Services that were stopped because their storage went. They count as down while the plan waits for it. */
+  withoutStorage?: string[];
   /** Both by a digest of the step's name and inputs. */
   steps: Record<string, StepRecord>;
   backOffs?: Record<string, BackOff>;

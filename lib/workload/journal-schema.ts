@@ -28,6 +28,7 @@ export const validateJournal = validator(
     packages: strings,
     resources: record(openObject({ digest: string() })),
     services: record(openObject({ inputs: strings, digest: string(), established: boolean() })),
+    withoutStorage: optional(strings),
     steps: record(openObject({ at: number(), commit: number() })),
     checks: array(openObject({ content: string() })),
     turn: optional(turn),

@@ -101,7 +101,8 @@ export class Journal {
   }
 
   servicesDown(): string[] {
-    return this.services().filter((name) => isDown(this.serviceState(name)));
+    const stopped = this.#stored.withoutStorage?.filter((name) => !this.isInService(name)) ?? [];
+    return [...this.services().filter((name) => isDown(this.serviceState(name))), ...stopped];
   }
 
   /** Identifies what is now written for these inputs. */
@@ -216,6 +217,10 @@ export class Journal {
 
   stopped(name: string): void {
     this.#change(({ services }) => delete services[name]);
+  }
+
+  withoutStorageRevised(names: readonly string[]): void {
+    this.#change((stored) => (stored.withoutStorage = names.length > 0 ? [...new Set(names)] : undefined));
   }
 
   restartsOrdered(counters: RestartCounters, names: readonly string[]): void {

@@ -199,6 +199,14 @@ describe('archives', () => {
     expect([runs(), machine.restarts()]).toEqual(['two', ['app']]);
   });
 
+  test('no version outlasts its unit', async () => {
+    const { model, machine } = await withArchive();
+    machine.files.set(`/opt/.app.versions/${sums.two}/main`, { content: 'two', mode: 0o644 });
+    model.removeApplication('app');
+    await model.settle();
+    expect(machine.listDirectory('/opt')).toEqual([]);
+  });
+
   test.each([
     [{ url: 'https://x/bad', sum: sums.bad }, /rolled back: app failed: .*fatal: bad/],
     [{ url: 'https://x/bad', sum: sums.two }, /rolled back: the archive for \/opt\/app has the sha256 c+, but b+ is/],

@@ -123,6 +123,21 @@ describe('storage', () => {
     expect(model.machine('app/0').process('db').readFile('/srv/data/conf')).toBe('x');
   });
 
+  test('a unit that waits for new storage uses up the budget', async () => {
+    const plan = ({ facts, settings }) =>
+      facts ? { files: [confOf(settings.port)], services: [db] } : { waiting: ['the storage'] };
+    const model = await deployed({ ...parts, rollout: {}, plan }, { ...withData, units: 2 });
+    const ports = () => model.machines().map((machine) => machine.process('db')?.readFile('/etc/db.conf'));
+    model.detachStorage('data/1');
+    await model.settle();
+    model.config('app', { port: '81' });
+    await model.settle();
+    expect([ports(), model.status('app/0')]).toEqual([['80', undefined], expect.stringContaining('app/1 is unhealthy')]);
+    model.addStorage('app/1', 'data');
+    await model.settle();
+    expect(ports()).toEqual(['81', '81']);
+  });
+
   test('a turn ends when its service loses its storage', async () => {
     const plan = ({ facts, settings }) => ({ files: [confOf(settings.port)], services: facts ? [db] : [] });
     const model = await deployed({ ...parts, plan }, withData);
@@ -139,6 +154,19 @@ describe('storage', () => {
 
 describe('secrets', () => {
   const content = () => ({ password: randomUUID() });
+
+  test.each([
+    ['application', 'unit'],
+    ['unit', 'application'],
+  ])("the %s's secret is kept when a refresh gives its label to the %s", async (before, after) => {
+    const ownedBy = (owner) => ({ plan: () => ({ secrets: [{ label: 'key', owner, content }] }) });
+    const model = await deployed(ownedBy(before), { units: 2 });
+    const secrets = JSON.stringify(model.secrets());
+    model.refresh('app', charmOf(ownedBy(after)));
+    await model.settle();
+    expect(model.status('app/1')).toContain(`blocked: the secret key is the ${before}'s, and cannot change its owner`);
+    expect(JSON.stringify(model.secrets())).toBe(secrets);
+  });
 
   test('a rotation waits for a pause to end, since the service could not take the new content', async () => {
     const model = await deployed({

@@ -6,7 +6,8 @@ import { MachineError } from '../../plan/machine.js';
 import { DOWNLOAD, mustRun } from './command.js';
 import { changing, files } from './files.js';
 
-const storeOf = (path: string): string => join(dirname(path), `.${basename(path)}.versions`);
+/** Where the versions of the archive at this path are. */
+export const storeOf = (path: string): string => join(dirname(path), `.${basename(path)}.versions`);
 
 function archiveVersion(path: string): string | undefined {
   const isLink = files.fileMode(path) !== undefined && fs.lstatSync(path).isSymbolicLink();
