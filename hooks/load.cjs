@@ -20,7 +20,7 @@ function readCache(name, digest) {
     const [madeFor, first, last, ...hooks] = bytes.toString('utf8', 0, end).split(' ');
     // V8 compares only the length of the source, and would run the old code after a refresh.
     return madeFor === digest
-      ? { first: Number(first), last: Number(last), hooks, data: bytes.subarray(end + 1) }
+      ? { first: Number(first) || Date.now(), last: Number(last) || 0, hooks, data: bytes.subarray(end + 1) }
       : undefined;
   } catch {
     return undefined;

@@ -6,6 +6,7 @@ import { reviewFailures } from '../rollout/failures.js';
 import { answerGrant, unansweredGrant, type TurnSource } from '../rollout/follower.js';
 import { aheadSteps, canApplyAtOnce, needsOf, pendingChange, type Needs, type Situation } from '../rollout/needs.js';
 import { bringUp } from '../workload/bring-up.js';
+import { findBlindSpots } from '../workload/comparisons.js';
 import {
   inspectResources,
   inspectServices,
@@ -21,9 +22,9 @@ import { continueTurn } from '../workload/turn.js';
 import type { Workload } from '../workload/workload.js';
 import type { Contexts } from './contexts.js';
 import type { Declaration, EffectContext } from './definition.js';
-import { reviewServicesWithoutStorage } from './detaching.js';
 import { isLongDown } from './outage.js';
 import type { Session } from './session.js';
+import { reviewServicesWithoutStorage } from './storage-changes.js';
 import { takeSurvey, type CharmPlan, type Survey } from './survey.js';
 import { soakSecondsIn } from './built-ins.js';
 import { reviewProbation } from '../rollout/probation.js';
@@ -78,8 +79,7 @@ export class Convergence {
       noteReboot(workload);
       await restoreDirectories(workload, plan);
     }
-    // New storage covers the files and directories that were in its place.
-    if (!(session.hook.thorough || session.hook.storage) || workload.journal.turn) return;
+    if (!session.hook.thorough || workload.journal.turn) return;
     await inspectResources(workload, plan);
     await this.findServicesDown(plan);
   }
@@ -155,8 +155,11 @@ export class Convergence {
       journal.installed();
       if (survey.wanted?.id !== survey.target?.id) return 'advanced';
     }
-    // The leader chooses among the units by which of them are down, so they are looked at before a new request.
-    if (next && this.isNewRequest(survey) && (await this.findServicesDown(plan))) return 'advanced';
+    // The leader chooses among the units by which are down and what they can show, so they are looked at before a new request.
+    if (next && this.isNewRequest(survey)) {
+      session.store.framework.blindSpots = await findBlindSpots(workload.machine, next);
+      if (await this.findServicesDown(plan)) return 'advanced';
+    }
     return this.takeGrantedTurn(survey, plan);
   }
 

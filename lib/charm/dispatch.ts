@@ -11,12 +11,12 @@ import { storeOf } from '../workload/ubuntu/archives.js';
 import { isDetaching, reviewAttached } from './attached.js';
 import { contextsOf, type Contexts } from './contexts.js';
 import type { Charm } from './definition.js';
-import { stopServicesOnStorage } from './detaching.js';
 import { handlerContextOf, type AnyHandlerContext } from './handler-context.js';
 import { eventOf, hookOf, type HookEvent } from './hook.js';
 import { rebuildLostJournal } from './lost-journal.js';
 import { participantOf } from './participant.js';
 import { misfitIn } from './state-schema.js';
+import { forgetFilesUnderMount, stopServicesOnStorage } from './storage-changes.js';
 import { damagedValues } from './stored.js';
 import { stayingUnits } from '../rollout/roster.js';
 import { BURST_SECONDS } from './kept-bags.js';
@@ -138,6 +138,7 @@ async function runHook(session: Session): Promise<void> {
       await rebuildLostJournal(session, contexts);
       await runHandlers(session, contexts);
       if (isDetaching(hook)) await stopServicesOnStorage(session, contexts);
+      forgetFilesUnderMount(session);
       // Juju attaches a new unit's storage before `install`.
       if (!hook.storage || store.framework.started || session.peer()) await runPass(session, contexts);
     });

@@ -1,5 +1,6 @@
 // Makes, changes and removes secrets as the plan says. The leader does so for the application, and each unit for itself.
 import type { Databag } from '../juju/tools.js';
+import { checkContent } from '../plan/check-secrets.js';
 import { digest } from '../plan/digest.js';
 import { ROTATION_HOURS, type SecretPlan } from '../plan/plan.js';
 import { UNSURE } from '../workload/journal-format.js';
@@ -26,7 +27,7 @@ async function ensure(run: Reconciliation, plan: SecretPlan): Promise<OwnedSecre
   // A secret that must not outlast its plan or its relation is noted, in case this hook's other writes are lost.
   run.changing(found || (wanted === undefined && !plan.relation) ? undefined : label);
   if (!found) {
-    const made = typeof content === 'function' ? await content() : content;
+    const made = typeof content === 'function' ? checkContent(label, await content()) : content;
     const uri = tools.secretAdd(made as Databag, { label, owner });
     return uri === undefined ? undefined : { uri, digest: wanted, grants: [] };
   }
@@ -56,7 +57,7 @@ async function rotate(run: Reconciliation, plan: SecretPlan, secret: OwnedSecret
   if (run.guard.ask(`rotate the secret ${label}`, 'checked') !== 'go') return secret;
 
   run.changing();
-  tools.secretSet(uri, await content(secrets.owned(label)));
+  tools.secretSet(uri, checkContent(label, await content(secrets.owned(label))));
   return { ...secret, rotated: { at, revision: revision + 1 } };
 }
 

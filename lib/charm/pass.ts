@@ -40,6 +40,7 @@ export async function runPass(session: Session, contexts: Contexts): Promise<voi
     journal: session.workload.journal,
     deniedSecret: session.secrets.denied,
     longDown: isLongDown(session),
+    blindSpots: session.store.framework.blindSpots,
     notice: rebuildNotice(session),
     budget: budgetIn(contexts.context.config),
     orders,

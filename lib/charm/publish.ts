@@ -1,5 +1,5 @@
 import { blocked, waiting, type Stop } from '../plan/outcome.js';
-import type { AnyPlan } from '../plan/plan.js';
+import { isComplete, type AnyPlan } from '../plan/plan.js';
 import type { Orders } from '../rollout/controls.js';
 import { retryCommand } from '../rollout/protocol.js';
 import type { CharmSteps } from './converge.js';
@@ -14,12 +14,18 @@ import { WriteGuard } from './write-guard.js';
 /** A grant fires no hook, so a secret that could not be read is tried again this often. */
 const DENIED_RETRY_SECONDS = 60;
 
-function setPorts({ tools, store }: Session, ports: readonly string[] | undefined): void {
-  const wanted = ports && [...ports].sort();
-  if (!wanted || wanted.join() === store.framework.ports?.join()) return;
-  const open = tools.openedPorts();
-  for (const port of open) if (!wanted.includes(port)) tools.closePort(port);
-  store.framework.ports = wanted.filter((port) => open.includes(port) || tools.openPort(port));
+function setPorts({ tools, store: { framework } }: Session, plan: AnyPlan): void {
+  const wanted = plan.ports?.toSorted();
+  if (!wanted) {
+    // A charm that plans no ports may open its own with the hook tool, so only those of an earlier plan are closed.
+    if (!isComplete(plan)) return;
+    for (const port of framework.ports ?? []) tools.closePort(port);
+    framework.ports = undefined;
+  } else if (wanted.join() !== framework.ports?.join()) {
+    const open = tools.openedPorts();
+    for (const port of open) if (!wanted.includes(port)) tools.closePort(port);
+    framework.ports = wanted.filter((port) => open.includes(port) || tools.openPort(port));
+  }
 }
 
 interface SecretsOutcome {
@@ -45,7 +51,9 @@ function changeOfOwner({ secrets }: Session, plan: AnyPlan): Stop | undefined {
   for (const { label, owner = 'application' } of plan.secrets ?? []) {
     const former = owner === 'unit' ? 'application' : 'unit';
     if (label in secrets.register(former))
-      return blocked(`the secret ${label} is the ${former}'s, and cannot change its owner; give the ${owner}'s another label`);
+      return blocked(
+        `the secret ${label} is the ${former}'s, and cannot change its owner; give the ${owner}'s another label`,
+      );
   }
   return undefined;
 }
@@ -68,7 +76,8 @@ async function writeSecrets(session: Session, plan: AnyPlan, { retry, pausedBy }
   };
   const reconciled: Partial<Record<Owner, Register['secrets']>> = {};
   const refusal = changeOfOwner(session, plan);
-  const owners: Owner[] = !journal.record.applied || refusal ? [] : session.isLeader() ? ['application', 'unit'] : ['unit'];
+  const owners: Owner[] =
+    !journal.record.applied || refusal ? [] : session.isLeader() ? ['application', 'unit'] : ['unit'];
   for (const owner of owners) reconciled[owner] = await reconcileSecrets(run, owner, plan.secrets ?? []);
   removeObsoleteRevisions(session, guard);
   const refusable = guard.record(complete);
@@ -99,7 +108,7 @@ export async function publish(session: Session, plan: AnyPlan, steps: CharmSteps
   framework.accepted = session.secrets.accept(plan.acceptSecrets ?? [], framework.accepted);
   if (session.secrets.denied) session.wake(DENIED_RETRY_SECONDS);
 
-  setPorts(session, plan.ports);
+  setPorts(session, plan);
   if (plan.workloadVersion !== undefined && plan.workloadVersion !== framework.workloadVersion) {
     session.tools.applicationVersionSet(plan.workloadVersion);
     framework.workloadVersion = plan.workloadVersion;

@@ -81,6 +81,8 @@ export interface StoredUnitState {
   dying?: boolean;
   /** The id of the last change that the unit asked a turn for. It looks at its services once for each new one. */
   lastWanted?: string;
+  /** The kinds of harm that it could not have shown at that time. */
+  blindSpots?: string[];
   /** The services that have all been down since then. */
   outage?: { since: number; services: string[] };
   /** Hooks whose handlers are still to run, since the machine failed them. */

@@ -171,7 +171,8 @@ export function requestCertificate<E extends string>(
   function progress(): PartPlan {
     const network = options.names ? undefined : context.binding(endpoint);
     const names = options.names ?? [network?.address, network?.ingressAddress];
-    if (names.length === 0 || !names.every((name) => name !== undefined)) return {};
+    if (names.length === 0) return { blocked: ['a certificate needs a name; give it a host name or an address'] };
+    if (!names.every((name) => name !== undefined)) return {};
     const subject = subjectOf(names, context.unit.name, commonName);
     return typeof subject === 'string' ? { blocked: [subject] } : advance(situation, subject);
   }

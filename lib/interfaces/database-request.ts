@@ -25,7 +25,7 @@ const isFatal = ({ code }: { code: number }): boolean => code >= 5000;
 
 /**
  * Asks for a database and a user. Call it in `observe`, and put its `plan` in the charm's.
- * The plan waits while there is a relation but no `access`. Providers refuse a change of `name` within a relation.
+ * The plan waits while there is a relation but no `access`. Some providers refuse a change of `name` within a relation.
  *
  * @example
  * observe: (context) => ({ db: requestDatabase(context, 'db', { name: 'shop' }) }),

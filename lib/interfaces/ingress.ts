@@ -64,6 +64,7 @@ export function requestIngress<E extends string>(
   const { data, problems } = relation.app;
   // A proxy in another cloud cannot resolve a machine's name, so the host is the address too.
   const unit = address ? { host: address, ip: isIP(address) ? address : undefined } : undefined;
+  const waiting = problems.length > 0 ? [`waiting for a URL from ${relation.application}`] : [];
 
   function plan({ port, scheme, stripPrefix, redirectHttps, healthPath }: IngressRequest): PartPlan {
     const app = {
@@ -76,7 +77,7 @@ export function requestIngress<E extends string>(
       'redirect-https': redirectHttps,
       healthcheck_params: healthPath ? { path: healthPath } : undefined,
     };
-    return { publish: relation && [relation.publish({ app, unit })], blocked: problems };
+    return { publish: relation && [relation.publish({ app, unit })], blocked: problems, waiting };
   }
   return { url: data.ingress?.url, plan };
 }

@@ -80,7 +80,10 @@ export function requestS3<E extends string>(
 
   const uris = data['secret-extra'] ? [data['secret-extra']] : [];
   const { 'access-key': accessKey, 'secret-key': secretKey } = { ...data, ...readSecrets(context.secrets, uris) };
-  if (!accessKey || !secretKey || problems.length > 0) return { plan };
+  // What cannot be read is not withdrawn, so whatever runs on the earlier answer stays.
+  if (problems.length > 0 || (uris.length > 0 && !secretKey))
+    return { plan: { ...plan, waiting: [`waiting for storage from ${relation.application}`] } };
+  if (!accessKey || !secretKey) return { plan };
   const storage = {
     accessKey,
     secretKey,

@@ -1,8 +1,9 @@
 // A slip in a plan would otherwise pass in silence: a service that lists a misspelt path would never restart.
 import { checkNames } from './check-names.js';
+import { checkSecret } from './check-secrets.js';
 import { checkKeys, checkKnown, checkUnique, keysOf, Mistake } from './mistake.js';
-import { isComplete, parsePackage, ROTATION_HOURS } from './plan.js';
-import type { AnyPlan, ComparisonPlan, FilePlan, Inheritance, Publication, SecretPlan } from './plan.js';
+import { isComplete, parsePackage } from './plan.js';
+import type { AnyPlan, ComparisonPlan, FilePlan, Inheritance, Publication } from './plan.js';
 import type { ArchivePlan, DirectoryPlan, ServicePlan, SnapPlan, StepPlan, UserPlan } from './plan.js';
 
 const PLAN_KEYS = keysOf<AnyPlan>({
@@ -31,10 +32,12 @@ const STEP_KEYS = keysOf<StepPlan<never>>({
   ...{ name: true, inputs: true, after: true, when: true, everySeconds: true, backOff: true, unshared: true },
   ...{ run: true, undo: true },
 });
-const COMPARISON_KEYS = keysOf<ComparisonPlan>({ name: true, before: true, after: true, timeoutSeconds: true });
-const SECRET_KEYS = keysOf<SecretPlan>({
-  ...{ label: true, formerLabel: true, content: true, grants: true },
-  ...{ owner: true, rotate: true, relation: true },
+const COMPARISON_KEYS = keysOf<ComparisonPlan>({
+  name: true,
+  before: true,
+  after: true,
+  blindSpots: true,
+  timeoutSeconds: true,
 });
 const PUBLICATION_KEYS = keysOf<Publication>({ relation: true, unit: true, app: true, after: true, expects: true });
 const INHERIT_KEYS = keysOf<Inheritance>({ services: true, effective: true, backUp: true, freeze: true, hold: true });
@@ -53,15 +56,7 @@ function checkEntries(plan: AnyPlan): void {
   for (const service of plan.services ?? []) checkKeys(`the service ${service.name}`, service, SERVICE_KEYS);
   for (const each of plan.comparisons ?? []) checkKeys(`the comparison ${each.name}`, each, COMPARISON_KEYS);
   for (const each of plan.publish ?? []) checkKeys(`the publication on ${each.relation}`, each, PUBLICATION_KEYS);
-  for (const secret of plan.secrets ?? []) {
-    checkKeys(`the secret ${secret.label}`, secret, SECRET_KEYS);
-    for (const grant of secret.grants ?? []) checkKeys(`a grant of ${secret.label}`, grant, ['relation', 'unit']);
-    const { label, rotate } = secret;
-    if (rotate)
-      checkKnown(rotate, Object.keys(ROTATION_HOURS), () => `the secret ${label} has an unknown rotate: ${rotate}`);
-    if (rotate && typeof secret.content !== 'function')
-      throw new Mistake(`the secret ${label} has rotate, so its content must be a function`);
-  }
+  for (const secret of plan.secrets ?? []) checkSecret(secret);
   for (const step of plan.steps ?? []) {
     checkKeys(`the step ${step.name}`, step, STEP_KEYS);
     if (step.when) checkKnown(step.when, MOMENTS, () => `the step ${step.name} has an unknown when: ${step.when}`);
@@ -91,6 +86,22 @@ function checkDuplicates(plan: AnyPlan): void {
   checkUnique('secret', plan.secrets?.map(({ label }) => label) ?? []);
   for (const bag of ['unit', 'app'] as const) {
     checkUnique(`${bag} bag of`, plan.publish?.filter((each) => each[bag]).map(({ relation }) => relation) ?? []);
+  }
+}
+
+function checkOverlaps({ archives = [], files = [], directories = [], services = [] }: AnyPlan): void {
+  for (const archive of archives) {
+    const inner = [...files, ...directories, ...archives].find(
+      (each) => each !== archive && `${each.path}/`.startsWith(`${archive.path}/`),
+    );
+    if (inner)
+      throw new Mistake(
+        `${inner.path} would be lost with each version of the archive ${archive.path}; plan it elsewhere`,
+      );
+  }
+  for (const { name, files = [], reloadOn } of services) {
+    const twice = reloadOn?.find((path) => files.includes(path));
+    if (twice) throw new Mistake(`${name} lists ${twice} in both files and reloadOn; keep one`);
   }
 }
 
@@ -128,6 +139,7 @@ export function checkPlan(plan: AnyPlan, programs: readonly string[]): void {
   checkEntries(plan);
   checkNames(plan);
   checkDuplicates(plan);
+  checkOverlaps(plan);
   checkCircles(plan);
   for (const { name, program } of plan.services ?? []) {
     if (program !== undefined) checkKnown(program, programs, () => `${name} runs ${program}, which is not in programs`);

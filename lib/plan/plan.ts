@@ -149,6 +149,11 @@ export interface ComparisonPlan<Before = unknown> {
    * Harm rolls the turn back. If it shows after the turn, it halts the units that have not had theirs.
    */
   after(machine: Machine, before: Before): Promise<Stop | void>;
+  /**
+   * Names the kinds of harm that this unit could not show, such as `sites` if it serves none.
+   * If the canary has such a blind spot, a unit without it is watched as a canary too.
+   */
+  blindSpots?(before: Before): string[];
   /** How long `waiting` may last. Default: 60. */
   timeoutSeconds?: number;
 }
@@ -233,7 +238,7 @@ export interface UnitPlan<Context> extends WorkloadPlan<Context> {
   acceptSecrets?: readonly string[];
   /** What restarts when the `rollout.shared` inputs change. The charm that sends those shows it in its `preview`. */
   restartsOnShared?: readonly string[];
-  /** Such as `6443/tcp`. */
+  /** Such as `6443/tcp`. One that is left out is closed. */
   ports?: readonly string[];
   /** What an operator must put right. It shows in the status and holds nothing back. */
   blocked?: readonly string[];

@@ -1,6 +1,7 @@
 // Which of the units that may have a turn go next. This is where availability is kept.
 import type { Members } from './group.js';
-import { budgetOf, type Report } from './protocol.js';
+import { insightOf } from './proof.js';
+import { budgetOf, type Ledger, type Report } from './protocol.js';
 import { isInTurn, isUnavailable, turnOrderOf } from './unit-state.js';
 
 export interface Candidate {
@@ -13,7 +14,7 @@ export interface Candidate {
 export type Choice =
   /** Units that are down already. Their turns take nothing more away, and may bring them back. */
   | { kind: 'recovery'; units: Candidate[] }
-  /** The first unit to try a change. */
+  /** The unit that is watched as it tries a change. */
   | { kind: 'canary'; units: Candidate[] }
   /** Units that get a change which has passed on another. There is `room` for that many. */
   | { kind: 'batch'; units: Candidate[]; room: number }
@@ -26,11 +27,15 @@ function canRecover({ report }: Candidate, reports: Report[]): boolean {
   return report.down !== undefined && !report.disturbs?.some(isDownSomewhere);
 }
 
-/** `proven` are the ids that have passed a turn. `candidates` is not empty. */
-export function chooseBatch(candidates: Candidate[], members: Members, proven: readonly string[]): Choice {
+/** `candidates` is not empty. */
+export function chooseBatch(
+  candidates: Candidate[],
+  members: Members,
+  ledger: Pick<Ledger, 'proven' | 'unseen'>,
+): Choice {
   const reports = [...members.values()];
   const budget = Math.min(...candidates.map(({ report }) => budgetOf(report.budget, members.size)));
-  const isProven = ({ id }: Candidate): boolean => proven.includes(id);
+  const isProven = ({ id }: Candidate): boolean => ledger.proven.includes(id);
 
   const recovering = reports.some(isInTurn) ? [] : candidates.filter((each) => canRecover(each, reports));
   if (recovering.length > 0) {
@@ -41,6 +46,9 @@ export function chooseBatch(candidates: Candidate[], members: Members, proven: r
   if (room <= 0) return { kind: 'no room' };
   const lowest = Math.min(...candidates.map(({ report }) => turnOrderOf(report)));
   const next = candidates.filter(({ report }) => turnOrderOf(report) === lowest);
-  if (!next.some(isProven)) return { kind: 'canary', units: next.slice(0, 1) };
+  if (!next.some(isProven)) {
+    const insight = ({ report, id }: Candidate): number => insightOf(report, id, ledger);
+    return { kind: 'canary', units: next.toSorted((a, b) => insight(b) - insight(a)).slice(0, 1) };
+  }
   return { kind: 'batch', units: next.filter(isProven).slice(0, room), room };
 }

@@ -4,6 +4,7 @@ import type { Decision, Group, Members } from './group.js';
 import { updateHalt } from './halts.js';
 import { recordAgreement, recordStart } from './history.js';
 import { yieldToEarlier } from './order.js';
+import { notePassed } from './proof.js';
 import { tokenOf, type Ledger } from './protocol.js';
 import { sortRequests } from './requests.js';
 import { awaitBatch, awaitRequest, awaitUnheard, SILENCE_SECONDS, stuckOn } from './silence.js';
@@ -12,7 +13,6 @@ import { asksForTurn, needsOperator, turnOrderOf } from './unit-state.js';
 
 /** Each batch wakes every unit, so a small one waits this long for units that have not heard of the change. */
 const GATHER_SECONDS = 10;
-const PROVEN_KEPT = 8;
 
 type Batch = Exclude<Choice, { kind: 'no room' }>;
 
@@ -30,9 +30,7 @@ function settleBatch(ledger: Ledger, members: Members, group: Group): string[] {
   if (outstanding.length > 0) return outstanding;
 
   const passed = granted.flatMap((unit) => members.get(unit)?.lastTurn ?? []).filter(({ ok }) => ok);
-  if (!ledger.batch.cancelled) {
-    ledger.proven = [...new Set([...ledger.proven, ...passed.map(({ id }) => id)])].slice(-PROVEN_KEPT);
-  }
+  if (!ledger.batch.cancelled) for (const turn of passed) notePassed(ledger, members, turn);
   delete ledger.batch;
   return [];
 }
@@ -83,7 +81,7 @@ export function coordinate(previous: Ledger, group: Group): Decision {
     return { ledger, rolling: false, wakeSeconds: silence.wakeSeconds };
   }
 
-  const choice = chooseBatch(candidates, members, ledger.proven);
+  const choice = chooseBatch(candidates, members, ledger);
   if (choice.kind === 'no room') {
     const down = [...members].find(([, report]) => report.down)?.[0];
     if (down) ledger.hold = stuckOn(down, 'is unhealthy');

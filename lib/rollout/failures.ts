@@ -23,23 +23,29 @@ const RETRY_AFTER_SECONDS = 45;
 /** A turn that keeps timing out holds up other turns, so its tries grow rarer. */
 const LONGEST_PAUSE_SECONDS = 20 * 60;
 
-function retriesOf({ record: { retried } }: Journal, { of }: Failure): number {
-  return retried?.of === of ? retried.times : 0;
+/** Tries after a time-out are counted apart, so that a long wait does not use up the others. */
+function retriesOf({ record: { retried } }: Journal, { of }: Failure): { times: number; timeOuts: number } {
+  const { times = 0, timeOuts = 0 } = retried?.of === of ? retried : {};
+  return { times, timeOuts };
 }
 
-/** Whether the unit will try again by itself, once its services are healthy. */
+/** Whether the unit will try again by itself. */
 export const willRetry = (journal: Journal, failure: Failure): boolean =>
-  !!failure.timedOut || (!!failure.inconclusive && retriesOf(journal, failure) < MAX_RETRIES);
+  !!failure.timedOut || (!!failure.inconclusive && retriesOf(journal, failure).times < MAX_RETRIES);
+
+/** A turn that wrote nothing has no bearing on a service that is down, and may be its cure. */
+export const retryAwaits = (journal: Journal, failure: Failure): string | undefined =>
+  failure.timedOut ? undefined : journal.servicesDown()[0];
 
 export function secondsUntilRetry({ journal, machine }: Workload, failure: Failure): number {
-  const growth = failure.timedOut ? 2 ** retriesOf(journal, failure) : 1;
+  const growth = failure.timedOut ? 2 ** retriesOf(journal, failure).timeOuts : 1;
   return Math.min(RETRY_AFTER_SECONDS * growth, LONGEST_PAUSE_SECONDS) - msSince(machine, failure.at ?? 0) / 1000;
 }
 
 function isRetryDue(workload: Workload, failure: Failure): boolean {
   const { journal } = workload;
-  const isHealthy = !journal.turn && journal.servicesDown().length === 0;
-  return willRetry(journal, failure) && isHealthy && secondsUntilRetry(workload, failure) <= 0;
+  const isReady = !journal.turn && retryAwaits(journal, failure) === undefined;
+  return willRetry(journal, failure) && isReady && secondsUntilRetry(workload, failure) <= 0;
 }
 
 /** Whether the plan would give the services the very inputs that they failed on, and no others. */
@@ -65,7 +71,9 @@ export function reviewFailures(workload: Workload, { target, planFor }: Intent, 
     if (failure.retry !== retry) journal.failureRetried(kind, undefined);
     else if (isRetryDue(workload, failure)) {
       workload.log('trying again, since the change may not be why the last turn failed');
-      journal.failureRetried(kind, { of: failure.of, times: retriesOf(journal, failure) + 1 });
+      const retries = retriesOf(journal, failure);
+      retries[failure.timedOut ? 'timeOuts' : 'times'] += 1;
+      journal.failureRetried(kind, { of: failure.of, ...retries });
     }
   }
   const { change } = journal.record.failures;

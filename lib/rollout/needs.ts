@@ -10,7 +10,7 @@ import type { Workload } from '../workload/workload.js';
 import type { Intent } from './participant.js';
 import { retryCommand } from './protocol.js';
 import { askToSpare } from '../workload/spare.js';
-import { secondsUntilRetry, willRetry } from './failures.js';
+import { retryAwaits, secondsUntilRetry, willRetry } from './failures.js';
 
 export interface TurnRequest {
   id: string;
@@ -66,7 +66,7 @@ export function canApplyAtOnce(
 
 function rolledBack({ unit, workload }: Situation, failure: Failure, remedy: string): Stop {
   const retry = retryCommand(unit);
-  const [down] = workload.journal.servicesDown();
+  const down = retryAwaits(workload.journal, failure);
   const isRetried = willRetry(workload.journal, failure);
   if (isRetried && down === undefined) {
     const why = failure.timedOut ? 'nothing was written' : 'another fault was present';

@@ -64,6 +64,8 @@ export interface Work {
   stops: Stop[];
   /** It has been down for too long to be merely starting. */
   longDown: boolean;
+  /** The kinds of harm that its turn for the wanted change could not show. */
+  blindSpots?: string[];
   /** Shown after the plan's message. */
   notice?: string;
   /** The URI of a secret that it cannot read yet. */

@@ -35,6 +35,8 @@ export interface Report {
   /** The ids that it asks a turn for. A repair keeps the applied settings. */
   change?: string;
   repair?: string;
+  /** The kinds of harm that its turn for that change could not show. */
+  blindSpots?: string[];
   busy?: boolean;
   /** How much longer its turn takes because it is the canary. */
   soakSeconds?: number;
@@ -44,6 +46,8 @@ export interface Report {
   failedRepair?: { id: string; reason: string };
   /** A change that passed its turn here, and has done harm since. */
   harmed?: { id: string; reason: string };
+  /** Since its turn, a comparison shows something that is harm if it lasts. */
+  unsure?: boolean;
   /** The services that others may depend on, and that are not healthy. */
   down?: string[];
   /** While it is down: the healthy services that its turn would restart. */
@@ -173,6 +177,8 @@ export interface Ledger {
   yieldingSince?: number;
   /** Ids that have passed a turn, and so need no canary. */
   proven: string[];
+  /** A change that has passed only on units with these blind spots. Another unit is to be its next canary. */
+  unseen?: { id: string; blindSpots: string[] };
   /** The id that every installed unit last had at the same time. */
   agreed?: string;
   /** Newest last. */

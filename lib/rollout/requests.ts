@@ -4,7 +4,7 @@ import { blockedBy, GO, WAIT, type Clearance } from './clearance.js';
 import type { Gate, Members } from './group.js';
 import { haltOn } from './halts.js';
 import { haltedOn, pausedHold, type Hold, type Ledger } from './protocol.js';
-import { asksForTurn } from './unit-state.js';
+import { asksForTurn, isUnsure } from './unit-state.js';
 
 export interface Requests {
   candidates: Candidate[];
@@ -21,9 +21,12 @@ export function sortRequests(ledger: Ledger, members: Members, gate: Gate = () =
     if (harmed) harm ??= haltedOn(unit, harmed.reason);
   }
 
+  const isAnyUnsure = [...members.values()].some(isUnsure);
+
   function clearChange({ unit, id, report }: Candidate): Clearance {
     // Any later change may still hold the harmful setting, so it goes only to the units that have that already.
     if (harm && !report.harmed && id !== ledger.agreed) return blockedBy(harm);
+    if (isAnyUnsure && !report.unsure && id !== ledger.agreed) return WAIT;
     const halt = haltOn(ledger, members, unit, id);
     if (halt.kind === 'wait' && silence) return blockedBy(silence);
     return halt.kind === 'go' ? gate(report, 'change') : halt;

@@ -4,7 +4,7 @@ import type { Decision, Group, Members } from './group.js';
 import { firstUnitFor, haltOn } from './halts.js';
 import { retryCommand, type Hold, type Ledger } from './protocol.js';
 import { isSkipped } from './skips.js';
-import { isQuiet } from './unit-state.js';
+import { isQuiet, isUnsure } from './unit-state.js';
 
 export const SILENCE_SECONDS = 600;
 export const IN_TIME = `in ${SILENCE_SECONDS / 60} minutes`;
@@ -65,12 +65,20 @@ function quietStraggler({ history }: Ledger, members: Members): string | undefin
   return [...members].find(([, report]) => isQuiet(report) && report.applied !== id)?.[0];
 }
 
-/** Waits for a unit that should ask for a turn. Gives the hold once it is overdue, and until then the time left. */
+/** A unit that is unsure of its last change, while others wait for its verdict. */
+function unsureUnit(members: Members): string | undefined {
+  const isAwaited = [...members.values()].some((report) => report.change !== undefined && !isUnsure(report));
+  return isAwaited ? [...members].find(([, report]) => isUnsure(report))?.[0] : undefined;
+}
+
+/** Waits for a unit that should speak next. Gives the hold once it is overdue, and until then the time left. */
 export function awaitRequest(ledger: Ledger, members: Members, now: number): { hold?: Hold; wakeSeconds?: number } {
-  const first = quietFirstUnit(ledger, members);
+  const unsure = unsureUnit(members);
+  const first = unsure ?? quietFirstUnit(ledger, members);
   ledger.awaitingSince = first === undefined ? undefined : (ledger.awaitingSince ?? now);
   const unit = first ?? quietStraggler(ledger, members);
   if (unit === undefined) return {};
   const remaining = secondsLeft(ledger.awaitingSince ?? ledger.grantedAt, now);
-  return remaining > 0 ? { wakeSeconds: remaining } : { hold: stuckOn(unit, `has not asked for its turn ${IN_TIME}`) };
+  const lapse = unsure ? 'has not told whether its change did harm' : 'has not asked for its turn';
+  return remaining > 0 ? { wakeSeconds: remaining } : { hold: stuckOn(unit, `${lapse} ${IN_TIME}`) };
 }

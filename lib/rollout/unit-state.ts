@@ -32,6 +32,9 @@ export const isInTurn = (report: Report): boolean => unitStateOf(report) === 'in
 /** It counts against the budget. */
 export const isUnavailable = (report: Report): boolean => isInTurn(report) || report.down !== undefined;
 
+/** It has seen something since its turn that may yet prove to be harm. */
+export const isUnsure = ({ unsure, harmed }: Report): boolean => !!unsure && !harmed;
+
 export const needsOperator = (report: Report): boolean => ['rolled back', 'blocked'].includes(unitStateOf(report));
 
 /** It has neither asked for a turn nor said why not. */

@@ -23,7 +23,8 @@ const validateReport = validator(
     ...{ change: text, repair: text, busy: flag, failed: failure, failedRepair: failure, harmed: failure },
     ...{ down: names, disturbs: names, longDown: flag, pending: flag, problem: text, paused: flag, pausedBy: text },
     ...{ present: text, retry: text, budget: text, skip: texts, soakSeconds: count, order: count },
-    lastTurn: optional(openObject({ token: string(), id: string(), ok: flag, rolledBack: flag })),
+    ...{ blindSpots: names, unsure: flag },
+    lastTurn: optional(openObject({ token: string(), id: string(), ok: flag, rolledBack: flag, blindSpots: names })),
   }),
 );
 
@@ -68,6 +69,7 @@ const validateLedger = validator(
     followerHalts: optional(record(halt)),
     failures: optional(array(openObject({ id: string(), unit: string() }))),
     proven: array(string()),
+    unseen: optional(openObject({ id: string(), blindSpots: array(string()) })),
     history: array(openObject({ number: number(), id: string(), at: time, outcome: string(), note: text })),
     skipped: record(openObject({ token: string(), report: text })),
     snapshot: optional(openObject({ summary, units: record(string()) })),

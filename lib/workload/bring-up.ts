@@ -41,7 +41,8 @@ async function install(workload: Workload, delta: Delta, paused: boolean): Promi
   const isOperatorsEdit = (key: string): boolean => paused && !!journal.record.resources[key]?.drifted;
   const keys = delta.free.filter((key) => !waitsForItsService(key) && !isOperatorsEdit(key));
   // A package can upgrade libraries that a running service uses.
-  const held = paused && journal.record.installed ? packagesIn(keys) : [];
+  const isRunning = journal.record.installed || journal.services().some((name) => journal.isInService(name));
+  const held = paused && isRunning ? packagesIn(keys) : [];
   const lacksPackage = missingPackages(workload, delta).some((key) => held.includes(key) || !keys.includes(key));
   // A new file may belong to a user that the package brings.
   const waitsForPackage = (key: string): boolean =>

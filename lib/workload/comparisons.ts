@@ -10,11 +10,21 @@ export type Verdict = { kind: 'unharmed' } | { kind: 'unsure' | 'harmed'; reason
 
 export async function takeBaseline(machine: Machine, { comparisons = [] }: AnyPlan): Promise<Baseline | undefined> {
   const before: Baseline['before'] = {};
+  const spots: string[] = [];
   for (const comparison of comparisons) {
     const noted = await comparison.before(machine);
-    if (noted !== undefined) before[comparison.name] = noted;
+    if (noted === undefined) continue;
+    before[comparison.name] = noted;
+    spots.push(...(comparison.blindSpots?.(noted) ?? []));
   }
-  return Object.keys(before).length > 0 ? { before, waitingSince: {} } : undefined;
+  const blindSpots = spots.length > 0 ? spots : undefined;
+  return Object.keys(before).length > 0 ? { before, waitingSince: {}, blindSpots } : undefined;
+}
+
+/** Those that a turn would have if it began now. */
+export async function findBlindSpots(machine: Machine, plan: AnyPlan): Promise<string[] | undefined> {
+  const comparisons = plan.comparisons?.filter((comparison) => comparison.blindSpots);
+  return (await takeBaseline(machine, { comparisons }))?.blindSpots?.slice();
 }
 
 export const lacksComparison = ({ comparisons = [] }: AnyPlan, baseline: Baseline | undefined): boolean =>
@@ -24,7 +34,7 @@ export const lacksComparison = ({ comparisons = [] }: AnyPlan, baseline: Baselin
 export async function compare(
   machine: Machine,
   { comparisons = [] }: AnyPlan,
-  { before, waitingSince: earlier }: Baseline,
+  { before, waitingSince: earlier, blindSpots }: Baseline,
 ): Promise<{ verdict: Verdict; baseline: Baseline }> {
   const waitingSince: Baseline['waitingSince'] = {};
   let verdict: Verdict = { kind: 'unharmed' };
@@ -36,5 +46,5 @@ export async function compare(
     const isHarm = stop.kind === 'blocked' || msSince(machine, since) >= timeoutSeconds * 1000;
     if (verdict.kind !== 'harmed') verdict = { kind: isHarm ? 'harmed' : 'unsure', reason: stop.message };
   }
-  return { verdict, baseline: { before, waitingSince } };
+  return { verdict, baseline: { before, waitingSince, blindSpots } };
 }

@@ -1,7 +1,15 @@
 import { digest } from '../plan/digest.js';
 import { freezeOf, isComplete, type AnyPlan, type ServicePlan } from '../plan/plan.js';
 import type { Journal } from './journal.js';
-import { ANY_VERSION, digestOf, inputsOf, kindOf, type Changes, type Resources } from './resources.js';
+import {
+  ANY_VERSION,
+  digestOf,
+  inputsOf,
+  kindOf,
+  packageResources,
+  type Changes,
+  type Resources,
+} from './resources.js';
 
 export interface PlannedService extends ServicePlan {
   /** The keys of the resources that it reads. */
@@ -45,9 +53,12 @@ function plannedServices(plan: AnyPlan, resources: Resources, journal: Journal):
 }
 
 /** One package in the place of another may be a new major version, such as postgresql-16 for postgresql-14. */
-function replacesPackage(changes: Changes): boolean {
-  const packages = Object.entries(changes).filter(([key]) => kindOf(key) === 'package');
-  return packages.some(([, to]) => to) && packages.some(([, to]) => !to);
+function replacesPackage(changes: Changes, plan: AnyPlan, journal: Journal): boolean {
+  const isPackage = (key: string): boolean => kindOf(key) === 'package';
+  const planned = packageResources(plan.packages);
+  // A plan that waits removes nothing, so what it leaves out is not among the changes.
+  const dropsOne = Object.keys(journal.record.resources).some((key) => isPackage(key) && !(key in planned));
+  return dropsOne && Object.entries(changes).some(([key, to]) => isPackage(key) && to);
 }
 
 /** A resource can be written with no turn if that disturbs nothing that is in service. */
@@ -60,7 +71,7 @@ function isFree(key: string, changes: Changes, plan: AnyPlan, planned: PlannedSe
   if (!isFrozen && ((to ?? resources[key])?.immediate || inService.length === 0)) return true;
   // A service may need its directory back in order to start, as after a reboot has emptied /run.
   if (kindOf(key) === 'directory' && (!to || digestOf(to) === resources[key]?.digest)) return true;
-  if (kindOf(key) === 'package' && replacesPackage(changes)) return false;
+  if (kindOf(key) === 'package' && replacesPackage(changes, plan, journal)) return false;
 
   const readers = [
     ...planned.filter(({ inputs }) => inputs.includes(key)).map(({ name }) => name),

@@ -51,12 +51,13 @@ export interface ServiceRecord {
 /** The inputs of a service that failed, and of those restarted before it, each with the digest that it then had. */
 export type FailedInputs = Record<string, string | undefined>;
 
-/** The state of the plan's comparisons. Both records are by the comparison's name. */
+/** The state of the plan's comparisons. The records are by the comparison's name. */
 export interface Baseline {
   /** What each noted before the turn. */
   before: Record<string, unknown>;
   /** When each began to give `waiting`, if it still does. */
   waitingSince: Record<string, number>;
+  blindSpots?: readonly string[];
 }
 
 /** `turnStateOf` names the state that `phase`, `failure` and `soakingSince` stand for. */
@@ -104,6 +105,8 @@ export interface TurnOutcome {
   ok: boolean;
   /** It was a change, and failed. */
   rolledBack?: boolean;
+  /** The kinds of harm that it could not have shown. */
+  blindSpots?: readonly string[];
 }
 
 export interface Failure {
@@ -213,7 +216,7 @@ export interface StoredJournal extends SecretNotes {
   lastTurn?: TurnOutcome;
   failures: { change?: Failure; repair?: Failure };
   /** How often the unit has tried a change or a repair again by itself. `of` is as in its failure. */
-  retried?: { of: string; times: number };
+  retried?: { of: string; times: number; timeOuts?: number };
   probation?: Probation;
   /** The unit handed a turn back because a service could not be spared, and asks for none until it can. */
   awaitsSpare?: boolean;

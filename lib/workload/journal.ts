@@ -165,6 +165,11 @@ export class Journal {
     this.#change((stored) => Object.assign(stored.resources, resources));
   }
 
+  /** They are neither removed nor missed, and are new to a plan that has them. */
+  forgotten(keys: readonly string[]): void {
+    this.#change(({ resources }) => keys.forEach((key) => delete resources[key]));
+  }
+
   driftSeen(keys: readonly string[]): void {
     this.#change(({ resources }) => {
       for (const [key, record] of Object.entries(resources)) record.drifted = keys.includes(key) || undefined;
@@ -294,7 +299,8 @@ export class Journal {
         if (settings && stored.probation?.harm === undefined)
           stored.probation = baseline && { since: now, baseline, isCanary: !!soakSeconds, retry };
       }
-      stored.lastTurn = { token, id, ok: failure === undefined, rolledBack: settings && failure !== undefined };
+      const ok = failure === undefined;
+      stored.lastTurn = { token, id, ok, rolledBack: settings && !ok, blindSpots: settings && baseline?.blindSpots };
       stored.turn = undefined;
       if (stored.rebuild) stored.rebuild.midTurn = undefined;
     });

@@ -6,6 +6,8 @@ import { charmOf, deployed } from './support.js';
 const file = { path: '/etc/site.conf', content: 'listen 80' };
 const step = (name, more = {}) => ({ name, inputs: null, run: async () => undefined, ...more });
 const service = (more) => ({ files: [file], services: [{ name: 'site', ...more }] });
+const secret = (more) => ({ secrets: [{ label: 'x', content: { password: 'p' }, ...more }] });
+const archives = [{ path: '/opt/a', source: 'https://x/a', sha256: 'a'.repeat(64) }];
 
 describe('a plan', () => {
   test.each([
@@ -30,11 +32,25 @@ describe('a plan', () => {
       'these wait for each other: a after b after a',
       { steps: [step('a', { after: ['b'] }), step('b', { after: ['a'] })] },
     ],
+    [
+      '/opt/a/data would be lost with each version of the archive /opt/a',
+      { archives, directories: [{ path: '/opt/a/data' }] },
+    ],
+    ['/opt/a/conf would be lost with each version', { archives, files: [{ ...file, path: '/opt/a/conf' }] }],
+    ['site lists /etc/site.conf in both files and reloadOn', service({ files: [file.path], reloadOn: [file.path] })],
+    ['the secret x has the relation db, which is no id', secret({ relation: 'db' })],
+    ['the secret x has an unknown owner: app', secret({ owner: 'app' })],
+    ['the secret x has the key db_password, but Juju takes only', secret({ content: { db_password: 'p' } })],
+    ['the secret x has no content', secret({ content: { password: undefined } })],
     ['the file "/etc/site.conf" is declared twice', { files: [file, file] }],
     ['the step or service "site" is declared twice', { ...service({}), steps: [step('site')] }],
   ])('is refused when %s', async (message, plan) => {
     await expect(deployed({ plan: () => plan })).rejects.toThrow(message);
     await expect(runHook(charmOf({ plan: () => plan }), 'config-changed')).rejects.toThrow(message);
+  });
+
+  test("is refused when a function makes a secret's key that Juju would not take", async () => {
+    await expect(deployed({ plan: () => secret({ content: () => ({ pw: 'p' }) }) })).rejects.toThrow('has the key pw');
   });
 
   test('that is waiting may name what it will have later', async () => {

@@ -1,7 +1,7 @@
 // Archives, directories, storage, secrets and the order of turns, while something else goes wrong or moves.
 import { describe, expect, test } from '@jest/globals';
 import { randomUUID } from 'node:crypto';
-import { option } from '../../lib/index.js';
+import { combine, option } from '../../lib/index.js';
 import { charmOf, deployed } from './support.js';
 
 const text = (value) => option.string({ description: 'A value.', default: value });
@@ -123,6 +123,22 @@ describe('storage', () => {
     expect(model.machine('app/0').process('db').readFile('/srv/data/conf')).toBe('x');
   });
 
+  test('storage that comes in a pause gets its directories, and keeps its files when it goes', async () => {
+    const mount = { directories: [{ path: '/srv/data', mode: 0o700 }] };
+    const onVolume = { directories: [{ path: '/srv/data/db' }], files: [{ path: '/srv/data/id', content: '7' }] };
+    const model = await deployed({ ...parts, plan: ({ facts }) => combine(mount, facts ? onVolume : {}) });
+    const machine = model.machine('app/0');
+    await pause(model);
+    const [id] = model.addStorage('app/0', 'data');
+    await model.settle();
+    expect(['/srv/data', '/srv/data/db'].map((path) => machine.fileMode(path))).toEqual([0o700, 0o755]);
+    await model.run('app/leader', 'rollout-resume');
+    await model.settle();
+    model.detachStorage(id);
+    await model.settle();
+    expect(machine.effects.filter(({ kind }) => kind === 'remove')).toEqual([]);
+  });
+
   test('a unit that waits for new storage uses up the budget', async () => {
     const plan = ({ facts, settings }) =>
       facts ? { files: [confOf(settings.port)], services: [db] } : { waiting: ['the storage'] };
@@ -132,7 +148,10 @@ describe('storage', () => {
     await model.settle();
     model.config('app', { port: '81' });
     await model.settle();
-    expect([ports(), model.status('app/0')]).toEqual([['80', undefined], expect.stringContaining('app/1 is unhealthy')]);
+    expect([ports(), model.status('app/0')]).toEqual([
+      ['80', undefined],
+      expect.stringContaining('app/1 is unhealthy'),
+    ]);
     model.addStorage('app/1', 'data');
     await model.settle();
     expect(ports()).toEqual(['81', '81']);
@@ -215,4 +234,26 @@ describe('turnOrder', () => {
 test('a version with a wildcard, which the first release passed to apt, is still installed', async () => {
   const model = await deployed({ plan: () => ({ packages: ['db=14.*'], services: [{ name: 'db' }] }) });
   expect([model.machine('app/0').packages.has('db'), model.machine('app/0').running()]).toEqual([true, ['db']]);
+});
+
+test.each([true, false])('a plan that waits swaps a package only in a turn (from its start: %s)', async (fromStart) => {
+  const running = (name, waits) => ({
+    plan: () => ({ packages: [name], services: [{ name: 'db' }], waiting: waits ? ['a CA'] : [] }),
+  });
+  const model = await deployed(running('pg-14', fromStart), { units: 2 });
+  const installed = () => model.machines().map(({ packages }) => packages.has('pg-16'));
+  model.refresh('app', charmOf(running('pg-16', true)));
+  while (await model.step('app/1'));
+  expect(installed()).toEqual([false, false]);
+  await model.settle();
+  expect(installed()).toEqual([true, true]);
+});
+
+test('a port is closed when the part that planned it goes', async () => {
+  const plan = ({ settings }) => (settings.admin === 'on' ? { ports: ['9000/tcp'] } : {});
+  const model = await deployed({ config: { admin: text('on') }, plan });
+  expect(model.unit('app/0').ports).toEqual(['9000/tcp']);
+  model.config('app', { admin: 'off' });
+  await model.settle();
+  expect(model.unit('app/0').ports).toEqual([]);
 });

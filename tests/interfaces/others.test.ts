@@ -1,6 +1,9 @@
 // What tests/peers/interfaces.test.ts cannot show: older versions, bad bags, and interfaces with no library on PyPI.
 import { expect, test } from '@jest/globals';
+import { combine } from 'charmkit';
+import { ingress, requestIngress, requestS3, s3 } from 'charmkit/interfaces';
 import { TestModel } from 'charmkit/testing';
+import { charmOf } from '../charm/support.js';
 import { backups, observed, server, shop, shown, store, web } from './charms.js';
 
 async function withStandIn(charm, options) {
@@ -104,4 +107,26 @@ test('scrape jobs get names of their own, and a log rule a stream', async () => 
   expect(jobs[1]).toMatchObject({ metrics_path: '/m', static_configs: [{ targets: ['localhost:9101'] }] });
   expect(jobs[0].job_name).not.toBe(jobs[1].job_name);
   expect(rules.groups[0].rules[0].expr).toBe('rate({job=~".+", a="b"}[5m]) > 0');
+});
+
+test.each([
+  ['s3', s3, requestS3, { 'access-key': 'an-access', 'secret-key': 'a-secret' }, { attributes: 'no JSON' }],
+  ['ingress', ingress, requestIngress, { ingress: '{"url": "http://proxy/a"}' }, { ingress: '{"url": "proxy"}' }],
+])('a service on %s keeps running when the answer cannot be read', async (name, format, request, good, bad) => {
+  const charm = charmOf({
+    requires: { [name]: { interface: format } },
+    observe: (context) => request(context, name),
+    plan: ({ facts: { plan, storage, url } }) =>
+      combine(
+        typeof plan === 'function' ? plan({ port: 80 }) : plan,
+        (storage ?? url) ? { services: [{ name: 'job' }] } : {},
+      ),
+  });
+  const { model, write } = await withStandIn(charm, { provides: { [name]: name } });
+  await write(good);
+  await write(bad);
+  expect([model.status('app/0'), model.machine('app/0').running()]).toEqual([
+    expect.stringMatching(/^blocked/),
+    ['job'],
+  ]);
 });

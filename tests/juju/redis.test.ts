@@ -122,9 +122,10 @@ test('a bad setting is rolled back on one replica, and reaches no other server',
   await untilStates(model, { redis: /^active/ });
 });
 
-test('when the primary is removed, the oldest replica takes its place with the data', async () => {
+test('when the primary is removed, a replica takes its place with the data', async () => {
   await model.juju('remove-unit', 'redis/0', '--no-prompt', '--destroy-storage');
   await eventually('redis/0 to go', async () => !('redis/0' in (await model.units())), 300_000);
+  await untilApplication(/^active: the primary is redis\/[12]; applied on 2\/2/);
   await untilStates(model, { redis: /^active/, 'redis-client': /^active/ });
 
   expect((await send('INCR shop:third'))[0]).toBe(':4');

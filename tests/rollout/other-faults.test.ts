@@ -209,3 +209,33 @@ test('during a halt, a unit that is coming back does not go ahead of the one tha
   await minutes(3);
   expect([...reached]).toEqual(['0']);
 });
+
+describe('a turn that has timed out', () => {
+  async function waitingFor(world, minutes) {
+    const comesAt = world.model.now() + minutes * 60_000;
+    const run = async () => (world.model.now() < comesAt ? waiting('the registry is down', 300) : undefined);
+    world.steps = [{ name: 'pull', inputs: null, when: 'turn-start', run }];
+    world.model.config('app', { value: 'new' });
+    while (world.model.now() < comesAt) await world.minutes(1);
+  }
+
+  test('is tried again while the service that it would cure is down', async () => {
+    const world = await site({ units: 1 });
+    world.unhealthy = (name, machine) => name === 'web' && world.valueOn(machine) === 'old';
+    await waitingFor(world, 20);
+    await world.minutes(10);
+    expect(world.values()).toEqual(['new']);
+  });
+
+  test('does not use up the tries after another fault', async () => {
+    const world = await site({ units: 1 });
+    await waitingFor(world, 70);
+    let struckAt;
+    world.unhealthy = (_name, machine) => {
+      if (world.valueOn(machine) === 'new') struckAt ??= world.model.now();
+      return world.model.now() < struckAt + 10 * 60_000;
+    };
+    await world.minutes(45);
+    expect([struckAt > 0, world.values()]).toEqual([true, ['new']]);
+  });
+});

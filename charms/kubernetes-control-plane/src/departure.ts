@@ -54,18 +54,20 @@ async function handOverApi(context: StepContext, successors?: readonly string[])
   return blocked('no unit that stays has a ready API server');
 }
 
-/** A unit that has to stay may be all that serves the API. */
+/** A unit that has to stay may be the only one that serves. A program that has no flags has never run. */
 async function keepServing({ machine }: StepContext): Promise<void> {
-  if (ownRestoreRecord.read(machine)?.suspended || !(await machine.snapOption('kube-apiserver', 'args'))) return;
-  for (const service of [WEBHOOK_SERVICE, serviceOf('kube-apiserver')]) await startIfDead(machine, service);
+  if (ownRestoreRecord.read(machine)?.suspended) return;
+  for (const program of ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const) {
+    if (!(await machine.snapOption(program, 'args'))) return;
+    if (program === 'kube-apiserver') await startIfDead(machine, WEBHOOK_SERVICE);
+    await startIfDead(machine, serviceOf(program));
+  }
 }
 
 async function tryToLeave(context: StepContext, isHeld: boolean): Promise<Stop | undefined> {
   try {
-    if (!ownMemberRecord.read(context.machine)) return isHeld ? await handOverApi(context) : undefined;
-    const obstacle = await leaveEtcd(context, (to) => handOverApi(context, to));
-    if (obstacle && isHeld) await keepServing(context);
-    return obstacle;
+    if (ownMemberRecord.read(context.machine)) return await leaveEtcd(context, (to) => handOverApi(context, to));
+    return isHeld ? await handOverApi(context) : undefined;
   } catch (error) {
     // A full disk must not let the unit go with the only copy of the data.
     if (error instanceof MachineError) return blocked(error.message);
@@ -85,6 +87,7 @@ export async function depart(context: HandlerContext<ControlPlane, unknown, unkn
     return obstacle?.kind === 'waiting' ? obstacle.message : undefined;
   });
   if (!obstacle || !isHeld) return;
+  await keepServing(context).catch((error: unknown) => context.log(String(error), 'WARNING'));
   const message = `this unit cannot leave yet: ${obstacle.message}`;
   context.tools.statusSet('unit', 'waiting', message);
   throw new Error(message);

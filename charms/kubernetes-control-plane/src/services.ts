@@ -143,6 +143,7 @@ export function apiClientsPart(input: Input, address: string, identity: ClusterI
       cloud: launch.cloud,
       taints: settings.plane.taints,
       applied: input.applied,
+      appliedTaints: input.applied.plane.taints,
       after: launch.after,
     }),
     ownNodePart(input, identity),

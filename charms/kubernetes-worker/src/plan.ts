@@ -117,6 +117,7 @@ function nodePart(input: Input): Part<Worker> {
           ...member,
           podTokenEpoch: credentials.podTokenEpoch,
           applied: input.applied,
+          appliedTaints: input.applied.taints ?? [],
           cloud: { ...azure, external: cluster.externalCloud },
         })
       : { waiting: [facts.azure.missing] },

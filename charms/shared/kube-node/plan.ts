@@ -49,6 +49,7 @@ export interface NodeAccess {
   taints: readonly Taint[];
   /** What the kubelet runs with now. */
   applied: KubeletSettings;
+  appliedTaints: readonly Taint[];
   /** What must be ready before its tokens are first used: an API server remembers a refusal for a minute. */
   after: readonly string[];
 }
@@ -93,6 +94,7 @@ export function nodeServices(settings: NodeSettings & ClusterSettings, facts: No
         dns: settings.dns,
         resolvConf,
         taints,
+        appliedTaints: member.appliedTaints,
         sysctl: settings.node.sysctl,
         hasCni,
         partialThresholds: eviction.partial,

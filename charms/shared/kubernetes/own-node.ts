@@ -22,7 +22,7 @@ interface PodBody {
     nodeName?: string;
     restartPolicy?: string;
     volumes?: { emptyDir?: object }[];
-    tolerations?: { key?: string; operator?: string; effect?: string }[];
+    tolerations?: { key?: string; operator?: string; value?: string; effect?: string; tolerationSeconds?: number }[];
   };
   status?: {
     phase?: string;

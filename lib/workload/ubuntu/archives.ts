@@ -40,6 +40,10 @@ async function unpack(path: string, version: string, source: string, work: strin
     );
   const options = ['--no-same-owner', `--strip-components=${strip}`, `--directory=${work}/files`];
   await mustRun('tar', ['--extract', `--file=${archive}`, ...options], DOWNLOAD);
+  if (files.listDirectory(`${work}/files`).length === 0)
+    throw new MachineError(
+      `the archive for ${path} has no files with stripComponents at ${strip}; correct one of them`,
+    );
   await mustRun('sync', ['--file-system', work], DOWNLOAD);
   changing(path, () => fs.renameSync(`${work}/files`, `${storeOf(path)}/${version}`));
 }

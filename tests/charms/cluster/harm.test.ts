@@ -1,5 +1,6 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
+import { pass } from './membership.js';
 import { Cluster, CONTROL_PLANE, daemon, WORKER } from './support.js';
 import { step } from '../../support/steps.js';
 
@@ -90,4 +91,77 @@ test('a change is not blamed for a Node that is deleted during its turn', async 
   }
   cluster.expectActive();
   expect(cluster.flags(unit, 'kubelet').v).toBe('3');
+});
+
+describe('the Deployment keeps serving', () => {
+  async function serving(workers: number) {
+    const cluster = await Cluster.deployed({ planes: 1, workers, channel: '1.34/stable' });
+    cluster.kubernetes.workloads.deploy('web', { replicas: workers + 1 });
+    await cluster.change(WORKER, { 'rollout-max-unavailable': '1' });
+    await pass(cluster, 2);
+    return cluster;
+  }
+
+  /** Pods fail their probe this long after their kubelet has the setting. */
+  function failAfter({ model, kubernetes }: Cluster, seconds: number) {
+    kubernetes.workloads.failures.add(({ spec }) => {
+      const kubelet = model
+        .machines()
+        .find((each) => each.hostname() === spec.nodeName)
+        .process(daemon('kubelet'));
+      const hasIt = kubelet?.readFile(PATHS.kubeletConfig).includes('"podPidsLimit": 1');
+      return hasIt && model.now() - kubelet.startedAt > seconds * 1000;
+    });
+    return { 'kubelet-extra-config': '{podPidsLimit: 1}' };
+  }
+
+  /** Gives the application's status, and the fewest pods that served. */
+  async function outcomeOf(cluster: Cluster, options: Record<string, string>) {
+    const { model, kubernetes } = cluster;
+    await pass(cluster, 2);
+    kubernetes.workloads.resetLows();
+    model.config(WORKER, options);
+    await model.settle();
+    await pass(cluster, 5);
+    return { status: model.application(WORKER).status.message, fewest: kubernetes.workloads.fewestServing('web') };
+  }
+
+  test('when the first worker has no pods to show the harm', async () => {
+    const cluster = await serving(3);
+    await cluster.model.run(`${WORKER}/0`, 'pause');
+    expect(await outcomeOf(cluster, failAfter(cluster, 12))).toEqual({
+      status: expect.stringMatching(/halted.*no longer ready/),
+      fewest: 2,
+    });
+  });
+
+  test('when the first worker is under the pressure already', async () => {
+    const cluster = await serving(3);
+    cluster.kubernetes.controllers.setAvailable(cluster.model.machine(`${WORKER}/0`).hostname(), 'memory.available', 0);
+    expect(await outcomeOf(cluster, { 'kubelet-extra-config': TYPO })).toEqual({
+      status: expect.stringMatching(/halted.*MemoryPressure/),
+      fewest: 4,
+    });
+  });
+
+  test('when pods fail just after the soak', async () => {
+    const cluster = await serving(6);
+    const { status, fewest } = await outcomeOf(cluster, failAfter(cluster, 25));
+    expect(status).toMatch(/halted.*no longer ready/);
+    expect(fewest).toBeGreaterThanOrEqual(3);
+  });
+
+  test('when a taint would evict its pods, until their unit is paused', async () => {
+    const cluster = await serving(2);
+    const { model, kubernetes } = cluster;
+    expect(await outcomeOf(cluster, { 'register-with-taints': 'gpu=true:NoExecute' })).toMatchObject({ fewest: 3 });
+    expect(model.status(`${WORKER}/1`)).toMatch(
+      /^blocked: register-with-taints has gpu=true:NoExecute, which would evict pod default\/web/,
+    );
+    await model.run(`${WORKER}/1`, 'pause');
+    await pass(cluster, 8);
+    const taintsOf = (unit) => kubernetes.store.get('nodes', model.machine(unit).hostname()).spec.taints ?? [];
+    expect(cluster.nodes(WORKER).map((unit) => taintsOf(unit).some(({ key }) => key === 'gpu'))).toEqual([false, true]);
+    expect(kubernetes.workloads.serving('web')).toHaveLength(3);
+  });
 });

@@ -288,12 +288,14 @@ test("a trial release is fetched through snapd's proxies", async () => {
   expect(downloads).toEqual([{ https_proxy: 'http://squid.test:3128', UBUNTU_STORE_URL: 'https://store.test' }]);
 });
 
-test('a patch release reaches a unit whose Node is missing when it is asked for', async () => {
+test('a unit whose Node is missing is not taken to have a patch release already', async () => {
   cluster = await Cluster.deployed({ planes: 1, workers: 1, channel: '1.33/stable' });
   store().delete('nodes', cluster.model.machine(`${WORKER}/0`).hostname());
   cluster.releases.set('1.33/stable', '1.33.6');
+  expect((await upgrade(WORKER)).message).toMatch(/^only 0 of 1 units have a Node/);
+  await pass(cluster, 20);
   expect((await upgrade(WORKER)).results.result).toMatch(/has begun/);
-  await pass(cluster, 10);
+  await pass(cluster, 2);
   expect(versions(WORKER)).toEqual(['1.33.6']);
 });
 

@@ -31,7 +31,8 @@ export function observeBackup(context: Context<ControlPlane>, clusterName: strin
   return {
     record: backupRecord.read(machine),
     place: provider === undefined ? undefined : place(provider),
-    s3Request: plan,
+    // The cluster runs without a bucket, so it does not wait for one.
+    s3Request: { ...plan, waiting: [] },
     passphraseSecret: config['backup-secret'],
     importing: observeImport(context),
     wasImported: wasImported(context),

@@ -75,6 +75,19 @@ async function tryRelease<D>(
   return (await trialVersion(machine, 'kubelet', name)) ?? blocked(`the kubelet from ${name} does not run`);
 }
 
+/** A unit whose Node is missing, or has no labels yet, may run anything. */
+function confirmCurrent(
+  { goalState }: Pick<EffectContext<unknown>, 'goalState'>,
+  nodes: number,
+  release: string,
+): ActionResults | Stop {
+  const units = Object.values(goalState().units).filter(({ status }) => status !== 'dying').length;
+  if (nodes >= units) return { result: `nothing to do: every unit runs ${release}` };
+  return blocked(
+    `only ${nodes} of ${units} units have a Node, so the others' release is unknown; try again when they are active`,
+  );
+}
+
 /** Withdraws a patch release. That needs an action, since no option names the patch release. */
 function cancel({ appState, setAppState }: Approving, dryRun: boolean): ActionResults | Stop {
   const { upgrade: approval } = appState;
@@ -116,12 +129,10 @@ export async function upgrade<D, Facts extends NodeFacts, Settings extends NodeS
 
   const running = [...new Set(versions.own.map(({ version }) => version))].sort();
   const sameMinor = applied.channel.minor === wanted.minor && running.every((each) => minorOf(each) === wanted.minor);
-  // A unit whose Node is missing, or has no labels yet, may run anything.
-  const areAllKnown = versions.own.length >= Object.keys(context.goalState().units).length;
-  const isCurrent = sameMinor && areAllKnown && running.every((each) => each === release);
+  const isCurrent = sameMinor && running.every((each) => each === release);
   if (isCurrent || dryRun) removeTrials(machine);
-  if (isCurrent) return { result: `nothing to do: every unit runs ${release}` };
-  const overview = { from: running.join(', ') || 'unknown', to: release };
+  if (isCurrent) return confirmCurrent(context, versions.own.length, release);
+  const overview = { from: running.join(', '), to: release };
   if (dryRun) return { ...overview, result: 'the checks have passed, and nothing has changed' };
 
   // The leader may have this release already, if the action is run again during its rollout.

@@ -1,5 +1,6 @@
 import { KubernetesApi } from '../api.js';
 import { withThresholds, type PartialThresholds } from '../config/eviction.js';
+import { expelsNoPod } from '../harm/expulsion.js';
 import { answers, heardSinceStart } from '../health.js';
 import { kubeconfigFile, type Access } from '../kubeconfig.js';
 import type { Taint } from '../node-marks.js';
@@ -23,6 +24,7 @@ export interface Kubelet {
   /** For a machine whose own resolver is a stub on loopback, which pods cannot reach. */
   resolvConf?: string;
   taints: readonly Taint[];
+  appliedTaints?: readonly Taint[];
   sysctl: Sysctl;
   /** Without a CNI config no Node is Ready, whatever the kubelet's settings. */
   hasCni: boolean;
@@ -58,6 +60,7 @@ export function kubelet(given: Launch, node: Kubelet): ComponentPlan {
     resolvConf: node.resolvConf,
   };
   const heard = heardSinceStart(access, nodeName, serviceOf('kubelet'));
+  const sparesPods = expelsNoPod(nodeName, node.taints, node.appliedTaints ?? node.taints);
   const alive = answers({ url: 'http://127.0.0.1:10248/healthz' });
   return snapDaemon('kubelet', launch, {
     flags: {
@@ -78,7 +81,7 @@ export function kubelet(given: Launch, node: Kubelet): ComponentPlan {
     shared: SERVING_FILES,
     // A container cannot set most of these. The kubelet checks those that it needs, and names them.
     before: ['modprobe br_netfilter', `sysctl -p ${PATHS.sysctl}`],
-    check: (machine) => unknownParameter(machine, node.sysctl),
+    check: async (machine) => (await unknownParameter(machine, node.sysctl)) ?? sparesPods(machine),
     probes: () => ({
       health: async (machine) =>
         (await alive(machine)) ?? nodeProblem(new KubernetesApi(machine, access), nodeName, node.hasCni),

@@ -41,6 +41,7 @@ export function workloadsComparison(nodeName: string): ComparisonPlan<Baseline> 
       const sight = await look(machine, nodeName, (pods) => pods);
       return sight ? baselineOf(sight, machine.now()) : UNSEEN;
     },
+    blindSpots: ({ pressures, hasWorkload }) => (hasWorkload ? pressures : [...pressures, 'pods']),
     async after(machine, before) {
       const sight = await look(machine, nodeName, (pods) => unreadyPods(before, pods));
       return sight && harmOf(before, sight);

@@ -1,6 +1,7 @@
 // Decides whether a turn has harmed a Node or its pods, from a look before it and a look after it.
 import { blocked, waiting, type Stop } from 'charmkit';
 import { isReady } from '../addons/objects.js';
+import { movablePods } from '../drain.js';
 import { hasEnded, servicesOf, titleOf, uidOf, type Endpoint, type Node, type Pod } from '../own-node.js';
 
 /** The taints by which Kubernetes reports a Node's trouble. Any other is somebody's wish, a cordon included. */
@@ -34,6 +35,8 @@ export interface Baseline {
   flapping: string[];
   /** The ready pods' siblings on other Nodes that were failing already. */
   failingSiblings: string[];
+  /** Whether a steadily ready pod is a user's, and not one that every Node has. */
+  hasWorkload?: boolean;
 }
 
 const timeOf = (text: string | undefined): number => Date.parse(text ?? '') || 0;
@@ -71,12 +74,14 @@ function siblingsOf(pod: Pod, { node, services }: Sight): { uid: string; isReady
 export function baselineOf(sight: Sight, now: number): Baseline {
   const ready = sight.pods.filter((pod) => isReady(pod) && !hasEnded(pod) && !pod.metadata.deletionTimestamp);
   const failing = ready.flatMap((pod) => siblingsOf(pod, sight)).filter(({ isReady }) => !isReady);
+  const flapping = ready.filter((pod) => isFlapping(pod, now, sight.kubeletStartedAt));
   return {
     pressures: pressuresOf(sight.node),
     taints: troubleTaintsOf(sight.node),
     ready: ready.map(uidOf),
-    flapping: ready.filter((pod) => isFlapping(pod, now, sight.kubeletStartedAt)).map(uidOf),
+    flapping: flapping.map(uidOf),
     failingSiblings: [...new Set(failing.map(({ uid }) => uid))],
+    hasWorkload: movablePods(ready).some((pod) => !flapping.includes(pod) && pod.metadata.namespace !== 'kube-system'),
   };
 }
 

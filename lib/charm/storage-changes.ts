@@ -1,4 +1,5 @@
 import { isComplete, type AnyPlan } from '../plan/plan.js';
+import { nameOf } from '../workload/resources.js';
 import { giveUpService } from '../workload/rollback.js';
 import type { Workload } from '../workload/workload.js';
 import { attachedOf } from './attached.js';
@@ -32,4 +33,11 @@ export function reviewServicesWithoutStorage({ journal }: Workload, plan: AnyPla
   if (!withoutStorage) return;
   const isWanted = (name: string): boolean => !isComplete(plan) || !!plan.services?.some((each) => each.name === name);
   journal.withoutStorageRevised(withoutStorage.filter((name) => isWanted(name) && !journal.isInService(name)));
+}
+
+/** What was written under a mount leaves with the storage, or is covered by it. Nobody has edited it, and it must stay. */
+export function forgetFilesUnderMount({ hook, workload: { journal } }: Session): void {
+  const mount = hook.storage?.location;
+  if (!mount) return;
+  journal.forgotten(Object.keys(journal.record.resources).filter((key) => `${nameOf(key)}/`.startsWith(`${mount}/`)));
 }
