@@ -14,7 +14,8 @@ function haltIsOver({ halt }: Ledger, members: Members, group: Group): boolean {
   const failed = members.get(halt.unit);
   const wanting = reports.filter(({ wanted, applied }) => wanted === halt.id && applied !== halt.id);
   if (failed) {
-    const isNewer = failed.applied !== halt.applied && failed.applied !== halt.agreed;
+    // On a new relation, a unit has said that it speaks before it says what it has applied.
+    const isNewer = ![undefined, halt.applied, halt.agreed].includes(failed.applied);
     return (
       isNewer &&
       wanting.length === 0 &&

@@ -84,7 +84,10 @@ function followersLedger(bags: Bags, leading: Ledger): Ledger {
   return halt ? { ...ledger, halt, members: [halt.unit] } : ledger;
 }
 
-function keepHalt(leading: Ledger, application: string, halt: Halt | undefined): void {
+function keepHalt(leading: Ledger, application: string, halt: Halt | undefined, reports: Reports): void {
+  const kept = leading.followerHalts?.[application];
+  // While a relation ends, its units look as if they were gone. So only a unit that still reports can have been cured.
+  if (!halt && kept && !reports.has(kept.unit)) return;
   const others = Object.entries(leading.followerHalts ?? {}).filter(([name]) => name !== application);
   const halts = halt ? [...others, [application, halt] as const] : others;
   leading.followerHalts = halts.length > 0 ? Object.fromEntries(halts) : undefined;
@@ -104,7 +107,7 @@ function leadFollowers(
   if (!speaksProtocol(bags) || isFromAnotherModel(bags.application()))
     return { summary: { done: 0, total: all.size, notReporting: all.size } };
   const { ledger } = decide(self, bags, followersLedger(bags, leading), reports, orders.skip, gate);
-  keepHalt(leading, bags.application(), ledger.halt);
+  keepHalt(leading, bags.application(), ledger.halt, reports);
   const summary = summarise(ledger, all, own);
   if (isNews(summary, ledger.snapshot?.summary) || digest(ledger) !== digest(ledgerIn(bags.own('app')))) {
     ledger.snapshot = snapshotOf(ledger, summary, all);

@@ -101,13 +101,14 @@ test('a file that is edited by hand during a turn does not pass the trial in pla
   expect(model.machine('control/1').restarts()).toEqual([]);
 });
 
-test('a halt of the followers outlasts their relation', async () => {
+test.each([false, true])('a halt of the followers outlasts their relation (both greet first: %s)', async (greet) => {
   const { model, restarts } = await running({ controls: 1, workers: 2, budget: '1' });
   model.config('worker', { flags: CRASH });
   await settleFully(model);
   model.removeRelation('worker:control', 'control');
   await model.settle();
   model.relate('worker:control', 'control');
+  if (greet) for (const unit of ['worker/0', 'worker/1', 'control/0']) while (await model.step(unit));
   model.config('worker', { note: 'another change, with the bad flag still in it' });
   for (let round = 0; round < 10; round++) for (const unit of ['worker/1', 'control/0']) while (await model.step(unit));
   await settleFully(model);
