@@ -117,6 +117,12 @@ test('what the last two hooks have read is read ahead, afresh, and not across a 
   expect(readdirSync(unit).filter((name) => name.length === 1)).toEqual([]);
 });
 
+test('meter-status-changed, in which no hook tool works, ends at once', async () => {
+  const env = { PATH: freshFolder(), JUJU_DISPATCH_PATH: 'hooks/meter-status-changed', JUJU_UNIT_NAME: 'unit-site-0' };
+  const hook = await execa('./dispatch', { cwd: newUnit(), env, extendEnv: false, reject: false });
+  expect(hook).toMatchObject({ exitCode: 0, stderr: '' });
+});
+
 test('a stack trace in the log names TypeScript lines', async () => {
   const unit = newUnit();
   const source = readFileSync(join(root, 'tests/pack/fixture/src/charm.ts'), 'utf8').split('\n');

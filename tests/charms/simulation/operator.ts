@@ -23,6 +23,7 @@ export class Operator {
   readonly mistakes = new Map<string, Mistake>();
   /** The markers of all the mistakes that were ever made, apart from those from the start. */
   readonly markers = new Set<string>();
+  readonly markersFromTheStart = new Set<string>();
   password = 'password-0';
   /** The first is the one that the API servers are given. */
   serviceRanges = [DEFAULT_RANGE];
@@ -114,6 +115,7 @@ export class Operator {
       if (!key.startsWith(`${application} `)) continue;
       mistake.isFromTheStart = true;
       this.markers.delete(mistake.marker);
+      this.markersFromTheStart.add(mistake.marker);
     }
   }
 

@@ -1,4 +1,5 @@
 // One seeded run: deploy, mix commands and faults, end the faults, and wait.
+import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import type { HookRecord, MemoryMachine } from '../../../lib/testing/index.js';
 import { COMMANDS } from './commands.js';
 import { checkConverged } from './convergence.js';
@@ -7,7 +8,7 @@ import { FAULTS } from './faults.js';
 import { Operator } from './operator.js';
 import { randomFor, type Random } from './random.js';
 import { Safety } from './safety.js';
-import { APPLICATIONS, CHARMS, drawLayout, INTEGRATOR, NODES, Site, type Layout } from './site.js';
+import { APPLICATIONS, CHARMS, drawLayout, INTEGRATOR, KUBELET, NODES, Site, type Layout } from './site.js';
 import { must, Violation } from './violation.js';
 import { Workload } from './workload.js';
 
@@ -147,7 +148,12 @@ class Simulation {
   /** Whether a unit that stays has run on good settings. For the integrator, that is any Node. */
   #hasWorked(application: string): boolean {
     const units = this.site.alive(...(application === INTEGRATOR ? NODES : [application]));
-    return units.some((unit) => this.#safety.isInstalled(unit));
+    // A kubelet that evicts every pod starts well enough to be installed, and runs so until a correction reaches it.
+    const runsFirstMistake = (unit: string) => {
+      const config = this.site.model.machine(unit).process(KUBELET)?.readFile(PATHS.kubeletConfig);
+      return [...this.#operator.markersFromTheStart].some((marker) => config?.includes(marker));
+    };
+    return units.some((unit) => this.#safety.isInstalled(unit) && !runsFirstMistake(unit));
   }
 
   #look(): void {
