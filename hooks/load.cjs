@@ -5,7 +5,8 @@ const { Script } = require('node:vm');
 
 const CACHE = `${__dirname}/../.code-cache`;
 const DIGEST_LENGTH = 64;
-const RENEWAL = { soonestMs: 5000, share: 0.25 };
+/** Saving costs time and memory, so it is left to the hooks that nobody waits for. */
+const RENEWAL = { hooks: ['hooks/update-status', 'hooks/charmkit-wake'], soonestMs: 5000, share: 0.25 };
 const hook = (process.env.JUJU_DISPATCH_PATH ?? '').replace(/\s/g, '_');
 const modules = new Map();
 const unsaved = [];
@@ -29,7 +30,8 @@ function readCache(name, digest) {
 
 /** A hook runs other code on a settled unit than on a new one, so the cache is also saved again, ever more rarely. */
 function needsSaving({ first, last, hooks }, now) {
-  return !hooks.includes(hook) || Math.abs(now - last) > Math.max(RENEWAL.soonestMs, (last - first) * RENEWAL.share);
+  const isOld = Math.abs(now - last) > Math.max(RENEWAL.soonestMs, (last - first) * RENEWAL.share);
+  return !hooks.includes(hook) || (isOld && RENEWAL.hooks.includes(hook));
 }
 
 /** Runs at exit, so that the cache holds each function that this hook compiled on its way. */

@@ -15,6 +15,8 @@ const VNET = 'juju-local/juju-internal-network';
 
 /** Answers at once with what the real tool said the first time, so that the figure is the charm's own time. */
 const REPLAY = `#!/bin/sh
+# Nothing is kept, so the charm must not take the next run for one that follows a lost commit.
+[ "\${0##*/}" != state-set ] || for note in /run/charmkit/*.last-hook; do : >"$note"; done
 answer="/run/replay/answers/\${0##*/} $*/answer"
 if [ ! -f "$answer" ]; then
   export PATH=\${PATH#*:}
@@ -24,17 +26,23 @@ if [ ! -f "$answer" ]; then
 fi
 . "$answer"`;
 
-/** Runs in a hook context: the hook on juju-local's tools, the hook on their replay, and an empty script. */
-const IDLE_HOOK = `mkdir -p /run/replay && cat >/run/replay/tool <<'REPLAY' && chmod +x /run/replay/tool
+/** By name, what comes first on the hook's `PATH`. */
+const TOOLS = { "juju-local's hook tools": '', 'replayed hook tools': '/run/replay:' };
+
+/** Runs in a hook context: the `update-status` that a settled unit has had, then the hook and an empty script by turns. */
+const idleHook = (
+  path: string,
+) => `mkdir -p /run/replay && cat >/run/replay/tool <<'REPLAY' && chmod +x /run/replay/tool
 ${REPLAY}
 REPLAY
 for tool in ${hookTools.join(' ')}; do ln -sf tool /run/replay/$tool; done
+JUJU_DISPATCH_PATH=hooks/update-status ./dispatch
 python3 - "$(python3 -c '
 import json, os
 def command(argv, tools=""):
     env = {**os.environ, "JUJU_DISPATCH_PATH": "hooks/config-changed", "PATH": tools + os.environ["PATH"]}
     return {"argv": argv, "cwd": ".", "env": env}
-print(json.dumps([command(["./dispatch"]), command(["./dispatch"], "/run/replay:"), command(["./bin/node", "/dev/null"])]))')" 31 <<'MEASURE'
+print(json.dumps([command(["./dispatch"], "${path}"), command(["./bin/node", "/dev/null"])]))')" 31 <<'MEASURE'
 ${readFileSync('tests/bench/measure.py', 'utf8')}
 MEASURE`;
 
@@ -61,13 +69,10 @@ export async function benchCluster(folder: string): Promise<Figure[]> {
       { name: 'juju config to all five units', value: toAll, unit: 's' },
     ];
     for (const application of ['kubernetes-control-plane', 'kubernetes-worker']) {
-      const [local, replayed, empty] = JSON.parse(
-        await juju('exec', '--unit', `${application}/leader`, '--', IDLE_HOOK),
-      );
-      for (const [tools, { seconds }] of Object.entries({
-        'replayed hook tools': replayed,
-        "juju-local's hook tools": local,
-      })) {
+      for (const [tools, path] of Object.entries(TOOLS)) {
+        const [{ seconds }, empty] = JSON.parse(
+          await juju('exec', '--unit', `${application}/leader`, '--', idleHook(path)),
+        );
         const times = `${Math.round(seconds * 1000)} ms against ${Math.round(empty.seconds * 1000)} ms`;
         const name = `idle hook of ${application}, on ${tools}: times an empty Node script (${times})`;
         figures.push({

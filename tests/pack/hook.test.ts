@@ -30,8 +30,8 @@ function newUnit() {
   return folder;
 }
 
-async function runHook(unit: string, probe: string, TEXT = '') {
-  const env = { TEXT, PATH: tools, PROBE: probe, JUJU_DISPATCH_PATH: 'hooks/config-changed', JUJU_UNIT_NAME: 'site/0' };
+async function runHook(unit: string, probe: string, TEXT = '', hook = 'config-changed') {
+  const env = { TEXT, PATH: tools, PROBE: probe, JUJU_DISPATCH_PATH: `hooks/${hook}`, JUJU_UNIT_NAME: 'site/0' };
   const result = await execa('./dispatch', { cwd: unit, env, extendEnv: false, reject: false });
   return { ...result, value: result.stdout && JSON.parse(result.stdout) };
 }
@@ -194,14 +194,16 @@ test('the code cache is saved ever more rarely, and never outlives its code', as
   const unit = newUnit();
   const cache = join(unit, '.code-cache/charm.cjs');
   await runHook(unit, 'template');
-  async function isSavedAgain(firstDaysAgo, lastDaysAgo) {
+  await runHook(unit, 'template', '', 'update-status');
+  async function isSavedAgain(firstDaysAgo, lastDaysAgo, hook = 'update-status') {
     const [first, last] = [firstDaysAgo, lastDaysAgo].map((days) => Date.now() - days * 86_400_000);
     writeFileSync(cache, readFileSync(cache, 'latin1').replace(/ \d+ \d+ /, ` ${first} ${last} `), 'latin1');
     const { ino } = statSync(cache);
-    await runHook(unit, 'template');
+    await runHook(unit, 'template', '', hook);
     return statSync(cache).ino !== ino;
   }
   expect([await isSavedAgain(30, 1), await isSavedAgain(2, 1)]).toEqual([false, true]);
+  expect(await isSavedAgain(2, 1, 'config-changed')).toBe(false);
 
   const sameLength = await unpacked({ 'src/charm.ts': (text) => text.replace('<c>', '<d>') });
   cpSync(join(sameLength, 'dist'), join(unit, 'dist'), { recursive: true });
