@@ -1,7 +1,8 @@
 export type { TestModelOptions } from './engine.js';
 export type { HookRecord } from './execution.js';
 export type { HookEvent, HookState, RelationState, SecretState } from './hook-state.js';
-export { MemoryMachine, type CommandHandler, type Effect, type HttpHandler } from './memory-machine.js';
+export type { CommandHandler } from './commands.js';
+export { MemoryMachine, type Effect, type HttpHandler } from './memory-machine.js';
 export { replayHook, type Replay } from './replay.js';
 export { runHook, type HookResult } from './run-hook.js';
 export type { ServiceBehaviour, ServiceProcess } from './services.js';

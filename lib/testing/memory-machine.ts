@@ -11,6 +11,8 @@ import {
   type SnapState,
 } from '../plan/machine.js';
 import { parsePackage } from '../plan/plan.js';
+import { Archives } from './archives.js';
+import { Commands, type CommandHandler } from './commands.js';
 import { Network } from './network.js';
 import { Service, type ServiceBehaviour, type ServiceProcess } from './services.js';
 
@@ -28,20 +30,6 @@ export interface Effect {
 }
 
 const ANY_PACKAGE_VERSION = '1.0';
-
-type CommandAnswer = Partial<CommandResult> | undefined | void;
-
-/**
- * Plays a command that a charm runs. By default the command exits with 0 and prints nothing.
- * Return `ended: 'timed-out'` to play a daemon that keeps running.
- *
- * @example
- * machine.defineCommand('nginx', (args) => (args.includes('-t') ? { exitCode: 1, stderr: 'bad port' } : {}));
- */
-export type CommandHandler = (
-  args: readonly string[],
-  options: CommandOptions,
-) => CommandAnswer | Promise<CommandAnswer>;
 
 type HttpAnswer = Partial<HttpResponse> | undefined;
 
@@ -111,13 +99,11 @@ export class MemoryMachine implements ManagedMachine {
   #clockOffsetAtBoot = 0;
   readonly #options: MachineOptions;
   readonly #network: Network<MemoryMachine>;
-  /** The files of each archive by its source, and of each that has been unpacked by its version. */
-  readonly #archives = new Map<string, { sha256: string; files: Record<string, string> }>();
-  readonly #unpacked = new Map<string, Record<string, string>>();
+  readonly #archives = new Archives();
   readonly #archiveVersions = new Map<string, string>();
   readonly #snapOptions = new Map<string, string>();
   readonly #services = new Map<string, Service>();
-  readonly #commands = new Map<string, CommandHandler>();
+  readonly #commands = new Commands((ms) => this.sleep(ms));
   readonly #listeners = new Map<number, HttpHandler>();
 
   constructor(options: MachineOptions = {}) {
@@ -135,12 +121,12 @@ export class MemoryMachine implements ManagedMachine {
 
   /** Makes a command exist. Name it as the charm does, or by the last part of its path. */
   defineCommand(command: string, handler: CommandHandler): void {
-    this.#commands.set(command, handler);
+    this.#commands.define(command, handler);
   }
 
   /** Makes an archive exist at a URL or a path. `files` has their contents by their names, as they are once unpacked. */
   defineArchive(source: string, sha256: string, files: Record<string, string>): void {
-    this.#archives.set(source, { sha256, files });
+    this.#archives.define(source, sha256, files);
   }
 
   /** Answers on this port at the machine's address, and on loopback. */
@@ -279,15 +265,7 @@ export class MemoryMachine implements ManagedMachine {
   }
 
   async run(command: string, args: readonly string[], options: CommandOptions = {}): Promise<CommandResult> {
-    const handler = this.#commands.get(command) ?? this.#commands.get(command.slice(command.lastIndexOf('/') + 1));
-    if (!handler) return { ended: 'missing', exitCode: -1, stdout: '', stderr: `cannot run ${command}: ENOENT` };
-    const { ended = 'exited', exitCode = 0, stdout = '', stderr = '' } = (await handler(args, options)) ?? {};
-    const { until, timeoutMs = 60_000 } = options;
-    if (until && [stdout, stderr].some((text) => text.search(until) >= 0)) {
-      return { ended: 'matched', exitCode: -1, stdout, stderr };
-    }
-    if (ended === 'timed-out') await this.sleep(timeoutMs);
-    return { ended, exitCode: ended === 'exited' ? exitCode : -1, stdout, stderr };
+    return this.#commands.run(command, args, options);
   }
 
   request(request: HttpRequest): Promise<HttpResponse> {
@@ -385,19 +363,10 @@ export class MemoryMachine implements ManagedMachine {
 
   /** @internal */
   async installArchive(path: string, version: string, source = ''): Promise<void> {
-    if (!this.#unpacked.has(version)) {
-      this.#needRoom(`cannot change ${path}`);
-      const archive = this.#archives.get(source);
-      if (!archive) throw new MachineError(`there is no archive at ${source}; make one with defineArchive`);
-      if (!version.startsWith(archive.sha256))
-        throw new MachineError(
-          `the archive for ${path} has the sha256 ${archive.sha256}, but ${version.slice(0, 64)} is wanted; correct one of them`,
-        );
-      this.#unpacked.set(version, archive.files);
-    }
+    if (!this.#archives.isUnpacked(version)) this.#needRoom(`cannot change ${path}`);
+    const files = this.#archives.unpack(path, version, source);
     for (const file of this.#under(path)) this.files.delete(file);
-    for (const [name, content] of Object.entries(this.#unpacked.get(version) ?? {}))
-      this.files.set(`${path}/${name}`, { content, mode: 0o644 });
+    for (const [name, content] of Object.entries(files)) this.files.set(`${path}/${name}`, { content, mode: 0o644 });
     this.#archiveVersions.set(path, version);
     this.#record('write', path);
   }
