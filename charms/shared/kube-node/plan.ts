@@ -8,6 +8,7 @@ import { kubeProxy } from '../kubernetes/components/proxies.js';
 import { explainConfig } from '../kubernetes/config/layers.js';
 import { explainFlags } from '../kubernetes/flags/index.js';
 import { workloadsComparison } from '../kubernetes/harm/comparison.js';
+import { expulsionComparisons } from '../kubernetes/harm/expulsion.js';
 import type { Access } from '../kubernetes/kubeconfig.js';
 import type { Taint } from '../kubernetes/node-marks.js';
 import { ZONE_LABEL, type Labels } from '../kubernetes/nodes.js';
@@ -82,6 +83,7 @@ export function nodeServices(settings: NodeSettings & ClusterSettings, facts: No
   return combineParts<NodeDeclaration>(
     runtime.part,
     { message: eviction.message, comparisons: [workloadsComparison(nodeName)] },
+    { comparisons: expulsionComparisons(nodeName, taints, member.appliedTaints) },
     kubelet(
       { ...launch, ...extrasOf(settings.clusterKubelet, settings.node.kubelet), after: [...after, ...runtime.after] },
       {

@@ -151,6 +151,19 @@ describe('the Deployment keeps serving', () => {
     expect(fewest).toBeGreaterThanOrEqual(3);
   });
 
+  test('when its pods move to a Node that was empty as it checked a taint', async () => {
+    const cluster = await serving(1);
+    const { model, kubernetes } = cluster;
+    model.addUnit(WORKER, { units: 2 });
+    await pass(cluster, 3);
+    model.config(WORKER, { 'register-with-taints': 'gpu=true:NoExecute' });
+    await model.settle({ until: () => cluster.nodes(WORKER).every((unit) => !/^active/.test(model.status(unit))) });
+    await model.run(`${WORKER}/0`, 'pause');
+    await pass(cluster, 10);
+    expect(kubernetes.workloads.serving('web')).toHaveLength(2);
+    expect(model.application(WORKER).status.message).toMatch(/halted.*would evict pod/);
+  });
+
   test('when a taint would evict its pods, until their unit is paused', async () => {
     const cluster = await serving(2);
     const { model, kubernetes } = cluster;

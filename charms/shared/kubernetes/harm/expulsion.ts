@@ -1,5 +1,5 @@
 // A `NoExecute` taint evicts pods at once, past their budgets. On every Node in turn, it would leave them nowhere to run.
-import { isStop, type Probe } from 'charmkit';
+import { isStop, waiting, type ComparisonPlan, type Probe } from 'charmkit';
 import { withTitle } from '../addons/cluster.js';
 import { isStopping, movablePods } from '../drain.js';
 import { taintText, type Taint } from '../node-marks.js';
@@ -13,11 +13,13 @@ function toleratesForGood({ spec }: Pod, { key, value = '', effect }: Taint): bo
   });
 }
 
+function addedNoExecute(wanted: readonly Taint[], applied: readonly Taint[]): Taint[] {
+  return wanted.filter((taint) => taint.effect === 'NoExecute' && !applied.map(taintText).includes(taintText(taint)));
+}
+
 /** Refuses a taint that is not `applied` yet, while it would evict a pod of this Node. */
 export function expelsNoPod(nodeName: string, wanted: readonly Taint[], applied: readonly Taint[]): Probe {
-  const added = wanted.filter(
-    (taint) => taint.effect === 'NoExecute' && !applied.map(taintText).includes(taintText(taint)),
-  );
+  const added = addedNoExecute(wanted, applied);
   return async (machine) => {
     const node = added.length > 0 && ownNodeOf(machine, nodeName);
     if (!node) return undefined;
@@ -31,4 +33,24 @@ export function expelsNoPod(nodeName: string, wanted: readonly Taint[], applied:
     }
     return undefined;
   };
+}
+
+/** Pods may arrive after the check. The Node gets its taint only once the turn has ended, so the turn keeps looking. */
+export function expulsionComparisons(
+  nodeName: string,
+  wanted: readonly Taint[],
+  applied: readonly Taint[],
+): ComparisonPlan[] {
+  if (addedNoExecute(wanted, applied).length === 0) return [];
+  const refusalOf = expelsNoPod(nodeName, wanted, applied);
+  return [
+    {
+      name: 'taints',
+      before: async () => true,
+      async after(machine) {
+        const refusal = await refusalOf(machine);
+        return refusal === undefined ? undefined : waiting(refusal);
+      },
+    },
+  ];
 }
