@@ -177,8 +177,8 @@ export interface Ledger {
   yieldingSince?: number;
   /** Ids that have passed a turn, and so need no canary. */
   proven: string[];
-  /** A change that has passed only on units with these blind spots. Another unit is to be its next canary. */
-  unseen?: { id: string; blindSpots: string[] };
+  /** A change that has passed only on so many units with these blind spots. Another unit is to be its next canary. */
+  unseen?: { id: string; canaries: number; blindSpots: string[] };
   /** The id that every installed unit last had at the same time. */
   agreed?: string;
   /** Newest last. */

@@ -26,7 +26,7 @@ export function sortRequests(ledger: Ledger, members: Members, gate: Gate = () =
   function clearChange({ unit, id, report }: Candidate): Clearance {
     // Any later change may still hold the harmful setting, so it goes only to the units that have that already.
     if (harm && !report.harmed && id !== ledger.agreed) return blockedBy(harm);
-    if (isAnyUnsure && !report.unsure && id !== ledger.agreed) return WAIT;
+    if (isAnyUnsure && !report.unsure && id !== ledger.agreed) return silence ? blockedBy(silence) : WAIT;
     const halt = haltOn(ledger, members, unit, id);
     if (halt.kind === 'wait' && silence) return blockedBy(silence);
     return halt.kind === 'go' ? gate(report, 'change') : halt;

@@ -69,7 +69,7 @@ const validateLedger = validator(
     followerHalts: optional(record(halt)),
     failures: optional(array(openObject({ id: string(), unit: string() }))),
     proven: array(string()),
-    unseen: optional(openObject({ id: string(), blindSpots: array(string()) })),
+    unseen: optional(openObject({ id: string(), canaries: number(), blindSpots: array(string()) })),
     history: array(openObject({ number: number(), id: string(), at: time, outcome: string(), note: text })),
     skipped: record(openObject({ token: string(), report: text })),
     snapshot: optional(openObject({ summary, units: record(string()) })),

@@ -79,12 +79,39 @@ test.each([
     skips: { 'app/0': '1' },
     granted: [1],
   },
+  {
+    name: 'a repair, when a unit that was unsure of its change has gone silent',
+    ledger: { proven: ['new'], awaitingSince: 0 },
+    units: [
+      { ...passed, unsure: true },
+      { ...asking, repair: 'renewal' },
+    ],
+    seconds: 601,
+    granted: [1],
+  },
 ])('the turn goes to $name', ({ ledger: before, units, seconds = 20, skips = {}, gate, granted, hold }) => {
   const reports = new Map(units.map((report, number) => [`app/${number}`, report]));
   const group = { relation: 'peers:1', now: seconds * 1000, date: 0, reports, skips, gate, isGone: () => true };
   const { ledger } = coordinate({ ...emptyLedger(), agreed: 'old', ...before }, group);
   expect(Object.keys(ledger.batch?.grants ?? {})).toEqual(granted.map((number) => `app/${number}`));
   expect(ledger.hold?.message).toEqual(hold && expect.stringContaining(hold));
+});
+
+test.each([
+  ['a unit that might show the harm stays quiet', { ...asking, blindSpots: ['pods'] }, [idle]],
+  ['each unit loses its pods only in its turn, as in a drain', asking, []],
+])('batches follow three blind canaries, though %s', (_, waiting, others) => {
+  const reports = new Map([...Array(7).fill(waiting), ...others].map((report, number) => [`app/${number}`, report]));
+  const sizes = [];
+  let ledger = { ...emptyLedger(), agreed: 'old' };
+  for (let now = 0; sizes.at(-1) !== 0; now += 30_000) {
+    ({ ledger } = coordinate(ledger, { relation: 'peers:1', now, date: 0, reports, skips: {}, isGone: () => true }));
+    const granted = Object.keys(ledger.batch?.grants ?? {});
+    const lastTurn = { ...passed.lastTurn, token: `1/${ledger.attempt}`, blindSpots: ['pods'] };
+    for (const unit of granted) reports.set(unit, { ...passed, lastTurn });
+    sizes.push(granted.length);
+  }
+  expect(sizes).toEqual([1, 1, 1, 2, 2, 0]);
 });
 
 test.each([
