@@ -10,6 +10,8 @@ export const SERVED_SECRET = 'azure-client-served';
 const LARGE = 16;
 /** Juju takes one grant in each hook, so with more units on their way one write of the list is quicker. */
 const MOST_NEWCOMERS = 4;
+/** A new leader makes every grant again, and publishes nothing on the relation until it has. */
+const MOST_UNLISTED = 16;
 
 /** By relation id, the ids of the VMs that are served and left out of `completed`. */
 export type Unlisted = Readonly<Record<string, readonly string[]>>;
@@ -34,6 +36,7 @@ export function nextUnlisted(
   const newcomers = Object.keys(answer.completed).filter((vmId) => !(vmId in before.completed));
   if (newcomers.length > 0 && unitsBehind > MOST_NEWCOMERS) return [];
   const chosen = [...unlisted.filter((vmId) => vmId in answer.completed), ...newcomers];
+  if (chosen.length > MOST_UNLISTED) return [];
   // Juju grants no secret to a single unit of another model.
   const canPoll = (client: Client): boolean => client.polls && client.modelUuid === modelUuid;
   return clients.every((client) => canPoll(client) || !chosen.includes(client.vmId)) ? chosen : [];

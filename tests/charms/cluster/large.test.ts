@@ -38,4 +38,14 @@ test('workers join a large relation', async () => {
     cluster.expectActive();
     expect(listed()).toBe(23);
   });
+
+  await step('those that come one by one are listed when there are more than 16', async () => {
+    const counts = [];
+    while (counts.length < 17) {
+      model.addUnit(WORKER);
+      await settle();
+      counts.push(listed());
+    }
+    expect(counts).toEqual([...Array(16).fill(23), 40]);
+  });
 });
