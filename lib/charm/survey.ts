@@ -46,7 +46,7 @@ export async function takeSurvey(session: Session, { view, context, refusal }: C
     const agreed = view.preview ? settings : (session.agreedSettings() ?? applied);
     const input = viewWith(view, { facts, settings: settings.value, applied: applied.value, agreed: agreed.value });
     const plan = charm.plan(input);
-    checkPlan(plan, Object.keys(charm.programs ?? {}));
+    checkPlan(plan, Object.keys(charm.programs ?? {}), () => session.isLeader());
     return plan;
   }
 

@@ -18,7 +18,7 @@ export function checkContent(label: string, content: SecretContent): SecretConte
   throw new Mistake(`the secret ${label} has the key ${bad}, but Juju takes only ${rule}`);
 }
 
-export function checkSecret(secret: SecretPlan): void {
+export function checkSecret(secret: SecretPlan, isLeader: () => boolean): void {
   const { label, owner, relation, rotate, content, grants = [] } = secret;
   checkKeys(`the secret ${label}`, secret, SECRET_KEYS);
   for (const grant of grants) checkKeys(`a grant of ${label}`, grant, ['relation', 'unit']);
@@ -31,5 +31,6 @@ export function checkSecret(secret: SecretPlan): void {
     checkKnown(rotate, Object.keys(ROTATION_HOURS), () => `the secret ${label} has an unknown rotate: ${rotate}`);
   if (typeof content === 'function') return;
   if (rotate) throw new Mistake(`the secret ${label} has rotate, so its content must be a function`);
-  checkContent(label, content);
+  // Only the leader writes the application's secrets, so the other units need not know their content.
+  if (owner === 'unit' || isLeader()) checkContent(label, content);
 }

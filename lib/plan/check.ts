@@ -56,7 +56,6 @@ function checkEntries(plan: AnyPlan): void {
   for (const service of plan.services ?? []) checkKeys(`the service ${service.name}`, service, SERVICE_KEYS);
   for (const each of plan.comparisons ?? []) checkKeys(`the comparison ${each.name}`, each, COMPARISON_KEYS);
   for (const each of plan.publish ?? []) checkKeys(`the publication on ${each.relation}`, each, PUBLICATION_KEYS);
-  for (const secret of plan.secrets ?? []) checkSecret(secret);
   for (const step of plan.steps ?? []) {
     checkKeys(`the step ${step.name}`, step, STEP_KEYS);
     if (step.when) checkKnown(step.when, MOMENTS, () => `the step ${step.name} has an unknown when: ${step.when}`);
@@ -135,8 +134,9 @@ function checkCircles(plan: AnyPlan): void {
 }
 
 /** Throws a `Mistake` for the first slip. `programs` are the names that the charm declares. */
-export function checkPlan(plan: AnyPlan, programs: readonly string[]): void {
+export function checkPlan(plan: AnyPlan, programs: readonly string[], isLeader: () => boolean): void {
   checkEntries(plan);
+  for (const secret of plan.secrets ?? []) checkSecret(secret, isLeader);
   checkNames(plan);
   checkDuplicates(plan);
   checkOverlaps(plan);

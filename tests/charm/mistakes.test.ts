@@ -49,6 +49,12 @@ describe('a plan', () => {
     await expect(runHook(charmOf({ plan: () => plan }), 'config-changed')).rejects.toThrow(message);
   });
 
+  test("may leave an application's secret without content on a unit that does not write it", async () => {
+    const plan = ({ unit }) => secret({ content: { password: unit.leader ? 'p' : undefined } });
+    const model = await deployed({ plan }, { units: 2 });
+    expect([model.status('app/1'), model.secrets().length]).toEqual([expect.stringMatching(/^active/), 1]);
+  });
+
   test("is refused when a function makes a secret's key that Juju would not take", async () => {
     await expect(deployed({ plan: () => secret({ content: () => ({ pw: 'p' }) }) })).rejects.toThrow('has the key pw');
   });
