@@ -91,3 +91,50 @@ test('the identity is exported only under a passphrase, which shows nowhere', as
   expect(isStop(openIdentity(results.identity.slice(0, -8), PASSPHRASE))).toBe(true);
   expect(JSON.stringify([results, model.log(), model.statusLog(LEADER)])).not.toMatch(/horse|too short|PRIVATE/);
 });
+
+/** A cluster that has kept its three hourly snapshots, on the unit and in a bucket. `denied` is what the bucket refuses. */
+async function withFullRetention() {
+  const cluster = await Cluster.deployed({ planes: 1, workers: 1 });
+  const { model } = cluster;
+  const bucket = { names: new Set<string>(), denied: undefined as string | undefined };
+  model.machine(LEADER).defineCommand('curl', (_args, { input }) => {
+    if (bucket.denied && input.includes(bucket.denied)) return { stdout: '403' };
+    const [, name] = /^url = ".*\/(.*)"/m.exec(input);
+    if (name.includes('list-type')) return { stdout: `${[...bucket.names].map((key) => `<Key>${key}</Key>`)}200` };
+    bucket.names[input.includes('DELETE') ? 'delete' : 'add'](name);
+    return { stdout: '200' };
+  });
+  giveSecret(cluster, 'backup-secret', { passphrase: PASSPHRASE });
+  const storage = model.deployStandIn('storage', { provides: { s3: 's3' } });
+  const relation = model.relate(`${CONTROL_PLANE}:s3`, 'storage');
+  await cluster.change(CONTROL_PLANE, { 'backup-interval': '1h', 'backup-keep': '3' });
+  const keys = { 'access-key': 'the-access-key', 'secret-key': 'the-secret-key' };
+  storage.setAppData(relation, { ...keys, bucket: 'backups', endpoint: 's3.example' });
+  for (let hour = 0; hour < 4; hour++) {
+    model.advance(3600);
+    await model.settle();
+  }
+  const stored = () => [...bucket.names].sort();
+  expect([stored().length, stored()]).toEqual([6, filesOf(cluster, LEADER)]);
+  return { cluster, model, bucket, stored, before: stored() };
+}
+
+test.each(['the identity', 'list-type', 'DELETE'])('retries add one snapshot to the bucket: %s fails', async (part) => {
+  const { cluster, model, bucket, stored, before } = await withFullRetention();
+  if (part === 'the identity') model.updateSecret('backup-secret', { passphrase: 'too short' });
+  else bucket.denied = part;
+  model.advance(3600);
+  await pass(cluster, 22);
+  expect(model.status(LEADER)).toContain('the backup failed');
+  expect(stored().filter((name) => name.endsWith('.db'))).toHaveLength(4);
+
+  model.updateSecret('backup-secret', { passphrase: PASSPHRASE });
+  bucket.denied = undefined;
+  await pass(cluster, 6);
+  expect(model.status(LEADER)).toMatch(/^active/);
+  expect(stored()).toEqual([...before.slice(2), expect.stringMatching(/db$/), expect.stringMatching(/identity$/)]);
+  expect(filesOf(cluster, LEADER)).toEqual(stored());
+  // The next is due an hour after that snapshot, and not an hour after its upload.
+  await pass(cluster, 40);
+  expect(stored().slice(0, 2)).toEqual(before.slice(4));
+});

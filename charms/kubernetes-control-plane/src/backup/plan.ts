@@ -28,18 +28,20 @@ export function secondsUntilDue(
 async function backUp(context: StepContext, job: Job, record: BackupRecord, interval: number): Promise<void> {
   const { machine, log } = context;
   const now = machine.now();
-  // Retries come every few minutes. Each replaces the one before, or they would push every older snapshot out.
+  // Retries come every few minutes. They finish the same snapshot, or they would push every older one out.
   const earlier =
     record.leftover && Math.abs(now - record.leftover.since) < interval * 1000 ? record.leftover : undefined;
-  const { path, failures } = await takeBackup(context, { ...job, replaces: earlier?.path });
+  const { path, failures } = await takeBackup(context, { ...job, resumes: earlier?.path });
+  const since = earlier && path === earlier.path ? earlier.since : now;
   const [failure] = failures;
   const attempt = { ...record, lastAttempt: now, failure };
   if (failure === undefined) {
     log(`saved etcd in ${path}`);
-    return backupRecord.write(machine, { ...attempt, lastSuccess: now, leftover: undefined });
+    // The next is due one interval after the data was saved, however late its upload was.
+    return backupRecord.write(machine, { ...attempt, lastAttempt: since, lastSuccess: since, leftover: undefined });
   }
   log(`the backup failed: ${failure}`, 'WARNING');
-  backupRecord.write(machine, { ...attempt, leftover: path ? { path, since: earlier?.since ?? now } : earlier });
+  backupRecord.write(machine, { ...attempt, leftover: path ? { path, since } : earlier });
 }
 
 export function backupPart(input: Input): ControlPlanePart {

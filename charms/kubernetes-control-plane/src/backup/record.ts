@@ -5,11 +5,11 @@ export interface BackupRecord {
   /** When the schedule began. The first snapshot is due one interval later. */
   since: number;
   lastAttempt?: number;
-  /** When a snapshot was last saved, verified and, if that was this unit's job, uploaded. */
+  /** The date of the last snapshot that was saved, verified and, if that was this unit's job, uploaded. */
   lastSuccess?: number;
   /** Why the last attempt failed. */
   failure?: string;
-  /** The snapshot that a failed attempt left on the unit, and when the first such attempt of this interval was. */
+  /** The snapshot that a failed attempt left on the unit, and when it was saved. */
   leftover?: { path: string; since: number };
   /** Identifies the bucket and the passphrase of the last attempt. */
   destination?: string;

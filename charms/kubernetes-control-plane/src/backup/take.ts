@@ -20,8 +20,8 @@ export interface Job {
   place?: Place | Stop;
   /** How many scheduled snapshots stay. Undefined removes none. */
   keep?: number;
-  /** The path of a snapshot to remove once this one is saved. */
-  replaces?: string;
+  /** The path of the snapshot that a failed attempt saved. If it is still whole, no other is taken. */
+  resumes?: string;
 }
 
 export interface Taken {
@@ -56,10 +56,20 @@ async function save(machine: Machine, stamp: Stamp, path: string): Promise<Conte
   }
 }
 
-export async function takeBackup(context: StepContext, { kind, stamp, place, keep, replaces }: Job): Promise<Taken> {
+async function wholeAt(machine: Machine, path: string | undefined): Promise<Pick<Taken, 'path' | 'contents'>> {
+  try {
+    return path === undefined ? {} : { path, contents: await new EtcdTools(machine).verify(path) };
+  } catch (error) {
+    if (error instanceof MachineError) return {};
+    throw error;
+  }
+}
+
+export async function takeBackup(context: StepContext, { kind, stamp, place, keep, resumes }: Job): Promise<Taken> {
   const { machine, config } = context;
-  const name = `${kind}-${stamp.date.replace(/[-:]/g, '')}.db`;
-  const path = `${BACKUPS}/${name}`;
+  const leftover = await wholeAt(machine, resumes);
+  const path = leftover.path ?? `${BACKUPS}/${kind}-${stamp.date.replace(/[-:]/g, '')}.db`;
+  const name = path.slice(BACKUPS.length + 1);
   const taken: Taken = { failures: [] };
   async function attempt(work: () => Promise<Stop | void>): Promise<void> {
     try {
@@ -72,8 +82,7 @@ export async function takeBackup(context: StepContext, { kind, stamp, place, kee
   }
 
   await attempt(async () => {
-    Object.assign(taken, { contents: await save(machine, stamp, path), path });
-    if (replaces && replaces !== path) for (const old of [identityBeside(replaces), replaces]) machine.remove(old);
+    Object.assign(taken, { contents: leftover.contents ?? (await save(machine, stamp, path)), path });
     for (const old of expired(machine.listDirectory(BACKUPS), name, keep)) machine.remove(`${BACKUPS}/${old}`);
   });
   const { contents } = taken;
