@@ -3,6 +3,7 @@ import { isStop } from 'charmkit';
 import { openIdentity } from '../../../charms/kubernetes-control-plane/src/backup/sealed-identity.js';
 import { BACKUPS, giveSecret, LEADER, PASSPHRASE, refusal, succeed } from './backups.js';
 import { pass, plane } from './membership.js';
+import { begin, until } from './rotation-support.js';
 import { Cluster, CONTROL_PLANE } from './support.js';
 
 const filesOf = ({ model }: Cluster, unit: string) => model.machine(unit).listDirectory(BACKUPS);
@@ -137,4 +138,17 @@ test.each(['the identity', 'list-type', 'DELETE'])('retries add one snapshot to 
   // The next is due an hour after that snapshot, and not an hour after its upload.
   await pass(cluster, 40);
   expect(stored().slice(0, 2)).toEqual(before.slice(4));
+});
+
+test('the snapshot after a rotation deletes none, even when it is retried, and the next scheduled one does', async () => {
+  const { cluster, model, bucket, stored, before } = await withFullRetention();
+  bucket.denied = 'upload-file';
+  await begin(cluster, { what: 'encryption-key' });
+  await until(cluster, /the backup failed/);
+  bucket.denied = undefined;
+  await pass(cluster, 6);
+  expect([stored().length, stored().slice(0, 6), filesOf(cluster, LEADER)]).toEqual([8, before, stored()]);
+  model.advance(3600);
+  await model.settle();
+  expect([stored().length, filesOf(cluster, LEADER)]).toEqual([6, stored()]);
 });

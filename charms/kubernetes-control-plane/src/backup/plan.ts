@@ -25,12 +25,24 @@ export function secondsUntilDue(
   return Math.max(0, wait - Math.abs(now - (record.lastAttempt ?? record.since)) / 1000);
 }
 
-async function backUp(context: StepContext, job: Job, record: BackupRecord, interval: number): Promise<void> {
+interface Occasion {
+  interval: number;
+  /** How many have ended, if any has. */
+  rotations?: number;
+}
+
+async function backUp(
+  context: StepContext,
+  job: Job,
+  record: BackupRecord,
+  { interval, rotations }: Occasion,
+): Promise<void> {
   const { machine, log } = context;
   const now = machine.now();
   // Retries come every few minutes. They finish the same snapshot, or they would push every older one out.
-  const earlier =
-    record.leftover && Math.abs(now - record.leftover.since) < interval * 1000 ? record.leftover : undefined;
+  const { leftover } = record;
+  const isCurrent = leftover && leftover.rotations === rotations && Math.abs(now - leftover.since) < interval * 1000;
+  const earlier = isCurrent ? leftover : undefined;
   const { path, failures } = await takeBackup(context, { ...job, resumes: earlier?.path });
   const since = earlier && path === earlier.path ? earlier.since : now;
   const [failure] = failures;
@@ -38,10 +50,16 @@ async function backUp(context: StepContext, job: Job, record: BackupRecord, inte
   if (failure === undefined) {
     log(`saved etcd in ${path}`);
     // The next is due one interval after the data was saved, however late its upload was.
-    return backupRecord.write(machine, { ...attempt, lastAttempt: since, lastSuccess: since, leftover: undefined });
+    return backupRecord.write(machine, {
+      ...attempt,
+      lastAttempt: since,
+      lastSuccess: since,
+      rotations,
+      leftover: undefined,
+    });
   }
   log(`the backup failed: ${failure}`, 'WARNING');
-  backupRecord.write(machine, { ...attempt, leftover: path ? { path, since } : earlier });
+  backupRecord.write(machine, { ...attempt, leftover: path ? { path, since, rotations } : earlier });
 }
 
 export function backupPart(input: Input): ControlPlanePart {
@@ -68,12 +86,14 @@ export function backupPart(input: Input): ControlPlanePart {
   const blocked = record.failure === undefined ? [] : [`the backup failed: ${record.failure}`];
   if (seconds > 0) return { blocked, wakeAfter: Math.ceil(seconds) };
 
-  const keep = settings.backupKeep ?? DEFAULT_KEEP;
+  // One that only a rotation has made due deletes none, since the operator may be about to restore the oldest.
+  const isEarly = Math.abs(facts.now - (record.lastSuccess ?? record.since)) < interval * 1000;
+  const keep = isEarly && rotations !== record.rotations ? undefined : (settings.backupKeep ?? DEFAULT_KEEP);
   const job: Job = { kind: 'scheduled', stamp: stampOf(input, settings), place, keep };
   return {
     blocked,
     ...step('backup', ETCD_READY, [record, destination], (context) =>
-      backUp(context, job, { ...record, destination }, interval),
+      backUp(context, job, { ...record, destination }, { interval, rotations }),
     ),
   };
 }

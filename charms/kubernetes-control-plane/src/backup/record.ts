@@ -10,9 +10,11 @@ export interface BackupRecord {
   /** Why the last attempt failed. */
   failure?: string;
   /** The snapshot that a failed attempt left on the unit, and when it was saved. */
-  leftover?: { path: string; since: number };
+  leftover?: { path: string; since: number; rotations?: number };
   /** Identifies the bucket and the passphrase of the last attempt. */
   destination?: string;
+  /** How many rotations had ended at the last success. */
+  rotations?: number;
 }
 
 export const backupRecord = machineRecord<BackupRecord>('backup');
