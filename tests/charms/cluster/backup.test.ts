@@ -152,3 +152,24 @@ test('the snapshot after a rotation deletes none, even when it is retried, and t
   await model.settle();
   expect([stored().length, filesOf(cluster, LEADER)]).toEqual([6, stored()]);
 });
+
+test("no snapshot is begun that would fill etcd's disk, and a lower backup-keep makes room", async () => {
+  const { cluster, model, before } = await withFullRetention();
+  const machine = model.machine(LEADER);
+  // The database has 1 GiB. So has each snapshot with its identity, on a disk of 3.5 GiB in blocks of 1 MiB.
+  const freeBlocks = () => 3584 - 512 * filesOf(cluster, LEADER).filter((name) => name.startsWith('sched')).length;
+  machine.defineCommand('stat', (args) => ({
+    stdout: args.includes('--file-system') ? `${freeBlocks()} ${2 ** 20}\n` : `${2 ** 30}\n`,
+  }));
+  model.advance(3600);
+  await pass(cluster, 6);
+  const problem = `${BACKUPS} has 512 MiB free, and a snapshot needs 1280; delete older ones, or grow the disk`;
+  expect(model.status(LEADER)).toBe(`blocked: the backup failed: ${problem}, or lower backup-keep`);
+  expect(await refusal(cluster, LEADER, 'snapshot')).toBe(`cannot take a snapshot: ${problem}`);
+  expect(filesOf(cluster, LEADER)).toEqual(before);
+
+  model.config(CONTROL_PLANE, { 'backup-keep': '2' });
+  await pass(cluster, 6);
+  expect(model.status(LEADER)).toMatch(/^active/);
+  expect(filesOf(cluster, LEADER).slice(0, -2)).toEqual(before.slice(4));
+});

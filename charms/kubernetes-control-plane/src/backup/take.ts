@@ -2,8 +2,9 @@
 import { hash } from 'node:crypto';
 import { isStop, MachineError, type Machine, type Stop } from 'charmkit';
 import { BACKUPS } from '../../../shared/kubernetes/backups.js';
+import { ETCD_DATA } from '../../../shared/kubernetes/components/etcd.js';
 import { STAMP_KEY, type Contents } from '../../../shared/kubernetes/etcd-file/contents.js';
-import { EtcdTools } from '../../../shared/kubernetes/etcd-file/tools.js';
+import { dataFileIn, EtcdTools } from '../../../shared/kubernetes/etcd-file/tools.js';
 import { isAiling } from '../etcd/client.js';
 import type { StepContext } from '../types.js';
 import { Bucket, type Place } from './bucket.js';
@@ -13,6 +14,9 @@ import type { Stamp } from './stamp.js';
 /** A file gets its name only once it is verified, so whatever has a snapshot's name is whole. */
 const DRAFT = `${BACKUPS}/.draft.db`;
 const SCHEDULED = /^scheduled-\d{8}T\d{6}Z\.db$/;
+const MIB = 2 ** 20;
+/** What a snapshot must leave free. etcd, which usually has the same disk, takes 64 MB at a time for its log. */
+const MARGIN_BYTES = 256 * MIB;
 
 export interface Job {
   kind: 'scheduled' | 'manual';
@@ -42,10 +46,25 @@ export function expired(names: readonly string[], newest: string, keep = Infinit
   return old.flatMap((name) => [identityBeside(name), name]).filter((name) => names.includes(name));
 }
 
-async function save(machine: Machine, stamp: Stamp, path: string): Promise<Contents> {
+/** Throws if a snapshot would fill the disk. A size that cannot be read is no reason to go without a backup. */
+async function checkRoom(machine: Machine, remedy: string): Promise<void> {
+  const stat = async (...args: string[]): Promise<number[]> =>
+    (await machine.run('stat', args)).stdout.match(/\d+/g)?.map(Number) ?? [];
+  // The directory may not be there yet.
+  machine.writeFile(DRAFT, '', 0o600);
+  const [blocks, blockSize] = await stat('--file-system', '--format=%a %S', DRAFT);
+  const [size] = await stat('--format=%s', dataFileIn(ETCD_DATA));
+  if (blocks === undefined || blockSize === undefined || size === undefined) return;
+  const [free, needed] = [Math.floor((blocks * blockSize) / MIB), Math.ceil((size + MARGIN_BYTES) / MIB)];
+  if (free < needed)
+    throw new MachineError(`${BACKUPS} has ${free} MiB free, and a snapshot needs ${needed}; ${remedy}`);
+}
+
+async function save(machine: Machine, { stamp, keep }: Job, path: string): Promise<Contents> {
   if (await isAiling(machine)) throw new MachineError("this unit's etcd member is down, or has no quorum");
   const tools = new EtcdTools(machine);
   try {
+    await checkRoom(machine, `delete older ones, or grow the disk${keep ? ', or lower backup-keep' : ''}`);
     await tools.put(STAMP_KEY, JSON.stringify(stamp));
     await tools.save(DRAFT);
     const contents = await tools.verify(DRAFT);
@@ -65,7 +84,8 @@ async function wholeAt(machine: Machine, path: string | undefined): Promise<Pick
   }
 }
 
-export async function takeBackup(context: StepContext, { kind, stamp, place, keep, resumes }: Job): Promise<Taken> {
+export async function takeBackup(context: StepContext, job: Job): Promise<Taken> {
+  const { kind, stamp, place, keep, resumes } = job;
   const { machine, config } = context;
   const leftover = await wholeAt(machine, resumes);
   const path = leftover.path ?? `${BACKUPS}/${kind}-${stamp.date.replace(/[-:]/g, '')}.db`;
@@ -81,9 +101,15 @@ export async function takeBackup(context: StepContext, { kind, stamp, place, kee
     }
   }
 
+  function prune(count: number | undefined): void {
+    for (const old of expired(machine.listDirectory(BACKUPS), name, count)) machine.remove(`${BACKUPS}/${old}`);
+  }
+
   await attempt(async () => {
-    Object.assign(taken, { contents: leftover.contents ?? (await save(machine, stamp, path)), path });
-    for (const old of expired(machine.listDirectory(BACKUPS), name, keep)) machine.remove(`${BACKUPS}/${old}`);
+    // A lower `keep` must free a disk that is too full to save on. This one does not count until it is saved.
+    if (keep !== undefined) prune(keep + 1);
+    Object.assign(taken, { contents: leftover.contents ?? (await save(machine, job, path)), path });
+    prune(keep);
   });
   const { contents } = taken;
   if (!contents) return taken;
