@@ -13,7 +13,7 @@ import { tidyRestored } from './restored.js';
 import * as stages from './stages.js';
 import type { Rotation, RotationState } from './stages.js';
 import { absentee, stampsOf } from './units.js';
-import { WORK } from './work.js';
+import { workOn } from './work.js';
 
 const NAME = 'rotation';
 /** No hook tells the owner that Juju has committed its secret. */
@@ -38,7 +38,7 @@ function stageSteps(input: Input, identity: ClusterIdentity, state: RotationStat
   if (stages.stampOf(input.agreed.rotation) !== stages.stampOf(stages.rotationSettings(state))) return {};
   const run: StageWork['run'] = async (context) => {
     const cluster = adminCluster(context.machine, identity);
-    const outcome = await WORK[stage]({ context, cluster, identity, state, change });
+    const outcome = await workOn(stage, { context, cluster, identity, state, change });
     return isStop(outcome) ? outcome : { rotation: stages.nextStage(state, { ...change, ...(outcome ?? {}) }) };
   };
   return { steps: [{ ...workStep({ name: NAME, state, progress: stages.progressOf(change), run }), unshared: true }] };

@@ -1,10 +1,15 @@
 // What the leader does in each stage of a rotation. All of it is safe to repeat.
-import { blocked, digest, waiting, type Stop } from 'charmkit';
+import { blocked, digest, isStop, waiting, type Stop } from 'charmkit';
 import type { Cluster } from '../../../shared/kubernetes/addons/cluster.js';
 import type { Access } from '../../../shared/kubernetes/kubeconfig.js';
 import { API_PORT, httpsUrl, LOCAL_API } from '../../../shared/kubernetes/paths.js';
 import * as pods from '../../../shared/kubernetes/rotation/pods.js';
-import { rewriteSecrets, scrubHistory, type Job } from '../../../shared/kubernetes/rotation/stored-secrets.js';
+import {
+  forgetRewrite,
+  rewriteSecrets,
+  scrubHistory,
+  type Job,
+} from '../../../shared/kubernetes/rotation/stored-secrets.js';
 import { revokeOtherTokens, storeNewTokens } from '../../../shared/kubernetes/rotation/stored-tokens.js';
 import { ADMIN } from '../../../shared/kubernetes/tokens.js';
 import { tlsOnMachine } from '../etcd/client.js';
@@ -12,7 +17,16 @@ import { accessOf, caBundle, identityAt, type ClusterIdentity } from '../identit
 import { peersOf } from '../peers.js';
 import type { StepContext } from '../types.js';
 import { afterRotation } from './credentials.js';
-import { PODS, stampOf, rotationSettings, type Rotation, type RotationState, type Stage } from './stages.js';
+import { awaitOldWriters, skippedPlanes } from './skipped.js';
+import {
+  itineraryOf,
+  PODS,
+  stampOf,
+  rotationSettings,
+  type Rotation,
+  type RotationState,
+  type Stage,
+} from './stages.js';
 import { stampsOf } from './units.js';
 
 /** client-go reads a pod's token file again within this time. */
@@ -114,13 +128,21 @@ async function revoke(site: Site): Promise<Stop | void> {
   );
 }
 
-export const WORK: Record<Exclude<Stage, 'prepare' | 'finish'>, Work> = {
+async function rewrite({ context, cluster, change }: Site, job: Job): Promise<Stop | void> {
+  const stop = await awaitOldWriters(context, change);
+  if (!stop) return rewriteSecrets(cluster.api, job);
+  // That server may store a Secret that has been rewritten already.
+  forgetRewrite(context.machine);
+  return stop;
+}
+
+const WORK: Record<Exclude<Stage, 'prepare' | 'finish'>, Work> = {
   trust: awaitUnits,
   store: storeTokens,
   addons: restartAddons,
   pods: (site) => awaitPods(site, pods.holdsCa),
   switch: awaitUnits,
-  rewrite: (site) => rewriteSecrets(site.cluster.api, jobOf(site)),
+  rewrite: (site) => rewrite(site, jobOf(site)),
   async scrub(site) {
     const { machine, appState } = site.context;
     // Another charm's etcd is that charm's to maintain.
@@ -136,3 +158,14 @@ export const WORK: Record<Exclude<Stage, 'prepare' | 'finish'>, Work> = {
   withdraw: awaitUnits,
   revoke,
 };
+
+export async function workOn(stage: keyof typeof WORK, site: Site): ReturnType<Work> {
+  const { context, change } = site;
+  const outcome = await WORK[stage](site);
+  // The units drop the key as soon as that stage begins, so this is the last moment at which they can all read with it.
+  const dropsKey = change.what.includes('encryption-key') && itineraryOf(change).after(stage) === 'drop';
+  if (isStop(outcome) || !dropsKey || skippedPlanes(context, change).length === 0) return outcome;
+  // A skipped unit's API server may have run since the first rewrite.
+  const job = jobOf(site);
+  return (await rewrite(site, { ...job, id: `${job.id} again` })) ?? outcome;
+}

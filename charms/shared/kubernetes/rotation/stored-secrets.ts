@@ -19,6 +19,9 @@ const MAINTENANCE_TIMEOUT_MS = 15_000;
 
 const nameOf = ({ metadata }: KubeObject): string => `${metadata.namespace}/${metadata.name}`;
 
+/** Has the next rewrite start from the beginning, whatever its id. */
+export const forgetRewrite = (machine: Machine): void => rewritten.remove(machine);
+
 /** An empty patch changes nothing, except that a Secret under another key than the first is stored again. */
 export async function rewriteSecrets(api: KubernetesApi, { id, machine, secondsLeft }: Job): Promise<Stop | void> {
   const all = must(await api.list(SECRETS, {}, 'metadata'), 'list the Secrets');
