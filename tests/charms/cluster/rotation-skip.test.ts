@@ -1,7 +1,7 @@
 // A rotation that is told to go on without a control-plane unit.
 import { expect, test } from '@jest/globals';
 import { plane } from './membership.js';
-import { begin, LEADER } from './rotation-support.js';
+import { begin, finish, LEADER, refusal, until } from './rotation-support.js';
 import { Cluster, daemon } from './support.js';
 
 const API_SERVER = daemon('kube-apiserver');
@@ -48,4 +48,18 @@ test("the encryption key is neither rewritten nor dropped while a skipped unit's
   await withoutAgent(cluster, /^active(?!.*rotating)/);
   expect(kubernetes.encryption.needed()).not.toContain(old);
   expect(kubernetes.readyApiServers()).toHaveLength(2);
+});
+
+test("etcd's CA is not rotated without a member whose absence would keep the others from restarting", async () => {
+  const cluster = await Cluster.deployed({ workers: 1 });
+  const { model } = cluster;
+  model.powerOff(plane(2));
+  const reason = `without ${plane(2)}, etcd would lose its quorum at each restart for etcd-ca; bring it back, or first remove it with --force`;
+  for (const what of ['etcd-ca', 'all'])
+    expect(await refusal(cluster, { what, skip: plane(2), confirm: true })).toContain(reason);
+  await begin(cluster, { what: 'etcd-ca' });
+  await until(cluster, /etcd cannot be restarted now: .*repair or remove that unit/);
+  expect(await refusal(cluster, { skip: plane(2), confirm: true })).toContain(reason);
+  model.removeUnit(plane(2), { force: true });
+  await finish(cluster);
 });

@@ -10,6 +10,7 @@ import { settings as wantedSettings, type Settings } from '../settings.js';
 import { consequencesOf } from './consequences.js';
 import { CREDENTIALS, retiredKeys, type Credential } from './credentials.js';
 import { otherOwner } from './ownership.js';
+import { quorumAtStake } from './skipped.js';
 import * as stages from './stages.js';
 import { absentee, stampsOf } from './units.js';
 
@@ -95,6 +96,8 @@ function steer(context: ActionContext, state: stages.RotationState, change: stag
     skip: [...new Set([...change.skip, ...skip])],
     ...(cancels && { course: 'cancelled', stage: 'withdraw' }),
   };
+  const obstacle = next.course === 'forward' && quorumAtStake(context, next);
+  if (obstacle) return blocked(`cannot skip: ${obstacle}`);
   const overview = { steps: stages.itineraryOf(next).listing(), 'not-waited-for': next.skip.join(', ') || undefined };
   if (!params.confirm) return { ...overview, result: AGAIN };
   context.setAppState({ rotation: { ...state, change: next } });
@@ -121,7 +124,10 @@ export async function rotate(context: ActionContext, params: Params): Promise<Ou
   if (asked === ALL ? what.length === 0 : leftOut.length > 0) return blocked(`cannot rotate ${leftOut.join('; ')}`);
   const badKey = refuseKey(key, what, identity);
   if (badKey) return badKey;
-  const obstacle = otherChange(context, settings, agreed) ?? absentee(stampsOf(context, { what }), skip);
+  const obstacle =
+    otherChange(context, settings, agreed) ??
+    absentee(stampsOf(context, { what }), skip) ??
+    quorumAtStake(context, { what, skip });
   if (obstacle) return blocked(`cannot rotate now: ${obstacle}`);
 
   const consequences = await withTitle('nothing was changed', () => consequencesOf(context, identity, what));

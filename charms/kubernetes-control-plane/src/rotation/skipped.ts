@@ -2,6 +2,7 @@
 import { blocked, type Context, type Stop } from 'charmkit';
 import { API_PORT, httpsUrl, LOCAL_API } from '../../../shared/kubernetes/paths.js';
 import type { ControlPlane } from '../declaration.js';
+import { takeCensus } from '../etcd/census.js';
 import type { StepContext } from '../types.js';
 import { stampOf, type Rotation } from './stages.js';
 import { stampsOf } from './units.js';
@@ -28,4 +29,17 @@ export async function awaitOldWriters(context: StepContext, change: Rotation): P
     return blocked(`${problem}; stop that machine, or remove it`, RECHECK_SECONDS);
   }
   return undefined;
+}
+
+/** Every member restarts for etcd's CA. A skipped one is no help with the quorum: if it runs, the switch cuts it off. */
+export function quorumAtStake(
+  context: StepContext,
+  { what, skip }: Pick<Rotation, 'what' | 'skip'>,
+): string | undefined {
+  if (!what.includes('etcd-ca')) return undefined;
+  const voters = takeCensus(context).flatMap(({ name, mayHoldData }) => (mayHoldData ? name : []));
+  const skipped = voters.filter((unit) => skip.includes(unit));
+  if (skipped.length === 0 || voters.length - skipped.length - 1 > voters.length / 2) return undefined;
+  const problem = `without ${skipped.join(', ')}, etcd would lose its quorum at each restart for etcd-ca`;
+  return `${problem}; bring it back, or first remove it with --force`;
 }
