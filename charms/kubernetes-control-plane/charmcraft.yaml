@@ -384,7 +384,7 @@ actions:
         default: false
       key:
         type: string
-        description: With what=encryption-key, the retired key to go back to, so that an older snapshot opens.
+        description: With what=encryption-key, the name of a retired key to go back to.
         default: ""
     additionalProperties: false
   get-kubeconfig:

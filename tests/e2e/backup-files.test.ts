@@ -159,7 +159,9 @@ test.each([false, true])('a restored etcd has the data, and ends every old watch
   const { restore, run, etcdctl, data } = await member(`restored-${compact}`);
   await restore(path, 18e12);
   expect(await etcdctl('snapshot', 'status', dataFileIn(data))).toMatch(/^\w+, \d+, \d+, /);
+  expect(await tools.encryptionKeys(dataFileIn(data))).toEqual(['current']);
   await run();
+  expect(await tools.encryptionKeys(dataFileIn(data))).toEqual(['current']);
   expect(await etcdctl('get', '--print-value-only', '/registry/large/11')).toBe(`${LARGE}\n`);
   expect(await etcdctl('watch', '--rev=500', '/registry')).toContain('required revision has been compacted');
   expect(JSON.parse(await etcdctl('put', '-w', 'json', 'new', 'value')).header.revision).toBe(18e12 + 1);

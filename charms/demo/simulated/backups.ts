@@ -36,6 +36,7 @@ export function equipForBackups(machine: MemoryMachine, host: Host, { etcd, back
   machine.defineCommand(process.execPath, ([, verb, path = '']) => {
     if (verb === 'seal') return write(path, snapshotAt(path));
     try {
+      if (verb === 'keys') return { stdout: JSON.stringify(inspect(snapshotAt(path) ?? '').encryptionKeys) };
       return verb === 'inspect' ? { stdout: JSON.stringify(inspect(host.readFile(path) ?? '')) } : undefined;
     } catch (error) {
       return failure((error as Error).message);

@@ -37,7 +37,7 @@ export function stayingUnits(context: Pick<Context<ControlPlane>, 'goalState'>):
   return Object.entries(context.goalState().units).flatMap(([unit, { status }]) => (isLeaving(status) ? [] : unit));
 }
 
-export function peerPart({ relations, state, facts: { host, ownMember, backup } }: Input): ControlPlanePart {
+export function peerPart({ relations, state, facts: { host, ownMember, backup, rotation } }: Input): ControlPlanePart {
   const unit = {
     address: host.address,
     'public-address': state.publicAddress === host.address ? undefined : state.publicAddress,
@@ -45,6 +45,7 @@ export function peerPart({ relations, state, facts: { host, ownMember, backup } 
     'etcd-voter': ownMember?.voter || undefined,
     'etcd-rejoining': ownMember?.rejoining,
     'etcd-restore': backup.ownRestore.data,
+    'etcd-keys': rotation.foundKeys,
     rotation: state.rotationStamp,
   };
   return { publish: relations.peer.map((relation) => relation.publish({ unit })) };

@@ -24,6 +24,7 @@ import type { ControlPlane } from './declaration.js';
 import { ETCD_READY } from './etcd/plan.js';
 import { accessOf, adminApi, etcdCaBundle, type ClusterIdentity } from './identity.js';
 import { ownNodePart } from './nodes.js';
+import { borrowedKeys } from './rotation/borrowed.js';
 import { ACCESS_READY, RECHECK_SECONDS } from './steps.js';
 import type { ControlPlanePart, Input, StepContext } from './types.js';
 
@@ -82,7 +83,7 @@ export function apiPart(
       authorizationMode: settings.plane.authorizationMode,
       allowPrivileged: settings.plane.allowPrivileged,
       auditPolicy: settings.plane.audit.policy,
-      encryptionConfig: encryptionConfig ?? encryptionFile(identity.encryptionKeys),
+      encryptionConfig: encryptionConfig ?? encryptionFile([...identity.encryptionKeys, ...borrowedKeys(input)]),
     }),
     {
       steps: [

@@ -2,6 +2,8 @@
 // https://github.com/juju/juju/blob/3.6/state/application.go
 import { defineInterface, field, schema } from 'charmkit';
 
+export const keyNamesSchema = schema.object({ number: schema.integer(), names: schema.array(schema.string()) });
+
 export const controlPlanePeers = defineInterface({
   name: 'kubernetes-control-plane-peer',
   provider: {
@@ -19,6 +21,8 @@ export const controlPlanePeers = defineInterface({
       'etcd-rejoining': field.json(schema.boolean()),
       /** The number of the restore that its member belongs to. */
       'etcd-restore': field.json(schema.integer()),
+      /** The names of the older encryption keys in the data that it last started etcd afresh from. */
+      'etcd-keys': field.json(keyNamesSchema),
       /** The stamp of the phase of a rotation that the unit runs with. Absent from a release that knows no rotation. */
       rotation: field.text(),
     },

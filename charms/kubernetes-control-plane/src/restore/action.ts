@@ -7,8 +7,7 @@ import { siteOf, tlsOnMachine } from '../etcd/client.js';
 import type { Facts } from '../facts.js';
 import type { ClusterIdentity } from '../identity.js';
 import { stayingUnits } from '../peers.js';
-import { retiredKeys } from '../rotation/credentials.js';
-import { lastingKeys } from '../rotation/snapshots.js';
+import { heldKeys } from '../rotation/credentials.js';
 import type { Settings } from '../settings.js';
 import type { Target } from './fitness.js';
 import { snapshotSource, survivorSource, type Source } from './source.js';
@@ -27,8 +26,7 @@ function targetOf(context: ActionContext, settings: Settings, identity: ClusterI
   return {
     stamp: stampOf(context, settings),
     authority: identity.ca.key ? identity.ca.certificate : undefined,
-    encryptionKeys: hasOwnKeys ? undefined : [...names, ...lastingKeys(identity, context.appState.rotation)],
-    retiredKeys: retiredKeys(identity.content).map(keyName),
+    encryptionKeys: hasOwnKeys ? undefined : [...names, ...heldKeys(identity.content).map(keyName)],
   };
 }
 
@@ -61,7 +59,14 @@ function nextRestore(last: Restore | undefined, { founder, file }: Source, now: 
   };
 }
 
-function stepsOf({ founder, file, silent = [] }: Source): string {
+function stepsOf({ founder, file, silent = [], encryptionKeys = [] }: Source, identity?: ClusterIdentity): string {
+  const borrowed = heldKeys(identity?.content ?? {})
+    .filter((key) => !identity?.encryptionKeys.includes(key))
+    .map(keyName)
+    .filter((name) => encryptionKeys.includes(name));
+  const borrowing =
+    `give the API servers the retired ${borrowed.join(', ')} until the Secrets are rewritten; the API is down until ` +
+    'one has had its turn, so resume a paused rollout, and remove lost units with --force';
   const steps = [
     'stop etcd and the control plane on every unit; the API is down, and pods keep running',
     `start a new etcd on ${founder}; ${file ? 'all that was written after the snapshot' : 'a write that had not reached it'} is lost`,
@@ -70,6 +75,7 @@ function stepsOf({ founder, file, silent = [] }: Source): string {
       ? [`go on without ${silent.join(', ')}; keep those machines off, or let them join later`]
       : []),
     "restart the control plane, and then the workers' kubelets and proxies in turns",
+    ...(borrowed.length > 0 ? [borrowing] : []),
   ];
   return steps.map((step, index) => `${index + 1}. ${step}`).join('\n');
 }
@@ -83,7 +89,7 @@ export async function restore(
   if (!unit.leader) return blocked(`run it on the leader: juju run ${unit.application}/leader restore`);
   const source = await chooseSource(context, snapshot?.trim(), confirm);
   if (isStop(source)) return source;
-  const overview = { source: source.description, steps: stepsOf(source) };
+  const overview = { source: source.description, steps: stepsOf(source, facts.identity) };
   if (!confirm) return { ...overview, result: 'nothing has changed; run it again with confirm=true to restore' };
   const order = nextRestore(appState.restore, source, facts.now);
   context.setAppState({ restore: order });

@@ -8,10 +8,8 @@ export interface Target {
   stamp: Stamp;
   /** The cluster's own CA certificates. A related CA may serve several clusters, so it proves nothing. */
   authority?: string;
-  /** The names of the keys that the API servers can read with. Undefined if they are the operator's own. */
+  /** The names of the keys that the API servers have or can borrow. Undefined if they are the operator's own. */
   encryptionKeys?: readonly string[];
-  /** The names of those that `rotate` can go back to. */
-  retiredKeys?: readonly string[];
 }
 
 const NEW_MODEL = 'restore it into a new model';
@@ -28,10 +26,7 @@ function settingsMisfit(saved: Stamp, own: Stamp): string | undefined {
 }
 
 /** Why the snapshot must not be restored here, with the remedy. */
-export function misfitOf(
-  contents: Contents,
-  { stamp: own, authority, encryptionKeys, retiredKeys }: Target,
-): string | undefined {
+export function misfitOf(contents: Contents, { stamp: own, authority, encryptionKeys }: Target): string | undefined {
   const saved = readStamp(contents.stamp);
   // A snapshot that was taken by hand, or by an earlier release, has no stamp.
   const isOurs = saved ? saved.cluster === own.cluster : contents.authorities.some((pem) => authority?.includes(pem));
@@ -41,9 +36,8 @@ export function misfitOf(
   }
   const lost = contents.encryptionKeys.find((name) => encryptionKeys && !encryptionKeys.includes(name));
   if (lost !== undefined) {
-    const problem = `its Secrets are encrypted with the key ${lost}, which this cluster has dropped or is dropping`;
-    const goBack = retiredKeys?.includes(lost) ? `first run rotate what=encryption-key key=${lost}, ` : '';
-    return `${problem}; ${goBack}use a newer snapshot, or ${NEW_MODEL} with the identity of its time`;
+    const problem = `its Secrets are encrypted with the key ${lost}, which this cluster does not have`;
+    return `${problem}; use another snapshot, or ${NEW_MODEL} with the identity of its time`;
   }
   return saved && settingsMisfit(saved, own);
 }

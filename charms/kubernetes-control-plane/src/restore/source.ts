@@ -21,6 +21,8 @@ export interface Source {
   description: string;
   /** The units that had a vote, and do not answer. */
   silent?: string[];
+  /** The names of the keys that a snapshot's Secrets are encrypted with. */
+  encryptionKeys?: string[];
 }
 
 /** The survivor with the newest data. Unlike the recovery that needs no operator, it waits for no unit. */
@@ -94,7 +96,12 @@ export async function snapshotSource(
     if (misfit !== undefined) return blocked(`${given} cannot be restored here: ${misfit}`);
     const file = `${COPIES}/${contents.sha256}.db`;
     if (keep) await tools.move(DRAFT, file);
-    return { founder: unit.name, file, description: describe(given, contents) };
+    return {
+      founder: unit.name,
+      file,
+      description: describe(given, contents),
+      encryptionKeys: contents.encryptionKeys,
+    };
   } finally {
     machine.remove(DRAFT);
   }

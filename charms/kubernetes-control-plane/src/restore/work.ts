@@ -8,6 +8,7 @@ import { RELOADER } from '../../../shared/kubernetes/reloader/config.js';
 import { hasQuorum, siteOf, tlsOnMachine } from '../etcd/client.js';
 import { ownMemberRecord, updateOwnMember } from '../etcd/own-member.js';
 import { peersOf } from '../peers.js';
+import { noteKeysIn } from '../rotation/borrowed.js';
 import type { StepContext } from '../types.js';
 import { COPIES } from './source.js';
 import { keptDataOf, ownRestoreRecord, type OwnRestore, type Restore } from './state.js';
@@ -86,6 +87,7 @@ export async function found(context: StepContext, restore: Restore, address: str
       token: `${restore.date}-${restore.number}`,
       revision: restore.revision,
     });
+    await noteKeysIn(context, dataFileIn(DRAFT));
     await setAside(context, restore);
     await tools.move(DRAFT, ETCD_DATA);
   } catch (error) {

@@ -48,7 +48,7 @@ export async function consequencesOf(
     'pods-to-replace': holds ? listed(await podsHolding(api, holds)) : undefined,
     snapshots:
       has('encryption-key') && key
-        ? `to restore one from before, first run: rotate what=encryption-key key=${keyName(key)}`
+        ? `those from before can still be restored, since the Juju secret keeps ${keyName(key)}`
         : undefined,
   };
 }

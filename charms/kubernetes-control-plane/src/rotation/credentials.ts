@@ -21,7 +21,7 @@ const KEYS: Record<Credential, readonly string[]> = {
 
 const NEXT = 'next-';
 const NEXT_ID = 'next-id';
-/** No API server is given these. Snapshots from before a rotation need them. */
+/** An API server only ever borrows these. Snapshots from before a rotation need them. */
 const RETIRED = 'retired-encryption-keys';
 
 /** In place of a key's name: Secrets are to be stored in the clear. */
@@ -35,6 +35,12 @@ export interface Order {
 }
 
 export const retiredKeys = (content: SecretContent): string[] => content[RETIRED]?.split(' ') ?? [];
+
+/** Every encryption key that the secret has, in use or not. */
+export function heldKeys(content: SecretContent): string[] {
+  const inUse = ['encryption-key', `${NEXT}encryption-key`, SECOND_KEY].flatMap((key) => content[key] ?? []);
+  return [...new Set([...inUse, ...retiredKeys(content)])];
+}
 
 async function authority(name: 'ca' | 'etcd-ca', commonName: string, now: number): Promise<SecretContent> {
   const { certificate, key } = await newAuthority(commonName, now);

@@ -1,4 +1,5 @@
 import { option, schema } from 'charmkit';
+import { keyNamesSchema } from '../../../shared/interfaces/kubernetes-peers.js';
 import { CREDENTIALS } from './credentials.js';
 import { rotationStateSchema } from './stages.js';
 
@@ -29,11 +30,15 @@ export const rotationDeclaration = {
         }),
         cancel: schema.boolean({ description: 'Withdraw a rotation that no unit has switched to.', default: false }),
         key: schema.string({
-          description: 'With what=encryption-key, the retired key to go back to, so that an older snapshot opens.',
+          description: 'With what=encryption-key, the name of a retired key to go back to.',
           default: '',
         }),
       },
     },
   },
-  appState: { rotation: rotationStateSchema },
+  appState: {
+    rotation: rotationStateSchema,
+    /** The keys that the API servers read with until the restored Secrets are rewritten. */
+    borrowedKeys: keyNamesSchema,
+  },
 };

@@ -6,10 +6,11 @@ import { adminCluster, type ClusterIdentity } from '../identity.js';
 import { recordStep, workStep, type StageWork } from '../stages.js';
 import { ACCESS_READY } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input } from '../types.js';
+import { borrowing } from './borrowed.js';
 import { hasNext, newCredentials, NO_KEY } from './credentials.js';
 import { draftRecord } from './facts.js';
 import { otherOwner } from './ownership.js';
-import { tidyRestored } from './restored.js';
+import { rewriteBorrowed, tidyRestored } from './restored.js';
 import * as stages from './stages.js';
 import type { Rotation, RotationState } from './stages.js';
 import { absentee, stampsOf } from './units.js';
@@ -68,9 +69,25 @@ function restingSteps(input: Input, identity: ClusterIdentity, state: RotationSt
   return [{ ...workStep({ name: NAME, state: tidied, progress: 'after the restore', run }), unshared: true }];
 }
 
+/** While there is one, a rotation stands still. So the old key is not gone before the Secrets are rewritten again. */
+function borrowingStep(input: Input, identity: ClusterIdentity): ControlPlaneStep | undefined {
+  const borrowedKeys = borrowing(input);
+  const { number, names } = borrowedKeys;
+  if (names.length === 0) return undefined;
+  if (number !== input.appState.borrowedKeys?.number) return recordStep('note-borrowed-keys', { borrowedKeys });
+  // The API servers do not all write with one key until that stage is over.
+  if (input.appState.rotation?.change?.stage === 'switch') return undefined;
+  const run: StageWork['run'] = async (context) =>
+    (await rewriteBorrowed(context, input, identity)) ?? { borrowedKeys: { number, names: [] } };
+  const progress = 'rewriting the Secrets that are under an older key';
+  return { ...workStep({ name: 'give-back-keys', state: number, progress, run }), unshared: true };
+}
+
 function leaderPart(input: Input, identity: ClusterIdentity): ControlPlanePart {
-  // The snapshot was accepted for the keys of this stage.
+  // The founder tells the older keys in its data by this stage.
   if (input.appState.restore?.open) return {};
+  const step = borrowingStep(input, identity);
+  if (step) return { steps: [step] };
   const state = input.appState.rotation ?? stages.NEVER_ROTATED;
   const { change } = state;
   if (!change) return { steps: restingSteps(input, identity, state) };

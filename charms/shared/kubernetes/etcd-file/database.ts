@@ -84,6 +84,8 @@ export function inspect(descriptor: number): Contents {
   return { sha256: hash.update(sum).digest('hex'), bytes, ...scan(file) };
 }
 
+export const encryptionKeys = (descriptor: number): string[] => scan(new BoltFile(descriptor)).encryptionKeys;
+
 /** Makes a stopped member's data file a snapshot. etcd can still open it. */
 export function seal(descriptor: number): void {
   const bytes = fstatSync(descriptor).size;

@@ -56,6 +56,11 @@ export class EtcdTools {
     return contents;
   }
 
+  /** The names of the keys that a snapshot's objects are encrypted with, or those in a data file that is at rest. */
+  async encryptionKeys(path: string): Promise<string[]> {
+    return JSON.parse(await this.run(process.execPath, [PROGRAM, 'keys', path])) as string[];
+  }
+
   /** Makes a stopped member's data file a snapshot. */
   async seal(path: string): Promise<void> {
     await this.run(process.execPath, [PROGRAM, 'seal', path]);
