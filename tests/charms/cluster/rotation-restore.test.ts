@@ -1,9 +1,9 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { IN_THE_CLEAR } from '../../../charms/demo/simulated/encryption.js';
 import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
 import { ETCD_DATA } from '../../../charms/shared/kubernetes/components/etcd.js';
 import { giveSecret, LEADER, note, notes, PASSPHRASE, refusal, succeed } from './backups.js';
-import { isAtRest, pass } from './membership.js';
+import { isAtRest, pass, plane } from './membership.js';
 import { adminLogin, answers, begin, finish, kubeletLogins, until } from './rotation-support.js';
 import { Cluster, CONTROL_PLANE } from './support.js';
 
@@ -135,4 +135,48 @@ test('a snapshot under a key that the identity never had is refused', async () =
   expect(await refusal(next, LEADER, 'restore', { snapshot: path })).toContain(
     `the key ${keysInUse(cluster)}, which this cluster does not have`,
   );
+});
+
+describe.each(['restore', 'remove-unit --force'])('a survivor that missed the rewrite, after %s,', (way) => {
+  /** The simulated members share one store, so the keys that unit 2's data has are put back by hand. */
+  async function loseTheOthers(cluster: Cluster, lagging: [string, string[]][]): Promise<void> {
+    const { model, kubernetes } = cluster;
+    const keys = keysInUse(cluster);
+    for (const number of [0, 1]) model.powerOff(plane(number));
+    kubernetes.encryption.load(lagging);
+    expect(keysInUse(cluster)).not.toEqual(keys);
+    model.powerOn(plane(2));
+    model.setLeader(plane(2));
+    if (way === 'restore') {
+      await succeed(cluster, LEADER, 'restore', { confirm: true });
+      await pass(cluster, 6);
+    }
+    for (const number of [0, 1]) model.removeUnit(plane(number), { force: true });
+    await pass(cluster, 15);
+    await expectOnly(cluster, keys);
+    expect(model.status(LEADER)).not.toContain('rotating');
+  }
+
+  test('rewrites before the open rotation drops the old key', async () => {
+    const cluster = await Cluster.deployed({ workers: 1 });
+    const { model, kubernetes } = cluster;
+    const [[old], lagging] = [keysInUse(cluster), kubernetes.encryption.dump()];
+    await begin(cluster, { what: 'encryption-key' });
+    while (keysInUse(cluster).includes(old)) if (!(await model.step())) model.advance(10);
+    model.powerOff(plane(2));
+    await pass(cluster, 3);
+    await loseTheOthers(cluster, lagging);
+  });
+
+  test('gets the retired key back until it has rewritten, if the rotation ended without it', async () => {
+    const cluster = await Cluster.deployed({ workers: 1 });
+    const { model, kubernetes } = cluster;
+    const lagging = kubernetes.encryption.dump();
+    model.powerOff(plane(2));
+    await begin(cluster, { what: 'encryption-key', skip: plane(2) });
+    await until(cluster, /accept both/);
+    await model.run(LEADER, 'rollout-retry', { skip: plane(2) });
+    await until(cluster, /^active(?!.*rotating)/);
+    await loseTheOthers(cluster, lagging);
+  });
 });

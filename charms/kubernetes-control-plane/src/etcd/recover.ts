@@ -2,8 +2,10 @@
 // even agree to forget them. The survivor with the newest data then carries on alone, and the others join it again.
 // Each survivor works out by itself which one that is, since the leader may be a unit that is waiting to leave.
 import { blocked, msSince, waiting, type Stop } from 'charmkit';
-import { dropOtherMembers } from '../../../shared/kubernetes/components/etcd.js';
+import { dropOtherMembers, ETCD_DATA } from '../../../shared/kubernetes/components/etcd.js';
+import { dataFileIn } from '../../../shared/kubernetes/etcd-file/tools.js';
 import { memberName, type KnownMember } from '../../../shared/kubernetes/etcd.js';
+import { noteKeysIn } from '../rotation/borrowed.js';
 import { titleOf, unitOf, votersAmong, type Unit } from './census.js';
 import { hasQuorum, ownPeer, peerAt, type Site } from './client.js';
 import { ownMemberRecord, updateOwnMember } from './own-member.js';
@@ -80,6 +82,8 @@ export async function restoreQuorum(site: Site): Promise<Stop> {
 
   const lost = members.filter((member) => !unitOf(member, site.units)).map(titleOf);
   log(`etcd lost its quorum with ${lost.join(', ')}; carrying on from this unit's copy of the data`, 'WARNING');
+  // This copy may have missed a rotation's rewrite. Without a quorum, nothing is being written to it.
+  await noteKeysIn(site.context, dataFileIn(ETCD_DATA));
   const failure = await dropOtherMembers(machine);
   return failure === undefined
     ? waiting('waiting for the restored etcd to start', 2)
