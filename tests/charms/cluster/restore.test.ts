@@ -2,6 +2,7 @@
 import { describe, expect, test } from '@jest/globals';
 import controlPlane from '../../../charms/kubernetes-control-plane/src/charm.js';
 import worker from '../../../charms/kubernetes-worker/src/charm.js';
+import { ETCD_DATA } from '../../../charms/shared/kubernetes/components/etcd.js';
 import { PATHS } from '../../../charms/shared/kubernetes/paths.js';
 import { giveSecret, LEADER, note, notes, PASSPHRASE, refusal, succeed } from './backups.js';
 import { expectWhole, hasData, pass, plane, runHook, voters } from './membership.js';
@@ -138,6 +139,22 @@ describe('from a snapshot', () => {
     await pass(cluster, 3);
     await expectWhole(cluster);
     expect(notes(cluster)).toEqual(['before', 'after']);
+  });
+
+  test('a unit that was looking for etcd does not join the new one before it has stopped', async () => {
+    const { cluster, path } = await withSnapshot(2);
+    const { model } = cluster;
+    for (const unit of [plane(0), plane(1)]) {
+      await model.machine(unit).stopService('etcd');
+      model.machine(unit).remove(ETCD_DATA);
+    }
+    await pass(cluster, 12);
+    await succeed(cluster, LEADER, 'restore', { snapshot: path, confirm: true });
+    while (!hasData(cluster, plane(0))) await model.step(plane(0));
+    // In a hook that comes before its relation hooks, Juju gives it the founder's old databag.
+    await succeed(cluster, plane(1), 'list-snapshots');
+    await expectWhole(cluster);
+    expect(notes(cluster)).toEqual(['before']);
   });
 
   test('a pause that has ended since does not come back with it', async () => {

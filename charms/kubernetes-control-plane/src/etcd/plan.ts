@@ -1,4 +1,4 @@
-import { combine, type Stop } from 'charmkit';
+import { combine, waiting, type Stop } from 'charmkit';
 import { ETCD_SERVICE, etcd, PATIENT_TIMING } from '../../../shared/kubernetes/components/etcd.js';
 import { memberName } from '../../../shared/kubernetes/etcd.js';
 import { takesDefault } from '../../../shared/kube-node/editions.js';
@@ -8,6 +8,7 @@ import { copiesOf, spareCopy } from '../copies.js';
 import type { ControlPlane } from '../declaration.js';
 import { etcdCaBundle, type ClusterIdentity } from '../identity.js';
 import { peersOf } from '../peers.js';
+import { ownRestoreRecord } from '../restore/state.js';
 import { RECHECK_SECONDS } from '../steps.js';
 import type { ControlPlanePart, ControlPlaneStep, Input, StepContext } from '../types.js';
 import { siteOf, type Site } from './client.js';
@@ -29,6 +30,16 @@ function noteTrouble({ machine }: StepContext, stop: Stop | void): Stop | void {
   updateOwnMember(machine, { trouble: stop?.kind === 'blocked' ? stop.message : undefined });
   return stop;
 }
+
+/**
+ * A restore suspends a unit in an earlier step of the same plan. Juju may still give it the founder's old databag, so it
+ * would join the new etcd, and then take the quorum away as it stops.
+ */
+const unlessSuspended = (step: ControlPlaneStep): ControlPlaneStep => ({
+  ...step,
+  run: async (context) =>
+    ownRestoreRecord.read(context.machine)?.suspended ? waiting('restoring') : step.run(context),
+});
 
 function membershipSteps(input: Input, address: string, tls: Site['tls']): ControlPlaneStep[] {
   const { unit, appState, relations, facts } = input;
@@ -79,6 +90,9 @@ export function etcdPart(
       founds: ownMember.founder && !ownMember.voter,
       spareApiServer: spareCopy('kube-apiserver', copiesOf(input, address, identity)),
     }),
-    { steps: [...steps, holdPackages('etcd-server')], blocked: ownMember.trouble ? [ownMember.trouble] : [] },
+    {
+      steps: [...steps.map(unlessSuspended), holdPackages('etcd-server')],
+      blocked: ownMember.trouble ? [ownMember.trouble] : [],
+    },
   );
 }
