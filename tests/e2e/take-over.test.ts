@@ -36,6 +36,14 @@ async function identity() {
   };
 }
 
+/** A refreshed unit is blocked, which ends `wait`, before the integrator has granted its secret in a wake-up. */
+async function untilAzureIsServed(application: string) {
+  await eventually(`${application} to have the Azure settings`, async () => {
+    const { message } = await local.run(`${application}/leader`, 'adopt', 'dry-run=true');
+    return !message?.includes('to send the Azure settings');
+  });
+}
+
 async function adopt(application: string, ...params: string[]) {
   const { results, message } = await local.run(`${application}/leader`, 'adopt', ...params);
   expect(message).toBeFalsy();
@@ -95,6 +103,7 @@ local.test('a refresh of the control plane replaces only the token webhook, and 
     ...NO_SOAK,
   );
   await local.wait();
+  await untilAzureIsServed(CONTROL_PLANE);
 
   expect((await cluster.members(CONTROL_PLANE))[0].message).toContain('runs as the Python charm left it');
   expect(await restarted()).toEqual([`${PLANE} ${WEBHOOK}`]);
@@ -116,6 +125,7 @@ local.test(
     await cluster.settle();
     await local.juju('refresh', WORKER, '--path', packed(WORKER), '--config', 'channel=1.29/stable', ...NO_SOAK);
     await local.wait();
+    await untilAzureIsServed(WORKER);
     await adopt(WORKER);
     await cluster.settle();
 
