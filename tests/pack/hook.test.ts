@@ -157,6 +157,10 @@ test('under juju debug-code, a hook waits on loopback for a debugger, and stops 
     const ended = printed(hook, 'stderr', /Waiting for the debugger to disconnect/);
     client.stdin.write('cont\n');
     await ended;
+    // Node has one more message to send, and can crash if the debugger leaves just then. An answer comes after it.
+    const refused = printed(client, 'stdout', /Cannot find context/);
+    client.stdin.write('exec process.pid\n');
+    await refused;
     client.stdin.write('.exit\n');
     expect(await hook).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('<c>') });
   } finally {
