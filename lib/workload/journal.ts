@@ -160,6 +160,12 @@ export class Journal {
     });
   }
 
+  /** Takes `aboutToWrite` back. `before` is a draft from before it. */
+  nothingWritten(before: Journal): void {
+    const { resources, services } = before.#stored;
+    this.#change((stored) => Object.assign(stored, { resources, services }));
+  }
+
   /** Enters what was on the machine already. */
   found(resources: Record<string, ResourceRecord>): void {
     this.#change((stored) => Object.assign(stored.resources, resources));

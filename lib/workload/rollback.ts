@@ -1,13 +1,26 @@
 // What a turn does when a service fails in it.
+import type { ManagedMachine } from '../plan/machine.js';
 import type { AnyPlan } from '../plan/plan.js';
 import type { FailedInputs, TurnRecord } from './journal-format.js';
-import { digestOf, kindOf, type Changes } from './resources.js';
+import { digestOf, kindOf, readResource, type Changes } from './resources.js';
 import { isRollingBack, turnStateOf, type TurnFailure, type WayBack } from './turn-state.js';
 import type { Workload } from './workload.js';
 
 function sameContent(a: Changes, b: Changes): boolean {
   const content = (to: Changes[string] | undefined): string | undefined => (to ? digestOf(to) : undefined);
   return Object.keys(b).every((key) => content(a[key]) === content(b[key]));
+}
+
+/** Whether a turn whose write has failed may have changed the machine. A download that fails usually has not. */
+export async function hasLeftTraces(machine: ManagedMachine, turn: TurnRecord): Promise<boolean> {
+  if (turn.rewritten || turn.stop.length > 0) return true;
+  const found: Changes = {};
+  for (const key of Object.keys(turn.writes)) {
+    // These cannot be read back.
+    if (kindOf(key) === 'program' || kindOf(key) === 'user') return true;
+    found[key] = (await readResource(machine, key, turn.backup[key])) ?? null;
+  }
+  return !sameContent(found, turn.backup);
 }
 
 /**

@@ -6,7 +6,7 @@ import { takeBaseline } from './comparisons.js';
 import type { Delta } from './delta.js';
 import type { TurnRecord } from './journal-format.js';
 import { kindOf, nameOf, readResource, traitsOf, type Changes } from './resources.js';
-import { rollBack } from './rollback.js';
+import { hasLeftTraces, rollBack } from './rollback.js';
 import { askToSpare } from './spare.js';
 import { runStep } from './steps.js';
 import { mayStall } from './stall.js';
@@ -85,8 +85,19 @@ async function writeFiles(workload: Workload, turn: TurnRecord): Promise<void> {
   await workload.write(turn.writes);
 }
 
+const isFailedDownload = (error: unknown, turn: TurnRecord): error is MachineError =>
+  error instanceof MachineError && !isDiskFull(error) && fetchesVersion(turn.writes);
+
 async function write<Context>(workload: Workload, turn: TurnRecord, plans: TurnPlans<Context>): Promise<Result> {
-  await writeFiles(workload, turn);
+  const before = workload.journal.draft();
+  try {
+    await writeFiles(workload, turn);
+  } catch (error) {
+    if (!isFailedDownload(error, turn) || (await hasLeftTraces(workload.machine, turn))) throw error;
+    workload.journal.nothingWritten(before);
+    workload.log(`nothing was written: ${error.message}`, 'WARNING');
+    return { kind: 'failed', reason: workload.scrub(error.message) };
+  }
   for (const step of plans.target.steps?.filter(({ when }) => when === 'turn-write') ?? []) {
     const stop = await runStep(step, plans.context);
     if (stop)

@@ -57,10 +57,11 @@ test.each(['https://x/app', 'https://x/gone'])('an archive from %s spares what w
   const machine = model.machine('app/0');
   machine.files.set('/opt/app/main', { content: 'earlier', mode: 0o755 });
   machine.defineArchive('https://x/app', SUM, { main: 'new' });
+  const restarts = machine.restarts();
   const archives = [{ path: '/opt/app', source, sha256: SUM }];
   model.refresh('app', charmOf({ plan: () => ({ archives, services: [{ name: 'db', files: ['/opt/app'] }] }) }));
   await model.settle();
-  expect(machine.process('db').readFile('/opt/app/main')).toBe('earlier');
+  expect([machine.readFile('/opt/app/main'), machine.restarts()]).toEqual(['earlier', restarts]);
   expect(model.status('app/0')).toMatch(/^blocked: rolled back: \/opt\/app is in the way of an archive; move it/);
 });
 
